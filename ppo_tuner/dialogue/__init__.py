@@ -1,0 +1,1 @@
+"""Task-oriented dialogue policies: worlds, training and evaluation."""

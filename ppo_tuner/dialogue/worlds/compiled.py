@@ -1,0 +1,108 @@
+"""What every compiled world needs: the kernel decorator and a random stream."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+
+# One element of a structured array. Kernels read and write its fields by name.
+Record: TypeAlias = Any
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> str:
+    """A folder named after the sources of all kernels.
+
+    numba checks only a function's own file, so it would keep stale code after a
+    change to a function that it calls.
+    """
+    here = Path(__file__).parent
+    digest = hashlib.sha256()
+    for source in sorted(here.rglob("*.py")):
+        digest.update(source.read_bytes())
+    root = Path(getattr(numba.config, "CACHE_DIR", "") or here / "__pycache__")
+    return str(root / f"kernels-{digest.hexdigest()[:16]}")
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that allocates nothing, and cache it on disk."""
+    config: Any = numba.config
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        # Without numba's runtime, passing an array costs no reference counting.
+        compiled: Any = numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True)(function)
+    finally:
+        config.CACHE_DIR = users_folder
+    if hasattr(compiled, "get_call_template"):  # not under NUMBA_DISABLE_JIT
+        # Or numba compiles a copy for every constant that a caller passes.
+        resolve = compiled.get_call_template
+        compiled.get_call_template = lambda args, names: resolve(
+            tuple(map(numba.types.unliteral, args)), names
+        )
+    return cast(_Function, compiled)
+
+
+# Each dialogue owns a stream, so it plays the same in a batch of any size.
+RANDOM = np.dtype([("state", np.uint64)], align=True)
+
+
+@kernel
+def mix(key: np.uint64, number: int) -> np.uint64:
+    """Fold a number into a hash, with SplitMix64's finaliser."""
+    bits = key + np.uint64(number) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def uniform(random: Record) -> float:
+    """A draw from [0, 1)."""
+    random.state = mix(random.state, 0)
+    return float(random.state >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def below(random: Record, limit: int) -> int:
+    """A whole number from 0 to `limit` - 1."""
+    return int(uniform(random) * limit)
+
+
+@kernel
+def weighted(random: Record, cumulative: np.ndarray) -> int:
+    """An index drawn by cumulative shares that end at 1."""
+    draw = uniform(random)
+    index = 0
+    while cumulative[index] <= draw:
+        index += 1
+    return index
+
+
+@kernel
+def shuffle(random: Record, items: np.ndarray, count: int) -> None:
+    """Shuffle the first `count` items in place."""
+    for last in range(count - 1, 0, -1):
+        other = below(random, last + 1)
+        items[last], items[other] = items[other], items[last]
+
+
+@kernel
+def has(bits: int, index: int) -> bool:
+    """Whether a set, held as bits, has this member."""
+    return (bits >> index) & 1 == 1
+
+
+@kernel
+def count_bits(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count

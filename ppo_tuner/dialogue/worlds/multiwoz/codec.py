@@ -1,0 +1,72 @@
+"""Between integer acts and ConvLab-2's `[intent, domain, slot, value]` lists."""
+
+import re
+from collections.abc import Sequence
+
+from ppo_tuner.dialogue.worlds.compiled import Record
+from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.acts import MAX_ACTS
+from ppo_tuner.dialogue.worlds.multiwoz.values import FIRST_COUNT, FIRST_REF, Lexicon
+
+_SHORT_NAMES = {
+    o.NO_SLOT: "none",
+    o.ADDRESS: "Addr",
+    o.POSTCODE: "Post",
+    o.PRICE_RANGE: "Price",
+    o.FEE: "Fee",
+    o.DEPARTURE: "Depart",
+    o.DESTINATION: "Dest",
+    o.LEAVE_AT: "Leave",
+    o.ARRIVE_BY: "Arrive",
+    o.DURATION: "Time",
+    o.TICKET: "Ticket",
+    o.TRAIN_ID: "Id",
+    o.CAR: "Car",
+    o.NOT_BOOK: "NotBook",
+}
+_ACT_SLOTS = [_SHORT_NAMES.get(slot, name.title()) for slot, name in enumerate(o.SLOT_NAMES)]
+_SLOT_CODES = {name.lower(): slot for slot, name in enumerate(_ACT_SLOTS)}
+_DOMAIN_CODES = {name: domain for domain, name in enumerate(o.DOMAIN_NAMES)}
+_INTENT_CODES = {name.lower(): intent for intent, name in enumerate(o.INTENT_NAMES)}
+
+
+def code_label(intent: str, domain: str, slot: str) -> tuple[int, int, int] | None:
+    """Domain, intent and slot, or None for an act that the ontology lacks."""
+    try:
+        codes = _DOMAIN_CODES[domain.lower()], _INTENT_CODES[intent.lower()]
+        slot_code = _SLOT_CODES[slot.lower()]
+    except KeyError:
+        return None
+    return *codes, o.DURATION if (codes[0], slot_code) == (o.TRAIN, o.TIME) else slot_code
+
+
+def _code_value(lexicon: Lexicon, slot: int, text: str) -> int:
+    if slot == o.REF and re.fullmatch(r"\d{8}", text):
+        return FIRST_REF + int(text)
+    if slot == o.CHOICE and text.isdecimal():
+        return FIRST_COUNT + int(text)
+    return lexicon.code(text)
+
+
+def write_acts(lexicon: Lexicon, acts: Sequence[Sequence[str]], turn: Record) -> None:
+    """Code `acts` into a record of `ACTS`, leaving out those that the ontology lacks."""
+    if len(acts) > MAX_ACTS:
+        raise ValueError(f"A turn has {len(acts)} acts; the most is {MAX_ACTS}.")
+    count = 0
+    for intent, domain, slot, value in acts:
+        if label := code_label(intent, domain, slot):
+            turn["items"][count] = (*label, _code_value(lexicon, label[2], str(value)))
+            count += 1
+    turn["count"] = count
+
+
+def read_acts(lexicon: Lexicon, turn: Record) -> list[list[str]]:
+    return [
+        [
+            o.INTENT_NAMES[intent],
+            "general" if domain == o.GENERAL else o.DOMAIN_NAMES[domain].title(),
+            _ACT_SLOTS[slot],
+            lexicon.text(value),
+        ]
+        for domain, intent, slot, value in turn["items"][: turn["count"]].tolist()
+    ]

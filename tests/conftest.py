@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from ppo_tuner.dialogue.worlds import open_world
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("PPO_TUNER_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+torch.set_num_threads(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail the run if a test is skipped")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and session.config.getoption("--no-skips"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_data(monkeypatch):
+    monkeypatch.delenv("PPO_TUNER_DATA", raising=False)
+
+
+def _data_folder(name):
+    if not (DATA / name).is_dir():
+        pytest.skip(f"needs {name}/ in the folder that PPO_TUNER_TEST_DATA names")
+    return DATA / name
+
+
+@pytest.fixture(scope="session")
+def multiwoz_path():
+    return _data_folder("multiwoz")
+
+
+@pytest.fixture(scope="session")
+def reference_path():
+    return _data_folder("convlab2-reference")
+
+
+@pytest.fixture(scope="session")
+def multiwoz(multiwoz_path):
+    return open_world(multiwoz_path)
+
+
+@pytest.fixture(scope="session")
+def town():
+    return open_world(None)

@@ -1,0 +1,78 @@
+"""One dialogue on a given goal, played in ConvLab-2's text acts through the kernels."""
+
+import gzip
+import json
+
+import numpy as np
+
+from ppo_tuner.dialogue.environment import VERDICT
+from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts, write_acts
+from ppo_tuner.dialogue.worlds.multiwoz.judge import give_verdict
+from ppo_tuner.dialogue.worlds.multiwoz.simulator import DIALOGUE, begin, play_exchange, play_user
+
+
+def read_lines(path):
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def read_goal(lexicon, goal):
+    """A coded goal in ConvLab-2's form, with its domains in order."""
+
+    def texts(row):
+        return {o.SLOT_NAMES[slot]: lexicon.text(row[slot]) for slot in np.flatnonzero(row)}
+
+    result = {}
+    for domain in goal["domains"][: goal["domain_count"]]:
+        parts = {
+            "info": texts(goal["constraints"][domain]),
+            "fail_info": goal["doomed_set"] >> domain & 1 and texts(goal["doomed"][domain]),
+            "reqt": [o.SLOT_NAMES[slot] for slot in o.members(goal["requests"][domain])],
+            "book": texts(goal["details"][domain]),
+        }
+        result[o.DOMAIN_NAMES[domain]] = {k: v for k, v in parts.items() if v or k == "info"}
+    return result
+
+
+class Scene:
+    def __init__(self, world, goal, seed=0):
+        self.world = world
+        self.memory = np.zeros(1, DIALOGUE)
+        self.state = self.memory[0]
+        self.state["random"]["state"] = seed
+        self._write_goal(goal)
+        begin(world.db, self.state)
+
+    def _write_goal(self, wanted):
+        goal = self.state["goal"]
+        domains = [o.DOMAIN_NAMES.index(name) for name in wanted]
+        goal["domain_count"], goal["domain_set"] = len(domains), o.bits(domains)
+        goal["domains"][: len(domains)] = domains
+        for domain, parts in zip(domains, wanted.values(), strict=True):
+            for key, field in ("info", "constraints"), ("fail_info", "doomed"), ("book", "details"):
+                for slot, text in parts.get(key, {}).items():
+                    goal[field][domain, o.SLOT_NAMES.index(slot)] = self.world.lexicon.code(text)
+            goal["doomed_set"] |= ("fail_info" in parts) << domain
+            goal["booking_set"] |= ("book" in parts) << domain
+            requests = [o.SLOT_NAMES.index(slot) for slot in parts.get("reqt", ())]
+            wishes = requests + [o.SLOT_NAMES.index(slot) for slot in parts.get("book", ())]
+            goal["requests"][domain], goal["wish_count"][domain] = o.bits(requests), len(wishes)
+            goal["wishes"][domain, : len(wishes)] = wishes
+
+    def open(self):
+        play_user(self.world.db, self.state)
+        return read_acts(self.world.lexicon, self.state["user_turn"])
+
+    def say(self, *acts):
+        write_acts(self.world.lexicon, acts, self.state["system_turn"])
+        play_exchange(self.world.db, self.state)
+        return read_acts(self.world.lexicon, self.state["user_turn"])
+
+    def parts(self):
+        return self.world.db, self.state["goal"], self.state["user"], self.state["judge"]
+
+    def verdict(self):
+        verdicts = np.zeros(1, VERDICT)
+        give_verdict(*self.parts(), verdicts[0])
+        return verdicts[0]
