@@ -1,0 +1,1 @@
+"""The mathematics of PPO, shared by the tuner and the trainers."""

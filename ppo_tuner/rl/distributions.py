@@ -1,0 +1,48 @@
+"""Action distributions in which forbidden choices have no probability and no entropy."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+# Finite, so that 0 * logit stays 0.
+_FORBIDDEN = -1e9
+
+
+class MaskedCategorical:
+    """One choice along the last dimension, among those where `mask` is true."""
+
+    def __init__(self, logits: Tensor, mask: Tensor) -> None:
+        self._log_probs = logits.masked_fill(~mask, _FORBIDDEN).log_softmax(-1)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        probs = self._log_probs.exp()
+        drawn = torch.multinomial(probs.reshape(-1, probs.shape[-1]), 1, generator=generator)
+        return drawn.reshape(probs.shape[:-1])
+
+    def log_prob(self, choices: Tensor) -> Tensor:
+        return self._log_probs.gather(-1, choices.unsqueeze(-1)).squeeze(-1)
+
+    def entropy(self) -> Tensor:
+        return -(self._log_probs.exp() * self._log_probs).sum(-1)
+
+
+class MaskedBernoulli:
+    """Any subset of the last dimension's choices where `mask` is true, each drawn alone."""
+
+    def __init__(self, logits: Tensor, mask: Tensor) -> None:
+        self._logits, self._mask = logits, mask
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        draws = torch.rand(self._logits.shape, generator=generator)
+        return (draws < self._logits.sigmoid()) & self._mask
+
+    def mode(self) -> Tensor:
+        return (self._logits > 0) & self._mask
+
+    def log_prob(self, chosen: Tensor) -> Tensor:
+        each = self._logits * chosen - functional.softplus(self._logits)
+        return (each * self._mask).sum(-1)
+
+    def entropy(self) -> Tensor:
+        each = functional.softplus(self._logits) - self._logits * self._logits.sigmoid()
+        return (each * self._mask).sum(-1)
