@@ -1,0 +1,1 @@
+"""The ask/tell engine behind the tuner. It knows nothing of NNI."""

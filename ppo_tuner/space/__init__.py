@@ -1,0 +1,1 @@
+"""An NNI search space as a sequence of masked decisions, and back."""
