@@ -6,10 +6,14 @@ import json
 import numpy as np
 
 from ppo_tuner.dialogue.environment import VERDICT
+from ppo_tuner.dialogue.worlds.compiled import entry
+from ppo_tuner.dialogue.worlds.multiwoz import judge, simulator
 from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts, write_acts
-from ppo_tuner.dialogue.worlds.multiwoz.judge import give_verdict
-from ppo_tuner.dialogue.worlds.multiwoz.simulator import DIALOGUE, begin, play_exchange, play_user
+from ppo_tuner.dialogue.worlds.multiwoz.simulator import DIALOGUE
+
+begin, play_user = entry(simulator.begin), entry(simulator.play_user)
+play_exchange, give_verdict = entry(simulator.play_exchange), entry(judge.give_verdict)
 
 
 def read_lines(path):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ppo_tuner.dialogue.environment import World, dialogue_seeds
 from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
 from ppo_tuner.dialogue.worlds.multiwoz.town import build_town
 from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
@@ -20,3 +21,9 @@ def open_world(data: Path | None) -> MultiWozWorld:
             f"PPO_TUNER_DATA to use {TOWN}."
         )
     return MultiWozWorld("MultiWOZ", read_tables(data))
+
+
+def warm_up(world: World) -> None:
+    """Play one turn, which compiles the kernels unless they are cached."""
+    environment = world.environment("train", dialogue_seeds(0, 1))
+    environment.step(environment.observe().mask)

@@ -1,4 +1,4 @@
-"""What every compiled world needs: the kernel decorator and a random stream."""
+"""What every compiled world needs: the decorators and a random stream."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 # One element of a structured array. Kernels read and write its fields by name.
 Record: TypeAlias = Any
@@ -29,24 +30,23 @@ def _cache_folder() -> str:
 
 
 _CACHE_FOLDER = _cache_folder()
+# Without numba's runtime, passing an array costs no reference counting.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that allocates nothing, and cache it on disk."""
+    """Mark a function that compiled code may call. It must allocate nothing."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def entry(function: _Function) -> _Function:
+    """Compile a function for Python to call, with its kernels, and cache it on disk."""
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER
     try:
-        # Without numba's runtime, passing an array costs no reference counting.
-        compiled: Any = numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True)(function)
+        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
     finally:
         config.CACHE_DIR = users_folder
-    if hasattr(compiled, "get_call_template"):  # not under NUMBA_DISABLE_JIT
-        # Or numba compiles a copy for every constant that a caller passes.
-        resolve = compiled.get_call_template
-        compiled.get_call_template = lambda args, names: resolve(
-            tuple(map(numba.types.unliteral, args)), names
-        )
-    return cast(_Function, compiled)
 
 
 # Each dialogue owns a stream, so it plays the same in a batch of any size.

@@ -34,7 +34,7 @@ class Frequencies(NamedTuple):
 
 
 def _cumulative(counts: list[int]) -> np.ndarray:
-    return np.cumsum(counts) / sum(counts)
+    return np.asarray(np.cumsum(counts) / sum(counts))
 
 
 def load_frequencies() -> Frequencies:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppo_tuner.dialogue.environment import SPLITS, VERDICT, Observation, Step
-from ppo_tuner.dialogue.worlds.compiled import RANDOM, Record, below, kernel, mix
+from ppo_tuner.dialogue.worlds.compiled import RANDOM, Record, below, entry, kernel, mix
 from ppo_tuner.dialogue.worlds.multiwoz.acts import ACTS
 from ppo_tuner.dialogue.worlds.multiwoz.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.features import FEATURE_NAMES, write_features
@@ -82,7 +82,7 @@ def _restart(db: Database, frequencies: Frequencies, split: int, dialogue: Recor
     play_user(db, dialogue)
 
 
-@kernel
+@entry
 def _step_all(db: Database, dialogues: np.ndarray, chosen: np.ndarray, step: Step) -> None:
     for index, dialogue in enumerate(dialogues):
         done, slips = dialogue.steps_done, dialogue.slips_made
@@ -95,7 +95,7 @@ def _step_all(db: Database, dialogues: np.ndarray, chosen: np.ndarray, step: Ste
             give_verdict(db, dialogue.goal, dialogue.user, dialogue.judge, step.verdicts[index])
 
 
-@kernel
+@entry
 def _observe_all(
     db: Database, frequencies: Frequencies, split: int, dialogues: np.ndarray, seen: Observation
 ) -> None:

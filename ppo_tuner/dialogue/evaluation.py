@@ -1,0 +1,96 @@
+"""Plays a policy on a set of goals, and sums up the verdicts."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ppo_tuner.dialogue.defaults import DEFAULT_DIALOGUES
+from ppo_tuner.dialogue.environment import VERDICT, Environment, Observation, World, dialogue_seeds
+
+RATES = ("clean_success", "success", "complete")
+SHARES = ("book_rate", "inform_precision", "inform_recall", "inform_f1")
+METRICS = (*RATES, *SHARES, "turns", "acts_per_turn")
+
+_GOAL_SEED = 0  # every policy meets the same goals
+_BATCH = 1000
+_Z = 1.96  # for 95% intervals
+
+Actor = Callable[[Observation], np.ndarray]
+Estimate = tuple[float, float, float]  # the value, and its interval's ends
+
+
+def play(world: World, act: Actor, split: str, dialogues: int) -> np.ndarray:
+    """The verdicts of exactly `dialogues` dialogues."""
+    seeds = dialogue_seeds(_GOAL_SEED, dialogues)
+    batches = [seeds[start : start + _BATCH] for start in range(0, dialogues, _BATCH)]
+    return np.concatenate(
+        [_first_verdicts(world.environment(split, b), act, len(b)) for b in batches]
+    )
+
+
+def _first_verdicts(environment: Environment, act: Actor, size: int) -> np.ndarray:
+    # One from each place: taking the first to end would favour short dialogues.
+    verdicts, waiting = np.zeros(size, VERDICT), np.ones(size, bool)
+    while waiting.any():
+        step = environment.step(act(environment.observe()))
+        finished = waiting & step.ended
+        verdicts[finished] = step.verdicts[finished]
+        waiting &= ~finished
+    return verdicts
+
+
+def wilson(hits: np.ndarray) -> Estimate:
+    rate, slack = float(hits.mean()), _Z**2 / len(hits)
+    centre = (rate + slack / 2) / (1 + slack)
+    margin = math.sqrt(slack * rate * (1 - rate) + slack**2 / 4) / (1 + slack)
+    return rate, min(max(centre - margin, 0.0), rate), max(min(centre + margin, 1.0), rate)
+
+
+def _ratio(totals: np.ndarray, counts: np.ndarray, most: float) -> Estimate | None:
+    """sum(totals) / sum(counts), with the delta method's normal interval."""
+    if not counts.sum():
+        return None
+    ratio = float(totals.sum() / counts.sum())
+    margin = _Z * float(np.linalg.norm(totals - ratio * counts) / counts.sum())
+    return ratio, max(ratio - margin, 0.0), min(ratio + margin, most)
+
+
+def _estimates(verdicts: np.ndarray) -> dict[str, Estimate | None]:
+    found: dict[str, Estimate | None] = {name: wilson(verdicts[name]) for name in RATES}
+    for name in SHARES:
+        found[name] = _ratio(np.nan_to_num(verdicts[name]), ~np.isnan(verdicts[name]), 1.0)
+    found["turns"] = _ratio(verdicts["turns"], np.ones(len(verdicts)), math.inf)
+    found["acts_per_turn"] = _ratio(verdicts["system_acts"], verdicts["system_turns"], math.inf)
+    return found
+
+
+def means(verdicts: np.ndarray) -> dict[str, float | None]:
+    """Each metric; None for one that no dialogue defines."""
+    return {name: found[0] if found else None for name, found in _estimates(verdicts).items()}
+
+
+def summarise(verdicts: np.ndarray, group_names: Sequence[str]) -> dict[str, Any]:
+    groups = {
+        name: verdicts[verdicts["groups"] >> n & 1 == 1] for n, name in enumerate(group_names)
+    }
+    return {
+        **means(verdicts),
+        "dialogues": len(verdicts),
+        "intervals": {
+            name: list(found[1:]) for name, found in _estimates(verdicts).items() if found
+        },
+        "by_group": {
+            name: {**means(part), "dialogues": len(part)}
+            for name, part in groups.items()
+            if len(part)
+        },
+    }
+
+
+def evaluate(
+    world: World, act: Actor, split: str, dialogues: int = DEFAULT_DIALOGUES
+) -> dict[str, Any]:
+    summary = summarise(play(world, act, split, dialogues), world.group_names)
+    return {**summary, "data": world.origin.data, "split": split}

@@ -1,0 +1,57 @@
+"""The dialogue policy: one network with a logit for each act, and a value."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ppo_tuner.dialogue.environment import Observation
+from ppo_tuner.dialogue.settings import NO_BLOCK, Settings
+from ppo_tuner.models._blocks import ACTIVATIONS, BLOCKS
+from ppo_tuner.rl.distributions import MaskedBernoulli
+
+
+class Policy(nn.Module):
+    """Chosen features, a stem, one or two blocks, then the heads, which also see the skips."""
+
+    def __init__(
+        self, settings: Settings, feature_names: Sequence[str], act_names: Sequence[str]
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        self.feature_names, self.act_names = tuple(feature_names), tuple(act_names)
+        groups = [name.partition(".")[0] for name in feature_names]
+        used = [column for column, group in enumerate(groups) if group in settings.features]
+        self._columns = None if len(used) == len(groups) else torch.tensor(used)
+
+        width, activation = settings.hidden_size, ACTIVATIONS[settings.activation]()
+        blocks = [name for name in (settings.block_1, settings.block_2) if name != NO_BLOCK]
+        self.stem = nn.Sequential(nn.Linear(len(used), width), activation)
+        self.blocks = nn.Sequential(*(BLOCKS[name](width, activation) for name in blocks))
+        widths = {"input": len(used), "stem": width}
+        self.heads = nn.Linear(
+            width + sum(widths[source] for source in settings.skips), len(act_names) + 1
+        )
+        # Start by saying little: with even odds, every turn would hold dozens of acts.
+        with torch.no_grad():
+            self.heads.weight *= 0.1
+            self.heads.bias.fill_(-math.log(1 / settings.initial_act_prob - 1))
+            self.heads.bias[-1] = 0
+
+    def forward(self, features: Tensor, mask: Tensor) -> tuple[MaskedBernoulli, Tensor]:
+        if self._columns is not None:
+            features = features.index_select(-1, self._columns)
+        sources = {"input": features, "stem": self.stem(features)}
+        hidden = self.blocks(sources["stem"])
+        if self.settings.skips:
+            hidden = torch.cat([hidden, *(sources[name] for name in self.settings.skips)], -1)
+        outputs = self.heads(hidden)
+        return MaskedBernoulli(outputs[..., :-1], mask), outputs[..., -1]
+
+    @torch.no_grad()
+    def act(self, seen: Observation) -> np.ndarray:
+        """The likeliest turn for each dialogue."""
+        acts, _ = self.forward(torch.from_numpy(seen.features), torch.from_numpy(seen.mask))
+        return acts.mode().numpy()
