@@ -1,8 +1,11 @@
+import contextlib
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
+from commands import Shell
 from hypothesis import settings
 
 from ppo_tuner.dialogue.worlds import open_world
@@ -54,3 +57,14 @@ def multiwoz(multiwoz_path):
 @pytest.fixture(scope="session")
 def town():
     return open_world(None)
+
+
+@pytest.fixture
+def shell(tmp_path):
+    folder = tmp_path / "my search"
+    folder.mkdir()
+    shell = Shell(folder)
+    yield shell
+    for process in shell.processes():
+        with contextlib.suppress(psutil.Error):
+            process.kill()

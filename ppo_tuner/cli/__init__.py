@@ -1,0 +1,34 @@
+"""The `ppo-tuner` command. Each subcommand imports what it needs, so that help is quick."""
+
+import logging
+import sys
+
+import typer
+
+from ppo_tuner.cli import dialogue, experiment
+from ppo_tuner.errors import InputError
+
+app = typer.Typer(
+    help="Tune with PPO through NNI, and train dialogue policies.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    experiment.init,
+    experiment.register,
+    experiment.run,
+    dialogue.train,
+    dialogue.evaluate,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    warnings = logging.StreamHandler()
+    warnings.setFormatter(logging.Formatter("Warning: %(message)s"))
+    logging.getLogger("ppo_tuner").addHandler(warnings)
+    try:
+        app(prog_name="ppo-tuner")
+    except InputError as error:
+        sys.exit(f"Error: {error}")

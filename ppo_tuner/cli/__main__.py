@@ -1,0 +1,3 @@
+from ppo_tuner.cli import main
+
+main()

@@ -1,0 +1,71 @@
+"""The commands that set up and run NNI experiments."""
+
+import json
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ppo_tuner.cli.common import Data, new_folder, say
+from ppo_tuner.cli.dialogue import evaluate
+from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
+
+_INTERRUPTED = 130
+
+
+def init() -> None:
+    """Write config.yml and search_spaces/ into the current folder."""
+    written = write_job(Path())
+    for file in written:
+        print(f"Wrote {file}")
+    print(f"{'Next' if written else 'All files are there already. Next'}: ppo-tuner run")
+
+
+def register() -> None:
+    """Register the tuner with NNI, so that configs can name it TorchPPO."""
+    from ppo_tuner.experiment import registration
+
+    registration.register()
+    print(f"Registered. A config's tuner can now be `name: {registration.NAME}`.")
+
+
+def run(
+    config: Annotated[
+        Path | None,
+        typer.Argument(help="Any NNI config. By default ./config.yml, or else the shipped job."),
+    ] = None,
+    trials: Annotated[
+        int | None, typer.Option(min=1, help="In place of the config's maxTrialNumber.")
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65535, help="The portal's. By default the first free from 8080."),
+    ] = None,
+    data: Data = None,
+    out: Annotated[
+        Path | None, typer.Option(help="For results and logs. By default a new folder in runs/.")
+    ] = None,
+) -> None:
+    """Run a search through NNI, and keep its best parameters and model."""
+    from ppo_tuner.experiment.run import run_experiment
+
+    config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
+    out = out or new_folder("search")
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
+        number = getattr(signal, name, None)
+        # Under nohup a hang-up is meant to be ignored.
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
+            signal.signal(number, signal.default_int_handler)
+    say(f"Running {config}; results go to {out}.")
+    try:
+        result = run_experiment(config, out, trials=trials, port=port, data=data, say=say)
+    except KeyboardInterrupt:
+        say(f"Stopped. If a trial had finished, the best so far is in {out}.")
+        raise typer.Exit(_INTERRUPTED) from None
+    print(f"Best score: {result.best.score:.6g} (trial {result.best.job})")
+    print(f"Best parameters, also in {out / 'best_params.json'}:")
+    print(json.dumps(result.best.parameters))
+    if result.model:
+        print(f"Best model: {result.model}")
+        evaluate(result.model, result.data)

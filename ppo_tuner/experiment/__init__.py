@@ -1,0 +1,1 @@
+"""Starts, watches and finishes an NNI experiment."""

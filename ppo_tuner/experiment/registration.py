@@ -1,0 +1,34 @@
+"""Registers the tuner under a name, for this Python environment."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from nni.tools.package_utils import get_algo_meta
+
+from ppo_tuner.errors import InputError
+
+NAME = "TorchPPO"  # NNI reserves PPO and PPOTuner
+CLASS_NAME = "ppo_tuner.PPOTuner"
+
+# This interpreter's nnictl; the first on PATH may belong to another environment.
+_NNICTL = [sys.executable, "-c", "from nni.tools.nnictl.nnictl import parse_args; parse_args()"]
+
+
+def is_registered() -> bool:
+    entry = get_algo_meta(NAME)
+    return entry is not None and entry.class_name == CLASS_NAME
+
+
+def register() -> None:
+    description = Path(__file__).with_name("tuner.yml")
+    done = subprocess.run(
+        [*_NNICTL, "algo", "register", "--meta", str(description)], capture_output=True, text=True
+    )
+    # nnictl exits with 0 even when it refuses.
+    if done.returncode or not is_registered():
+        last_words = (done.stdout + done.stderr).strip().rpartition("\n")[2]
+        raise InputError(
+            f"nnictl did not register {NAME}: {last_words}. "
+            "If its folder is read-only, set NNI_CONFIG_DIR to another."
+        )

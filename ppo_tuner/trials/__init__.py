@@ -1,0 +1,1 @@
+"""Scripts that NNI runs: parameters in, metrics out."""

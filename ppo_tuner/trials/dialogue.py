@@ -1,0 +1,102 @@
+"""Train one dialogue policy with NNI's parameters, and report how it does on the dev goals.
+
+Run by hand, it trains with the default parameters.
+"""
+
+import argparse
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+from ppo_tuner.dialogue.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
+from ppo_tuner.errors import InputError
+from ppo_tuner.trials.client import Client, connect
+
+MODEL_FOLDER = "model"  # in the trial's output folder
+_REPORTS = 5
+_INTERMEDIATE_DIALOGUES = 200
+
+
+def read_options(arguments: list[str] | None, data: str | None) -> argparse.Namespace:
+    """Exits with a message if they are wrong. `data` is the default for --data."""
+    parser = argparse.ArgumentParser(prog=f"python -m {__spec__.name}", description=__doc__)
+    parser.add_argument("--turns", type=int, default=DEFAULT_TURNS, help="the training budget")
+    parser.add_argument(
+        "--metric",
+        choices=("clean_success", "success"),
+        default="clean_success",
+        help="what the tuner is rewarded with",
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=data,
+        help=f"a MultiWOZ folder (default: ${DATA_VARIABLE}, else the built-in town)",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path(os.environ.get("NNI_OUTPUT_DIR", "runs"), MODEL_FOLDER),
+        help="the model's folder (default: %(default)s)",
+    )
+    options = parser.parse_args(arguments)
+    if options.turns < 1:
+        parser.error(f"--turns is {options.turns}. Give at least 1.")
+    if not 0 <= options.seed <= MAX_SEED:
+        parser.error(f"--seed is {options.seed}. Give a number from 0 to {MAX_SEED}.")
+    return options
+
+
+def _check_interpreter() -> None:
+    if missing := [name for name in ("torch", "numba") if not importlib.util.find_spec(name)]:
+        raise InputError(
+            f"The trial runs under {sys.executable}, which lacks {' and '.join(missing)}. NNI "
+            "takes the first python on PATH: activate the environment that has ppo-tuner, or use "
+            "`ppo-tuner run`."
+        )
+
+
+def _run(options: argparse.Namespace, client: Client) -> None:
+    # Before the slow imports, so that a stock client takes its own place in NNI's queue.
+    parameters = client.parameters()
+    _check_interpreter()
+    import torch
+
+    from ppo_tuner.dialogue.evaluation import means, play
+    from ppo_tuner.dialogue.model_file import save_model
+    from ppo_tuner.dialogue.settings import Settings
+    from ppo_tuner.dialogue.training.ppo import Trainer
+    from ppo_tuner.dialogue.worlds import open_world
+    from ppo_tuner.files import make_folder
+
+    torch.set_num_threads(1)  # NNI runs trials side by side
+    settings, world = Settings.from_parameters(parameters), open_world(options.data)
+    make_folder(options.out)
+    trainer = Trainer(world, settings, options.seed, options.turns)
+
+    def measure(dialogues: int) -> dict[str, float]:
+        found = means(play(world, trainer.policy.act, "dev", dialogues))
+        metrics = {name: value for name, value in found.items() if value is not None}
+        return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
+
+    print(f"Training on {world.origin.data} for {options.turns:,} turns.", file=sys.stderr)
+    for progress in trainer.run(_REPORTS):
+        print(progress, file=sys.stderr)
+        client.report(measure(_INTERMEDIATE_DIALOGUES), final=False)
+    # First, so that a reported result always has its model.
+    save_model(trainer.model(), options.out)
+    print(f"Saved the model in {options.out}.", file=sys.stderr)
+    client.report(measure(DEFAULT_DIALOGUES), final=True)
+
+
+def main() -> None:
+    try:
+        _run(read_options(None, os.environ.get(DATA_VARIABLE) or None), connect())
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

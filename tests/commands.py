@@ -1,0 +1,83 @@
+"""Runs the real commands in a scratch home, with every server on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import yaml
+
+from ppo_tuner.experiment.manager import loopback_option
+
+BIN = Path(sys.executable).parent
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.3)
+    return found
+
+
+class Shell:
+    def __init__(self, folder):
+        self.folder = folder
+        self.variables = {
+            **os.environ,
+            "HOME": str(folder / "home"),
+            "NNI_CONFIG_DIR": str(folder / "home" / "nni"),
+            "PATH": os.defpath,  # as if the environment were not activated
+        }
+
+    def activate(self):
+        """Set up for plain nnictl."""
+        self.variables["PATH"] = f"{BIN}{os.pathsep}{os.defpath}"
+        self.variables["NODE_OPTIONS"] = loopback_option()
+
+    def start(self, program, *arguments):
+        return subprocess.Popen(
+            [BIN / program, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, program, *arguments, ok=True):
+        process = self.start(program, *arguments)
+        out, errors = process.communicate(timeout=240)
+        assert (process.returncode == 0) == ok, errors
+        assert "Traceback" not in errors
+        return subprocess.CompletedProcess(process.args, process.returncode, out, errors)
+
+    def write_config(self, trial, **changes):
+        (self.folder / "trial.py").write_text(trial)
+        config = {
+            "searchSpace": {"x": {"_type": "choice", "_value": [1, 2, 3]}},
+            "trialCommand": "python trial.py",
+            "trialConcurrency": 2,
+            "maxTrialNumber": 2,
+            "tuner": {
+                "className": "ppo_tuner.PPOTuner",
+                "codeDirectory": ".",
+                "classArgs": {"optimize_mode": "maximize"},
+            },
+            "trainingService": {"platform": "local"},
+        }
+        (self.folder / "config.yml").write_text(yaml.safe_dump(config | changes))
+
+    def processes(self):
+        """Those that this shell started, directly or not, and that still run."""
+        found = psutil.process_iter(["environ"])
+        return [p for p in found if (p.info["environ"] or {}).get("HOME") == self.variables["HOME"]]

@@ -1,0 +1,66 @@
+"""The tuner under plain nnictl, judged by its trials' results."""
+
+import json
+import shutil
+from pathlib import Path
+
+from commands import free_port, wait_for
+from conftest import ROOT
+
+from ppo_tuner.dialogue.evaluation import METRICS, evaluate
+from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.trials.client import call_manager
+
+
+def create(shell, config):
+    shell.activate()
+    port = free_port()
+    shell.run("nnictl", "create", "--config", config, "--port", port)
+    return lambda path: call_manager("GET", f"http://127.0.0.1:{port}/api/v1/nni/{path}")
+
+
+def first_results(get, count):
+    def ended():
+        assert get("check-status")["status"] != "ERROR"
+        jobs = [job for job in get("trial-jobs") if job["status"] not in ("WAITING", "RUNNING")]
+        return jobs if len(jobs) >= count else None
+
+    jobs = wait_for(ended)
+    assert {job["status"] for job in jobs} == {"SUCCEEDED"}
+    return [(job, json.loads(json.loads(job["finalMetricData"][0]["data"]))) for job in jobs]
+
+
+def test_the_shipped_config_works_as_it_stands(shell, town):
+    get = create(shell, ROOT / "config.yml")
+    results = first_results(get, 2)
+    for job, metrics in results:
+        assert metrics["default"] == metrics["clean_success"]
+        assert len(get(f"metric-data/{job['trialJobId']}?type=PERIODICAL")) == 5
+        # The portal's parameters and scores are those of the model that the job saved.
+        model = load_model(Path(job["logPath"], "model"))
+        shown = json.loads(job["hyperParameters"][0])["parameters"]
+        assert model.policy.settings == Settings.from_parameters(shown)
+        assert model.turns_trained == 300_000
+        again = evaluate(town, model.policy.act, "dev")
+        assert all(again[name] == metrics.get(name) for name in METRICS)
+    assert max(metrics["success"] for _, metrics in results) > 0.1
+
+
+def test_the_registered_name_works(shell):
+    shutil.copytree(ROOT / "examples", shell.folder / "examples")
+    shutil.copytree(ROOT / "search_spaces", shell.folder / "search_spaces")
+    config = "examples/registered/config.yml"
+    assert "ppo-tuner register" in shell.run("ppo-tuner", "run", config, ok=False).stderr
+    shell.run("ppo-tuner", "register")
+    results = first_results(create(shell, config), 2)
+    assert all(metrics["turns_trained"] == 100_000 for _, metrics in results)
+    assert len({job["hyperParameters"][0] for job, _ in results}) == len(results)
+
+
+def test_a_bad_space_ends_the_experiment_and_names_the_key(shell):
+    shell.write_config("", searchSpace={"rate": {"_type": "loguniform", "_value": [-3, 1]}})
+    get = create(shell, "config.yml")
+    wait_for(lambda: get("check-status")["status"] == "ERROR", 60)
+    log = shell.folder / "home/nni-experiments/_latest/log/nnimanager.log"
+    wait_for(lambda: "Search space key 'rate'" in log.read_text(), 10)
