@@ -5,13 +5,12 @@ python benchmarks/trial_cost.py [--data D]
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from ppo_tuner.dialogue.defaults import DEFAULT_TURNS
+from harness import header, measured, row
+
+from ppo_tuner.defaults import DEFAULT_TURNS
 
 # The corner of search_spaces/joint.json that does the most arithmetic and the most steps.
 SLOWEST = {
@@ -33,20 +32,9 @@ dialogue.main()
 """
 
 
-def measure(parameters, options):
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as out:
-        command = [sys.executable, "-c", TRIAL, json.dumps(parameters), "--out", folder, *options]
-        process = subprocess.Popen(command, stdout=out, stderr=out)
-        _, status, usage = os.wait4(process.pid, 0)
-        out.seek(0)
-        last_line = out.read().decode().splitlines()[-1]
-    if status:
-        sys.exit(last_line)
-    return {
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
-        "peak_mb": round(usage.ru_maxrss / 1024),
-        "clean_success": json.loads(last_line)["clean_success"],
-    }
+def measure(parameters, *options):
+    with tempfile.TemporaryDirectory() as folder:
+        return measured("-c", TRIAL, json.dumps(parameters), "--out", folder, *options)
 
 
 if __name__ == "__main__":
@@ -55,6 +43,8 @@ if __name__ == "__main__":
     parser.add_argument("--turns", type=int, default=DEFAULT_TURNS)
     arguments = parser.parse_args()
     data = ["--data", str(arguments.data)] if arguments.data else []
-    measure({}, ["--turns", "1", *data])  # compiles the kernels
-    for name, parameters in ("default", {}), ("slowest", SLOWEST):
-        print(name, measure(parameters, ["--turns", str(arguments.turns), *data]), flush=True)
+    measure({}, "--turns", 1, *data)  # compiles the kernels
+    header("Configuration", "CPU seconds", "Peak MB", "Clean success (dev)")
+    for name, parameters in ("Default", {}), ("Slowest of the joint space", SLOWEST):
+        metrics, seconds, peak = measure(parameters, "--turns", arguments.turns, *data)
+        row(name, f"{seconds:.0f}", f"{peak:.0f}", f"{metrics['clean_success']:.3f}")

@@ -29,7 +29,8 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture(autouse=True)
-def _no_ambient_data(monkeypatch):
+def _own_environment(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("PPO_TUNER_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.delenv("PPO_TUNER_DATA", raising=False)
 
 

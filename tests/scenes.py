@@ -2,10 +2,11 @@
 
 import gzip
 import json
+import random
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import VERDICT
+from ppo_tuner.dialogue.environment import VERDICT, dialogue_seeds
 from ppo_tuner.dialogue.worlds.compiled import entry
 from ppo_tuner.dialogue.worlds.multiwoz import judge, simulator
 from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
@@ -80,3 +81,48 @@ class Scene:
         verdicts = np.zeros(1, VERDICT)
         give_verdict(*self.parts(), verdicts[0])
         return verdicts[0]
+
+
+class TextEnvironment:
+    """Our simulator behind ConvLab-2's `reset` and `step`, with a reward paid once."""
+
+    def __init__(self, world):
+        self.world = world
+
+    def reset(self, seed=None):
+        seed = random.getrandbits(32) if seed is None else seed
+        self.simulator = self.world.environment("train", dialogue_seeds(seed, 1))
+        self.seen = self.simulator.observe()
+        self.dialogue = self.simulator.dialogues[0]
+        self.state = {"system_action": [], "terminated": False}  # one dictionary, changed in place
+        return self._updated()
+
+    def step(self, acts):
+        dialogue = self.dialogue
+        before = dialogue["steps_done"]
+        write_acts(self.world.lexicon, acts, dialogue["system_turn"])
+        play_exchange(self.world.db, dialogue)
+        self.seen = self.simulator.observe(keep=np.ones(1, bool))
+        done = dialogue["user"]["agenda"]["stack"]["count"] == 0
+        return self._updated(), int(dialogue["steps_done"] - before) * 5 - 1, done
+
+    def verdict(self):
+        verdicts = np.zeros(1, VERDICT)
+        parts = (self.dialogue[name] for name in ("goal", "user", "judge"))
+        give_verdict(self.world.db, *parts, verdicts[0])
+        return verdicts[0]
+
+    def _updated(self):
+        lexicon, belief = self.world.lexicon, self.dialogue["tracker"]["belief"]
+        self.state["user_action"] = read_acts(lexicon, self.dialogue["user_turn"])
+        self.state["belief_state"] = {
+            name: {
+                part: {
+                    o.SLOT_NAMES[s]: lexicon.text(belief[domain, s])
+                    for s in o.members(slots[domain])
+                }
+                for part, slots in (("semi", o.CONSTRAINTS), ("book", o.DETAILS))
+            }
+            for domain, name in enumerate(o.DOMAIN_NAMES[: o.DOMAINS])
+        }
+        return self.state

@@ -36,6 +36,8 @@ def test_evaluate_repeats_what_train_printed(shell):
         low, high = scored["intervals"][name]
         assert low <= scored[name] == trained[name] <= high
     assert scored["by_group"]["hotel"]["dialogues"] > 300
+    noisy = shell.run("ppo-tuner", "evaluate", "m", "--mishear-rate", 0.5, "--json")
+    assert json.loads(noisy.stdout)["turns"] != scored["turns"]
     table = shell.run("ppo-tuner", "evaluate", "m", "--dialogues", 1, "--split", "dev").stdout
     assert "1 dialogues on the dev goals of the built-in town" in table
 
@@ -54,6 +56,9 @@ def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, mult
         (["train", "--params", "list.json"], "must hold a dictionary"),
         (["train", "--data", "nowhere"], "no data at nowhere"),
         (["train", "--out", "list.json"], "Cannot make the folder list.json"),
+        (["train", "--algo", "clone"], "Cloning needs human dialogues"),
+        (["train", "--algo", "clone", "--turns", "5"], "takes no --turns"),
+        (["data", "check", "nowhere"], "no data at nowhere"),
         (["evaluate", "nothing"], "no model at nothing"),
     ],
 )
@@ -64,10 +69,10 @@ def test_bad_input_ends_with_its_cause(shell, arguments, words):
 
 @pytest.mark.parametrize("metric", [None, "success"])
 def test_the_trial_by_hand_trains_with_the_defaults(shell, metric):
-    options = ["--turns", 50_000] + (["--metric", metric] if metric else [])
+    options = ["--turns", 51_200] + (["--metric", metric] if metric else [])
     done = shell.run("python", "-m", "ppo_tuner.trials.dialogue", *options)
     *earlier, last = map(json.loads, done.stdout.splitlines())
-    assert [report["final"] for report in (*earlier, last)] == [False] * 5 + [True]
+    assert [report["final"] for report in (*earlier, last)] == [False] * 10 + [True]
     assert last["clean_success"] < last["success"]
     assert last["default"] == last[metric or "clean_success"]
     assert set(METRICS) < set(last)

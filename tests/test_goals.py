@@ -9,6 +9,7 @@ from scenes import read_goal, read_lines
 from ppo_tuner.dialogue.environment import SPLITS, dialogue_seeds
 from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
 from ppo_tuner.dialogue.worlds.multiwoz.frequencies import FREQUENCIES_FILE
+from ppo_tuner.dialogue.worlds.source import Source
 
 
 def sample(world, split, count):
@@ -59,7 +60,7 @@ def test_goals_have_the_shapes_of_convlabs(multiwoz, reference_path):
 
 
 def test_real_constraints_can_be_met_and_doomed_ones_cannot(multiwoz, multiwoz_path):
-    tables = read_tables(multiwoz_path)
+    tables = read_tables(Source(multiwoz_path))
 
     def any_row(domain, wanted):
         return any(

@@ -36,7 +36,7 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
     results = first_results(get, 2)
     for job, metrics in results:
         assert metrics["default"] == metrics["clean_success"]
-        assert len(get(f"metric-data/{job['trialJobId']}?type=PERIODICAL")) == 5
+        assert len(get(f"metric-data/{job['trialJobId']}?type=PERIODICAL")) >= 10
         # The portal's parameters and scores are those of the model that the job saved.
         model = load_model(Path(job["logPath"], "model"))
         shown = json.loads(job["hyperParameters"][0])["parameters"]

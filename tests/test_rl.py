@@ -75,6 +75,8 @@ def test_categorical_ignores_forbidden_choices():
 def test_bernoulli_ignores_forbidden_choices():
     acts = MaskedBernoulli(tensor([math.log(3), 50.0, 0.0]), tensor([True, False, True]))
     assert float(acts.log_prob(tensor([True, False, False]))) == pytest.approx(math.log(0.375))
+    weighted = acts.cross_entropy(tensor([True, False, False]), positive_weight=3)
+    assert float(weighted) == pytest.approx(-3 * math.log(0.75) + math.log(2))
     entropy = math.log(2) - 0.75 * math.log(0.75) - 0.25 * math.log(0.25)
     assert float(acts.entropy()) == pytest.approx(entropy)
     assert acts.mode().tolist() == [True, False, False]

@@ -1,4 +1,6 @@
+import itertools
 import json
+import shutil
 from dataclasses import fields
 
 import numpy as np
@@ -9,10 +11,11 @@ from conftest import ROOT
 from ppo_tuner import PPOTuner
 from ppo_tuner.dialogue.environment import VERDICT, Step, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play, summarise
+from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, Settings
 from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.training.rollout import reward
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
 
@@ -28,6 +31,7 @@ CHANGES = {
     "value_coef": 5,
     "max_grad_norm": 1e-3,
     "initial_act_prob": 0.2,
+    "mishear_rate": 0.2,
     "clean_bonus": 9,
     "progress_bonus": 0,
     "slip_cost": 0,
@@ -44,7 +48,7 @@ CHANGES = {
 
 def trained(world, turns, seed=0, **settings):
     trainer = Trainer(world, Settings(**settings), seed, turns)
-    list(trainer.run(1))
+    list(trainer.run())
     return trainer
 
 
@@ -73,18 +77,49 @@ def test_a_seed_fixes_the_run(town, usual):
     assert behaviour(town, trained(town, 20_000, seed=1).policy) != usual
 
 
-@pytest.mark.parametrize("name", [setting.name for setting in fields(Settings)])
+@pytest.mark.parametrize("name", [s.name for s in fields(Settings) if s.name != "cloning_epochs"])
 def test_every_setting_changes_the_policy(town, usual, name):
     assert behaviour(town, trained(town, 20_000, **{name: CHANGES[name]}).policy) != usual
 
 
 @pytest.mark.parametrize(("budget", "batch"), [(1, 2048), (5000, 1024), (5000, 4096)])
-def test_the_budget_is_spent_and_never_exceeded(town, budget, batch):
+def test_the_budget_is_spent_exactly(town, budget, batch):
     trainer = Trainer(town, Settings(batch_turns=batch), 0, budget)
-    marks = [progress.turns for progress in trainer.run(4)]
-    assert len(marks) == 4
+    marks = [progress.turns for progress in trainer.run()]
     assert marks == sorted(marks)
     assert marks[-1] == budget
+
+
+def test_an_interrupted_run_goes_on_to_the_same_policy(town, usual, tmp_path):
+    def start(**changes):
+        return Trainer(town, Settings(**changes), 0, 20_000).run_into(tmp_path)
+
+    list(itertools.islice(start(), 4))
+    with pytest.raises(InputError, match="unfinished training with other settings"):
+        next(start(gamma=0.5))
+    first, *_ = start()
+    assert first.turns > 10_000
+    assert behaviour(town, load_model(tmp_path).policy) == usual
+    assert [file.name for file in tmp_path.iterdir()] == ["policy.safetensors"]
+
+
+def test_a_format_1_checkpoint_still_resumes(town, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/checkpoint-format-1", tmp_path, dirs_exist_ok=True)
+    stored = load_model(tmp_path / "checkpoint.safetensors")
+    trainer = Trainer(town, stored.policy.settings, stored.seed, 20_000)
+    assert next(trainer.run_into(tmp_path)).turns == stored.turns_trained + 2048
+
+
+def test_a_damaged_checkpoint_is_an_error(town, tmp_path):
+    (tmp_path / "checkpoint.safetensors").write_bytes(b"cut")
+    with pytest.raises(InputError, match=r"checkpoint\.safetensors is damaged"):
+        next(Trainer(town, Settings(), 0, 100).run_into(tmp_path))
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "abacus", "meta"])
+def test_an_unusable_device_is_refused(town, device):
+    with pytest.raises(InputError, match=f"{device}.*Use cpu"):
+        Trainer(town, Settings(), 0, 100, device)
 
 
 def test_success_is_paid_once_and_only_when_complete():

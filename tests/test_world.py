@@ -20,6 +20,7 @@ from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts
 from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
 from ppo_tuner.dialogue.worlds.multiwoz.town import build_town
+from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
 TABLES = build_town()
@@ -177,17 +178,38 @@ def test_a_dialogue_plays_the_same_in_any_batch(town):
     assert (features(3) == features(50)).all()
 
 
-def test_the_environment_refuses_misuse(town):
+def test_the_environment_refuses_acts_of_the_wrong_shape(town):
     environment = town.environment("dev", dialogue_seeds(0, 2))
-    with pytest.raises(RuntimeError, match="observe"):
-        environment.step(np.zeros((2, len(town.act_names)), bool))
     environment.observe()
     with pytest.raises(ValueError, match="shape"):
         environment.step(np.zeros((2, 3), bool))
 
 
+def test_mishearing_reaches_the_tracker_at_its_rate_and_spares_the_judge(town):
+    def opened(rate):
+        environment = town.environment("dev", dialogue_seeds(0, 1000), rate)
+        environment.observe()
+        return environment.dialogues
+
+    def constraints(dialogues, turn):
+        return {
+            (place, *act)
+            for place, dialogue in enumerate(dialogues)
+            for act in map(tuple, read_acts(town.lexicon, dialogue[turn]))
+            if act[2] == "Name"
+        }
+
+    clear, noisy = opened(0.0), opened(0.4)
+    said, heard = constraints(noisy, "user_turn"), constraints(noisy, "as_heard")
+    assert said == constraints(clear, "as_heard")
+    assert len(said & heard) / len(said) == pytest.approx(0.6, abs=0.1)
+    assert len(heard - said) / len(said) == pytest.approx(0.2, abs=0.1)
+    assert (noisy["judge"]["named_set"] == clear["judge"]["named_set"]).all()
+    assert (noisy["tracker"]["belief"] != clear["tracker"]["belief"]).any()
+
+
 def test_the_town_shares_no_name_with_the_real_data(multiwoz_path):
-    real = read_tables(multiwoz_path)
+    real = read_tables(Source(multiwoz_path))
     for domain, column in ("hotel", "name"), ("restaurant", "name"), ("train", "departure"):
         assert not {row[column] for row in real[domain]} & {row[column] for row in TABLES[domain]}
 
@@ -206,7 +228,7 @@ def test_data_opens_from_a_folder_its_db_folder_or_a_zip(folder):
     with zipfile.ZipFile(archive, "w") as packed:
         for file in folder.rglob("*.json"):
             packed.write(file, f"multiwoz/db/{file.name}")
-    assert read_tables(folder)["hotel"] == TABLES["hotel"]
+    assert read_tables(Source(folder))["hotel"] == TABLES["hotel"]
     assert len({open_world(path).origin for path in (folder, folder / "db", archive)}) == 1
 
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ppo_tuner.cli import dialogue, experiment
+from ppo_tuner.cli import data, dialogue, experiment
 from ppo_tuner.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     dialogue.evaluate,
 ):
     app.command()(command)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:

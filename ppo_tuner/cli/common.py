@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ppo_tuner.dialogue.defaults import DATA_VARIABLE
+from ppo_tuner.defaults import DATA_VARIABLE
 
 Data = Annotated[
     Path | None,

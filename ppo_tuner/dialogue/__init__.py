@@ -1,1 +1,27 @@
-"""Task-oriented dialogue policies: worlds, training and evaluation."""
+"""Task-oriented dialogue policies. Importing this registers the Gymnasium environment."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue import train
+    from ppo_tuner.dialogue.convlab.agent import PPO
+
+__all__ = ["PPO", "train"]
+
+# By name, so that nothing heavy is imported before it is used.
+gymnasium.register(
+    "ppo_tuner/Dialogue-v0",
+    entry_point=f"{__name__}.gym:DialogueEnv",
+    vector_entry_point=f"{__name__}.gym:DialogueVectorEnv",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "PPO":
+        return importlib.import_module(f"{__name__}.convlab.agent").PPO
+    if name == "train":
+        return importlib.import_module(f"{__name__}.train")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

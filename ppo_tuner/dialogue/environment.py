@@ -41,11 +41,22 @@ class Step(NamedTuple):
     slips: np.ndarray  # mistakes that this turn made
 
 
+class Demonstrations(NamedTuple):
+    """System turns of people. Each is [turn, ...], of booleans."""
+
+    features: np.ndarray
+    mask: np.ndarray
+    chosen: np.ndarray
+
+
 class Environment(Protocol):
     """A batch of dialogues, seen by the side that is learning. The calls alternate."""
 
-    def observe(self) -> Observation:
-        """Look at every dialogue, after replacing those that have ended with new ones."""
+    def observe(self, keep: np.ndarray | None = None) -> Observation:
+        """Look at every dialogue, after replacing those that have ended with new ones.
+
+        Where `keep` is true an ended dialogue stays, and `step` passes over it.
+        """
 
     def step(self, chosen: np.ndarray) -> Step:
         """Say the acts that are true in `chosen` [dialogue, act], and hear the replies."""
@@ -67,10 +78,13 @@ class World(Protocol):
     act_names: tuple[str, ...]
     group_names: tuple[str, ...]
 
-    def environment(self, split: str, seeds: np.ndarray) -> Environment:
+    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Environment:
         """One dialogue at a time for each seed, which fixes that place's goals."""
 
+    def demonstrations(self) -> Demonstrations:
+        """Raises InputError if the data holds no human dialogues."""
 
-def dialogue_seeds(seed: int, count: int) -> np.ndarray:
+
+def dialogue_seeds(seed: int | list[int], count: int) -> np.ndarray:
     """Seeds for `count` places. A longer list starts with the shorter one."""
     return np.random.SeedSequence(seed).generate_state(count, np.uint64)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ppo_tuner.dialogue.defaults import DEFAULT_DIALOGUES
+from ppo_tuner.defaults import DEFAULT_DIALOGUES
 from ppo_tuner.dialogue.environment import VERDICT, Environment, Observation, World, dialogue_seeds
 
 RATES = ("clean_success", "success", "complete")
@@ -21,23 +21,26 @@ Actor = Callable[[Observation], np.ndarray]
 Estimate = tuple[float, float, float]  # the value, and its interval's ends
 
 
-def play(world: World, act: Actor, split: str, dialogues: int) -> np.ndarray:
+def play(
+    world: World, act: Actor, split: str, dialogues: int, mishear_rate: float = 0.0
+) -> np.ndarray:
     """The verdicts of exactly `dialogues` dialogues."""
     seeds = dialogue_seeds(_GOAL_SEED, dialogues)
-    batches = [seeds[start : start + _BATCH] for start in range(0, dialogues, _BATCH)]
+    batches = np.split(seeds, range(_BATCH, dialogues, _BATCH))
     return np.concatenate(
-        [_first_verdicts(world.environment(split, b), act, len(b)) for b in batches]
+        [_play_out(world.environment(split, batch, mishear_rate), act) for batch in batches]
     )
 
 
-def _first_verdicts(environment: Environment, act: Actor, size: int) -> np.ndarray:
+def _play_out(environment: Environment, act: Actor) -> np.ndarray:
     # One from each place: taking the first to end would favour short dialogues.
-    verdicts, waiting = np.zeros(size, VERDICT), np.ones(size, bool)
-    while waiting.any():
-        step = environment.step(act(environment.observe()))
-        finished = waiting & step.ended
-        verdicts[finished] = step.verdicts[finished]
-        waiting &= ~finished
+    seen = environment.observe()
+    verdicts, ended = np.zeros(len(seen.mask), VERDICT), np.zeros(len(seen.mask), bool)
+    while not ended.all():
+        step = environment.step(act(seen))
+        verdicts[step.ended] = step.verdicts[step.ended]
+        ended |= step.ended
+        seen = environment.observe(keep=ended)
     return verdicts
 
 
@@ -90,7 +93,11 @@ def summarise(verdicts: np.ndarray, group_names: Sequence[str]) -> dict[str, Any
 
 
 def evaluate(
-    world: World, act: Actor, split: str, dialogues: int = DEFAULT_DIALOGUES
+    world: World,
+    act: Actor,
+    split: str,
+    dialogues: int = DEFAULT_DIALOGUES,
+    mishear_rate: float = 0.0,
 ) -> dict[str, Any]:
-    summary = summarise(play(world, act, split, dialogues), world.group_names)
-    return {**summary, "data": world.origin.data, "split": split}
+    summary = summarise(play(world, act, split, dialogues, mishear_rate), world.group_names)
+    return {**summary, "data": world.origin.data, "split": split, "mishear_rate": mishear_rate}

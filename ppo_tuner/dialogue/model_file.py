@@ -2,11 +2,15 @@
 
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
+from torch import Tensor
 
 from ppo_tuner.dialogue.environment import Origin, World
 from ppo_tuner.dialogue.policy import Policy
@@ -19,7 +23,9 @@ _log = logging.getLogger(__name__)
 
 FILE_NAME = "policy.safetensors"
 FORMAT = 1
-_KEY = "ppo_tuner"
+KEY = "ppo_tuner"
+
+Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,9 @@ class Model:
     turns_trained: int
 
 
-def save_model(model: Model, folder: Path) -> None:
-    description = {
+def describe(model: Model) -> dict[str, Any]:
+    """All of a model but its weights."""
+    return {
         "format": FORMAT,
         "settings": model.policy.settings.to_parameters(),
         "features": model.policy.feature_names,
@@ -40,8 +47,48 @@ def save_model(model: Model, folder: Path) -> None:
         "seed": model.seed,
         "turns_trained": model.turns_trained,
     }
-    content = safetensors.torch.save(model.policy.state_dict(), {_KEY: json.dumps(description)})
-    write_atomically(folder / FILE_NAME, content)
+
+
+def rebuild(description: dict[str, Any], weights: Tensors) -> Model:
+    if description["format"] != FORMAT:
+        raise InputError(
+            f"It has format {description['format']}, and this release reads {FORMAT}. "
+            "Upgrade ppo-tuner."
+        )
+    settings = Settings.from_parameters(description["settings"])
+    with seeded(0):
+        policy = Policy(settings, description["features"], description["acts"])
+    # A checkpoint holds more.
+    policy.load_state_dict({name: weights[name] for name in policy.state_dict()})
+    origin = Origin(**description["origin"])
+    return Model(policy, origin, description["seed"], description["turns_trained"])
+
+
+def write_tensors(file: Path, description: dict[str, Any], tensors: Tensors) -> None:
+    write_atomically(file, safetensors.torch.save(tensors, {KEY: json.dumps(description)}))
+
+
+def read_tensors(file: Path) -> tuple[dict[str, Any], Tensors]:
+    with safetensors.safe_open(file, "pt") as stored:
+        description = json.loads((stored.metadata() or {})[KEY])
+    return description, safetensors.torch.load_file(file)
+
+
+@contextmanager
+def reading(file: object) -> Iterator[None]:
+    """Turn whatever goes wrong with a stored file into a message that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot load {file}. {error}") from None
+    except Exception as error:  # parsers of damaged files raise all kinds
+        raise InputError(
+            f"{file} is damaged, or is not a ppo-tuner model ({error}). Copy or train it again."
+        ) from None
+
+
+def save_model(model: Model, folder: Path) -> None:
+    write_tensors(folder / FILE_NAME, describe(model), model.policy.state_dict())
 
 
 def load_model(path: Path) -> Model:
@@ -52,37 +99,8 @@ def load_model(path: Path) -> Model:
             f"There is no model at {file}. Name a folder that `ppo-tuner train --out` wrote, "
             "or DIR/best after `ppo-tuner run`."
         )
-    try:
-        return _read(file)
-    except InputError as error:
-        raise InputError(f"Cannot load {file}. {error}") from None
-    except (
-        safetensors.SafetensorError,
-        OSError,
-        LookupError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ) as error:
-        raise InputError(
-            f"{file} is damaged, or is not a ppo-tuner model ({error}). Copy or train it again."
-        ) from None
-
-
-def _read(file: Path) -> Model:
-    with safetensors.safe_open(file, "pt") as stored:
-        description = json.loads((stored.metadata() or {})[_KEY])
-    if description["format"] != FORMAT:
-        raise InputError(
-            f"It has format {description['format']}, and this release reads {FORMAT}. "
-            "Upgrade ppo-tuner."
-        )
-    settings = Settings.from_parameters(description["settings"])
-    with seeded(0):
-        policy = Policy(settings, description["features"], description["acts"])
-    policy.load_state_dict(safetensors.torch.load_file(file))
-    origin = Origin(**description["origin"])
-    return Model(policy, origin, description["seed"], description["turns_trained"])
+    with reading(file):
+        return rebuild(*read_tensors(file))
 
 
 def check_fit(model: Model, world: World) -> None:

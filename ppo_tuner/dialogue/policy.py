@@ -24,7 +24,9 @@ class Policy(nn.Module):
         self.feature_names, self.act_names = tuple(feature_names), tuple(act_names)
         groups = [name.partition(".")[0] for name in feature_names]
         used = [column for column, group in enumerate(groups) if group in settings.features]
-        self._columns = None if len(used) == len(groups) else torch.tensor(used)
+        self._columns: Tensor | None
+        columns = None if len(used) == len(groups) else torch.tensor(used)
+        self.register_buffer("_columns", columns, persistent=False)
 
         width, activation = settings.hidden_size, ACTIVATIONS[settings.activation]()
         blocks = [name for name in (settings.block_1, settings.block_2) if name != NO_BLOCK]
@@ -50,8 +52,12 @@ class Policy(nn.Module):
         outputs = self.heads(hidden)
         return MaskedBernoulli(outputs[..., :-1], mask), outputs[..., -1]
 
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """An array, on this network's device."""
+        return torch.from_numpy(array).to(self.heads.weight.device)
+
     @torch.no_grad()
     def act(self, seen: Observation) -> np.ndarray:
         """The likeliest turn for each dialogue."""
-        acts, _ = self.forward(torch.from_numpy(seen.features), torch.from_numpy(seen.mask))
-        return acts.mode().numpy()
+        acts, _ = self.forward(*map(self.tensor, seen))
+        return acts.mode().cpu().numpy()

@@ -72,6 +72,10 @@ class Settings:
     max_grad_norm: float = _number(0.5, 1e-6, 1e6)
     initial_act_prob: float = _number(0.06, 1e-4, 0.99)
 
+    # What it trains on
+    cloning_epochs: int = _whole(0, 0, 1000)
+    mishear_rate: float = _number(0.0, 0, 1)
+
     # Reward, beside the 1 that is paid once for success
     clean_bonus: float = _number(1.0, 0, 100)
     progress_bonus: float = _number(0.5, 0, 100)

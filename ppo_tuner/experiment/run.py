@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ppo_tuner.dialogue.defaults import DATA_VARIABLE
+from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import Job, load_job
 from ppo_tuner.experiment.manager import Manager, choose_port
@@ -80,11 +80,14 @@ def _keep(best: Outcome, job: Job, out: Path) -> Path | None:
     write_atomically(
         out / "best_params.json", f"{json.dumps(best.parameters, indent=2)}\n".encode()
     )
-    files = sorted((best.folder / MODEL_FOLDER).glob("*.safetensors"))
-    if job.dialogue_arguments is None or not files:
+    if job.dialogue_arguments is None:
         return None
-    for file in files:
-        write_atomically(out / "best" / file.name, file.read_bytes())
+    from ppo_tuner.dialogue.model_file import FILE_NAME
+
+    model = best.folder / MODEL_FOLDER / FILE_NAME
+    if not model.is_file():  # the trial ran on another machine, or saved it elsewhere
+        return None
+    write_atomically(out / "best" / FILE_NAME, model.read_bytes())
     return out / "best"
 
 

@@ -33,7 +33,7 @@ class MaskedBernoulli:
         self._logits, self._mask = logits, mask
 
     def sample(self, generator: torch.Generator) -> Tensor:
-        draws = torch.rand(self._logits.shape, generator=generator)
+        draws = torch.rand(self._logits.shape, generator=generator).to(self._logits.device)
         return (draws < self._logits.sigmoid()) & self._mask
 
     def mode(self) -> Tensor:
@@ -42,6 +42,11 @@ class MaskedBernoulli:
     def log_prob(self, chosen: Tensor) -> Tensor:
         each = self._logits * chosen - functional.softplus(self._logits)
         return (each * self._mask).sum(-1)
+
+    def cross_entropy(self, chosen: Tensor, positive_weight: float) -> Tensor:
+        """The negative log probability, with the chosen ones weighted more."""
+        each = functional.softplus(self._logits) - self._logits * chosen
+        return (each * self._mask * (1 + (positive_weight - 1) * chosen)).sum(-1)
 
     def entropy(self) -> Tensor:
         each = functional.softplus(self._logits) - self._logits * self._logits.sigmoid()

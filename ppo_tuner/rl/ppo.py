@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 
 _MAX_LOG_RATIO = 20.0  # keeps exp() finite; far outside any clip range
 
@@ -77,21 +78,22 @@ def ppo_update(
 
     `score(rows)` runs the policy on those rows of the batch. A row is one step, or a
     whole sequence [row, step]; then `real` is false for padding, which counts nowhere.
+    The gradient of each of the optimiser's groups is clipped on its own.
     """
     advantages = targets.advantage if real is None else targets.advantage[real]
     if advantages.numel() > 1:
         scale = advantages.std(correction=0) + 1e-8
         targets = targets._replace(advantage=(targets.advantage - advantages.mean()) / scale)
-    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     for _ in range(settings.epochs):
         order = torch.randperm(len(targets.advantage), generator=generator)
-        for rows in order.split(settings.minibatch_size):
+        for rows in order.to(targets.advantage.device).split(settings.minibatch_size):
             scores, wanted = score(rows), Targets(*(column[rows] for column in targets))
             if real is not None:
                 scores = Scores(*(column[real[rows]] for column in scores))
                 wanted = Targets(*(column[real[rows]] for column in wanted))
             optimizer.zero_grad()
             ppo_loss(scores, wanted, settings).backward()
-            torch.nn.utils.clip_grad_norm_(weights, settings.max_grad_norm, foreach=True)
+            for group in optimizer.param_groups:
+                clip_grad_norm_(group["params"], settings.max_grad_norm, foreach=True)
             optimizer.step()
     return diagnose(scores, wanted, settings.clip_range)

@@ -9,12 +9,11 @@ import os
 import sys
 from pathlib import Path
 
-from ppo_tuner.dialogue.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
+from ppo_tuner.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
 from ppo_tuner.errors import InputError
 from ppo_tuner.trials.client import Client, connect
 
 MODEL_FOLDER = "model"  # in the trial's output folder
-_REPORTS = 5
 _INTERMEDIATE_DIALOGUES = 200
 
 
@@ -28,7 +27,14 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
         default="clean_success",
         help="what the tuner is rewarded with",
     )
+    parser.add_argument(
+        "--mishear-rate",
+        type=float,
+        default=0.0,
+        help="the share of user acts misheard in scoring, and by default in training",
+    )
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", default="cpu", help="a torch device")
     parser.add_argument(
         "--data",
         type=Path,
@@ -46,6 +52,8 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
         parser.error(f"--turns is {options.turns}. Give at least 1.")
     if not 0 <= options.seed <= MAX_SEED:
         parser.error(f"--seed is {options.seed}. Give a number from 0 to {MAX_SEED}.")
+    if not 0 <= options.mishear_rate <= 1:
+        parser.error(f"--mishear-rate is {options.mishear_rate}. Give a number from 0 to 1.")
     return options
 
 
@@ -65,28 +73,24 @@ def _run(options: argparse.Namespace, client: Client) -> None:
     import torch
 
     from ppo_tuner.dialogue.evaluation import means, play
-    from ppo_tuner.dialogue.model_file import save_model
     from ppo_tuner.dialogue.settings import Settings
     from ppo_tuner.dialogue.training.ppo import Trainer
     from ppo_tuner.dialogue.worlds import open_world
-    from ppo_tuner.files import make_folder
 
     torch.set_num_threads(1)  # NNI runs trials side by side
-    settings, world = Settings.from_parameters(parameters), open_world(options.data)
-    make_folder(options.out)
-    trainer = Trainer(world, settings, options.seed, options.turns)
+    settings = Settings.from_parameters({"mishear_rate": options.mishear_rate, **parameters})
+    world = open_world(options.data)
+    trainer = Trainer(world, settings, options.seed, options.turns, options.device)
 
     def measure(dialogues: int) -> dict[str, float]:
-        found = means(play(world, trainer.policy.act, "dev", dialogues))
+        found = means(play(world, trainer.policy.act, "dev", dialogues, options.mishear_rate))
         metrics = {name: value for name, value in found.items() if value is not None}
         return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
 
     print(f"Training on {world.origin.data} for {options.turns:,} turns.", file=sys.stderr)
-    for progress in trainer.run(_REPORTS):
+    for progress in trainer.run_into(options.out):
         print(progress, file=sys.stderr)
         client.report(measure(_INTERMEDIATE_DIALOGUES), final=False)
-    # First, so that a reported result always has its model.
-    save_model(trainer.model(), options.out)
     print(f"Saved the model in {options.out}.", file=sys.stderr)
     client.report(measure(DEFAULT_DIALOGUES), final=True)
 

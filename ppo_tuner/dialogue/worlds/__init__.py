@@ -3,24 +3,19 @@
 from pathlib import Path
 
 from ppo_tuner.dialogue.environment import World, dialogue_seeds
-from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.town import build_town
-from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
+from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN, MultiWozWorld
+from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
-
-TOWN = "the built-in town"
 
 
 def open_world(data: Path | None) -> MultiWozWorld:
     """The world of a data folder or archive, or of the built-in town."""
-    if data is None:
-        return MultiWozWorld(TOWN, build_town())
-    if not data.exists():
+    if data is not None and not data.exists():
         raise InputError(
-            f"There is no data at {data}. Name a MultiWOZ folder, or leave out --data and "
-            f"PPO_TUNER_DATA to use {TOWN}."
+            f"There is no data at {data}. Get it with `ppo-tuner data fetch multiwoz`, or leave "
+            f"out --data and PPO_TUNER_DATA to use {TOWN}."
         )
-    return MultiWozWorld("MultiWOZ", read_tables(data))
+    return MultiWozWorld(Source(data) if data else None)
 
 
 def warm_up(world: World) -> None:

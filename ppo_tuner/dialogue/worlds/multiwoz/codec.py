@@ -3,10 +3,13 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from ppo_tuner.dialogue.worlds.compiled import Record
 from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.acts import MAX_ACTS
 from ppo_tuner.dialogue.worlds.multiwoz.values import FIRST_COUNT, FIRST_REF, Lexicon
+from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import SYSTEM_ACTS
 
 _SHORT_NAMES = {
     o.NO_SLOT: "none",
@@ -28,6 +31,7 @@ _ACT_SLOTS = [_SHORT_NAMES.get(slot, name.title()) for slot, name in enumerate(o
 _SLOT_CODES = {name.lower(): slot for slot, name in enumerate(_ACT_SLOTS)}
 _DOMAIN_CODES = {name: domain for domain, name in enumerate(o.DOMAIN_NAMES)}
 _INTENT_CODES = {name.lower(): intent for intent, name in enumerate(o.INTENT_NAMES)}
+_ACT_INDEX = {tuple(label): index for index, label in enumerate(SYSTEM_ACTS.tolist())}
 
 
 def code_label(intent: str, domain: str, slot: str) -> tuple[int, int, int] | None:
@@ -38,6 +42,31 @@ def code_label(intent: str, domain: str, slot: str) -> tuple[int, int, int] | No
     except KeyError:
         return None
     return *codes, o.DURATION if (codes[0], slot_code) == (o.TRAIN, o.TIME) else slot_code
+
+
+def _nearest_label(domain: int, intent: int, slot: int) -> tuple[int, int, int]:
+    if slot == o.REF:
+        return o.BOOKING, o.BOOK, o.REF
+    if intent == o.NO_OFFER:
+        return domain, intent, o.NO_SLOT
+    if intent == o.OFFER_BOOK and slot == o.NO_SLOT:
+        return o.BOOKING, o.INFORM, slot
+    if intent == o.REQUEST and o.DETAILS[domain] >> slot & 1:
+        return o.BOOKING, intent, slot
+    return (
+        domain,
+        o.INFORM if intent in (o.RECOMMEND, o.OFFER_BOOK, o.OFFER_BOOKED) else intent,
+        slot,
+    )
+
+
+def nearest_bits(acts: Sequence[Sequence[str]]) -> np.ndarray:
+    """A system turn in our vocabulary. Acts with no like in it are left out."""
+    labels = (code_label(intent, domain, slot) for intent, domain, slot, _ in acts)
+    nearest = (_nearest_label(*label) for label in labels if label)
+    chosen = np.zeros(len(SYSTEM_ACTS), bool)
+    chosen[[_ACT_INDEX[label] for label in nearest if label in _ACT_INDEX]] = True
+    return chosen
 
 
 def _code_value(lexicon: Lexicon, slot: int, text: str) -> int:

@@ -1,9 +1,5 @@
-"""Reads MultiWOZ's seven database files from a folder or a zip archive."""
+"""Reads MultiWOZ's seven database files."""
 
-import json
-import zipfile
-from collections.abc import Callable
-from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ppo_tuner.dialogue.worlds.multiwoz.database import Tables
@@ -14,49 +10,24 @@ from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     SLOT_NAMES,
     members,
 )
+from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
 _FILES = {domain: f"{domain}_db.json" for domain in DOMAIN_NAMES[:DOMAINS]}
-# Where the files lie below the path given: in MultiWOZ, and in a copy of ConvLab-2.
-_PLACES = ("db", ".", "multiwoz/db", "data/multiwoz/db")
-_LARGEST_FILE = 64 << 20  # the real timetable takes 0.7 MiB
+_LIMIT = 64  # MiB; the real timetable takes 0.7
 
 
-def read_tables(path: Path) -> Tables:
-    if path.is_dir():
-        found = [
-            {file.name: file for file in (path / place).glob("*_db.json")} for place in _PLACES
-        ]
-        files = max(found, key=len)
-        sizes = {name: file.stat().st_size for name, file in files.items()}
-        return _read(path, sizes, lambda name: files[name].read_bytes())
-    try:
-        with zipfile.ZipFile(path) as archive:
-            entries = {PurePosixPath(entry.filename).name: entry for entry in archive.infolist()}
-            sizes = {name: entry.file_size for name, entry in entries.items()}
-            return _read(path, sizes, lambda name: archive.read(entries[name]))
-    except zipfile.BadZipFile as error:
+def read_tables(source: Source) -> Tables:
+    if missing := [name for name in _FILES.values() if name not in source]:
         raise InputError(
-            f"{path} is neither a folder nor a whole zip archive ({error}). "
-            "Name the MultiWOZ folder that holds db/."
-        ) from None
-
-
-def _read(path: Path, sizes: dict[str, int], read: Callable[[str], bytes]) -> Tables:
-    if missing := [name for name in _FILES.values() if name not in sizes]:
-        raise InputError(
-            f"{path} lacks {', '.join(missing)}. Name the MultiWOZ folder that holds db/."
+            f"{source.path} lacks {', '.join(missing)}. Name the MultiWOZ folder that holds db/, "
+            "or get it with `ppo-tuner data fetch multiwoz`."
         )
     tables = {}
     for domain, name in _FILES.items():
-        where = f"{name} in {path}"
-        if sizes[name] > _LARGEST_FILE:
-            raise InputError(f"{where} is over the limit of {_LARGEST_FILE >> 20} MiB.")
-        try:
-            content = json.loads(read(name))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{where} is not valid JSON ({error}). Copy it again.") from None
-        tables[domain] = _rows(domain, _taxis(content) if domain == "taxi" else content, where)
+        content = source.read_json(name, _LIMIT)
+        rows = _taxis(content) if domain == "taxi" else content
+        tables[domain] = _rows(domain, rows, f"{name} in {source.path}")
     return tables
 
 

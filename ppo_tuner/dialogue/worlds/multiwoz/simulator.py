@@ -9,6 +9,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.features import FEATURE_NAMES, write_features
 from ppo_tuner.dialogue.worlds.multiwoz.frequencies import Frequencies
 from ppo_tuner.dialogue.worlds.multiwoz.goal import GOAL
+from ppo_tuner.dialogue.worlds.multiwoz.hearing import mishear
 from ppo_tuner.dialogue.worlds.multiwoz.judge import (
     JUDGE,
     give_verdict,
@@ -32,6 +33,7 @@ DIALOGUE = np.dtype(
     [
         ("seed", np.uint64),  # of the next dialogue in this place
         ("random", RANDOM),
+        ("mishear_rate", np.float64),
         ("steps_done", np.int64),
         ("slips_made", np.int64),
         ("goal", GOAL),
@@ -40,6 +42,7 @@ DIALOGUE = np.dtype(
         ("user", USER),
         ("system_turn", ACTS),
         ("user_turn", ACTS),
+        ("as_heard", ACTS),
     ],
     align=True,
 )
@@ -60,7 +63,8 @@ def play_user(db: Database, dialogue: Record) -> None:
     goal, user = dialogue.goal, dialogue.user
     respond(dialogue.random, goal, user, dialogue.system_turn, dialogue.user_turn)
     watch_user(dialogue.judge, dialogue.user_turn)
-    track_user(db, dialogue.tracker, dialogue.user_turn)
+    mishear(dialogue.random, db, dialogue.mishear_rate, dialogue.user_turn, dialogue.as_heard)
+    track_user(db, dialogue.tracker, dialogue.as_heard)
     dialogue.steps_done = steps_done(db, goal, user, dialogue.judge)
     dialogue.slips_made = slips_made(db, goal, dialogue.judge)
 
@@ -85,6 +89,8 @@ def _restart(db: Database, frequencies: Frequencies, split: int, dialogue: Recor
 @entry
 def _step_all(db: Database, dialogues: np.ndarray, chosen: np.ndarray, step: Step) -> None:
     for index, dialogue in enumerate(dialogues):
+        if has_left(dialogue.user):
+            continue
         done, slips = dialogue.steps_done, dialogue.slips_made
         write_turn(db, dialogue.tracker, chosen[index], dialogue.system_turn)
         play_exchange(db, dialogue)
@@ -97,10 +103,15 @@ def _step_all(db: Database, dialogues: np.ndarray, chosen: np.ndarray, step: Ste
 
 @entry
 def _observe_all(
-    db: Database, frequencies: Frequencies, split: int, dialogues: np.ndarray, seen: Observation
+    db: Database,
+    frequencies: Frequencies,
+    split: int,
+    dialogues: np.ndarray,
+    keep: np.ndarray,
+    seen: Observation,
 ) -> None:
     for index, dialogue in enumerate(dialogues):
-        if has_left(dialogue.user):
+        if has_left(dialogue.user) and not keep[index]:
             _restart(db, frequencies, split, dialogue)
         write_features(dialogue.tracker, seen.features[index])
         write_mask(dialogue.tracker, seen.mask[index])
@@ -110,22 +121,28 @@ class Simulator:
     """An `environment.Environment`."""
 
     def __init__(
-        self, db: Database, frequencies: Frequencies, split: str, seeds: np.ndarray
+        self,
+        db: Database,
+        frequencies: Frequencies,
+        split: str,
+        seeds: np.ndarray,
+        mishear_rate: float,
     ) -> None:
         self._db, self._frequencies, self._split = db, frequencies, SPLITS.index(split)
         # An empty agenda means that the user has left, so the first look starts them all.
         self.dialogues = np.zeros(len(seeds), DIALOGUE)
-        self.dialogues["seed"] = seeds
-        self._ready = False
+        self.dialogues["seed"], self.dialogues["mishear_rate"] = seeds, mishear_rate
 
-    def observe(self) -> Observation:
+    def observe(self, keep: np.ndarray | None = None) -> Observation:
         size = len(self.dialogues)
+        kept = np.zeros(size, bool)
+        if keep is not None:
+            kept[:] = keep
         seen = Observation(
             features=np.zeros((size, len(FEATURE_NAMES)), np.float32),
             mask=np.empty((size, len(ACT_NAMES)), bool),
         )
-        _observe_all(self._db, self._frequencies, self._split, self.dialogues, seen)
-        self._ready = True
+        _observe_all(self._db, self._frequencies, self._split, self.dialogues, kept, seen)
         return seen
 
     def step(self, chosen: np.ndarray) -> Step:
@@ -133,14 +150,11 @@ class Simulator:
         # Kernels check no bounds.
         if chosen.shape != (size, len(ACT_NAMES)):
             raise ValueError(f"Acts have shape {chosen.shape}; give {(size, len(ACT_NAMES))}.")
-        if not self._ready:
-            raise RuntimeError("Call observe() before each step().")
-        self._ready = False
         step = Step(
             ended=np.zeros(size, bool),
             verdicts=np.zeros(size, VERDICT),
-            progress=np.empty(size, np.float32),
-            slips=np.empty(size, np.float32),
+            progress=np.zeros(size, np.float32),
+            slips=np.zeros(size, np.float32),
         )
         _step_all(self._db, self.dialogues, np.ascontiguousarray(chosen, bool), step)
         return step

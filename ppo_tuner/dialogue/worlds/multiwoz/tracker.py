@@ -87,7 +87,10 @@ def track_system(tracker: Record, said: Record) -> None:
 def believe(db: Database, tracker: Record, domain: int, slot: int, value: int) -> None:
     """Store a value. Call `search` once the domain's values are in."""
     tracker.belief[domain, slot] = value
-    tracker.notes[FILLED, domain] |= 1 << slot
+    if value == EMPTY:
+        tracker.notes[FILLED, domain] &= ~(1 << slot)
+    else:
+        tracker.notes[FILLED, domain] |= 1 << slot
     if any_row_has(db, domain, slot, value):
         tracker.notes[UNMATCHED, domain] &= ~(1 << slot)
     else:

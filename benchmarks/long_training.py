@@ -1,0 +1,29 @@
+"""Does ten times the training lower success, or take more memory?
+
+python benchmarks/long_training.py [--data MULTIWOZ]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from harness import header, row, train, with_interval
+
+from ppo_tuner.defaults import DEFAULT_TURNS
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--turns", type=int, default=DEFAULT_TURNS)
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    header("Seed", "Turns", "Success", "Clean success", "CPU seconds", "Peak MB")
+    with tempfile.TemporaryDirectory() as folder:
+        train(arguments.data, folder, "--turns", 1)  # compiles the kernels
+        for seed in range(arguments.seeds):
+            for turns in arguments.turns, 10 * arguments.turns:
+                scores, seconds, peak = train(
+                    arguments.data, folder, "--seed", seed, "--turns", turns
+                )
+                rates = (with_interval(scores, name) for name in ("success", "clean_success"))
+                row(seed, f"{turns:,}", *rates, f"{seconds:.0f}", f"{peak:.0f}")

@@ -1,0 +1,41 @@
+"""Which database a `PPO` answers from. A wrong one would give fluent, false answers."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+
+from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.dialogue.model_file import Model, check_fit
+from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN, MultiWozWorld
+from ppo_tuner.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+
+def _convlabs_own() -> Path | None:
+    """The data of the ConvLab-2 that this program has imported."""
+    root = getattr(sys.modules.get("convlab2"), "DATA_ROOT", None)
+    return Path(root, "multiwoz") if root and Path(root, "multiwoz", "db").is_dir() else None
+
+
+def find_world() -> MultiWozWorld:
+    named, convlabs = os.environ.get(DATA_VARIABLE), _convlabs_own()
+    world = open_world(Path(named) if named else convlabs)
+    if world.source is None:
+        _log.warning("%s is not set, so answers come from %s, not MultiWOZ.", DATA_VARIABLE, TOWN)
+    elif named and convlabs and open_world(convlabs).origin != world.origin:
+        _log.warning(
+            "Answers come from %s, but ConvLab-2 judges by other data, %s.", named, convlabs
+        )
+    return world
+
+
+def check_world(model: Model, world: MultiWozWorld) -> None:
+    if world.source is None and model.origin.data != TOWN:
+        raise InputError(
+            f"The model was trained on {model.origin.data}, and would answer from {TOWN}. Name "
+            f"its data in {DATA_VARIABLE}; `ppo-tuner data fetch multiwoz` gets it."
+        )
+    check_fit(model, world)

@@ -1,0 +1,71 @@
+"""ConvLab-2's states and acts as the inputs and outputs of our policies."""
+
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from ppo_tuner.dialogue.worlds.multiwoz.codec import nearest_bits
+from ppo_tuner.dialogue.worlds.multiwoz.listener import Listener, TextActs
+from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
+
+State: TypeAlias = dict[str, Any]
+
+
+class Vector(Protocol):
+    state_dim: int
+    da_dim: int
+
+    def state_vectorize(self, state: State) -> np.ndarray:
+        """Calling it again for the same turn gives the same."""
+
+    def action_vectorize(self, action: TextActs) -> np.ndarray: ...
+
+    def action_devectorize(self, action_vec: np.ndarray) -> list[list[str]]:
+        """Acts with the values that fit the state last vectorised."""
+
+    def restart(self) -> None:
+        """A new dialogue begins."""
+
+    def end_turn(self, said: TextActs) -> None:
+        """The system has answered the state last vectorised."""
+
+
+def acts_in(state: State, key: str) -> TextActs:
+    """A pipeline with no act-level user leaves text there, or nothing."""
+    acts = state.get(key)
+    return acts if isinstance(acts, list | tuple) else []
+
+
+class TrackedVector:
+    """The features, followed by the mask. Both depend on the dialogue so far."""
+
+    def __init__(self, world: MultiWozWorld) -> None:
+        self._world = world
+        self.da_dim = len(world.act_names)
+        self.state_dim = len(world.feature_names) + self.da_dim
+        self.restart()
+
+    def restart(self) -> None:
+        self._past = self._present = Listener(self._world.db, self._world.lexicon)
+        self._said: TextActs = []
+        self._over = False
+
+    def end_turn(self, said: TextActs) -> None:
+        self._past, self._said = self._present, said
+
+    def state_vectorize(self, state: State) -> np.ndarray:
+        user = acts_in(state, "user_action")
+        over = any(act[0].lower() == "bye" for act in user)
+        # ConvLab-2's own training loop never calls init_session.
+        if self._over and not over:
+            self.restart()
+        self._over = over
+        system = acts_in(state, "system_action") or self._said
+        self._present = self._past.after(system, user, state["belief_state"])
+        return np.concatenate([part[0] for part in self._present.seen], dtype=np.float32)
+
+    def action_vectorize(self, action: TextActs) -> np.ndarray:
+        return nearest_bits(action).astype(np.float32)
+
+    def action_devectorize(self, action_vec: np.ndarray) -> list[list[str]]:
+        return self._present.word(np.asarray(action_vec) > 0.5)

@@ -1,0 +1,75 @@
+"""The files of a data folder or zip archive, by name."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ppo_tuner.errors import InputError
+
+# Where files lie below the path given: in MultiWOZ, and in a copy of ConvLab-2.
+_PLACES = (".", "db", "multiwoz", "multiwoz/db", "data/multiwoz", "data/multiwoz/db")
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError)
+
+
+class Source:
+    """Nothing is unpacked to disk, and every read has a limit in MiB."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            if path.is_dir():
+                folders = [path / place for place in reversed(_PLACES) if (path / place).is_dir()]
+                names = [str(file) for folder in folders for file in folder.iterdir()]
+                self._places = {Path(name).name: name for name in names}
+            else:
+                with zipfile.ZipFile(path) as archive:
+                    self._places = {PurePosixPath(name).name: name for name in archive.namelist()}
+        except _UNREADABLE as error:
+            raise InputError(
+                f"{path} is neither a folder nor a whole zip archive ({error})."
+            ) from None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
+    def read(self, name: str, limit: int) -> bytes:
+        if name not in self:
+            raise InputError(f"{self.path} lacks {name}.")
+        try:
+            if self.path.is_dir():
+                self._check_size(name, Path(self._places[name]).stat().st_size, limit)
+                return Path(self._places[name]).read_bytes()
+            return self._unpack(self.path, self._places[name], limit)
+        except _UNREADABLE as error:
+            raise self._damaged(name, error) from None
+
+    def read_json(self, name: str, limit: int) -> Any:
+        """A name such as `val.json.zip` stands for the `val.json` inside it."""
+        content = self.read(name, limit)
+        try:
+            if name.endswith(".zip"):
+                content = self._unpack(io.BytesIO(content), name.removesuffix(".zip"), limit)
+            return json.loads(content)
+        except _UNREADABLE as error:
+            raise self._damaged(name, error) from None
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise InputError(
+                f"{name} in {self.path} is not valid JSON ({error}). Copy it again."
+            ) from None
+
+    def _unpack(self, file: Path | io.BytesIO, name: str, limit: int) -> bytes:
+        with zipfile.ZipFile(file) as archive:
+            size = archive.getinfo(name).file_size
+            self._check_size(name, size, limit)
+            with archive.open(name) as entry:
+                return entry.read(size + 1)  # bounded even if the stated size is false
+
+    def _check_size(self, name: str, size: int, limit: int) -> None:
+        if size > limit << 20:
+            raise InputError(f"{name} in {self.path} is over the limit of {limit} MiB.")
+
+    def _damaged(self, name: str, error: Exception) -> InputError:
+        return InputError(f"Cannot read {name} in {self.path} ({error}). Copy it again.")

@@ -1,0 +1,67 @@
+"""Small runs of the benchmarks that need no ConvLab-2, and the manual's examples."""
+
+import json
+import re
+from dataclasses import asdict
+
+import pytest
+from conftest import ROOT
+
+from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.space.parse import parse_space
+
+
+def table(shell, script, *options):
+    printed = shell.run("python", ROOT / "benchmarks" / script, *options).stdout
+    rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line]
+    return {row[0]: row[1:] for row in rows}
+
+
+def number(cell):
+    return float(cell.split()[0].replace(",", ""))
+
+
+def test_baselines(shell, multiwoz_path):
+    found = table(shell, "baselines.py", "--data", multiwoz_path, "--turns", 2048)
+    assert number(found["Silence"][0]) == 0
+    assert number(found["Random acts under the masks"][1]) < 0.05
+    assert number(found["Reciting everything"][0]) > 0.9
+    assert number(found["Reciting everything"][1]) < 0.2
+    assert number(found["Scripted"][1]) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "row"),
+    [
+        ("trial_cost.py", [], "Slowest of the joint space"),
+        ("speed.py", ["--alone"], "The simulator alone"),
+        ("long_training.py", ["--seeds", 1], "0"),
+    ],
+)
+def test_the_cost_benchmarks_run(shell, script, options, row):
+    assert number(table(shell, script, "--turns", 2048, *options)[row][0]) > 0
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_manuals_examples_run(multiwoz_path, monkeypatch):
+    names = {}
+    exec(blocks("tuner.md", "python")[0], names)
+    assert names["parameters"]["x"] == pytest.approx(2, abs=1)
+    assert parse_space(json.loads(blocks("search-spaces.md", "json")[0])).widths == [2, 8, 8]
+    exec(blocks("world.md", "python")[0], names)
+    assert names["rewards"].shape == (256,)
+    monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))
+    exec(blocks("convlab.md", "python")[0], names)
+    assert ["Inform", "Police", "Phone"] in [act[:3] for act in names["acts"]]
+
+
+def test_the_manual_gives_every_parameter_with_its_default():
+    page = (ROOT / "docs" / "dialogue.md").read_text()
+    listed = dict(re.findall(r"^\| `(\w+)` \| `?(.+?)`? \|.*\|$", page, re.MULTILINE))
+    for name, default in asdict(Settings()).items():
+        if not isinstance(default, tuple):
+            assert type(default)(listed[name]) == default
+        assert name in listed

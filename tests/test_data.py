@@ -1,0 +1,152 @@
+"""Downloading, checking and cloning from data."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+import torch
+from servers import serving
+
+from ppo_tuner.dialogue.evaluation import evaluate
+from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training import cloning
+from ppo_tuner.dialogue.training.ppo import Trainer
+from ppo_tuner.dialogue.worlds import download, open_world
+from ppo_tuner.dialogue.worlds.multiwoz import humans
+from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.errors import InputError
+
+# What `git hash-object` gives for "hello\n".
+HELLO = "ce013625030ba8dba906f756967f9e9ca394464a"
+
+
+@pytest.fixture
+def published(tmp_path):
+    (tmp_path / "site" / "db").mkdir(parents=True)
+    (tmp_path / "site" / "db" / "a.txt").write_bytes(b"hello\n")
+    with serving(tmp_path / "site") as url:
+        yield download.Release(url, "", {"db/a.txt": HELLO})
+
+
+def test_a_file_is_fetched_once_with_progress(published, tmp_path, capsys):
+    assert list(download.fetch(published, tmp_path / "out")) == ["db/a.txt"]
+    assert (tmp_path / "out/db/a.txt").read_bytes() == b"hello\n"
+    assert "100%" in capsys.readouterr().err
+    assert list(download.fetch(published, tmp_path / "out")) == []
+
+
+def test_a_wrong_download_is_not_saved(published, tmp_path):
+    (tmp_path / "site/db/a.txt").write_bytes(b"hell")
+    with pytest.raises(InputError, match="pinned hash"):
+        list(download.fetch(published, tmp_path / "out"))
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_a_users_changed_file_is_kept(published, tmp_path):
+    (tmp_path / "site/db/a.txt").write_bytes(b"mine")
+    with pytest.raises(InputError, match="was kept"):
+        list(download.fetch(published, tmp_path / "site"))
+    assert download.inspect(published, Source(tmp_path / "site")) == {"db/a.txt": download.CHANGED}
+
+
+def test_the_commands_fetch_and_check_the_real_files(shell, multiwoz_path, tmp_path):
+    shutil.copytree(
+        multiwoz_path, tmp_path / "site", ignore=shutil.ignore_patterns("train.json.zip")
+    )
+    with serving(tmp_path / "site") as url:
+        done = shell.run("ppo-tuner", "data", "fetch", "multiwoz", "--url", url, ok=False)
+    assert f"Cannot download {url}/train.json.zip: 404" in done.stderr
+    report = shell.run("ppo-tuner", "data", "check", "data/multiwoz").stdout
+    assert report.count(download.PINNED) == 10
+    assert "train.json.zip missing" in " ".join(report.split())
+    assert "2,828 train" in report
+    assert "Cloning: yes, from val.json.zip" in report
+
+    (shell.folder / "data/multiwoz/db/hotel_db.json").unlink()
+    assert (
+        "lacks hotel_db.json"
+        in shell.run("ppo-tuner", "data", "check", "data/multiwoz", ok=False).stderr
+    )
+
+
+def test_an_archive_cannot_expand_past_the_limit(tmp_path):
+    with zipfile.ZipFile(tmp_path / "val.json.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("val.json", " " * (2 << 20))
+    with pytest.raises(InputError, match="over the limit of 1 MiB"):
+        Source(tmp_path).read_json("val.json.zip", limit=1)
+
+
+def with_dialogues(multiwoz_path, folder, dialogues):
+    shutil.copytree(multiwoz_path / "db", folder / "db")
+    with zipfile.ZipFile(folder / "train.json.zip", "w") as archive:
+        archive.writestr("train.json", json.dumps(dialogues))
+    return open_world(folder)
+
+
+def test_a_human_turn_is_put_into_our_vocabulary(multiwoz_path, tmp_path):
+    belief = {"hotel": {"semi": {"area": "north", "name": "not mentioned"}, "book": {"booked": []}}}
+    said = {
+        "Hotel-Recommend": [["Name", "somewhere"]],
+        "Hotel-NoOffer": [["Area", "north"]],  # untrue, so masked
+        "Booking-Book": [["Ref", "X1"]],
+        "general-welcome": [["none", "none"]],
+    }
+    log = [
+        {"dialog_act": {"Hotel-Inform": [["Area", "north"]]}, "metadata": {}},
+        {"dialog_act": said, "metadata": belief},
+        {"dialog_act": {"general-thank": [["none", "none"]]}, "metadata": {}},
+        {"dialog_act": {"general-bye": [["none", "none"]]}, "metadata": belief},
+    ]
+    world = with_dialogues(multiwoz_path, tmp_path, {"one": {"log": log}})
+    (features,), _, (chosen,) = world.demonstrations()
+    assert [name for name, bit in zip(world.feature_names, features, strict=True) if bit] == [
+        "user_acts.informed.hotel.area",
+        "belief.filled.hotel.area",
+        "user_acts.domain.hotel",
+        "database.matches.hotel.2+",
+    ]
+    acts = [name for name, bit in zip(world.act_names, chosen, strict=True) if bit]
+    assert acts == ["booking.Book.ref", "hotel.Inform.name"]
+
+
+@pytest.mark.parametrize(
+    ("dialogues", "words"), [([1], "MultiWOZ's format"), ({}, "no dialog_act")]
+)
+def test_other_dialogues_are_refused(multiwoz_path, tmp_path, dialogues, words):
+    with pytest.raises(InputError, match=words):
+        with_dialogues(multiwoz_path, tmp_path, dialogues).demonstrations()
+
+
+def trained(world, turns, **settings):
+    trainer = Trainer(world, Settings(cloning_epochs=8, **settings), 0, turns)
+    list(trainer.run())
+    return trainer.policy
+
+
+def test_cloning_learns_and_ppo_builds_on_it(multiwoz):
+    cloned = evaluate(multiwoz, trained(multiwoz, 0).act, "dev")
+    improved = evaluate(multiwoz, trained(multiwoz, 60_000).act, "dev")
+    assert 0.5 < cloned["success"] < improved["success"]
+    assert improved["clean_success"] > cloned["clean_success"] + 0.2
+
+
+def test_trials_share_a_cloning_through_the_cache(multiwoz, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("PPO_TUNER_CACHE", str(tmp_path))
+    first = trained(multiwoz, 0, hidden_size=8).state_dict()
+    if "train.json.zip" not in multiwoz.source:
+        assert "cloning uses val.json.zip" in caplog.text
+
+    monkeypatch.delattr(humans, "read_demonstrations")
+    (weights,) = tmp_path.glob("clone-*")
+    weights.write_bytes(b"cut short")
+    torch.testing.assert_close(
+        trained(multiwoz, 0, hidden_size=8).state_dict(), first, rtol=0, atol=0
+    )
+    assert not trained(multiwoz, 0, hidden_size=8, activation="tanh").heads.bias.equal(
+        first["heads.bias"]
+    )
+
+    monkeypatch.delattr(cloning, "_fit")
+    again = trained(multiwoz, 0, hidden_size=8, gamma=0.5).state_dict()
+    torch.testing.assert_close(again, first, rtol=0, atol=0)
