@@ -4,7 +4,7 @@ experimentName: dialogue policy
 searchSpaceFile: search_spaces/joint.json  # or hyperparameters.json, or architecture.json
 
 # --turns is every trial's budget. `--metric success` rewards plain success instead.
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 300000 --metric clean_success
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000 --metric clean_success
 trialCodeDirectory: .
 trialConcurrency: 2
 maxTrialNumber: 24

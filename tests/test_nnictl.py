@@ -41,7 +41,7 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
         model = load_model(Path(job["logPath"], "model"))
         shown = json.loads(job["hyperParameters"][0])["parameters"]
         assert model.policy.settings == Settings.from_parameters(shown)
-        assert model.turns_trained == 300_000
+        assert model.turns_trained == 400_000
         again = evaluate(town, model.policy.act, "dev")
         assert all(again[name] == metrics.get(name) for name in METRICS)
     assert max(metrics["success"] for _, metrics in results) > 0.1

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import tensor
 
+from ppo_tuner.models._sparse import BitLinear
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.distributions import MaskedBernoulli, MaskedCategorical
 from ppo_tuner.rl.ppo import PPOSettings, Scores, Targets, diagnose, ppo_loss, ppo_update
@@ -94,6 +95,18 @@ def test_extreme_logits_over_200_acts_keep_loss_and_gradients_finite():
     loss.backward()
     assert loss.isfinite()
     assert logits.grad.isfinite().all()
+
+
+def test_the_sparse_layer_is_a_linear_layer():
+    with seeded(0):
+        layer, bits, mix = BitLinear(30, 7), torch.rand(2, 9, 30) < 0.2, torch.randn(2, 9, 7)
+    sparse, dense = layer(bits), bits.float() @ layer.weight + layer.bias
+    torch.testing.assert_close(sparse, dense)
+    weights = layer.weight, layer.bias
+    torch.testing.assert_close(*(torch.autograd.grad(y, weights, mix) for y in (sparse, dense)))
+    assert layer.to("meta")(bits.to("meta")).shape == (2, 9, 7)
+    with pytest.raises(ValueError, match="takes 30 bits"):
+        layer(bits[..., 1:])
 
 
 def test_seeded_construction_repeats_and_spares_the_global_stream():

@@ -32,7 +32,7 @@ def scores(done):
 def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
     shell.run("ppo-tuner", "init")
     config = shell.folder / "config.yml"
-    config.write_text(config.read_text().replace("300000", "60000"))
+    config.write_text(config.read_text().replace("400000", "60000"))
     done = run(shell, "--trials", 3, "--data", multiwoz_path)
     assert "Portal: http://127.0.0.1:" in done.stderr
     assert "on the test goals of MultiWOZ" in done.stdout

@@ -161,7 +161,7 @@ def test_a_group_of_features_that_is_left_out_is_not_seen(town):
     policy = Policy(Settings(features=["belief"]), town.feature_names, town.act_names)
     hidden = torch.tensor([not name.startswith("belief.") for name in town.feature_names])
     mask = torch.ones(len(town.act_names), dtype=bool)
-    values = [policy(x.float(), mask)[1] for x in (hidden * 0, hidden, ~hidden)]
+    values = [policy(x, mask)[1] for x in (hidden & False, hidden, ~hidden)]
     assert values[0] == values[1] != values[2]
 
 

@@ -28,7 +28,7 @@ VERDICT = np.dtype(
 
 
 class Observation(NamedTuple):
-    features: np.ndarray  # [dialogue, feature], 0 or 1
+    features: np.ndarray  # [dialogue, feature], of booleans
     mask: np.ndarray  # [dialogue, act], true where the act is possible
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.settings import NO_BLOCK, Settings
 from ppo_tuner.models._blocks import ACTIVATIONS, BLOCKS
+from ppo_tuner.models._sparse import BitLinear
 from ppo_tuner.rl.distributions import MaskedBernoulli
 
 
@@ -30,27 +31,35 @@ class Policy(nn.Module):
 
         width, activation = settings.hidden_size, ACTIVATIONS[settings.activation]()
         blocks = [name for name in (settings.block_1, settings.block_2) if name != NO_BLOCK]
-        self.stem = nn.Sequential(nn.Linear(len(used), width), activation)
+        # One pass over the features serves both the stem and the skip from the input.
+        outputs = len(act_names) + 1
+        self._parts = [width, outputs if "input" in settings.skips else 0]
+        self.inputs = BitLinear(len(used), sum(self._parts))
+        self.activation = activation
         self.blocks = nn.Sequential(*(BLOCKS[name](width, activation) for name in blocks))
-        widths = {"input": len(used), "stem": width}
-        self.heads = nn.Linear(
-            width + sum(widths[source] for source in settings.skips), len(act_names) + 1
-        )
+        self.heads = nn.Linear(width * (2 if "stem" in settings.skips else 1), outputs)
         # Start by saying little: with even odds, every turn would hold dozens of acts.
         with torch.no_grad():
-            self.heads.weight *= 0.1
+            self.inputs.weight[:, width:] *= 0.1
+            self.inputs.bias[width:] = 0
+            self.heads.weight *= 0.05
             self.heads.bias.fill_(-math.log(1 / settings.initial_act_prob - 1))
             self.heads.bias[-1] = 0
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[MaskedBernoulli, Tensor]:
+        """Both are booleans. Returns the distribution of turns, and the value."""
         if self._columns is not None:
             features = features.index_select(-1, self._columns)
-        sources = {"input": features, "stem": self.stem(features)}
-        hidden = self.blocks(sources["stem"])
-        if self.settings.skips:
-            hidden = torch.cat([hidden, *(sources[name] for name in self.settings.skips)], -1)
+        stem, direct = self.inputs(features).split(self._parts, -1)
+        stem = self.activation(stem)
+        hidden = self.blocks(stem)
+        if "stem" in self.settings.skips:
+            hidden = torch.cat([hidden, stem], -1)
         outputs = self.heads(hidden)
-        return MaskedBernoulli(outputs[..., :-1], mask), outputs[..., -1]
+        if "input" in self.settings.skips:
+            outputs = outputs + direct
+        logits, value = outputs.split([len(self.act_names), 1], -1)
+        return MaskedBernoulli(logits, mask), value.squeeze(-1)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """An array, on this network's device."""

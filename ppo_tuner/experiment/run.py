@@ -64,7 +64,7 @@ def _prepare_dialogues(job: Job, data: Path | None, say: Say) -> Path | None:
             raise InputError(f"The data is {data}, but the trialCommand names {own}. Drop one.")
         data = own
     world = open_world(data)
-    say(f"Trials train on {world.origin.data}. Compiling the simulator takes half a minute, once.")
+    say(f"Trials train on {world.origin.data}. Compiling the simulator takes under a minute, once.")
     warm_up(world)
     return data
 

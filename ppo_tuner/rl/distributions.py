@@ -1,5 +1,7 @@
 """Action distributions in which forbidden choices have no probability and no entropy."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -30,7 +32,15 @@ class MaskedBernoulli:
     """Any subset of the last dimension's choices where `mask` is true, each drawn alone."""
 
     def __init__(self, logits: Tensor, mask: Tensor) -> None:
-        self._logits, self._mask = logits, mask
+        self._logits, self._mask = logits.contiguous(), mask
+
+    @cached_property
+    def _allowed(self) -> Tensor:
+        return _as_float(self._mask)
+
+    @cached_property
+    def _log_normaliser(self) -> Tensor:
+        return functional.softplus(self._logits)
 
     def sample(self, generator: torch.Generator) -> Tensor:
         draws = torch.rand(self._logits.shape, generator=generator).to(self._logits.device)
@@ -40,14 +50,18 @@ class MaskedBernoulli:
         return (self._logits > 0) & self._mask
 
     def log_prob(self, chosen: Tensor) -> Tensor:
-        each = self._logits * chosen - functional.softplus(self._logits)
-        return (each * self._mask).sum(-1)
+        return ((self._logits * _as_float(chosen) - self._log_normaliser) * self._allowed).sum(-1)
 
     def cross_entropy(self, chosen: Tensor, positive_weight: float) -> Tensor:
         """The negative log probability, with the chosen ones weighted more."""
-        each = functional.softplus(self._logits) - self._logits * chosen
-        return (each * self._mask * (1 + (positive_weight - 1) * chosen)).sum(-1)
+        each = self._log_normaliser - self._logits * chosen
+        return (each * self._allowed * (1 + (positive_weight - 1) * chosen)).sum(-1)
 
     def entropy(self) -> Tensor:
-        each = functional.softplus(self._logits) - self._logits * self._logits.sigmoid()
-        return (each * self._mask).sum(-1)
+        each = self._log_normaliser - self._logits * self._logits.sigmoid()
+        return (each * self._allowed).sum(-1)
+
+
+def _as_float(flags: Tensor) -> Tensor:
+    # torch converts bytes several times as fast as booleans.
+    return flags.view(torch.uint8).float()

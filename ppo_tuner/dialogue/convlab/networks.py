@@ -64,7 +64,7 @@ class TrackedActor(nn.Module):
 
     def forward(self, states: Tensor) -> MaskedBernoulli:
         size = len(self.network.feature_names)
-        acts: MaskedBernoulli = self.network(states[..., :size], states[..., size:] > 0.5)[0]
+        acts: MaskedBernoulli = self.network(states[..., :size] > 0.5, states[..., size:] > 0.5)[0]
         return acts
 
     def contents(self, turns: int) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def _fit(policy: Policy, demonstrations: Demonstrations, epochs: int) -> Arrays:
     generator = torch.Generator().manual_seed(0)
     for _ in range(epochs):
         for rows in torch.randperm(len(chosen), generator=generator).split(_MINIBATCH):
-            acts, _value = policy(features[rows].float(), mask[rows])
+            acts, _value = policy(features[rows], mask[rows])
             optimizer.zero_grad()
             acts.cross_entropy(chosen[rows], _POSITIVE_WEIGHT).mean().backward()
             optimizer.step()

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import intrinsic, register_jitable
 
 # One element of a structured array. Kernels read and write its fields by name.
 Record: TypeAlias = Any
@@ -31,12 +31,13 @@ def _cache_folder() -> str:
 
 _CACHE_FOLDER = _cache_folder()
 # Without numba's runtime, passing an array costs no reference counting.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 def kernel(function: _Function) -> _Function:
     """Mark a function that compiled code may call. It must allocate nothing."""
-    return register_jitable(**_OPTIONS)(function)
+    # A call would copy every array header of the database onto the stack.
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def entry(function: _Function) -> _Function:
@@ -96,13 +97,29 @@ def shuffle(random: Record, items: np.ndarray, count: int) -> None:
 @kernel
 def has(bits: int, index: int) -> bool:
     """Whether a set, held as bits, has this member."""
-    return (bits >> index) & 1 == 1
+    return (bits >> (index & 63)) & 1 == 1
+
+
+@intrinsic
+def _population_count(typing_context: Any, bits: Any) -> Any:
+    """One processor instruction, which numba does not offer."""
+    return numba.int64(numba.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @kernel
 def count_bits(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
+    count: int = _population_count(bits)  # type: ignore[call-arg]  # numba adds the context
     return count
+
+
+@kernel
+def lowest(bits: int) -> int:
+    """The smallest member of a set that is not empty. `bits &= bits - 1` removes it."""
+    return count_bits((bits & -bits) - 1)
+
+
+@kernel
+def any_member(random: Record, bits: int) -> int:
+    for _ in range(below(random, count_bits(bits))):
+        bits &= bits - 1
+    return lowest(bits)

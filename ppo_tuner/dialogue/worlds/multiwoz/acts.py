@@ -9,24 +9,29 @@ from ppo_tuner.dialogue.worlds.multiwoz.ontology import INFORM, OFFER_BOOK, OFFE
 MAX_ACTS = 256
 
 ACT = np.dtype(
-    [("domain", np.int64), ("intent", np.int64), ("slot", np.int64), ("value", np.int64)],
+    [("domain", np.uint8), ("intent", np.uint8), ("slot", np.uint8), ("value", np.int32)],
     align=True,
 )
 ACTS = np.dtype([("count", np.int64), ("items", ACT, (MAX_ACTS,))], align=True)
 
 
 @kernel
+def _write(act: Record, domain: int, intent: int, slot: int, value: int) -> None:
+    act.domain, act.intent, act.slot, act.value = domain, intent, slot, value
+
+
+@kernel
 def insert(acts: Record, index: int, domain: int, intent: int, slot: int, value: int) -> None:
     for later in range(acts.count, index, -1):
         acts.items[later] = acts.items[later - 1]
-    act = acts.items[index]
-    act.domain, act.intent, act.slot, act.value = domain, intent, slot, value
+    _write(acts.items[index], domain, intent, slot, value)
     acts.count += 1
 
 
 @kernel
 def append(acts: Record, domain: int, intent: int, slot: int, value: int) -> None:
-    insert(acts, acts.count, domain, intent, slot, value)
+    _write(acts.items[acts.count], domain, intent, slot, value)
+    acts.count += 1
 
 
 @kernel

@@ -72,7 +72,7 @@ def nearest_bits(acts: Sequence[Sequence[str]]) -> np.ndarray:
 def _code_value(lexicon: Lexicon, slot: int, text: str) -> int:
     if slot == o.REF and re.fullmatch(r"\d{8}", text):
         return FIRST_REF + int(text)
-    if slot == o.CHOICE and text.isdecimal():
+    if slot == o.CHOICE and re.fullmatch(r"\d{1,8}", text):
         return FIRST_COUNT + int(text)
     return lexicon.code(text)
 

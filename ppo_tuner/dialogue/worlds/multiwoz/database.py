@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.compiled import count_bits, has, kernel
+from ppo_tuner.dialogue.worlds.compiled import count_bits, has, kernel, lowest
 from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     ARRIVE_BY,
     COLUMNS,
@@ -34,7 +34,7 @@ Tables: TypeAlias = Mapping[str, Sequence[Mapping[str, str]]]
 NO_ROW = -1
 _WORD = 64
 _SEARCHABLE = CONSTRAINTS & COLUMNS
-_MOST_SEARCHABLE = max(len(members(slots)) for slots in _SEARCHABLE)
+_MOST_SEARCHABLE = 7  # a hotel's
 # Each domain's searchable slots, padded with zeros.
 _SEARCH_SLOTS = np.array(
     [(members(slots) + [0] * _MOST_SEARCHABLE)[:_MOST_SEARCHABLE] for slots in _SEARCHABLE]
@@ -46,6 +46,7 @@ class Database(NamedTuple):
     start: np.ndarray  # [domain]: its first row in `cells`
     size: np.ndarray  # [domain]: its number of rows
     row_sets: np.ndarray  # [set, word]: one bit a row; set d holds all rows of domain d
+    inhabited: np.ndarray  # [set]: whether it holds any row
     set_of: np.ndarray  # [domain, nth searchable slot, value]: the set of rows that fit
     home_station: int  # the town's own, from which most trains leave
     letters: np.ndarray  # the values' texts, for fuzzy matching
@@ -73,6 +74,7 @@ def build_database(tables: Tables, lexicon: Lexicon) -> Database:
         np.cumsum(size) - size,
         size,
         np.concatenate(row_sets),
+        np.asarray(np.concatenate(row_sets).any(1)),
         set_of,
         int(np.bincount(coded[TRAIN][:, DEPARTURE]).argmax()),
         *lexicon.letters(),
@@ -120,35 +122,51 @@ def _words(db: Database, domain: int) -> int:
 
 
 @kernel
-def _matching_bits(db: Database, domain: int, wanted: np.ndarray, word: int) -> int:
-    rows: int = db.row_sets[domain, word]
+def _set(db: Database, domain: int, wanted: np.ndarray, nth: int) -> int:
+    rows: int = db.set_of[domain, nth, wanted[_SEARCH_SLOTS[domain, nth]]]
+    return rows
+
+
+@kernel
+def _sets(db: Database, domain: int, wanted: np.ndarray) -> tuple[int, ...]:
+    """One row set for each searchable slot. Kernels cannot build a tuple in a loop."""
+    return (
+        _set(db, domain, wanted, 0),
+        _set(db, domain, wanted, 1),
+        _set(db, domain, wanted, 2),
+        _set(db, domain, wanted, 3),
+        _set(db, domain, wanted, 4),
+        _set(db, domain, wanted, 5),
+        _set(db, domain, wanted, 6),
+    )
+
+
+@kernel
+def _in_all(row_sets: np.ndarray, sets: tuple[int, ...], word: int) -> int:
+    rows = -1
     for nth in range(_MOST_SEARCHABLE):
-        slot = _SEARCH_SLOTS[domain, nth]
-        if slot == 0 or rows == 0:
-            break
-        rows &= db.row_sets[db.set_of[domain, nth, wanted[slot]], word]
+        rows &= row_sets[np.uint32(sets[nth]), word]  # unsigned: no test for a negative index
     return rows
 
 
 @kernel
 def count_matches(db: Database, domain: int, wanted: np.ndarray) -> int:
     """How many rows fit `wanted`, which holds one value a slot."""
-    count = 0
+    sets, count = _sets(db, domain, wanted), 0
     for word in range(_words(db, domain)):
-        count += count_bits(_matching_bits(db, domain, wanted, word))
+        count += count_bits(_in_all(db.row_sets, sets, word))
     return count
 
 
 @kernel
 def next_match(db: Database, domain: int, wanted: np.ndarray, after: int) -> int:
     """The first fitting row past row `after`, or NO_ROW."""
-    first = after + 1
-    for word in range(first // _WORD, _words(db, domain)):
-        rows = _matching_bits(db, domain, wanted, word)
-        if word == first // _WORD:
-            rows &= -1 << (first % _WORD)
-        if rows:
-            return word * _WORD + count_bits((rows & -rows) - 1)
+    sets, unseen = _sets(db, domain, wanted), -1 << ((after + 1) % _WORD)
+    for word in range((after + 1) // _WORD, _words(db, domain)):
+        rows = _in_all(db.row_sets, sets, word) & unseen
+        if rows != 0:
+            return word * _WORD + lowest(rows)
+        unseen = -1
     return NO_ROW
 
 
@@ -157,8 +175,5 @@ def any_row_has(db: Database, domain: int, slot: int, value: int) -> bool:
     """Whether this one constraint leaves any row."""
     if not has(_SEARCHABLE[domain], slot):
         return True
-    rows = db.set_of[domain, count_bits(_SEARCHABLE[domain] & ((1 << slot) - 1)), value]
-    found = 0
-    for word in range(_words(db, domain)):
-        found |= db.row_sets[rows, word]
-    return found != 0
+    nth = count_bits(_SEARCHABLE[domain] & ((1 << slot) - 1))
+    return bool(db.inhabited[db.set_of[domain, nth, value]])

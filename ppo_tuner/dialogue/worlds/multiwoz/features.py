@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.compiled import Record, kernel
+from ppo_tuner.dialogue.worlds.compiled import Record, kernel, lowest
 from ppo_tuner.dialogue.worlds.multiwoz import tracker as notes
 from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     BOOKABLE,
@@ -64,21 +64,23 @@ _SOURCES, FEATURE_NAMES = _lay_out()
 _DOMAIN_AT = len(_SOURCES)
 _MATCHES_AT = _DOMAIN_AT + DOMAINS
 _TURNS_AT = _MATCHES_AT + len(_SEARCHED_DOMAINS) * len(_MATCH_BANDS)
-# [kind, domain, slot]: the feature of each noted slot, or -1.
-_FEATURE_OF = np.full((notes.NOTE_KINDS, DOMAINS, len(SLOT_NAMES)), -1, np.int16)
+_NOTED_SLOTS = np.array([slots for _, _, slots in sorted(_NOTED, key=lambda noted: noted[1])])
+_FEATURE_OF = np.zeros((notes.NOTE_KINDS, DOMAINS, len(SLOT_NAMES)), np.uint16)
 _FEATURE_OF[tuple(_SOURCES.T)] = np.arange(len(_SOURCES))
 
 
 @kernel
 def write_features(tracker: Record, features: np.ndarray) -> None:
     """Set this state's bits in `features`, which must be all zeros."""
-    for kind in range(notes.NOTE_KINDS):
-        for domain in range(DOMAINS):
-            slots, slot = tracker.notes[kind, domain], 0
+    for domain in range(DOMAINS):
+        noted = 0
+        for kind in range(notes.NOTE_KINDS):
+            noted |= tracker.notes[kind, domain]
+        for kind in range(notes.NOTE_KINDS if noted else 0):
+            slots = tracker.notes[kind, domain] & _NOTED_SLOTS[kind, domain]
             while slots:
-                if slots & 1 and _FEATURE_OF[kind, domain, slot] >= 0:
-                    features[_FEATURE_OF[kind, domain, slot]] = 1
-                slots, slot = slots >> 1, slot + 1
+                features[_FEATURE_OF[kind, domain, lowest(slots)]] = 1
+                slots &= slots - 1
     if tracker.domain != NO_DOMAIN:
         features[_DOMAIN_AT + tracker.domain] = 1
     for nth, domain in enumerate(_SEARCHED_DOMAINS):

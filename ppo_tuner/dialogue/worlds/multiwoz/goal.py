@@ -19,21 +19,22 @@ GOAL = np.dtype(
         ("domain_count", np.int64),
         ("domains", np.int64, (MAX_DOMAINS,)),  # in the order they come up
         ("domain_set", np.int64),
-        ("constraints", np.int64, (DOMAINS, SLOTS)),
+        ("constraints", np.int32, (DOMAINS, SLOTS)),
         ("doomed_set", np.int64),  # domains that open with constraints that no row meets
-        ("doomed", np.int64, (DOMAINS, SLOTS)),  # those constraints
+        ("doomed", np.int32, (DOMAINS, SLOTS)),  # those constraints
         ("booking_set", np.int64),
-        ("details", np.int64, (DOMAINS, SLOTS)),  # of the booking
+        ("details", np.int32, (DOMAINS, SLOTS)),  # of the booking
         ("requests", np.int64, (DOMAINS,)),  # sets of slots
         # The requested and booking slots, in the order in which the user stacks them.
         ("wish_count", np.int64, (DOMAINS,)),
-        ("wishes", np.int64, (DOMAINS, SLOTS)),
+        ("wishes", np.uint8, (DOMAINS, SLOTS)),
     ],
     align=True,
 )
 
 TRAIN_GOALS, DEV_GOALS, TEST_GOALS = range(3)
 _SPLIT_OF_BUCKET = np.array([TRAIN_GOALS] * 5 + [DEV_GOALS, TEST_GOALS])
+_WEIGHTS = np.array([pow(31, slot, 2**31 - 1) for slot in range(SLOTS)])
 _CONTACT = bits([ADDRESS, PHONE, POSTCODE])
 
 
@@ -56,9 +57,9 @@ def split_of(goal: Record) -> int:
         domain = goal.domains[nth]
         key = mix(mix(key, domain), goal.requests[domain] & ~_CONTACT)
         contact += (goal.requests[domain] & _CONTACT) >> ADDRESS
+        values = 0
         for slot in range(SLOTS):
-            value = goal.constraints[domain, slot] + goal.details[domain, slot]
-            if value:
-                key = mix(key, value * SLOTS + slot)
+            values += (goal.constraints[domain, slot] + goal.details[domain, slot]) * _WEIGHTS[slot]
+        key = mix(key, values)
     split: int = _SPLIT_OF_BUCKET[(int(key >> np.uint64(32)) + contact) % len(_SPLIT_OF_BUCKET)]
     return split

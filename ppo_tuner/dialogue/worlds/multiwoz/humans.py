@@ -48,7 +48,7 @@ def _turns(start: Listener, log: list[dict[str, Any]]) -> Iterator[tuple[np.ndar
         said = listener.word(chosen)
         # The rest are farewells, unlabelled, or at odds with the database.
         if chosen.any():
-            yield features.astype(bool), mask, chosen
+            yield features, mask, chosen
 
 
 def read_demonstrations(source: Source, name: str, start: Listener) -> Demonstrations:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.compiled import Record, count_bits, has, kernel
+from ppo_tuner.dialogue.worlds.compiled import Record, count_bits, has, kernel, lowest
 from ppo_tuner.dialogue.worlds.multiwoz.acts import states_a_fact
 from ppo_tuner.dialogue.worlds.multiwoz.database import NO_ROW, Database, cell, next_match
 from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
@@ -153,7 +153,7 @@ def false_informs(goal: Record, judge: Record) -> int:
     for domain in range(DOMAINS):
         unasked = judge.informed[domain] & _COSTLY & ~goal.requests[domain]
         while unasked:
-            slot = count_bits((unasked & -unasked) - 1)
+            slot = lowest(unasked)
             count += goal.constraints[domain, slot] == EMPTY
             unasked &= unasked - 1
     return count
@@ -202,9 +202,9 @@ def _read_alike(db: Database, answer: int, truth: int) -> bool:
 
 
 @kernel
-def _answers_fit(db: Database, answers: np.ndarray, domain: int, row: int) -> bool:
-    for slot in range(SLOTS):
-        answer, truth = answers[slot], cell(db, domain, row, slot)
+def _answers_fit(db: Database, goal: Record, user: Record, domain: int, row: int) -> bool:
+    for slot in goal.wishes[domain, : goal.wish_count[domain]]:
+        answer, truth = user.answers[domain, slot], cell(db, domain, row, slot)
         if answer in (EMPTY, DONT_CARE, truth) or truth in (EMPTY, UNKNOWN):
             continue
         if slot in (LEAVE_AT, ARRIVE_BY):
@@ -223,7 +223,7 @@ def _domain_matches(db: Database, goal: Record, user: Record, judge: Record, dom
     if not has(SEARCHED, domain):
         return row != NO_ROW
     while row != NO_ROW:
-        if booked in (NO_ROW, row) and _answers_fit(db, user.answers[domain], domain, row):
+        if booked in (NO_ROW, row) and _answers_fit(db, goal, user, domain, row):
             return True
         row = next_match(db, domain, goal.constraints[domain], row)
     return False

@@ -29,7 +29,12 @@ from ppo_tuner.dialogue.worlds.multiwoz.tracker import (
     track_user,
 )
 from ppo_tuner.dialogue.worlds.multiwoz.values import Lexicon
-from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import ACT_NAMES, write_mask, write_turn
+from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import (
+    ACT_NAMES,
+    pack_acts,
+    write_mask,
+    write_turn,
+)
 
 TextActs: TypeAlias = Sequence[Sequence[str]]
 BeliefState: TypeAlias = Mapping[str, Mapping[str, Mapping[str, Any]]]
@@ -42,7 +47,7 @@ _BELIEVED = [
 
 
 def code_belief(lexicon: Lexicon, belief_state: BeliefState) -> np.ndarray:
-    belief = np.zeros((DOMAINS, SLOTS), np.int64)
+    belief = np.zeros((DOMAINS, SLOTS), np.int32)
     for domain, slots in enumerate(_BELIEVED):
         for part in belief_state.get(DOMAIN_NAMES[domain], {}).values():
             for name, text in part.items():
@@ -72,8 +77,8 @@ def _follow(db: Database, state: Record, belief: np.ndarray, seen: Observation) 
 
 
 @entry
-def _word(db: Database, state: Record, chosen: np.ndarray) -> None:
-    write_turn(db, state.tracker, chosen, state.system_turn)
+def _word(db: Database, state: Record, packed: np.ndarray) -> None:
+    write_turn(db, state.tracker, packed, state.system_turn)
 
 
 class Listener:
@@ -84,7 +89,7 @@ class Listener:
         self._db, self._lexicon = db, lexicon
         self._state = np.zeros(1, _STATE)
         self.seen = Observation(
-            np.zeros((1, len(FEATURE_NAMES)), np.float32), np.zeros((1, len(ACT_NAMES)), bool)
+            np.zeros((1, len(FEATURE_NAMES)), bool), np.zeros((1, len(ACT_NAMES)), bool)
         )
 
     def after(self, system: TextActs, user: TextActs, belief_state: BeliefState) -> "Listener":
@@ -101,5 +106,5 @@ class Listener:
         """The chosen acts with their values, less those that the mask forbids."""
         if chosen.shape != (len(ACT_NAMES),):
             raise ValueError(f"The acts have shape {chosen.shape}; give {len(ACT_NAMES)} bits.")
-        _word(self._db, self._state[0], np.ascontiguousarray(chosen, bool))
+        _word(self._db, self._state[0], pack_acts(chosen))
         return read_acts(self._lexicon, self._state[0]["system_turn"])

@@ -152,8 +152,9 @@ def _on_no_offer(random: Record, goal: Record, user: Record, domain: int) -> boo
         return bool(goal.requests[domain] == 0)
     user.doomed_set &= ~(1 << domain)
     for slot in range(SLOTS):
-        if goal.constraints[domain, slot] not in (EMPTY, goal.doomed[domain, slot]):
-            push(random, user.agenda, domain, INFORM, slot, goal.constraints[domain, slot])
+        wanted = goal.constraints[domain, slot]
+        if wanted != EMPTY and wanted != goal.doomed[domain, slot]:
+            push(random, user.agenda, domain, INFORM, slot, wanted)
     return True
 
 

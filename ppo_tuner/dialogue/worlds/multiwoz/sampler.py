@@ -4,9 +4,11 @@ import numpy as np
 
 from ppo_tuner.dialogue.worlds.compiled import (
     Record,
+    any_member,
     below,
     has,
     kernel,
+    lowest,
     shuffle,
     uniform,
     weighted,
@@ -18,6 +20,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     AREA,
     ARRIVE_BY,
     ATTRACTION,
+    COLUMNS,
     DAY,
     DEPARTURE,
     DESTINATION,
@@ -58,9 +61,9 @@ def _satisfiable(db: Database, domain: int, wanted: np.ndarray) -> bool:
 @kernel
 def _copy_a_row(random: Record, db: Database, domain: int, slots: int, wanted: np.ndarray) -> None:
     row = below(random, db.size[domain])
-    for slot in range(SLOTS):
-        if has(slots, slot):
-            wanted[slot] = cell(db, domain, row, slot)
+    while slots:
+        wanted[lowest(slots)] = cell(db, domain, row, lowest(slots))
+        slots &= slots - 1
 
 
 @kernel
@@ -98,9 +101,7 @@ def _draw_doomed(random: Record, db: Database, goal: Record, domain: int, slots:
     wanted, doomed = goal.constraints[domain], goal.doomed[domain]
     for _ in range(_TRIES):
         _copy_a_row(random, db, domain, slots, wanted)
-        changed = below(random, SLOTS)
-        while not has(slots, changed):
-            changed = below(random, SLOTS)
+        changed = any_member(random, slots)
         for slot in range(SLOTS):
             doomed[slot] = wanted[slot]
         doomed[changed] = _any_cell(random, db, domain, changed)
@@ -123,7 +124,9 @@ def _draw_wishes(random: Record, frequencies: Frequencies, goal: Record, domain:
     """Requests and perhaps a booking, until there is at least one of them."""
     while goal.wish_count[domain] == 0:
         books = uniform(random) < frequencies.booking_rate[domain]
-        for slot in range(SLOTS):
+        slots = COLUMNS[domain] | DETAILS[domain]
+        while slots:
+            slot, slots = lowest(slots), slots & (slots - 1)
             rate = frequencies.request_rate[domain, slot]
             if rate > 0 and goal.constraints[domain, slot] == EMPTY and uniform(random) < rate:
                 goal.requests[domain] |= 1 << slot

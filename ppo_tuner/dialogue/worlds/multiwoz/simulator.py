@@ -27,7 +27,12 @@ from ppo_tuner.dialogue.worlds.multiwoz.tracker import (
     track_user,
 )
 from ppo_tuner.dialogue.worlds.multiwoz.user import USER, has_left, respond, start_user
-from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import ACT_NAMES, write_mask, write_turn
+from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import (
+    ACT_NAMES,
+    pack_acts,
+    write_mask,
+    write_turn,
+)
 
 DIALOGUE = np.dtype(
     [
@@ -87,12 +92,12 @@ def _restart(db: Database, frequencies: Frequencies, split: int, dialogue: Recor
 
 
 @entry
-def _step_all(db: Database, dialogues: np.ndarray, chosen: np.ndarray, step: Step) -> None:
+def _step_all(db: Database, dialogues: np.ndarray, packed: np.ndarray, step: Step) -> None:
     for index, dialogue in enumerate(dialogues):
         if has_left(dialogue.user):
             continue
         done, slips = dialogue.steps_done, dialogue.slips_made
-        write_turn(db, dialogue.tracker, chosen[index], dialogue.system_turn)
+        write_turn(db, dialogue.tracker, packed[index], dialogue.system_turn)
         play_exchange(db, dialogue)
         step.progress[index] = dialogue.steps_done - done
         step.slips[index] = dialogue.slips_made - slips
@@ -139,7 +144,7 @@ class Simulator:
         if keep is not None:
             kept[:] = keep
         seen = Observation(
-            features=np.zeros((size, len(FEATURE_NAMES)), np.float32),
+            features=np.zeros((size, len(FEATURE_NAMES)), bool),
             mask=np.empty((size, len(ACT_NAMES)), bool),
         )
         _observe_all(self._db, self._frequencies, self._split, self.dialogues, kept, seen)
@@ -156,5 +161,5 @@ class Simulator:
             progress=np.zeros(size, np.float32),
             slips=np.zeros(size, np.float32),
         )
-        _step_all(self._db, self.dialogues, np.ascontiguousarray(chosen, bool), step)
+        _step_all(self._db, self.dialogues, pack_acts(chosen), step)
         return step

@@ -46,7 +46,7 @@ TRACKER = np.dtype(
         ("notes", np.int64, (NOTE_KINDS, DOMAINS)),
         ("matches", np.int64, (DOMAINS,)),
         ("first_match", np.int64, (DOMAINS,)),
-        ("belief", np.int64, (DOMAINS, SLOTS)),
+        ("belief", np.int32, (DOMAINS, SLOTS)),
     ],
     align=True,
 )

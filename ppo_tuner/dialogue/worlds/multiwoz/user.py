@@ -44,8 +44,8 @@ USER = np.dtype(
         ("doomed_set", np.int64),  # domains still on their doomed constraints
         ("unbooked_set", np.int64),
         ("unanswered", np.int64, (DOMAINS,)),  # sets of slots
-        ("answers", np.int64, (DOMAINS, SLOTS)),
-        ("shuffled", np.int64, (SLOTS,)),  # scratch
+        ("answers", np.int32, (DOMAINS, SLOTS)),
+        ("shuffled", np.uint8, (SLOTS,)),  # scratch
         ("agenda", AGENDA),
         ("heard", ACTS),  # the system's turn, grouped by domain and intent
     ],

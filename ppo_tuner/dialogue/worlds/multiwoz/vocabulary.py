@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.compiled import Record, has, kernel
+from ppo_tuner.dialogue.worlds.compiled import Record, has, kernel, lowest
 from ppo_tuner.dialogue.worlds.multiwoz.acts import append
 from ppo_tuner.dialogue.worlds.multiwoz.database import Database, cell
 from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
@@ -51,26 +51,36 @@ ACT_NAMES = tuple(
 )
 
 
-@kernel
-def _is_possible(tracker: Record, domain: int, intent: int, slot: int) -> bool:
+# What an act can need, as places in a set of bits. Add a domain or a slot to the last three.
+_NOTHING, _BOOKABLE_ROW, _SOME_ROW, _NO_ROW, _DETAIL = 0, 1, 2, 2 + DOMAINS, 2 + 2 * DOMAINS
+
+
+def _need(domain: int, intent: int, slot: int) -> int:
     if domain == BOOKING:
-        topic = tracker.topic
-        if topic == NO_DOMAIN or not has(BOOKABLE, topic):
-            return False
-        return has(DETAILS[topic], slot) if intent == REQUEST else bool(tracker.matches[topic] > 0)
-    if intent == INFORM:
-        return bool(tracker.matches[domain] > 0)
-    if intent == NO_OFFER:
-        return bool(tracker.matches[domain] == 0)
-    return True
+        return _DETAIL + slot if intent == REQUEST else _BOOKABLE_ROW
+    return {INFORM: _SOME_ROW + domain, NO_OFFER: _NO_ROW + domain}.get(intent, _NOTHING)
+
+
+_NEEDS = np.array([_need(*act) for act in SYSTEM_ACTS.tolist()])
+
+
+@kernel
+def _needs_met(tracker: Record) -> int:
+    met = 1 << _NOTHING
+    for domain in range(DOMAINS):
+        met |= 1 << ((_SOME_ROW if tracker.matches[domain] else _NO_ROW) + domain)
+    topic = tracker.topic
+    if topic != NO_DOMAIN and has(BOOKABLE, topic):
+        met |= DETAILS[topic] << _DETAIL | (tracker.matches[topic] > 0) << _BOOKABLE_ROW
+    return met
 
 
 @kernel
 def write_mask(tracker: Record, mask: np.ndarray) -> None:
     """Rule out describing or booking a row that does not exist, and denying one that does."""
-    for act in range(len(SYSTEM_ACTS)):
-        domain, intent, slot = SYSTEM_ACTS[act, 0], SYSTEM_ACTS[act, 1], SYSTEM_ACTS[act, 2]
-        mask[act] = _is_possible(tracker, domain, intent, slot)
+    met = _needs_met(tracker)
+    for act in range(len(_NEEDS)):
+        mask[act] = has(met, _NEEDS[act])
 
 
 @kernel
@@ -90,11 +100,19 @@ def _value(db: Database, tracker: Record, domain: int, intent: int, slot: int) -
     return NONE if value == EMPTY else value
 
 
+def pack_acts(chosen: np.ndarray) -> np.ndarray:
+    """Eight acts a byte, so that `write_turn` passes over the unchosen ones at once."""
+    return np.packbits(chosen.astype(bool, copy=False), axis=-1, bitorder="little")
+
+
 @kernel
-def write_turn(db: Database, tracker: Record, chosen: np.ndarray, said: Record) -> None:
+def write_turn(db: Database, tracker: Record, packed: np.ndarray, said: Record) -> None:
     """Give the chosen acts their values. Impossible ones are left unsaid."""
-    said.count = 0
-    for act in range(len(SYSTEM_ACTS)):
-        domain, intent, slot = SYSTEM_ACTS[act, 0], SYSTEM_ACTS[act, 1], SYSTEM_ACTS[act, 2]
-        if chosen[act] and _is_possible(tracker, domain, intent, slot):
-            append(said, domain, intent, slot, _value(db, tracker, domain, intent, slot))
+    said.count, met = 0, _needs_met(tracker)
+    for byte in range(len(packed)):
+        chosen = packed[byte] & 255
+        while chosen:
+            act, chosen = 8 * byte + lowest(chosen), chosen & (chosen - 1)
+            if has(met, _NEEDS[act]):
+                domain, intent, slot = SYSTEM_ACTS[act, 0], SYSTEM_ACTS[act, 1], SYSTEM_ACTS[act, 2]
+                append(said, domain, intent, slot, _value(db, tracker, domain, intent, slot))

@@ -1,0 +1,60 @@
+"""A linear layer for inputs that are bits, nearly all of them zero."""
+
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+@numba.njit(cache=True)
+def _sum_rows(places: np.ndarray, weight: np.ndarray, outputs: np.ndarray) -> None:
+    for place in places:
+        source, target = weight[place % len(weight)], outputs[place // len(weight)]
+        for column in range(len(target)):
+            target[column] += source[column]
+
+
+@numba.njit(cache=True)
+def _spread_rows(places: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> None:
+    for place in places:
+        source, target = outputs[place // len(weight)], weight[place % len(weight)]
+        for column in range(len(target)):
+            target[column] += source[column]
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, bits: Tensor, weight: Tensor) -> Tensor:
+        ctx.places, ctx.shape = np.flatnonzero(bits.numpy()), weight.shape
+        outputs = weight.new_zeros(len(bits), weight.shape[1])
+        _sum_rows(ctx.places, weight.detach().numpy(), outputs.numpy())
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor]:
+        by_weight = gradients[0].new_zeros(ctx.shape)
+        _spread_rows(ctx.places, gradients[0].contiguous().numpy(), by_weight.numpy())
+        return None, by_weight
+
+
+class BitLinear(nn.Module):
+    """Adds up one row of weights for each true input, so zeros cost nothing."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        bound = inputs**-0.5  # as nn.Linear starts
+        self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
+
+    def forward(self, bits: Tensor) -> Tensor:
+        """`bits` is [..., inputs], of booleans."""
+        # The kernels check no bounds.
+        if bits.shape[-1] != len(self.weight):
+            raise ValueError(f"The layer takes {len(self.weight)} bits, not {bits.shape[-1]}.")
+        if not self.weight.is_cpu:
+            return bits.to(self.weight.dtype) @ self.weight + self.bias
+        rows = bits.reshape(-1, len(self.weight))
+        product: Tensor = _Product.apply(rows, self.weight)  # type: ignore[no-untyped-call]
+        return product.reshape(*bits.shape[:-1], -1) + self.bias
