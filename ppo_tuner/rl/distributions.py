@@ -32,7 +32,7 @@ class MaskedBernoulli:
     """Any subset of the last dimension's choices where `mask` is true, each drawn alone."""
 
     def __init__(self, logits: Tensor, mask: Tensor) -> None:
-        self._logits, self._mask = logits.contiguous(), mask
+        self.logits, self._mask = logits.contiguous(), mask
 
     @cached_property
     def _allowed(self) -> Tensor:
@@ -40,25 +40,25 @@ class MaskedBernoulli:
 
     @cached_property
     def _log_normaliser(self) -> Tensor:
-        return functional.softplus(self._logits)
+        return functional.softplus(self.logits)
 
     def sample(self, generator: torch.Generator) -> Tensor:
-        draws = torch.rand(self._logits.shape, generator=generator).to(self._logits.device)
-        return (draws < self._logits.sigmoid()) & self._mask
+        draws = torch.rand(self.logits.shape, generator=generator).to(self.logits.device)
+        return (draws < self.logits.sigmoid()) & self._mask
 
     def mode(self) -> Tensor:
-        return (self._logits > 0) & self._mask
+        return (self.logits > 0) & self._mask
 
     def log_prob(self, chosen: Tensor) -> Tensor:
-        return ((self._logits * _as_float(chosen) - self._log_normaliser) * self._allowed).sum(-1)
+        return ((self.logits * _as_float(chosen) - self._log_normaliser) * self._allowed).sum(-1)
 
     def cross_entropy(self, chosen: Tensor, positive_weight: float) -> Tensor:
         """The negative log probability, with the chosen ones weighted more."""
-        each = self._log_normaliser - self._logits * chosen
+        each = self._log_normaliser - self.logits * chosen
         return (each * self._allowed * (1 + (positive_weight - 1) * chosen)).sum(-1)
 
     def entropy(self) -> Tensor:
-        each = self._log_normaliser - self._logits * self._logits.sigmoid()
+        each = self._log_normaliser - self.logits * self.logits.sigmoid()
         return (each * self._allowed).sum(-1)
 
 
