@@ -17,12 +17,13 @@ from nni.utils import ClassArgsValidator
 from ppo_tuner.errors import InputError
 from ppo_tuner.search.arguments import read_arguments
 from ppo_tuner.search.metric import read_metric
+from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.settings import SearchSettings
-from ppo_tuner.space.parameters import MisfitError
-from ppo_tuner.space.parse import parse_space
+from ppo_tuner.search.trial import Trial
+from ppo_tuner.space.scales import MisfitError
 
 if TYPE_CHECKING:
-    from ppo_tuner.search.engine import Engine, Trial
+    from ppo_tuner.search.engine import Engine
 
 _log = logging.getLogger(__name__)
 
@@ -61,16 +62,18 @@ class PPOClassArgsValidator(ClassArgsValidator):
 
 
 class PPOTuner(Tuner):
-    """Proposes configurations with an LSTM policy that PPO trains on their results.
+    """Proposes configurations with an LSTM policy that PPO trains on a model of their results.
 
     With no experiment running it writes no file, contacts nothing and raises its errors.
+    An argument left at None takes the default that docs/tuner.md gives for `surrogate`.
 
     Args:
         optimize_mode: "maximize" or "minimize".
-        trials_per_update: New results to gather for an update. Proposals never wait for it.
-        epochs_per_update: Passes over those results.
+        trials_per_update: Trials in one PPO update: imagined ones, or real ones without the
+            surrogate. Proposals never wait for results.
+        epochs_per_update: Passes over those trials.
         minibatch_size: Trials in one gradient step. It need not divide the batch.
-        ent_coef: Weight of the entropy bonus.
+        ent_coef: Weight of the entropy bonus. With the surrogate it adapts, unless given.
         lr: Adam's learning rate.
         vf_coef: Weight of the value loss.
         max_grad_norm: Gradients are clipped to this norm.
@@ -78,22 +81,29 @@ class PPOTuner(Tuner):
         lam: GAE's lambda.
         cliprange: PPO's clip range.
         seed: The same seed and order of calls give the same proposals.
+        surrogate: False trains the policy on the real results alone.
+        try_first: Configurations to propose before any other. Missing keys are drawn at random.
+        constraints: Conditions that every proposal meets, such as "a + b <= 10".
     """
 
     def __init__(
         self,
         optimize_mode: str,
-        trials_per_update: int = 8,
-        epochs_per_update: int = 4,
-        minibatch_size: int = 4,
-        ent_coef: float = 0.01,
-        lr: float = 0.005,
+        trials_per_update: int | None = None,
+        epochs_per_update: int | None = None,
+        minibatch_size: int | None = None,
+        ent_coef: float | None = None,
+        lr: float | None = None,
         vf_coef: float = 0.5,
         max_grad_norm: float = 0.5,
         gamma: float = 1.0,
         lam: float = 0.95,
         cliprange: float = 0.2,
         seed: int | None = None,
+        *,
+        surrogate: bool = True,
+        try_first: Sequence[Mapping[str, Any]] | None = None,
+        constraints: Sequence[str] | None = None,
     ) -> None:
         given = {
             "optimize_mode": optimize_mode,
@@ -108,6 +118,9 @@ class PPOTuner(Tuner):
             "lam": lam,
             "cliprange": cliprange,
             "seed": seed,
+            "surrogate": surrogate,
+            "try_first": try_first,
+            "constraints": constraints,
         }
         super().__init__()
         # NNI never calls the validator for a config in its current format.
@@ -124,18 +137,14 @@ class PPOTuner(Tuner):
     @_callback
     def update_search_space(self, search_space: Mapping[str, Any]) -> None:
         """Set or replace the space. Running trials may still report."""
-        space = parse_space(copy.deepcopy(search_space))
+        problem = Problem(copy.deepcopy(search_space), self._settings.constraints)
         if self._engine is not None:
-            self._engine.set_space(space)
+            self._engine.set_problem(problem)
             return
         # NNI gives a tuner 10 seconds to start, which importing torch can use up.
-        import torch
-
         from ppo_tuner.search.engine import Engine
 
-        if _in_experiment():
-            torch.set_num_threads(1)  # the cores are for the trials
-        self._engine = Engine(space, self._settings)
+        self._engine = Engine(problem, self._settings)
 
     @_callback
     def generate_parameters(self, parameter_id: int, **kwargs: Any) -> dict[str, Any]:
@@ -187,7 +196,8 @@ class PPOTuner(Tuner):
 
     def _add(self, parameters: Any, metric: float | None) -> None:
         try:
-            self._started_engine().add(parameters, metric)
+            engine = self._started_engine()
+            engine.tell(engine.add(parameters, "imported"), metric)
         except MisfitError as error:
             _log.warning("Skipped %r, which does not fit the space: %s.", parameters, error)
 

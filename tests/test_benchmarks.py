@@ -42,6 +42,27 @@ def test_the_cost_benchmarks_run(shell, script, options, row):
     assert number(table(shell, script, "--turns", 2048, *options)[row][0]) > 0
 
 
+def test_the_tuner_benchmark_runs_resumes_and_draws(shell):
+    options = "--problems", "protein_structure", "--seeds", 1, "--jobs", 1
+    found = table(shell, "tuners.py", *options)
+    assert found["tables"] == ["10%", "90%", "0%"]  # random, policy, refined
+    assert number(found["PPOTuner"][2]) < number(found["Random search"][2]) / 2
+    stored = {path: path.read_text() for path in shell.folder.glob("runs/tuners/*")}
+    assert table(shell, "tuners.py", *options, "--picture", "regret.png") == found
+    assert {path: path.read_text() for path in stored} == stored
+    assert (shell.folder / "regret.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_proposal_cost_benchmark_runs(shell):
+    assert number(table(shell, "proposal_cost.py", "--cases", "4,20,2")["4"][2]) > 0
+
+
+def test_the_dialogue_search_benchmark_runs(shell):
+    options = "--job", "harder", "--turns", 256, "--trials", 2, "--searches", 1, "--retrainings", 1
+    found = table(shell, "dialogue_search.py", *options, "--jobs", 1)
+    assert 0 <= number(found["PPOTuner's best"][0]) <= 1
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
@@ -50,7 +71,7 @@ def test_the_manuals_examples_run(multiwoz_path, monkeypatch):
     names = {}
     exec(blocks("tuner.md", "python")[0], names)
     assert names["parameters"]["x"] == pytest.approx(2, abs=1)
-    assert parse_space(json.loads(blocks("search-spaces.md", "json")[0])).widths == [2, 8, 8]
+    assert parse_space(json.loads(blocks("search-spaces.md", "json")[0])).axes.widths == [2, 8, 8]
     exec(blocks("world.md", "python")[0], names)
     assert names["rewards"].shape == (256,)
     monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))

@@ -67,10 +67,10 @@ def test_padding_does_not_reach_the_update():
 
 
 def test_categorical_ignores_forbidden_choices():
-    options = MaskedCategorical(tensor([[0.0, 50, 0]] * 200), tensor([[True, False, True]] * 200))
-    assert set(options.sample(torch.Generator().manual_seed(0)).tolist()) == {0, 2}
+    options = MaskedCategorical(tensor([[0.0, 50, 0]]), tensor([[True, False, True]]))
+    assert float(options.log_prob(tensor([1])).exp()) == 0
     assert float(options.entropy()[0]) == pytest.approx(math.log(2))
-    assert float(options.log_prob(torch.zeros(200, dtype=int))[0]) == pytest.approx(math.log(0.5))
+    assert float(options.log_prob(tensor([0]))) == pytest.approx(math.log(0.5))
 
 
 def test_bernoulli_ignores_forbidden_choices():

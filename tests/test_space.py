@@ -6,32 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from searching import entry, inputs
 
-from ppo_tuner.space.parameters import MisfitError, identity
 from ppo_tuner.space.parse import SpaceError, parse_space
-
-
-def entry(kind, *value):
-    return {"_type": kind, "_value": list(value)}
-
-
-def inputs(n_chosen, names="abc"):
-    return {"_type": "input_choice", "_value": {"candidates": list(names), "n_chosen": n_chosen}}
-
-
-def walk(space, count, random):
-    """Paths drawn from the space's own prior."""
-    taken = np.zeros((count, 0), int)
-    for _ in space.widths:
-        running = space.weights(taken).cumsum(1)
-        draws = random.random((count, 1)) * running[:, -1:]
-        taken = np.hstack([taken, (running < draws).sum(1, keepdims=True)])
-    return taken.tolist()
+from ppo_tuner.space.scales import MisfitError, identity
 
 
 def draws(spec, count=4000):
+    """Values from the space's own prior."""
     space, random = parse_space({"x": spec}), np.random.default_rng(0)
-    return [space.draw(path, random)["x"] for path in walk(space, count, random)]
+    points = space.axes.draw(space.axes.walk(space.axes.weights, count, random), random)
+    return [space.configuration(point)["x"] for point in points]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +160,9 @@ def test_an_option_that_yaml_misread_is_pointed_out(caplog):
 
 def test_values_from_other_tuners_are_read_exactly():
     space = parse_space({"q": entry("quniform", 0, 1, 0.1), "n": entry("choice", 1.0, True)})
-    assert repr(space.locate({"q": 0.1 + 0.2, "n": 1})[1]) == "{'q': 0.3, 'n': 1.0}"
+    assert (
+        repr(space.configuration(space.locate({"q": 0.1 + 0.2, "n": 1}))) == "{'q': 0.3, 'n': 1.0}"
+    )
     for misfit in {"q": 0.35, "n": 1}, {"q": 2, "n": 1}, {"q": 0.1}, {"q": "0.1", "n": 1}, "":
         with pytest.raises(MisfitError):
             space.locate(misfit)
@@ -217,9 +204,12 @@ def nest(children):
 )
 def test_every_drawn_configuration_leads_back_to_its_decisions(spec):
     space, random = parse_space(spec), np.random.default_rng(0)
-    for path in walk(space, 20, random):
-        drawn = space.draw(path, random)
-        assert space.locate(drawn) == (path, drawn)
+    paths = space.axes.walk(space.axes.weights, 20, random)
+    points = space.axes.draw(paths, random)
+    np.testing.assert_array_equal(space.axes.paths(points), paths)
+    for point in points:
+        drawn = space.configuration(point)
+        assert space.configuration(space.locate(drawn)) == drawn
         for key, described in spec.items():
             if "uniform" in described["_type"]:
                 assert described["_value"][0] <= drawn[key] <= described["_value"][1]

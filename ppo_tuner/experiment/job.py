@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from nni.experiment.config import ExperimentConfig, convert, utils
 from nni.tools.package_utils import get_algo_meta
 from schema import SchemaError
@@ -18,7 +19,8 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.registration import CLASS_NAME, NAME
 from ppo_tuner.files import read_document
 from ppo_tuner.search.arguments import read_arguments
-from ppo_tuner.space.parse import SpaceError, parse_space
+from ppo_tuner.search.problem import Problem
+from ppo_tuner.space.parse import SpaceError
 
 _DIALOGUE_TRIAL = "ppo_tuner.trials.dialogue"
 
@@ -49,8 +51,9 @@ def load_job(path: Path, trials: int | None, experiments_folder: Path) -> Job:
     class_name, arguments = _tuner_class(whole.tuner), whole.tuner.class_args or {}
     if class_name in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
         try:
-            read_arguments(arguments)
-            parse_space(whole.search_space)
+            settings = read_arguments(arguments)
+            problem = Problem(whole.search_space, settings.get("constraints", []))
+            problem.first_points(settings.get("try_first", []), np.random.default_rng(0))
         except (SchemaError, SpaceError) as error:
             raise InputError(f"{path}: {error}") from None
     mode = arguments.get("optimize_mode") or _default_mode(class_name, whole.tuner)

@@ -16,11 +16,6 @@ class MaskedCategorical:
     def __init__(self, logits: Tensor, mask: Tensor) -> None:
         self._log_probs = logits.masked_fill(~mask, _FORBIDDEN).log_softmax(-1)
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        probs = self._log_probs.exp()
-        drawn = torch.multinomial(probs.reshape(-1, probs.shape[-1]), 1, generator=generator)
-        return drawn.reshape(probs.shape[:-1])
-
     def log_prob(self, choices: Tensor) -> Tensor:
         return self._log_probs.gather(-1, choices.unsqueeze(-1)).squeeze(-1)
 

@@ -1,5 +1,6 @@
 """Checks the tuner's arguments, and maps NNI's names for them onto `SearchSettings`."""
 
+import copy
 import difflib
 import math
 from collections.abc import Callable, Mapping
@@ -19,6 +20,13 @@ def _whole(least: int) -> Any:
 
 def _to_int(value: Any) -> int:
     return value if isinstance(value, int) else int(float(value))
+
+
+def _list_of(kind: type) -> Any:
+    """One item will do for a list of one."""
+    items = And(Or(list, tuple), lambda given: all(isinstance(item, kind) for item in given))
+    listed = Or(And(None, Use(lambda _: [])), And(kind, Use(lambda item: [item])), items)
+    return And(listed, Use(list), Use(copy.deepcopy))
 
 
 class _Argument(NamedTuple):
@@ -46,6 +54,30 @@ _ARGUMENTS = {
     "lam": _Argument("gae_lambda", *_FRACTION),
     "cliprange": _Argument("clip_range", *_POSITIVE),
     "seed": _Argument("seed", Or(None, _whole(0)), "a whole number of at least 0, or None"),
+    "surrogate": _Argument("surrogate", bool, "true or false"),
+    "try_first": _Argument(
+        "try_first", _list_of(dict), "a list of configurations, such as [{'rate': 0.01}]"
+    ),
+    "constraints": _Argument(
+        "constraints", _list_of(str), "a list of texts, such as ['a + b <= 10']"
+    ),
+}
+# Imagined trials are cheap and real ones are not, so these depend on `surrogate`.
+_DEFAULTS: dict[bool, dict[str, Any]] = {
+    True: {
+        "trials_per_update": 64,
+        "epochs": 2,
+        "minibatch_size": 64,
+        "entropy_coef": None,
+        "learning_rate": 0.01,
+    },
+    False: {
+        "trials_per_update": 8,
+        "epochs": 4,
+        "minibatch_size": 4,
+        "entropy_coef": 0.01,
+        "learning_rate": 0.005,
+    },
 }
 
 
@@ -58,6 +90,8 @@ def read_arguments(given: Mapping[str, Any]) -> dict[str, Any]:
             advice = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(_ARGUMENTS)}."
             raise SchemaError(f"PPOTuner has no argument {name!r}. {advice}")
         argument = _ARGUMENTS[name]
+        if value is None and argument.setting in _DEFAULTS[True]:
+            continue
         try:
             settings[argument.setting] = Schema(argument.schema).validate(value)
         except SchemaError:
@@ -66,4 +100,4 @@ def read_arguments(given: Mapping[str, Any]) -> dict[str, Any]:
             ) from None
     if "optimize_mode" not in given:
         raise SchemaError("PPOTuner needs optimize_mode. Give 'maximize' or 'minimize'.")
-    return settings
+    return _DEFAULTS[settings.get("surrogate", True)] | settings

@@ -1,7 +1,10 @@
 """Trains the controller by PPO on episodes that each end in one reward."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,6 +13,10 @@ from ppo_tuner.rl.ppo import Diagnostics, PPOSettings, Scores, Targets, ppo_upda
 from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.search.controller import Controller, Episodes
 from ppo_tuner.search.settings import SearchSettings
+from ppo_tuner.space.axes import Weigher
+
+_ENTROPY_SHARE = 0.5  # of the most possible, where an adaptive bonus holds it
+_FIRST_ENTROPY_COEF = 0.1
 
 
 def final_reward_advantages(
@@ -33,39 +40,60 @@ def final_reward_advantages(
 class Learner:
     def __init__(self, widths: Sequence[int], settings: SearchSettings, seed: int) -> None:
         self._settings = settings
-        self.generator = torch.Generator().manual_seed(seed)
+        self._random = np.random.default_rng(seed)
+        self._generator = torch.Generator().manual_seed(seed)
         with seeded(seed):
             self.controller = Controller(widths)
         self._optimizer = torch.optim.Adam(
-            self.controller.parameters(), lr=settings.learning_rate, eps=1e-5
+            self.controller.parameters(), lr=settings.learning_rate, eps=1e-5, fused=True
         )
         self._ppo = PPOSettings(
             epochs=settings.epochs,
             minibatch_size=settings.minibatch_size,
             clip_range=settings.clip_range,
             value_coef=settings.value_coef,
-            entropy_coef=settings.entropy_coef,
+            entropy_coef=_FIRST_ENTROPY_COEF
+            if settings.entropy_coef is None
+            else settings.entropy_coef,
             max_grad_norm=settings.max_grad_norm,
         )
 
-    def learn(self, episodes: Episodes, log_prob: Tensor, rewards: Tensor) -> Diagnostics | None:
-        """`log_prob` is from when the episodes were sampled. None if they held no choice."""
-        useful = episodes.real.any(1)
+    def sample(self, weigh: Weigher, count: int) -> Episodes:
+        return self.controller.sample(weigh, count, self._random)
+
+    def learn(
+        self, episodes: Episodes, rewards: np.ndarray, log_prob: Tensor | None = None
+    ) -> Diagnostics | None:
+        """None if the episodes held no choice.
+
+        `log_prob` is from when they were sampled, if the policy has changed since.
+        """
+        real = episodes.real
+        useful = real.any(1)
         if not useful.any():
             return None
-        batch = Episodes(*(column[useful] for column in episodes))
+        batch, real = Episodes(*(column[useful] for column in episodes)), real[useful]
         with torch.no_grad():
-            values = self.controller.score(batch).value
+            now = self.controller.score(batch)
         advantage = final_reward_advantages(
-            rewards=rewards[useful],
-            values=values,
-            real=batch.real,
+            rewards=torch.tensor(rewards, dtype=torch.float32)[useful],
+            values=now.value,
+            real=real,
             gamma=self._settings.gamma,
             gae_lambda=self._settings.gae_lambda,
         )
+        if self._settings.entropy_coef is None:
+            most = (batch.weights > 0).sum(-1).log().sum()
+            self._steer_entropy(float(now.entropy.sum() / most))
 
         def score(rows: Tensor) -> Scores:
             return self.controller.score(Episodes(batch.actions[rows], batch.weights[rows]))
 
-        targets = Targets(log_prob[useful], advantage, advantage + values)
-        return ppo_update(score, targets, self._optimizer, self._ppo, self.generator, batch.real)
+        then = now.log_prob if log_prob is None else log_prob[useful]
+        targets = Targets(then, advantage, advantage + now.value)
+        return ppo_update(score, targets, self._optimizer, self._ppo, self._generator, real)
+
+    def _steer_entropy(self, share: float) -> None:
+        """With a fixed bonus the policy collapses, and cannot follow the surrogate."""
+        coef = self._ppo.entropy_coef * math.exp(_ENTROPY_SHARE - share)
+        self._ppo = replace(self._ppo, entropy_coef=min(max(coef, 1e-3), 3))

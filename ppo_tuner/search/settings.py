@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -9,7 +10,7 @@ class SearchSettings:
     trials_per_update: int
     epochs: int
     minibatch_size: int  # in trials
-    entropy_coef: float
+    entropy_coef: float | None  # None adapts it
     learning_rate: float
     value_coef: float
     max_grad_norm: float
@@ -17,3 +18,6 @@ class SearchSettings:
     gae_lambda: float
     clip_range: float
     seed: int | None
+    surrogate: bool
+    try_first: list[dict[str, Any]]
+    constraints: list[str]

@@ -4,20 +4,11 @@ import difflib
 import logging
 import math
 import re
-from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
-from ppo_tuner.space.parameters import (
-    Choice,
-    Group,
-    InputChoice,
-    LayerChoice,
-    NestedChoice,
-    Number,
-    Parameter,
-    identity,
-)
-from ppo_tuner.space.scales import Continuous, Grid, Prior
+from ppo_tuner.space.axes import Axis
+from ppo_tuner.space.parameters import Group, InputChoice, NestedChoice, Parameter, Single, Space
+from ppo_tuner.space.scales import Continuous, Grid, Layers, Options, Prior, Scale, identity
 
 _log = logging.getLogger(__name__)
 
@@ -38,27 +29,43 @@ class _EntryError(Exception):
     """What is wrong with one entry; the caller adds its key."""
 
 
-def parse_space(space: Any) -> Group:
+class _Place(NamedTuple):
+    """Where an entry stands."""
+
+    keys: tuple[str, ...]  # from the top: a key, a branch's name, a key, and so on
+    branch: tuple[Axis, int] | None = None
+
+    @property
+    def name(self) -> str:
+        """As constraints call it: without the names of branches."""
+        return ".".join(self.keys[::2])
+
+    def axis(self, scale: Scale) -> Axis:
+        return Axis(self.name, scale, self.branch)
+
+
+def parse_space(space: Any) -> Space:
     if not isinstance(space, dict) or not space:
         raise SpaceError(
             f"The search space is {space!r}. Give a dictionary such as "
             '{"rate": {"_type": "uniform", "_value": [0, 1]}}.'
         )
-    return Group({key: _entry(entry, (str(key),)) for key, entry in space.items()}, {})
+    parameters = {key: _entry(entry, _Place((str(key),))) for key, entry in space.items()}
+    return Space(Group(parameters, {}))
 
 
-def _entry(entry: Any, keys: tuple[str, ...]) -> Parameter:
+def _entry(entry: Any, place: _Place) -> Parameter:
     try:
-        return _parameter(entry, keys)
+        return _parameter(entry, place)
     except _EntryError as error:
-        raise SpaceError(f"Search space key {'.'.join(keys)!r}: {error}") from None
+        raise SpaceError(f"Search space key {'.'.join(place.keys)!r}: {error}") from None
 
 
 def _is_entry(value: Any) -> bool:
     return isinstance(value, dict) and ("_type" in value or "_value" in value)
 
 
-def _parameter(entry: Any, keys: tuple[str, ...]) -> Parameter:
+def _parameter(entry: Any, place: _Place) -> Parameter:
     if not isinstance(entry, dict) or "_type" not in entry or "_value" not in entry:
         raise _EntryError(
             f'{entry!r} needs "_type" and "_value". For a constant, use a choice of one option.'
@@ -69,11 +76,15 @@ def _parameter(entry: Any, keys: tuple[str, ...]) -> Parameter:
         advice = f"Did you mean {close[0]!r}?" if close else f"Use one of {', '.join(_TYPES)}."
         raise _EntryError(f"there is no _type {kind!r}. {advice}")
     if kind == "choice":
-        return _choice(_options(value, "_value"), keys)
-    if kind == "layer_choice":
-        return LayerChoice(_options(value, "_value"))
+        return _choice(_options(value, "_value"), place)
     if kind == "input_choice":
-        return _input_choice(value)
+        return _input_choice(value, place)
+    return Single(place.axis(_scale(kind, value)))
+
+
+def _scale(kind: str, value: Any) -> Scale:
+    if kind == "layer_choice":
+        return Layers(_options(value, "_value"))
     if kind == "randint":
         return _randint(value)
     return _uniform(kind, value) if kind in _UNIFORM else _normal(kind, value)
@@ -85,10 +96,10 @@ def _options(value: Any, label: str) -> list[Any]:
     return list(value)
 
 
-def _choice(options: list[Any], keys: tuple[str, ...]) -> Parameter:
+def _choice(options: list[Any], place: _Place) -> Parameter:
     dictionaries = [option for option in options if isinstance(option, dict)]
     if len(dictionaries) == len(options) and all("_name" in option for option in options):
-        return _nested_choice(options, keys)
+        return _nested_choice(options, place)
     if any(_is_entry(inner) for option in dictionaries for inner in (option, *option.values())):
         raise _EntryError(
             'an option holds parameters, so every option must be a dictionary with a "_name".'
@@ -98,32 +109,35 @@ def _choice(options: list[Any], keys: tuple[str, ...]) -> Parameter:
             _log.warning(
                 "Search space key %r: the option %r is text, and trials get it as text. "
                 "For a number, YAML needs a point and a signed exponent, as in 1.0e-5.",
-                ".".join(keys),
+                ".".join(place.keys),
                 option,
             )
-    return Choice(options)
+    return Single(place.axis(Options(options)))
 
 
-def _nested_choice(options: list[dict[str, Any]], keys: tuple[str, ...]) -> NestedChoice:
+def _nested_choice(options: list[dict[str, Any]], place: _Place) -> NestedChoice:
     names = [option["_name"] for option in options]
     if len(set(map(identity, names))) < len(names):
         raise _EntryError(f"the _names {names!r} repeat. Give each branch its own.")
-    if len(keys) > 2 * _DEEPEST:
+    if len(place.keys) > 2 * _DEEPEST:
         raise _EntryError(f"choices are nested more than {_DEEPEST} deep. Flatten them.")
-    branches = []
-    for option in options:
-        inside = (*keys, str(option["_name"]))
-        parameters = {k: _entry(v, (*inside, str(k))) for k, v in option.items() if _is_entry(v)}
+    choice, branches = place.axis(Options(names, may_order=False)), []
+    for index, option in enumerate(options):
+        parameters = {
+            key: _entry(value, _Place((*place.keys, str(names[index]), str(key)), (choice, index)))
+            for key, value in option.items()
+            if _is_entry(value)
+        }
         branches.append(Group(parameters, {k: v for k, v in option.items() if k not in parameters}))
-    return NestedChoice(names, branches)
+    return NestedChoice(choice, branches)
 
 
-def _input_choice(value: Any) -> InputChoice:
+def _input_choice(value: Any, place: _Place) -> InputChoice:
     if not isinstance(value, dict) or "candidates" not in value:
         raise _EntryError(f'_value is {value!r}. Give {{"candidates": [...], "n_chosen": 1}}.')
     names, wanted = _options(value["candidates"], "candidates"), value.get("n_chosen", 1)
     if wanted is None:
-        return InputChoice(names, 0, len(names))
+        wanted = [0, len(names)]
     counts = list(wanted) if isinstance(wanted, list | tuple) else [wanted, wanted]
     legal = all(not isinstance(n, bool) and n in range(len(names) + 1) for n in counts)
     if len(counts) != 2 or not legal or counts[0] > counts[1]:
@@ -131,7 +145,7 @@ def _input_choice(value: Any) -> InputChoice:
             f"n_chosen is {wanted!r}. Give a count from 0 to {len(names)}, "
             "a pair [fewest, most] of them, or null for any number."
         )
-    return InputChoice(names, int(counts[0]), int(counts[1]))
+    return InputChoice(place.name, place.branch, names, int(counts[0]), int(counts[1]))
 
 
 def _numbers(value: Any, names: list[str]) -> list[float]:
@@ -146,16 +160,16 @@ def _numbers(value: Any, names: list[str]) -> list[float]:
     raise _EntryError(f"_value is {value!r}. Give [{', '.join(names)}], as finite numbers.")
 
 
-def _randint(value: Any) -> Number:
+def _randint(value: Any) -> Scale:
     low, high = _numbers(value, ["low", "high"])
     if not (low.is_integer() and high.is_integer() and max(-low, high) < _MOST_STEPS / 2):
         raise _EntryError(f"_value is {value!r}. Give whole numbers of less than 16 digits.")
     if low >= high:
         raise _EntryError(f"{value!r} is empty, as high is excluded. Give a high above low.")
-    return Number(Grid(Prior(low - 0.5, high - 0.5), 1, (low, high - 1)))
+    return Grid(Prior(low - 0.5, high - 0.5), 1, (low, high - 1))
 
 
-def _uniform(kind: str, value: Any) -> Number:
+def _uniform(kind: str, value: Any) -> Scale:
     low, high, *q = _numbers(value, ["low", "high", "q"] if kind[0] == "q" else ["low", "high"])
     if low > high:
         raise _EntryError(f"the bounds in {value!r} are reversed. Put the lower one first.")
@@ -166,7 +180,7 @@ def _uniform(kind: str, value: Any) -> Number:
     return _number(Prior(low, high, log="log" in kind), q, (low, high))
 
 
-def _normal(kind: str, value: Any) -> Number:
+def _normal(kind: str, value: Any) -> Scale:
     mu, sigma, *q = _numbers(value, ["mu", "sigma", "q"] if kind[0] == "q" else ["mu", "sigma"])
     if sigma <= 0:
         raise _EntryError(f"sigma in {value!r} is {sigma:g}. Give a number above 0.")
@@ -175,12 +189,14 @@ def _normal(kind: str, value: Any) -> Number:
         if max(-low, high) > math.log(_LARGEST):
             raise _EntryError(f"{value!r} overflows. Give the mean and spread of the logarithm.")
         low, high = math.exp(low), math.exp(high)
-    return _number(Prior(low, high, log="log" in kind, normal=NormalDist(mu, sigma)), q, None)
+    return _number(Prior(low, high, log="log" in kind, normal=(mu, sigma)), q, None)
 
 
-def _number(prior: Prior, q: list[float], limits: tuple[float, float] | None) -> Number:
+def _number(prior: Prior, q: list[float], limits: tuple[float, float] | None) -> Scale:
     if not q:
-        return Number(Continuous(prior))
+        return Continuous(prior)
     if q[0] <= 0:
         raise _EntryError(f"q is {q[0]:g}. Give a step above 0.")
-    return Number(Grid(prior, q[0], limits))
+    if max(-prior.low, prior.high) / q[0] > _LARGEST:
+        raise _EntryError(f"q is {q[0]:g}, too fine for its range. Use the type without q.")
+    return Grid(prior, q[0], limits)

@@ -1,14 +1,49 @@
-"""The numeric types, each as a prior over a range of values, cut into cells."""
+"""The values that one parameter can take, coded as floats and cut into cells.
 
+The policy picks a cell. A code names one value: an option's index, a grid's step, or the
+number itself.
+"""
+
+import json
 import math
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
-from statistics import NormalDist
-from typing import Protocol
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
 
 MOST_CELLS = 64
+
+
+class MisfitError(ValueError):
+    """A value that the parameter cannot take."""
+
+
+def identity(value: Any) -> str:
+    """Equal for values that are the same to a trial.
+
+    NNI turns 1.0 into 1, so those are equal; true and "1" are not.
+    """
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, np.generic):
+            return plain(item.item())
+        if isinstance(item, dict):
+            return {str(key): plain(inner) for key, inner in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(inner) for inner in item]
+        return int(item) if isinstance(item, float) and item.is_integer() else item
+
+    return json.dumps(plain(value), sort_keys=True, default=repr)
+
+
+def is_number(value: Any) -> bool:
+    plain = value.item() if isinstance(value, np.generic) else value
+    return isinstance(plain, int | float) and not isinstance(plain, bool) and abs(plain) < 1e308
 
 
 @dataclass(frozen=True)
@@ -18,110 +53,228 @@ class Prior:
     low: float
     high: float
     log: bool = False
-    normal: NormalDist | None = None
+    normal: tuple[float, float] | None = None  # the mean and the standard deviation
 
-    def _raw_share(self, value: float) -> float:
-        warped = math.log(value) if self.log else value
-        return self.normal.cdf(warped) if self.normal else warped
+    def _warp(self, values: Any) -> Any:
+        inside = np.clip(values, self.low, self.high)
+        return np.log(inside) if self.log else inside
 
-    def share_below(self, value: float) -> float:
-        first, last = self._raw_share(self.low), self._raw_share(self.high)
-        inside = self._raw_share(min(max(value, self.low), self.high))
-        return (inside - first) / (last - first) if last > first else float(value > self.low)
+    def _unwarp(self, warped: Any) -> np.ndarray:
+        return np.asarray(np.clip(np.exp(warped) if self.log else warped, self.low, self.high))
 
-    def quantile(self, share: float) -> float:
-        raw = (1 - share) * self._raw_share(self.low) + share * self._raw_share(self.high)
-        warped = self.normal.inv_cdf(raw) if self.normal else raw
-        return min(max(math.exp(warped) if self.log else warped, self.low), self.high)
+    def unit(self, values: Any) -> np.ndarray:
+        """Where values lie in the range, from 0 to 1."""
+        first, last = self._warp(self.low), self._warp(self.high)
+        return np.asarray((self._warp(values) - first) / ((last - first) or 1))
 
+    def at_unit(self, units: Any) -> np.ndarray:
+        inside = self._unwarp((1 - units) * self._warp(self.low) + units * self._warp(self.high))
+        # exp(log(0.1)) is not 0.1.
+        return np.where(units <= 0, self.low, np.where(units >= 1, self.high, inside))
 
-class Scale(Protocol):
-    """The values of one number, in ordered cells. Each value lies in exactly one."""
+    def share_below(self, values: Any) -> np.ndarray:
+        if self.normal is None:
+            return self.unit(values)
+        return np.asarray(ndtr((self._warp(values) - self.normal[0]) / self.normal[1]))
 
-    weights: list[float]  # each cell's prior mass
-
-    def value(self, cell: int, position: float) -> float:
-        """The value at `position`, from 0 to 1, through the cell's mass."""
-
-    def values(self, cell: int) -> Iterator[float]:
-        """Every value of the cell, lazily."""
-
-    def find(self, value: float) -> tuple[int, float] | None:
-        """The cell and the exact form of a value; None if it is not on the scale."""
+    def quantile(self, shares: Any) -> np.ndarray:
+        if self.normal is None:
+            return self.at_unit(shares)
+        return self._unwarp(self.normal[0] + self.normal[1] * ndtri(shares))
 
 
-class Continuous:
-    """Cells only steer the search: any float inside one can be drawn."""
+class Scale(ABC):
+    first: np.ndarray  # each cell's lowest code
+    last: np.ndarray  # and its highest
+    weights: np.ndarray  # each cell's prior mass
+    ordered = True
 
+    @cached_property
+    def dense(self) -> bool:
+        """Whether a cell may hold several values."""
+        return bool((self.last > self.first).any())
+
+    def cells(self, codes: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.first, codes, "right") - 1
+
+    def codes(self, cell: int) -> Iterator[float]:
+        """Every code of a cell, lazily."""
+        code = float(self.first[cell])
+        while code <= self.last[cell]:
+            yield code
+            code = self._after(code)
+
+    def _after(self, code: float) -> float:
+        return max(code + 1, math.nextafter(code, math.inf))
+
+    @abstractmethod
+    def draw(self, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A code from each of these cells."""
+
+    @abstractmethod
+    def unit(self, codes: np.ndarray) -> np.ndarray:
+        """Where codes lie on an ordered scale, from 0 to 1."""
+
+    @abstractmethod
+    def value(self, code: float) -> Any:
+        """What a trial receives."""
+
+    @abstractmethod
+    def find(self, value: Any) -> float:
+        """The code of a value. Raises MisfitError."""
+
+
+class Options(Scale):
+    """Listed values. They are ordered if all are numbers."""
+
+    def __init__(self, options: Sequence[Any], *, may_order: bool = True) -> None:
+        self.ordered = may_order and len(options) > 2 and all(map(is_number, options))
+        distinct: dict[str, Any] = {}
+        for option in sorted(options) if self.ordered else options:
+            distinct.setdefault(identity(option), option)
+        self.labels = list(distinct.values())  # what a constraint sees
+        self._index = {key: index for index, key in enumerate(distinct)}
+        self.first = self.last = np.arange(len(distinct), dtype=float)
+        self.weights = np.ones(len(distinct))
+
+    def draw(self, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        return cells.astype(float)
+
+    def unit(self, codes: np.ndarray) -> np.ndarray:
+        return np.asarray(codes / max(len(self.labels) - 1, 1))
+
+    def value(self, code: float) -> Any:
+        return self.labels[int(code)]
+
+    def find(self, value: Any) -> float:
+        if (index := self._index.get(identity(value))) is None:
+            raise MisfitError(f"{value!r} is not an option")
+        return index
+
+
+def find_name(names: Sequence[Any], name: Any, index: Any) -> int:
+    """Names may repeat, so the index counts, unless the names have moved since."""
+    if isinstance(index, int) and 0 <= index < len(names) and names[index] == name:
+        return index
+    if name not in names:
+        raise MisfitError(f"{name!r} is not a candidate")
+    return names.index(name)
+
+
+class Layers(Options):
+    def __init__(self, names: Sequence[Any]) -> None:
+        super().__init__(range(len(names)), may_order=False)
+        self.labels = list(names)
+
+    def value(self, code: float) -> Any:
+        return {"_value": self.labels[int(code)], "_idx": int(code)}
+
+    def find(self, value: Any) -> float:
+        given = value if isinstance(value, dict) else {"_value": value}
+        return find_name(self.labels, given.get("_value"), given.get("_idx"))
+
+
+class Numbers(Scale):
+    """Values from a prior."""
+
+    _prior: Prior
+
+    @abstractmethod
+    def numbers(self, codes: np.ndarray) -> np.ndarray:
+        """The values of many codes, up to rounding."""
+
+    @abstractmethod
+    def _nearest(self, numbers: np.ndarray) -> np.ndarray:
+        """The codes nearest to these."""
+
+    def draw(self, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        shares = self.weights.cumsum()[cells] - random.random(len(cells)) * self.weights[cells]
+        drawn = self._nearest(self._prior.quantile(shares.clip(0, 1)))
+        return np.asarray(drawn.clip(self.first[cells], self.last[cells]))
+
+    def unit(self, codes: np.ndarray) -> np.ndarray:
+        return self._prior.unit(self.numbers(codes))
+
+    def at_unit(self, units: np.ndarray) -> np.ndarray:
+        codes = self._nearest(self._prior.at_unit(units))
+        return np.asarray(codes.clip(self.first[0], self.last[-1]))
+
+
+def _cuts(prior: Prior) -> np.ndarray:
+    return prior.quantile(np.arange(1, MOST_CELLS) / MOST_CELLS)
+
+
+class Continuous(Numbers):
     def __init__(self, prior: Prior) -> None:
         self._prior = prior
-        inner = (prior.quantile(cell / MOST_CELLS) for cell in range(1, MOST_CELLS))
-        self._starts = sorted({prior.low, *inner})
-        self._ends = [math.nextafter(start, -math.inf) for start in self._starts[1:]] + [prior.high]
-        self.weights = [1 / len(self._starts)] * len(self._starts)
+        self.first = np.unique([prior.low, *_cuts(prior)])
+        self.last = np.append(np.nextafter(self.first[1:], -np.inf), prior.high)
+        self.weights = np.full(len(self.first), 1 / len(self.first))
 
-    def value(self, cell: int, position: float) -> float:
-        value = self._prior.quantile((cell + position) / len(self._starts))
-        return min(max(value, self._starts[cell]), self._ends[cell])
+    def _after(self, code: float) -> float:
+        return math.nextafter(code, math.inf)
 
-    def values(self, cell: int) -> Iterator[float]:
-        value = self._starts[cell]
-        while value <= self._ends[cell]:
-            yield value
-            value = math.nextafter(value, math.inf)
+    def numbers(self, codes: np.ndarray) -> np.ndarray:
+        return codes
 
-    def find(self, value: float) -> tuple[int, float] | None:
-        if not self._prior.low <= value <= self._prior.high:
-            return None
-        return sum(start <= value for start in self._starts) - 1, float(value)
+    def _nearest(self, numbers: np.ndarray) -> np.ndarray:
+        return numbers
+
+    def value(self, code: float) -> float:
+        return float(code)
+
+    def find(self, value: Any) -> float:
+        if not (is_number(value) and self._prior.low <= value <= self._prior.high):
+            raise MisfitError(
+                f"{value!r} is not a number from {self._prior.low:g} to {self._prior.high:g}"
+            )
+        return float(value)
 
 
-class Grid:
+class Grid(Numbers):
     """clip(round(x / q) * q, low, high) for x from the prior, as NNI defines it.
 
     `limits` are the values to clip to; the normal types have none.
     """
 
     def __init__(self, prior: Prior, q: float, limits: tuple[float, float] | None) -> None:
-        self._prior, self._q = prior, Decimal(str(q))
+        self._prior, self._q = prior, q
         self._limits = limits or (-math.inf, math.inf)
         self._whole = all(float(number).is_integer() for number in (q, *(limits or ())))
         # A step that only a bound itself would round to has no chance, and is left out.
-        first = math.floor(self._steps(prior.low) + Decimal("0.5"))
-        last = max(math.ceil(self._steps(prior.high) - Decimal("0.5")), first)
+        first = float(math.floor(self._steps(prior.low) + Decimal("0.5")))
+        last = max(float(math.ceil(self._steps(prior.high) - Decimal("0.5"))), first)
         if last - first < MOST_CELLS:
-            self._starts = list(range(first, last + 1))
+            self.first = np.unique(first + np.arange(last - first + 1))
         else:
-            shares = (cell / MOST_CELLS for cell in range(1, MOST_CELLS))
-            inner = (round(self._steps(prior.quantile(share))) for share in shares)
-            self._starts = sorted({first, *(min(max(step, first), last) for step in inner)})
-        self._ends = [start - 1 for start in self._starts[1:]] + [last]
-        cuts = (prior.share_below((start - 0.5) * q) for start in self._starts[1:])
-        self._shares = [0.0, *cuts, 1.0]
-        self.weights = [high - low for low, high in pairwise(self._shares)]
+            self.first = np.unique([first, *self._nearest(_cuts(prior)).clip(first, last)])
+        self.last = np.append(self.first[1:] - 1, last)
+        self.weights = np.diff([0, *prior.share_below((self.first[1:] - 0.5) * q), 1])
 
     def _steps(self, value: float) -> Decimal:
-        return Decimal(str(value)) / self._q
+        return Decimal(str(value)) / Decimal(str(self._q))
 
-    def _at(self, step: int) -> float:
+    def numbers(self, codes: np.ndarray) -> np.ndarray:
+        return np.asarray((codes * self._q).clip(*self._limits))
+
+    def _nearest(self, numbers: np.ndarray) -> np.ndarray:
+        return np.asarray(np.round(numbers / self._q))
+
+    def value(self, code: float) -> float:
         # Decimal arithmetic gives 0.3 for three steps of 0.1.
-        exact = step * self._q
-        value = min(
-            max(int(exact) if self._whole else float(exact), self._limits[0]), self._limits[1]
-        )
+        exact = int(code) * Decimal(str(self._q))
+        low, high = self._limits
+        value = min(max(int(exact) if self._whole else float(exact), low), high)
         return int(value) if self._whole else float(value)
 
-    def value(self, cell: int, position: float) -> float:
-        drawn = self._prior.quantile(self._shares[cell] + position * self.weights[cell])
-        return self._at(min(max(round(self._steps(drawn)), self._starts[cell]), self._ends[cell]))
-
-    def values(self, cell: int) -> Iterator[float]:
-        return map(self._at, range(self._starts[cell], self._ends[cell] + 1))
-
-    def find(self, value: float) -> tuple[int, float] | None:
-        step = min(max(round(self._steps(value)), self._starts[0]), self._ends[-1])
-        exact = self._at(step)
-        # Other tuners write 0.30000000000000004.
-        if abs(exact - value) > 1e-6 * float(self._q):
-            return None
-        return sum(start <= step for start in self._starts) - 1, exact
+    def find(self, value: Any) -> float:
+        first, last = self.first[0], self.last[-1]
+        if is_number(value):
+            step = float(min(max(round(self._steps(value)), int(first)), int(last)))
+            # Other tuners write 0.30000000000000004.
+            if abs(self.value(step) - value) <= 1e-6 * self._q:
+                return step
+        raise MisfitError(
+            f"{value!r} is not a number from {self.value(first):g} to {self.value(last):g} "
+            f"in steps of {self._q:g}"
+        )

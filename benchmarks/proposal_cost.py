@@ -1,0 +1,74 @@
+"""CPU time and memory of one proposal, for long histories and wide spaces."""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import header, measured, row
+from tuning.problems import choice, uniform
+
+from ppo_tuner import PPOTuner
+from ppo_tuner.space.parse import parse_space
+
+JOINT = Path(__file__).parent.parent / "search_spaces" / "joint.json"
+PROPOSALS = 20  # enough to include a fit of the kernel
+
+
+def space_of(size):
+    if size == "shipped":
+        return json.loads(JOINT.read_text())
+    kinds = [uniform(0, 1), choice("abcde"), choice([1, 2, 4, 8]), uniform(1e-5, 1, "loguniform")]
+    return {f"x{n}": kinds[n % len(kinds)] for n in range(int(size))}
+
+
+def result(parameters):
+    """A smooth function of the numbers, whichever they are."""
+    return sum(np.sin(value) for value in parameters.values() if isinstance(value, int | float))
+
+
+def history(size, trials):
+    space, random = parse_space(space_of(size)), np.random.default_rng(0)
+    points = space.axes.draw(space.axes.walk(space.axes.weights, trials, random), random)
+    return map(space.configuration, points)
+
+
+def measure(size, trials, in_flight):
+    """CPU seconds of each proposal after `trials` results, with `in_flight` more pending."""
+    tuner = PPOTuner("maximize", seed=0)
+    tuner.update_search_space(space_of(size))
+    tuner.import_data([{"parameter": p, "value": result(p)} for p in history(size, trials)])
+    sent = tuner.generate_multiple_parameters(list(range(in_flight)))
+    seconds = []
+    for number in range(PROPOSALS):
+        start = time.process_time()
+        sent.append(tuner.generate_parameters(len(sent)))
+        tuner.receive_trial_result(number, sent[number], result(sent[number]))
+        seconds.append(time.process_time() - start)
+    return seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--cases",
+        nargs="+",
+        default=["shipped,100,0", "shipped,5000,0", "200,100,0", "200,5000,0", "shipped,1000,256"],
+        metavar="PARAMETERS,TRIALS,IN_FLIGHT",
+    )
+    parser.add_argument("--worker", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.worker:
+        size, trials, in_flight = options.worker.split(",")
+        print(json.dumps(measure(size, int(trials), int(in_flight))))
+        return
+    header("Parameters", "Results", "In flight", "Mean CPU ms", "Slowest", "Peak MB")
+    for case in options.cases:
+        seconds, _, megabytes = measured(__file__, "--worker", case)
+        milliseconds = (f"{1000 * value:.0f}" for value in (np.mean(seconds), max(seconds)))
+        row(*case.split(","), *milliseconds, f"{megabytes:.0f}")
+
+
+if __name__ == "__main__":
+    main()

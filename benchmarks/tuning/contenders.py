@@ -1,0 +1,150 @@
+"""The tuners, behind one interface: `ask(number)`, then `tell(number, value)`."""
+
+import logging
+import random as python_random
+import warnings
+from unittest import mock
+
+import numpy as np
+
+from tuning.problems import sample
+
+
+def _is_ordered(entry):
+    options = entry["_value"]
+    return entry["_type"] == "choice" and all(isinstance(o, int | float) for o in options)
+
+
+class Random:
+    def __init__(self, space, seed):
+        self._space, self._random = space, np.random.default_rng(seed)
+
+    def ask(self, number):
+        return sample(self._space, self._random)
+
+    def tell(self, number, value):
+        pass
+
+
+class Nni:
+    def __init__(self, tuner, space):
+        self.tuner, self._sent = tuner, {}
+        tuner.update_search_space(space)
+
+    def ask(self, number):
+        self._sent[number] = self.tuner.generate_parameters(number)
+        return self._sent[number]
+
+    def tell(self, number, value):
+        self.tuner.receive_trial_result(number, self._sent[number], value)
+        self.tuner.trial_end(number, True)
+
+
+class NniByIndex(Nni):
+    """NNI's TPE treats choices as unordered, and does better given a range of indices."""
+
+    def __init__(self, tuner, space):
+        self._space = space
+        super().__init__(tuner, self._indexed(space))
+
+    def _indexed(self, space):
+        def convert(entry):
+            if not isinstance(entry, dict) or entry["_type"] != "choice":
+                return entry
+            if _is_ordered(entry):
+                return {"_type": "quniform", "_value": [0, len(entry["_value"]) - 1, 1]}
+            inner = [self._indexed(o) if isinstance(o, dict) else o for o in entry["_value"]]
+            return {**entry, "_value": inner}
+
+        return {key: convert(entry) for key, entry in space.items()}
+
+    def _values(self, space, sent):
+        def convert(entry, value):
+            if isinstance(value, dict):
+                (branch,) = (o for o in entry["_value"] if o["_name"] == value["_name"])
+                return self._values(branch, value)
+            is_index = isinstance(entry, dict) and _is_ordered(entry)
+            return entry["_value"][int(value)] if is_index else value
+
+        return {key: convert(space[key], value) for key, value in sent.items()}
+
+    def ask(self, number):
+        return self._values(self._space, super().ask(number))
+
+
+class Optuna:
+    def __init__(self, space, sampler, **options):
+        import optuna
+
+        optuna.logging.set_verbosity(logging.ERROR)
+        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+        self._study = optuna.create_study(sampler=getattr(optuna.samplers, sampler)(**options))
+        self._space, self._trials = space, {}
+
+    def _suggest(self, trial, space, prefix):
+        def one(name, entry):
+            values = entry["_value"]
+            if entry["_type"] != "choice":
+                return trial.suggest_float(name, *values, log=entry["_type"] == "loguniform")
+            if _is_ordered(entry):
+                return values[trial.suggest_int(name, 0, len(values) - 1)]
+            index = trial.suggest_categorical(name, range(len(values)))
+            if isinstance(values[index], dict):
+                return self._suggest(trial, values[index], f"{name}.{index}.")
+            return values[index]
+
+        return {k: e if k == "_name" else one(prefix + k, e) for k, e in space.items()}
+
+    def ask(self, number):
+        self._trials[number] = self._study.ask()
+        return self._suggest(self._trials[number], self._space, "")
+
+    def tell(self, number, value):
+        self._study.tell(self._trials.pop(number), value)
+
+
+def _nni_tpe(space, seed):
+    from nni.algorithms.hpo.tpe_tuner import TpeTuner
+
+    logging.getLogger("nni").setLevel(logging.ERROR)
+    return NniByIndex(TpeTuner("minimize", seed=seed), space)
+
+
+def _nni_evolution(space, seed):
+    from nni.algorithms.hpo.evolution_tuner import EvolutionTuner
+
+    logging.getLogger("nni").setLevel(logging.ERROR)
+    python_random.seed(seed)  # it takes no seed
+    with mock.patch.object(np.random, "RandomState", return_value=np.random.RandomState(seed)):
+        return Nni(EvolutionTuner("minimize", population_size=10), space)
+
+
+def _ours(space, seed, **arguments):
+    from ppo_tuner import PPOTuner
+
+    return Nni(PPOTuner("minimize", seed=seed, **arguments), space)
+
+
+def _ablation(name):
+    def make(space, seed):
+        from tuning import ablations
+
+        with ablations.replacing_the_search(getattr(ablations, name)):
+            return _ours(space, seed)
+
+    return make
+
+
+OURS = "PPOTuner"
+CONTENDERS = {
+    OURS: _ours,
+    "Random search": Random,
+    "NNI TPE": _nni_tpe,
+    "NNI evolution": _nni_evolution,
+    "Optuna TPE": lambda space, seed: Optuna(space, "TPESampler", seed=seed),
+    "Optuna TPE, grouped": lambda s, seed: Optuna(s, "TPESampler", seed=seed, group=True),
+    "Optuna GP": lambda space, seed: Optuna(space, "GPSampler", seed=seed),
+    "Plain PPO": lambda space, seed: _ours(space, seed, surrogate=False),
+    "Untrained policy": _ablation("Untrained"),
+    "Mutation": _ablation("Mutation"),
+}

@@ -1,0 +1,42 @@
+"""Points as the surrogate sees them."""
+
+import math
+
+import numpy as np
+
+from ppo_tuner.space.axes import Axes, Axis
+
+
+def _relevance(axis: Axis) -> float:
+    """The inverse squared length scale expected of this kind of axis, if it were the only one."""
+    return 7.2 if axis.scale.dense else 2.7 if axis.scale.ordered else 0.45
+
+
+class Features:
+    """An ordered axis is one feature, from 0 to 1. Any two unordered options lie 1 apart.
+
+    An inactive axis stands at its centre, so it adds no distance between two points that
+    both lack it.
+    """
+
+    def __init__(self, axes: Axes, typical: np.ndarray) -> None:
+        """`typical` are random points, which show how many axes are active at once."""
+        self._axes = axes
+        sizes = [1 if axis.scale.ordered else len(axis.scale.weights) for axis in axes]
+        self.first = np.cumsum(sizes) - sizes  # each axis's first feature
+        self.owners = np.repeat(np.arange(len(axes)), sizes)  # each feature's axis
+        varying = [axis.column for axis in axes if len(axis.scale.weights) > 1]
+        active = max((~np.isnan(typical[:, varying])).sum(1).mean(), 1)
+        self.relevance = np.array([_relevance(axis) / active for axis in axes])
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        features = np.empty((len(points), len(self.owners)))
+        for axis, first, codes in zip(self._axes, self.first, points.T, strict=True):
+            inactive = np.isnan(codes)
+            if axis.scale.ordered:
+                features[:, first] = np.where(inactive, 0.5, axis.scale.unit(codes))
+            else:
+                size = len(axis.scale.weights)
+                chosen = (codes[:, None] == np.arange(size)) + inactive[:, None] / size
+                features[:, first : first + size] = chosen / math.sqrt(2)
+        return features

@@ -1,0 +1,101 @@
+"""What is left to propose: the points that keep the constraints and have not been seen."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from ppo_tuner.space.axes import Axes, Weigher
+from ppo_tuner.space.constraints import Constraints
+
+# How many paths each attempt samples. Only tight constraints need more than the first.
+_ATTEMPTS = (1, 8, 64, *[256] * 16)
+_DRAWS = 64  # within the cells of one path
+_LISTED = 512  # points of a path that are listed, beyond those seen, before it counts as spent
+
+Sampler = Callable[[Weigher, int], np.ndarray]
+
+
+def _keys(points: np.ndarray) -> list[bytes]:
+    plain = np.where(np.isnan(points), np.inf, points + 0.0)  # -0.0 + 0.0 is 0.0
+    return [point.tobytes() for point in plain]
+
+
+class Remaining:
+    """Paths with nothing left are masked, so the end of a finite space is known exactly."""
+
+    def __init__(self, axes: Axes, constraints: Constraints) -> None:
+        self._axes, self._constraints = axes, constraints
+        self._dense = [axis for axis in axes if axis.scale.dense]
+        self._seen: set[bytes] = set()
+        self._uses: Counter[tuple[int, ...]] = Counter()
+        self._spent_options: dict[tuple[int, ...], set[int]] = defaultdict(set)
+        self._exhausted = False
+
+    def __contains__(self, point: np.ndarray) -> bool:
+        return bool(self.admits(point[None])[0])
+
+    def admits(self, points: np.ndarray) -> np.ndarray:
+        unseen = [key not in self._seen for key in _keys(points)]
+        return np.asarray(self._constraints.hold(points) & np.array(unseen, bool))
+
+    def remove(self, point: np.ndarray) -> None:
+        self._seen.update(_keys(point[None]))
+        path = self._axes.paths(point[None])
+        self._uses[tuple(path[0].tolist())] += 1
+        for axis in self._dense:
+            cell = axis.cells(path)[0]
+            if axis.active(path)[0] and axis.scale.first[cell] < axis.scale.last[cell]:
+                return  # `find` notices when such a path is spent
+        self._spend(tuple(path[0].tolist()))
+
+    def lawful_weights(self, taken: np.ndarray) -> np.ndarray:
+        """Masks by the constraints alone, which is quick for many paths."""
+        return self._past_dead_ends(self._constraints.weights(taken), taken)
+
+    def weights(self, taken: np.ndarray) -> np.ndarray:
+        """Masks spent options too."""
+        weights = self._open_weights(taken)
+        for prefix in taken[~weights.any(1) & self._axes.weights(taken).any(1)]:
+            self._spend(tuple(prefix.tolist()))
+        return self._past_dead_ends(weights, taken)
+
+    def find(self, sample: Sampler, random: np.random.Generator) -> np.ndarray | None:
+        """A point on a path from `sample`, or None if none seems to be left."""
+        for count in _ATTEMPTS:
+            if self._exhausted:
+                break
+            for path in sample(self.weights, count):
+                if (point := self._point_on(path, random)) is not None:
+                    return point
+        return None
+
+    def _point_on(self, path: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
+        decisions = tuple(path.tolist())
+        points = self._axes.draw(np.tile(path, (_DRAWS if self._dense else 1, 1)), random)
+        if self._dense and not self.admits(points).any():
+            points = self._axes.points_of(path, self._uses[decisions] + _LISTED)
+        if len(admitted := points[self.admits(points)]):
+            return np.asarray(admitted[0])
+        self._spend(decisions)
+        return None
+
+    def _open_weights(self, taken: np.ndarray) -> np.ndarray:
+        weights = self._constraints.weights(taken)
+        for row, prefix in zip(weights, taken.tolist(), strict=True):
+            if spent := self._spent_options.get(tuple(prefix)):
+                row[list(spent)] = 0
+        return weights
+
+    def _past_dead_ends(self, weights: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """A path with no way on is finished within the space, and then not admitted."""
+        if not self._constraints.texts and weights.any(1).all():
+            return weights
+        return np.where(weights.any(1, keepdims=True), weights, self._axes.weights(taken))
+
+    def _spend(self, decisions: tuple[int, ...]) -> None:
+        for step in reversed(range(len(decisions))):
+            self._spent_options[decisions[:step]].add(decisions[step])
+            if self._open_weights(np.array([decisions[:step]], int)).any():
+                return
+        self._exhausted = True

@@ -1,0 +1,203 @@
+"""Turns a constraint's text into a function on intervals. The text is parsed, never run."""
+
+import ast
+import difflib
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any, Literal, NamedTuple
+
+from ppo_tuner.space import intervals as iv
+from ppo_tuner.space.axes import Axis, InputAxis
+from ppo_tuner.space.intervals import Interval, Operation
+from ppo_tuner.space.scales import Continuous, Options, identity, is_number
+
+_LONGEST = 2000  # characters
+_DEEPEST = 200
+_ROUNDING = 1e-13  # makes 0.1 + 0.2 equal 0.3
+_TEXT = 1e200  # other values than numbers are coded as multiples of this
+_WORDS = {"true": True, "false": False, "null": None}  # as YAML and JSON spell them
+_ARITHMETIC: dict[type, Operation] = {
+    ast.Add: iv.add,
+    ast.Sub: iv.subtract,
+    ast.Mult: iv.multiply,
+    ast.Div: iv.divide,
+    ast.FloorDiv: iv.floor_divide,
+    ast.Mod: iv.remainder,
+    ast.Pow: iv.power,
+}
+
+Bounds = Callable[[Axis], Interval]
+
+
+class ExpressionError(Exception):
+    """What is wrong with a constraint; the caller adds its text."""
+
+
+class Term(NamedTuple):
+    evaluate: Callable[[Bounds], Interval]
+    kind: Literal["truth", "number", "text"]
+
+
+def _constant(number: float) -> Term:
+    return Term(lambda bounds: Interval(number, number), "number")
+
+
+def _combine(operation: Operation, terms: Sequence[Term], kind: Literal["truth", "number"]) -> Term:
+    return Term(lambda bounds: reduce(operation, (term.evaluate(bounds) for term in terms)), kind)
+
+
+def _negated(term: Term) -> Term:
+    return Term(lambda bounds: iv.negation(term.evaluate(bounds)), "truth")
+
+
+def _depth(node: ast.AST) -> int:
+    depth, level = 0, [node]
+    while level:
+        depth, level = depth + 1, [child for n in level for child in ast.iter_child_nodes(n)]
+    return depth
+
+
+class Expression:
+    def __init__(self, text: str, known: Sequence[str]) -> None:
+        """`known` are the names of the space's parameters. Raises ExpressionError."""
+        if len(text) > _LONGEST:
+            raise ExpressionError(f"it is over {_LONGEST} characters long. Split it.")
+        # A name in backticks may hold any character; it is parsed as a stand-in.
+        self._quoted: dict[str, str] = {
+            f"_{n}_": name for n, name in enumerate(re.findall("`(.*?)`", text))
+        }
+        stand_ins = iter(self._quoted)
+        try:
+            source = re.sub("`.*?`", lambda _: next(stand_ins), " ".join(text.splitlines()))
+            self._tree = ast.parse(source.strip(), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError, StopIteration):
+            raise ExpressionError("it cannot be read. Write it like 'a + b <= 10'.") from None
+        if _depth(self._tree) > _DEEPEST:
+            raise ExpressionError(f"it is nested more than {_DEEPEST} deep. Split it.")
+        self._known = known
+        self._codes: dict[str, float] = {}
+        self.names = list(dict.fromkeys(self._names_in(self._tree)))
+        if not self.names:
+            raise ExpressionError("it names no parameter. Leave names without quotes.")
+
+    def code(self, value: Any) -> float:
+        """The number that stands for an option or a literal."""
+        if isinstance(value, bool) or is_number(value):
+            return float(value)
+        return self._codes.setdefault(identity(value), _TEXT * (len(self._codes) + 1))
+
+    def _name(self, node: ast.AST) -> str | None:
+        if isinstance(node, ast.Attribute) and (outer := self._name(node.value)):
+            return f"{outer}.{self._quoted.get(node.attr, node.attr)}"
+        if isinstance(node, ast.Name) and (node.id not in _WORDS or node.id in self._known):
+            return self._quoted.get(node.id, node.id)
+        return None
+
+    def _names_in(self, node: ast.AST) -> list[str]:
+        if (name := self._name(node)) is None:
+            parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+            return [name for part in parts for name in self._names_in(part)]
+        if name not in self._known:
+            close = difflib.get_close_matches(name, self._known, n=1)
+            advice = f"Did you mean `{close[0]}`?" if close else "Put text in quotes."
+            raise ExpressionError(f"the space has no parameter {name!r}. {advice}")
+        return [name]
+
+    def bind(self, axes: Mapping[str, Sequence[Axis]]) -> Callable[[Bounds], Interval]:
+        """Its truth, as a function. Each name has one axis, or those of an input choice."""
+        self._axes = axes
+        return self._term(self._tree, "truth").evaluate
+
+    def check_texts(self, axes: Sequence[Axis]) -> None:
+        """A misspelt option would make a comparison false without a word."""
+        labels = [a.candidate for a in axes if isinstance(a, InputAxis)]
+        labels += [label for a in axes if isinstance(a.scale, Options) for label in a.scale.labels]
+        for node in ast.walk(self._tree):
+            is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+            if is_text and ast.literal_eval(node) not in labels:
+                raise ExpressionError(f"{ast.unparse(node)} is no option of its parameters.")
+
+    def _term(self, node: ast.expr, wanted: Literal["truth", "number"] | None = None) -> Term:
+        term = self._read(node)
+        if wanted == "truth" and term.kind != "truth":
+            raise ExpressionError(f"{ast.unparse(node)} is not true or false. Compare it.")
+        if wanted == "number" and term.kind == "text":
+            raise ExpressionError(f"{ast.unparse(node)} is not a number. Use ==, != or in.")
+        return term
+
+    def _read(self, node: ast.expr) -> Term:
+        if name := self._name(node):
+            return self._parameter(name)
+        match node:
+            case ast.Constant() | ast.Name():
+                value = self._literal(node)
+                kind: Any = "number" if isinstance(value, int | float) else "text"
+                return _constant(self.code(value))._replace(kind=kind)
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                sides = [self._term(left, "number"), self._term(right, "number")]
+                return _combine(_ARITHMETIC[type(op)], sides, "number")
+            case ast.UnaryOp(ast.USub(), operand):
+                sides = [_constant(0), self._term(operand, "number")]
+                return _combine(iv.subtract, sides, "number")
+            case ast.UnaryOp(ast.Not(), operand):
+                return _negated(self._term(operand, "truth"))
+            case ast.BoolOp(op, values):
+                parts = [self._term(value, "truth") for value in values]
+                return _combine(iv.both if isinstance(op, ast.And) else iv.either, parts, "truth")
+            case ast.Compare(left, ops, others):
+                links = list(map(self._comparison, [left, *others], ops, others))
+                return _combine(iv.both, links, "truth")
+            case ast.Call(ast.Name("len"), [inner], []) if inputs := self._inputs(inner):
+                return _combine(iv.add, [self._axis(axis) for axis in inputs], "number")
+        raise ExpressionError(
+            f"{ast.unparse(node)} is not allowed. Use arithmetic, comparisons, in, and, or, not."
+        )
+
+    def _literal(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Name) and node.id in _WORDS:
+            return _WORDS[node.id]
+        if not isinstance(node, ast.Constant):
+            raise ExpressionError(f"{ast.unparse(node)} is not a candidate. Give one in quotes.")
+        return node.value
+
+    def _inputs(self, node: ast.expr) -> list[InputAxis]:
+        axes = self._axes.get(self._name(node) or "", [])
+        return [axis for axis in axes if isinstance(axis, InputAxis)]
+
+    def _axis(self, axis: Axis) -> Term:
+        labels = axis.scale.labels if isinstance(axis.scale, Options) else [0]
+        kind: Any = "number" if any(map(is_number, labels)) else "text"
+        if all(isinstance(label, bool) for label in labels):
+            kind = "truth"
+        return Term(lambda bounds: bounds(axis), kind)
+
+    def _parameter(self, name: str) -> Term:
+        axis = self._axes[name][0]
+        if isinstance(axis, InputAxis):
+            raise ExpressionError(f"{name} is a list. Use len({name}), or 'candidate' in {name}.")
+        return self._axis(axis)
+
+    def _at_most(self, left: ast.expr, right: ast.expr, wanted: Literal["number"] | None) -> Term:
+        # A continuous value can come as close to a bound as floats allow, and must not pass it.
+        axes = [self._axes[name][0] for side in (left, right) for name in self._names_in(side)]
+        rounding = 0 if any(isinstance(axis.scale, Continuous) for axis in axes) else _ROUNDING
+        sides = [self._term(left, wanted), self._term(right, wanted)]
+        return _combine(partial(iv.at_most, rounding=rounding), sides, "truth")
+
+    def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Term:
+        if isinstance(op, ast.LtE | ast.GtE | ast.Lt | ast.Gt):
+            sides = (left, right) if isinstance(op, ast.LtE | ast.Gt) else (right, left)
+            ordered = self._at_most(*sides, "number")
+            return _negated(ordered) if isinstance(op, ast.Lt | ast.Gt) else ordered
+        if not isinstance(op, ast.In | ast.NotIn):
+            both_ways = [self._at_most(left, right, None), self._at_most(right, left, None)]
+            ways = [_combine(iv.both, both_ways, "truth")]
+        elif inputs := self._inputs(right):
+            ways = [self._axis(axis) for axis in inputs if axis.candidate == self._literal(left)]
+        elif isinstance(right, ast.List | ast.Tuple | ast.Set):
+            ways = [self._comparison(left, ast.Eq(), item) for item in right.elts]
+        else:
+            raise ExpressionError(f"{ast.unparse(right)} is not a list, as `in` needs.")
+        found = _combine(iv.either, [_constant(0), *ways], "truth")
+        return _negated(found) if isinstance(op, ast.NotEq | ast.NotIn | ast.IsNot) else found
