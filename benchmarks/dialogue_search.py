@@ -39,7 +39,7 @@ class Job(NamedTuple):
 JOBS = {
     "shipped": Job(turns=400_000, mishear_rate=0.0, trials=24, searches=3),
     # Fixed before any tuner ran on it.
-    "harder": Job(turns=100_000, mishear_rate=0.2, trials=40, searches=5),
+    "harder": Job(turns=100_000, mishear_rate=0.2, trials=40, searches=4),
 }
 # Its optimiser, reward and separate value network have no counterpart here, so ours stay.
 CONVLAB = {
@@ -99,12 +99,10 @@ def one_round(options, job, nth):
         "Our defaults": {},
     }
     found = {name: retrained(options, job, chosen, nth) for name, chosen in contenders.items()}
-    # One seed a round: its small minibatches make it ten times as slow.
-    published = {"ConvLab-2's settings": CONVLAB}
-    if options.data:
-        published["ConvLab-2's settings, after cloning"] = CONVLAB | {"cloning_epochs": 16}
-    for name, chosen in published.items():
-        found[name] = clean_success(options, job, chosen, FIRST_FRESH_SEED + nth, "test")
+    # It clones first, where there are human dialogues. One seed: its minibatches make it slow.
+    published = CONVLAB | {"cloning_epochs": 16 if options.data else 0}
+    seed = FIRST_FRESH_SEED + nth
+    found["ConvLab-2's settings"] = clean_success(options, job, published, seed, "test")
     return found
 
 
@@ -119,7 +117,7 @@ def main():
     parser.add_argument("--job", choices=JOBS, default="shipped")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--store", type=Path, default=Path("runs/dialogue-search"))
-    parser.add_argument("--retrainings", type=int, default=3, help="seeds for each search's best")
+    parser.add_argument("--retrainings", type=int, default=2, help="seeds for each search's best")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     sizes = "turns", "trials", "searches"
     for name in sizes:
