@@ -1,30 +1,9 @@
-"""Reading users' JSON and YAML, and writing files that are never left half done."""
+"""Writing files that are never left half done."""
 
-import json
 import os
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from ppo_tuner.errors import InputError
-
-
-def read_document(path: Path) -> Any:
-    """The content of a JSON or YAML file."""
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        # JSON first: YAML would take 1e-4 for text, and refuse tabs.
-        return json.loads(raw)
-    except ValueError:
-        pass
-    try:
-        return yaml.safe_load(raw)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is neither JSON nor YAML: {error}") from None
 
 
 def make_folder(path: Path) -> None:

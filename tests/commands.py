@@ -10,9 +10,17 @@ from pathlib import Path
 import psutil
 import yaml
 
-from ppo_tuner.experiment.manager import loopback_option
+from ppo_tuner.experiment.manager import preload_option
+from ppo_tuner.rest import Rest
+from ppo_tuner.search.journal import JOURNAL_NAME, read_journal
 
 BIN = Path(sys.executable).parent
+LIGHT = "from ppo_tuner import client as nni\n"
+OURS = {
+    "className": "ppo_tuner.PPOTuner",
+    "codeDirectory": ".",
+    "classArgs": {"optimize_mode": "maximize"},
+}
 
 
 def free_port():
@@ -29,6 +37,11 @@ def wait_for(condition, seconds=240):
     return found
 
 
+def results_in(events):
+    sent = {event["trial"]: event["parameters"] for event in events if event["event"] == "trial"}
+    return [(sent[e["trial"]], e["value"]) for e in events if e["event"] == "result"]
+
+
 class Shell:
     def __init__(self, folder):
         self.folder = folder
@@ -42,7 +55,7 @@ class Shell:
     def activate(self):
         """Set up for plain nnictl."""
         self.variables["PATH"] = f"{BIN}{os.pathsep}{os.defpath}"
-        self.variables["NODE_OPTIONS"] = loopback_option()
+        self.variables["NODE_OPTIONS"] = preload_option()
 
     def start(self, program, *arguments):
         return subprocess.Popen(
@@ -61,6 +74,30 @@ class Shell:
         assert "Traceback" not in errors
         return subprocess.CompletedProcess(process.args, process.returncode, out, errors)
 
+    def create(self, config="config.yml"):
+        self.activate()
+        return self.nnictl_server("create", "--config", config)
+
+    def nnictl_server(self, *arguments):
+        for _ in range(3):  # nnictl gives its manager 3 seconds to start, too few under load
+            port = free_port()
+            process = self.start("nnictl", *arguments, "--port", port)
+            errors = process.communicate(timeout=240)[1]
+            if "Connection refused" not in errors:
+                break
+        assert process.returncode == 0, errors
+        return Rest(f"http://127.0.0.1:{port}")
+
+    def manager_log(self):
+        return (self.folder / "home/nni-experiments/_latest/log/nnimanager.log").read_text()
+
+    def journal(self, experiments="home/nni-experiments"):
+        path = self.folder / experiments / "_latest/checkpoint" / JOURNAL_NAME
+        return read_journal(path) if path.exists() else []
+
+    def results(self, experiments="home/nni-experiments"):
+        return results_in(self.journal(experiments))
+
     def write_config(self, trial, **changes):
         (self.folder / "trial.py").write_text(trial)
         config = {
@@ -68,11 +105,7 @@ class Shell:
             "trialCommand": "python trial.py",
             "trialConcurrency": 2,
             "maxTrialNumber": 2,
-            "tuner": {
-                "className": "ppo_tuner.PPOTuner",
-                "codeDirectory": ".",
-                "classArgs": {"optimize_mode": "maximize"},
-            },
+            "tuner": OURS,
             "trainingService": {"platform": "local"},
         }
         (self.folder / "config.yml").write_text(yaml.safe_dump(config | changes))

@@ -63,6 +63,12 @@ def test_the_dialogue_search_benchmark_runs(shell):
     assert 0 <= number(found["PPOTuner's best"][0]) <= 1
 
 
+def test_a_short_soak_loses_nothing(shell):
+    _, kills, results, *faults = table(shell, "soak.py", "--trials", 40, "--kills", 3)["ours"]
+    assert (kills, faults) == ("3", ["0", "0", "0"])
+    assert int(results) > 20
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 

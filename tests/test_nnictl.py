@@ -4,20 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
-from commands import free_port, wait_for
+from commands import wait_for
 from conftest import ROOT
 
 from ppo_tuner.dialogue.evaluation import METRICS, evaluate
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.trials.client import call_manager
-
-
-def create(shell, config):
-    shell.activate()
-    port = free_port()
-    shell.run("nnictl", "create", "--config", config, "--port", port)
-    return lambda path: call_manager("GET", f"http://127.0.0.1:{port}/api/v1/nni/{path}")
 
 
 def first_results(get, count):
@@ -32,7 +24,7 @@ def first_results(get, count):
 
 
 def test_the_shipped_config_works_as_it_stands(shell, town):
-    get = create(shell, ROOT / "config.yml")
+    get = shell.create(ROOT / "config.yml").get
     results = first_results(get, 2)
     for job, metrics in results:
         assert metrics["default"] == metrics["clean_success"]
@@ -53,14 +45,13 @@ def test_the_registered_name_works(shell):
     config = "examples/registered/config.yml"
     assert "ppo-tuner register" in shell.run("ppo-tuner", "run", config, ok=False).stderr
     shell.run("ppo-tuner", "register")
-    results = first_results(create(shell, config), 2)
+    results = first_results(shell.create(config).get, 2)
     assert all(metrics["turns_trained"] == 100_000 for _, metrics in results)
     assert len({job["hyperParameters"][0] for job, _ in results}) == len(results)
 
 
 def test_a_bad_space_ends_the_experiment_and_names_the_key(shell):
     shell.write_config("", searchSpace={"rate": {"_type": "loguniform", "_value": [-3, 1]}})
-    get = create(shell, "config.yml")
+    get = shell.create().get
     wait_for(lambda: get("check-status")["status"] == "ERROR", 60)
-    log = shell.folder / "home/nni-experiments/_latest/log/nnimanager.log"
-    wait_for(lambda: "Search space key 'rate'" in log.read_text(), 10)
+    wait_for(lambda: "Search space key 'rate'" in shell.manager_log(), 10)

@@ -6,11 +6,13 @@ import socket
 
 import psutil
 import pytest
-from commands import free_port, wait_for
+from commands import BIN, LIGHT, free_port, wait_for
 from conftest import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.experiment.job import load_job
+from ppo_tuner.experiment.manager import Manager
 
 REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
 
@@ -75,7 +77,7 @@ def test_it_follows_another_tuners_own_direction(shell):
     ("changes", "words"),
     [
         ({"trialCommand": "true"}, "without calling nni.report_final_result"),
-        ({"trialCommand": "python -m ppo_tuner.trials.dialogue"}, "There is no parameter 'x'"),
+        ({"trialCommand": "python -c 1/0"}, "ZeroDivisionError"),
         (
             {"tuner": {"className": "nowhere.Tuner", "codeDirectory": "."}},
             "No module named 'nowhere'",
@@ -100,6 +102,8 @@ def test_a_failed_experiment_ends_with_its_cause(shell, changes, words):
         ({"tuner": {"className": "ppo_tuner.PPOTuner"}}, "className with codeDirectory"),
         ({"trialConcurency": 1}, "trialconcurency"),
         ({"trialCommand": "python -m ppo_tuner.trials.dialogue --data gone"}, "no data at"),
+        ({"trialCommand": "python -m ppo_tuner.trials.dialogue"}, "There is no parameter 'x'"),
+        ({"trialCommand": "python2.1 trial.py"}, "python2.1, which is not found"),
     ],
 )
 def test_a_bad_config_is_refused_before_anything_starts(shell, changes, words):
@@ -131,3 +135,69 @@ def test_it_listens_on_loopback_and_an_interrupt_stops_everything(shell, stop):
     assert "Stopped." in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert shell.processes() == []
+
+
+COUNTING = """
+import os, time
+x = nni.get_next_parameter()["x"]
+with open("started", "a") as file:
+    file.write(".")
+while os.path.getsize("started") > 3 and not os.path.exists("go"):
+    time.sleep(0.1)
+nni.report_final_result(x)
+"""
+
+
+@pytest.mark.parametrize("victim", ["run", "--exp_params", "nni_node/main.js"])
+def test_resume_goes_on_after_a_kill_with_each_result_once(shell, victim):
+    space = {"x": {"_type": "randint", "_value": [0, 999]}}
+    shell.write_config(LIGHT + COUNTING, searchSpace=space, maxTrialNumber=6, trialConcurrency=1)
+    process = shell.start("ppo-tuner", "run", "--port", free_port(), "--out", "out")
+    started = shell.folder / "started"
+    wait_for(lambda: started.exists() and started.read_text() == "....")
+    if victim == "run":  # which leaves NNI running
+        assert "is running in out" in shell.run("ppo-tuner", "resume", "out", ok=False).stderr
+        process.kill()
+    else:
+        next(p for p in shell.processes() if victim in " ".join(p.cmdline())).kill()
+        assert "The experiment failed" in process.communicate(timeout=60)[1]
+    process.wait()
+    before = shell.results("out/nni")
+    (shell.folder / "go").touch()
+    done = shell.run("ppo-tuner", "resume", "out", "--port", free_port())
+    after = shell.results("out/nni")
+    assert after[:3] == before
+    assert [value for _, value in after] == [p["x"] for p, _ in after] == scores(done)
+    assert len(set(scores(done))) == 6
+    assert best_parameters(shell) == {"x": max(scores(done))}
+    assert shell.processes() == []
+
+
+def test_a_finished_search_can_be_extended_from_a_python_with_spaces_in_its_path(shell):
+    shell.write_config(LIGHT + REPORT_X.partition("; ")[2])
+    (shell.folder / "mön env").symlink_to(BIN.parent)
+    python = shell.folder / "mön env/bin/python", "-m", "ppo_tuner.cli"
+    assert len(scores(shell.run(*python, "run", "--port", free_port(), "--out", "out"))) == 2
+    done = shell.run(*python, "resume", "out", "--port", free_port(), "--trials", 9)
+    assert sorted(scores(done)) == [1, 2, 3]
+
+
+def test_resume_names_a_folder_that_run_did_not_write(shell):
+    assert "holds no run.json" in shell.run("ppo-tuner", "resume", ".", ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("address", "asked", "public"),
+    [
+        (None, False, False),
+        (None, True, True),
+        ("127.0.0.1", False, False),
+        ("192.0.2.1", False, True),
+    ],
+)
+def test_the_portal_is_public_only_if_asked_or_needed(shell, address, asked, public):
+    machine = {"host": "worker", "user": "me", "sshKeyFile": "trial.py"}
+    remote = {"platform": "remote", "machineList": [machine], "nniManagerIp": address}
+    shell.write_config("", **({"trainingService": remote} if address else {}))
+    job = load_job(shell.folder / "config.yml", None, shell.folder)
+    assert Manager(job, 8080, asked).public == public  # nothing is started

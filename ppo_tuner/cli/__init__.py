@@ -18,6 +18,7 @@ for command in (
     experiment.init,
     experiment.register,
     experiment.run,
+    experiment.resume,
     dialogue.train,
     dialogue.evaluate,
 ):

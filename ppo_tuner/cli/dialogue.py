@@ -8,8 +8,8 @@ import typer
 
 from ppo_tuner.cli.common import Data, Json, new_folder, say, show_metrics
 from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
+from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import read_document
 
 _CLONING_EPOCHS = 16
 

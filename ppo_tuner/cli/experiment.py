@@ -1,9 +1,11 @@
 """The commands that set up and run NNI experiments."""
 
 import json
+import shlex
 import signal
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,7 +13,22 @@ from ppo_tuner.cli.common import Data, new_folder, say
 from ppo_tuner.cli.dialogue import evaluate
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 
+if TYPE_CHECKING:
+    from ppo_tuner.experiment.run import Result
+
 _INTERRUPTED = 130
+
+Trials = Annotated[
+    int | None, typer.Option(min=1, help="How many in all, in place of maxTrialNumber.")
+]
+Port = Annotated[
+    int | None,
+    typer.Option(min=1, max=65535, help="The portal's. By default the first free from 8080."),
+]
+Public = Annotated[
+    bool,
+    typer.Option("--public", help="Serve the portal on every interface. It has no authentication."),
+]
 
 
 def init() -> None:
@@ -35,33 +52,46 @@ def run(
         Path | None,
         typer.Argument(help="Any NNI config. By default ./config.yml, or else the shipped job."),
     ] = None,
-    trials: Annotated[
-        int | None, typer.Option(min=1, help="In place of the config's maxTrialNumber.")
-    ] = None,
-    port: Annotated[
-        int | None,
-        typer.Option(min=1, max=65535, help="The portal's. By default the first free from 8080."),
-    ] = None,
+    trials: Trials = None,
+    port: Port = None,
     data: Data = None,
     out: Annotated[
         Path | None, typer.Option(help="For results and logs. By default a new folder in runs/.")
     ] = None,
+    public: Public = False,
 ) -> None:
     """Run a search through NNI, and keep its best parameters and model."""
-    from ppo_tuner.experiment.run import run_experiment
+    from ppo_tuner.experiment.run import Options, run_experiment
 
     config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
     out = out or new_folder("search")
+    say(f"Running {config}; results go to {out}.")
+    _search(out, lambda: run_experiment(config, data, Options(out, trials, port, public, say)))
+
+
+def resume(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `run` wrote.")],
+    trials: Trials = None,
+    port: Port = None,
+    public: Public = False,
+) -> None:
+    """Go on with a search that was stopped or killed, or extend a finished one with --trials."""
+    from ppo_tuner.experiment.run import Options, resume_experiment
+
+    _search(out, lambda: resume_experiment(Options(out, trials, port, public, say)))
+
+
+def _search(out: Path, search: Callable[[], "Result"]) -> None:
     for name in "SIGINT", "SIGTERM", "SIGHUP":
         number = getattr(signal, name, None)
         # Under nohup a hang-up is meant to be ignored.
         if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
             signal.signal(number, signal.default_int_handler)
-    say(f"Running {config}; results go to {out}.")
     try:
-        result = run_experiment(config, out, trials=trials, port=port, data=data, say=say)
+        result = search()
     except KeyboardInterrupt:
         say(f"Stopped. If a trial had finished, the best so far is in {out}.")
+        say(f"To go on: ppo-tuner resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED) from None
     print(f"Best score: {result.best.score:.6g} (trial {result.best.job})")
     print(f"Best parameters, also in {out / 'best_params.json'}:")

@@ -44,13 +44,17 @@ def _whole(default: int, low: int, high: int) -> Any:
 
 
 def _one_of(default: str, *names: str) -> Any:
-    return _setting(default, f"one of {', '.join(names)}", lambda v: v if v in names else None)
+    def read(value: Any) -> str | None:
+        return value.lower() if isinstance(value, str) and value.lower() in names else None
+
+    return _setting(default, f"one of {', '.join(names)}", read)
 
 
 def _some_of(default: tuple[str, ...], names: tuple[str, ...], fewest: int) -> Any:
     def read(value: Any) -> tuple[str, ...] | None:
-        fits = isinstance(value, list | tuple) and all(item in names for item in value)
-        return tuple(n for n in names if n in value) if fits and len(value) >= fewest else None
+        given = {str(item).lower() for item in value} if isinstance(value, list | tuple) else None
+        fits = given is not None and given <= set(names) and len(given) >= fewest
+        return tuple(name for name in names if name in (given or ())) if fits else None
 
     return _setting(default, f"a list of {fewest} or more of {', '.join(names)}", read)
 
@@ -106,10 +110,13 @@ class Settings:
     def from_parameters(cls, parameters: Mapping[str, Any]) -> "Settings":
         """Read what a tuner sent, where architecture choices come as {"_value": ...}."""
         names = [setting.name for setting in fields(cls)]
-        for key in parameters:
+        given = {str(key).lower(): _unwrapped(value) for key, value in parameters.items()}
+        for key in given:
             if key not in names:
-                raise InputError(f"There is no parameter {key!r}. {_advice(str(key), names)}")
-        return cls(**{key: _unwrapped(value) for key, value in parameters.items()})
+                raise InputError(f"There is no parameter {key!r}. {_advice(key, names)}")
+        if len(given) < len(parameters):
+            raise InputError(f"A parameter stands twice in {', '.join(parameters)}. Keep one.")
+        return cls(**given)
 
     def to_parameters(self) -> dict[str, Any]:
         return asdict(self)

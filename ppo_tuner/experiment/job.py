@@ -5,19 +5,20 @@ import os
 import pkgutil
 import re
 import shlex
-from dataclasses import dataclass
+import sqlite3
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nni.experiment.config import ExperimentConfig, convert, utils
+from nni.tools.nnictl.config_utils import Config
 from nni.tools.package_utils import get_algo_meta
 from schema import SchemaError
 
+from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.registration import CLASS_NAME, NAME
-from ppo_tuner.files import read_document
 from ppo_tuner.search.arguments import read_arguments
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
@@ -25,13 +26,29 @@ from ppo_tuner.space.parse import SpaceError
 _DIALOGUE_TRIAL = "ppo_tuner.trials.dialogue"
 
 
-@dataclass(frozen=True)
 class Job:
-    config: Any  # NNI's ExperimentConfig
-    maximize: bool
-    local: bool
-    # What follows the dialogue trial's name in the command; None for any other trial.
-    dialogue_arguments: list[str] | None
+    def __init__(self, config: Any) -> None:
+        """`config` is NNI's ExperimentConfig."""
+        self.config, whole = config, config.json()
+        service = whole["trainingService"]
+        # The training service with its defaults filled in. A hybrid one is a list.
+        self.service: dict[str, Any] = service if isinstance(service, dict) else {}
+        self.local = self.service.get("platform") == "local"
+        self.tuner_class = _tuner_class(config.tuner)
+        self.class_arguments: dict[str, Any] = config.tuner.class_args or {}
+        mode = self.class_arguments.get("optimize_mode")
+        self.maximize = (mode or _default_mode(self.tuner_class, config.tuner)) != "minimize"
+        # What follows the dialogue trial's name in the command; None for any other trial.
+        self.dialogue_arguments = _dialogue_arguments(self.service.get("trialCommand", ""))
+
+    @property
+    def workers_are_elsewhere(self) -> bool:
+        address = self.service.get("nniManagerIp")
+        return not self.local and address not in ("127.0.0.1", "localhost")
+
+    def set_trial(self, command: str, folder: Path) -> None:
+        for holder in self.config, self.config.training_service:
+            holder.trial_command, holder.trial_code_directory = command, str(folder)
 
 
 def load_job(path: Path, trials: int | None, experiments_folder: Path) -> Job:
@@ -39,40 +56,16 @@ def load_job(path: Path, trials: int | None, experiments_folder: Path) -> Job:
     content = read_document(path)
     if not isinstance(content, dict):
         raise InputError(f"{path} is not an NNI config. `ppo-tuner init` writes an example.")
-    config, whole = _as_config(content, path)
-    if trials is not None:
-        config.max_trial_number = trials
-    if not any(
-        str(key).lower().replace("_", "") in ("experimentworkingdirectory", "logdir")
-        for key in content
-    ):
-        config.experiment_working_directory = str(experiments_folder)
-
-    class_name, arguments = _tuner_class(whole.tuner), whole.tuner.class_args or {}
-    if class_name in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
-        try:
-            settings = read_arguments(arguments)
-            problem = Problem(whole.search_space, settings.get("constraints", []))
-            problem.first_points(settings.get("try_first", []), np.random.default_rng(0))
-        except (SchemaError, SpaceError) as error:
-            raise InputError(f"{path}: {error}") from None
-    mode = arguments.get("optimize_mode") or _default_mode(class_name, whole.tuner)
-    service = whole.training_service
-    return Job(
-        config=config,
-        maximize=mode != "minimize",
-        local=getattr(service, "platform", None) == "local",
-        dialogue_arguments=_dialogue_arguments(getattr(service, "trial_command", None) or ""),
-    )
-
-
-def _as_config(content: dict[str, Any], path: Path) -> tuple[Any, Any]:
-    """The config as written, and with its files read and its defaults filled in."""
     utils.set_base_path(path.parent)
     try:
         is_old = "trainingServicePlatform" in content
-        config = ExperimentConfig(**(convert.to_v2(content) if is_old else content))
-        return config, config.canonical_copy()
+        content = _tidied(convert.to_v2(content) if is_old else content, path.parent)
+        content.setdefault("experimentworkingdirectory", str(experiments_folder))
+        if trials is not None:
+            content["maxtrialnumber"] = trials
+        job = Job(ExperimentConfig(**content))
+    except InputError:
+        raise
     except Exception as error:  # NNI raises many kinds, some with no message
         cause = str(error) or (
             "a check failed without a message. Numbers must be above 0, and a tuner needs "
@@ -81,6 +74,55 @@ def _as_config(content: dict[str, Any], path: Path) -> tuple[Any, Any]:
         raise InputError(f"NNI cannot use {path}: {cause}") from None
     finally:
         utils.unset_base_path()
+    if job.tuner_class in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
+        try:
+            settings = read_arguments(job.class_arguments)
+            problem = Problem(job.config.search_space, settings.get("constraints", []))
+            problem.first_points(settings.get("try_first", []), np.random.default_rng(0))
+        except (SchemaError, SpaceError) as error:
+            raise InputError(f"{path}: {error}") from None
+    return job
+
+
+def stored_job(experiment: Path, trials: int | None) -> Job:
+    """The job of a stopped experiment, as NNI last stored it."""
+    try:
+        config = ExperimentConfig(**Config(experiment.name, str(experiment.parent)).get_config())
+        config.max_trial_number = trials or config.max_trial_number
+        return Job(config)
+    except (sqlite3.Error, TypeError):
+        raise InputError(
+            f"NNI has stored no experiment in {experiment}. If the folder has moved, move it back."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"The experiment in {experiment} cannot go on: {error}") from None
+
+
+def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
+    """As NNI compares them."""
+    plain = {str(key).lower().replace("_", ""): value for key, value in section.items()}
+    if len(plain) < len(section):
+        raise ValueError(f"two of the keys {', '.join(map(str, section))} mean the same")
+    return plain
+
+
+def _tidied(config: dict[Any, Any], folder: Path) -> dict[str, Any]:
+    """With the space read from its file, and spellings that NNI would refuse or misread mended."""
+    content = _plain_keys(config)
+    if "searchspacefile" in content and "searchspace" not in content:
+        file = Path(content.pop("searchspacefile")).expanduser()
+        content["searchspace"] = read_document(folder / file)
+    for key in content.keys() & {"trialconcurrency", "maxtrialnumber"}:
+        if isinstance(content[key], float | str) and re.fullmatch(r"\d+(\.0*)?", str(content[key])):
+            content[key] = int(float(content[key]))
+    if isinstance(service := content.get("trainingservice"), dict):
+        content["trainingservice"] = service = _plain_keys(service)
+        service["platform"] = str(service.get("platform")).lower()
+    if isinstance(tuner := content.get("tuner"), dict):
+        arguments = _plain_keys(tuner).get("classargs")
+        if isinstance(arguments, dict) and isinstance(arguments.get("optimize_mode"), str):
+            arguments["optimize_mode"] = arguments["optimize_mode"].lower()
+    return content
 
 
 def _tuner_class(tuner: Any) -> str:

@@ -5,16 +5,28 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.job import Job, load_job
-from ppo_tuner.experiment.manager import Manager, choose_port
+from ppo_tuner.experiment.job import Job, load_job, stored_job
+from ppo_tuner.experiment.manager import Manager, choose_port, kill_processes, trial_path
+from ppo_tuner.experiment.record import Record, read_record, sole_use, write_record
 from ppo_tuner.experiment.watch import Outcome, watch
-from ppo_tuner.files import make_folder, write_atomically
-from ppo_tuner.trials.dialogue import MODEL_FOLDER, read_options
+from ppo_tuner.files import write_atomically
+from ppo_tuner.tuner.interpreter import check_command
 
-Say = Callable[[str], None]
+if TYPE_CHECKING:
+    from ppo_tuner.experiment.dialogues import Dialogues
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    trials: int | None
+    port: int | None
+    public: bool
+    say: Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -24,71 +36,83 @@ class Result:
     data: Path | None  # that the dialogue trials used
 
 
-def run_experiment(
-    config: Path, out: Path, *, trials: int | None, port: int | None, data: Path | None, say: Say
+def run_experiment(config: Path, data: Path | None, options: Options) -> Result:
+    out = options.out.resolve()
+    job, data = load_job(config, options.trials, out / "nni"), data and data.resolve()
+    check_command(job.service, trial_path())
+    port = choose_port(options.port, job)
+    dialogues = _dialogues(job, data)
+    if dialogues:
+        from ppo_tuner.experiment.dialogues import check_space
+
+        check_space(job.config.search_space)
+    with sole_use(out):
+        if dialogues and not job.local:
+            dialogues.pack_for_workers(out / "upload")
+        manager = Manager(job, port, options.public)
+        write_record(out, Record(manager.folder, data))
+        return _follow(manager, dialogues, data, options)
+
+
+def resume_experiment(options: Options) -> Result:
+    record = read_record(options.out)
+    with sole_use(options.out):
+        job = stored_job(record.experiment, options.trials)
+        dialogues = _dialogues(job, record.data)
+        kill_processes(record.experiment)  # what outlived a killed run would run beside the new
+        port = choose_port(options.port, job)
+        manager = Manager(job, port, options.public, resumes=record.experiment)
+        return _follow(manager, dialogues, record.data, options)
+
+
+def _dialogues(job: Job, data: Path | None) -> "Dialogues | None":
+    if job.dialogue_arguments is None:
+        return None
+    from ppo_tuner.experiment.dialogues import Dialogues  # loads torch and numba
+
+    return Dialogues(job, data)
+
+
+def _follow(
+    manager: Manager, dialogues: "Dialogues | None", data: Path | None, options: Options
 ) -> Result:
     """`out` holds the best so far at every moment, so an interrupted run leaves it too."""
-    job = load_job(config, trials, out.resolve() / "nni")
-    data = data.resolve() if data else None
-    if job.dialogue_arguments is not None:
-        data = _prepare_dialogues(job, data, say)
-    manager = Manager(job, choose_port(port))
-    make_folder(out)
-
+    job, say, model = manager.job, options.say, options.out / "best"
+    if dialogues:
+        data, name = dialogues.data, dialogues.world.origin.data
+        say(f"Trials train on {name}. Compiling the simulator takes under a minute, once.")
+        dialogues.compile()
+    best, failures, has_model = None, [], False
     with manager.running({DATA_VARIABLE: str(data)} if data else {}):
-        say(f"Portal: {manager.url}")
-        if not job.local:
-            say("Workers must reach it, so it listens on every interface, with no authentication.")
-        result, failures = None, []
+        say(f"Portal: {manager.rest.url}")
+        if manager.public:
+            say(
+                f"{'' if options.public else 'Workers must reach it. '}It listens on every "
+                "interface with no authentication: whoever reaches the port controls the search."
+            )
         for count, outcome in enumerate(watch(manager), 1):
             label = f"[{count}/{job.config.max_trial_number or '?'}] trial {outcome.job}"
             if outcome.score is None:
                 failures.append(outcome)
                 say(f"{label} has no score: {outcome.cause}")
                 continue
-            if result is None or _beats(outcome, result.best, job.maximize):
-                result = Result(outcome, _keep(outcome, job, out), data)
-            say(f"{label} scored {outcome.score:.4g}; best so far {result.best.score:.4g}")
-    if result is None:
+            if best is None or _beats(outcome, best, job.maximize):
+                best, text = outcome, json.dumps(outcome.parameters, indent=2)
+                write_atomically(options.out / "best_params.json", f"{text}\n".encode())
+                has_model = dialogues is not None and dialogues.copy_model(best.folder, model)
+            say(f"{label} scored {outcome.score:.4g}; best so far {best.score:.4g}")
+    if best is None:
         raise _all_failed(failures, manager)
-    return result
-
-
-def _prepare_dialogues(job: Job, data: Path | None, say: Say) -> Path | None:
-    """Check the data, and compile the simulator once instead of in every first trial."""
-    from ppo_tuner.dialogue.worlds import open_world, warm_up
-
-    if own := read_options(job.dialogue_arguments, data=None).data:
-        own = Path(job.config.trial_code_directory, own.expanduser()).resolve()
-        if data not in (None, own):
-            raise InputError(f"The data is {data}, but the trialCommand names {own}. Drop one.")
-        data = own
-    world = open_world(data)
-    say(f"Trials train on {world.origin.data}. Compiling the simulator takes under a minute, once.")
-    warm_up(world)
-    return data
+    if dialogues and not has_model:
+        say("The best trial's model is not on this machine. Training it again from its seed.")
+        dialogues.retrain(best.parameters, model)
+    return Result(best, model if dialogues else None, data)
 
 
 def _beats(outcome: Outcome, best: Outcome, maximize: bool) -> bool:
     assert outcome.score is not None
     assert best.score is not None
     return outcome.score > best.score if maximize else outcome.score < best.score
-
-
-def _keep(best: Outcome, job: Job, out: Path) -> Path | None:
-    """Write the parameters and, if the trial is ours, its model. Returns the model's folder."""
-    write_atomically(
-        out / "best_params.json", f"{json.dumps(best.parameters, indent=2)}\n".encode()
-    )
-    if job.dialogue_arguments is None:
-        return None
-    from ppo_tuner.dialogue.model_file import FILE_NAME
-
-    model = best.folder / MODEL_FOLDER / FILE_NAME
-    if not model.is_file():  # the trial ran on another machine, or saved it elsewhere
-        return None
-    write_atomically(out / "best" / FILE_NAME, model.read_bytes())
-    return out / "best"
 
 
 def _all_failed(failures: list[Outcome], manager: Manager) -> InputError:

@@ -1,6 +1,6 @@
 """Follows a running experiment to its end, and finds the cause when it fails."""
 
-import json
+import contextlib
 import re
 import time
 from collections.abc import Iterator
@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.manager import Manager
+from ppo_tuner.experiment.manager import Manager, read_lines
+from ppo_tuner.rest import ENDED, decode, sent_to
 from ppo_tuner.search.metric import read_metric
 
 _POLL_SECONDS = 0.5
-_ENDED = ("SUCCEEDED", "FAILED", "USER_CANCELED", "SYS_CANCELED", "EARLY_STOPPED")
 # Some tuners say "no more trials" only while they wait for results.
 _IDLE_POLLS = 8
 
@@ -38,20 +38,13 @@ class Outcome:
             return "it ended without calling nni.report_final_result"
         if self.status != "FAILED":
             return "it was stopped"
-        lines = _lines(self.folder / "trial.stderr")
+        lines = read_lines(self.folder / "trial.stderr")
         return lines[-1] if lines else "it crashed without a message"
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace").strip().splitlines()
-    except OSError:
-        return []
 
 
 def _tuner_has_failed(manager: Manager) -> bool:
     """When a tuner raises or dies, NNI's status stays RUNNING, perhaps for ever."""
-    log = _lines(manager.folder / "log" / "dispatcher.log")
+    log = manager.log("dispatcher.log")
     raised = any("] ERROR (nni.runtime.msg_dispatcher_base/" in line for line in log)
     return raised or not manager.tuner_is_alive()
 
@@ -60,31 +53,30 @@ def _tuner_failure(manager: Manager, fallback: str) -> InputError:
     """NNI reports only that the tuner is gone. The reason is in the tuner's log."""
     logs = manager.folder / "log"
     for name in "dispatcher.log", "nnictl_stderr.log":
-        for line in reversed(_lines(logs / name)):
+        for line in reversed(manager.log(name)):
             if re.match(r"[\w.]+(Error|Exception)\b", line) and not line.startswith("NNIError"):
                 return InputError(f"The experiment failed: {line}\nIts logs are in {logs}.")
     return InputError(f"The experiment failed: {fallback}\nIts logs are in {logs}.")
 
 
-def _decode(text: Any) -> Any:
-    """The manager wraps a metric's JSON in more JSON."""
-    try:
-        return _decode(json.loads(text)) if isinstance(text, str) else text
-    except ValueError:
-        return text
-
-
-def _outcome(manager: Manager, job: dict[str, Any], jobs: list[dict[str, Any]]) -> Outcome:
-    finals = manager.get(f"metric-data/{job['trialJobId']}?type=FINAL")
-    sent = [json.loads(record) for other in (job, *jobs) for record in other["hyperParameters"]]
-    reported = _decode(finals[0]["data"]) if finals else None
+def _outcome(manager: Manager, job: dict[str, Any], sent: dict[str, Any]) -> Outcome:
+    """`sent` has the parameters of every job, by their id."""
+    name, own = job["trialJobId"], sent_to(job)
+    finals = manager.rest.get(f"metric-data/{name}?type=FINAL")
+    reported = decode(finals[0]["data"], 2) if finals else None
     # A job may have been handed another's parameters. Its result names the true ones.
-    used = [s for s in sent if finals and str(s["parameter_id"]) == str(finals[0]["parameterId"])]
+    used = str(finals[0]["parameterId"] if finals else own["parameter_id"])
+    folder = Path(job.get("logPath", "").removeprefix("file://localhost:"))
+    if not manager.job.local:
+        folder = manager.folder / "trials" / name
+        if job["status"] == "FAILED":
+            with contextlib.suppress(OSError, ValueError):
+                manager.rest.get(f"trial-file/{name}/stderr")  # downloads its logs to that folder
     return Outcome(
-        job=job["trialJobId"],
+        job=name,
         status=job["status"],
-        folder=Path(job.get("logPath", "").removeprefix("file://localhost:")),
-        parameters=(used or sent or [{}])[0].get("parameters"),
+        folder=folder,
+        parameters=own["parameters"] if used == str(own["parameter_id"]) else sent.get(used),
         score=read_metric(reported),
         reported=reported,
     )
@@ -96,20 +88,25 @@ def watch(manager: Manager) -> Iterator[Outcome]:
     idle = 0
     while True:
         try:
+            start = time.monotonic()
             # The status first, so that the jobs are no older than a DONE.
-            state, jobs = manager.get("check-status"), manager.get("trial-jobs")
-            ended = [j for j in jobs if j["status"] in _ENDED and j["trialJobId"] not in seen]
+            state, jobs = manager.rest.get("check-status"), manager.rest.get("trial-jobs")
+            # Listing thousands of jobs is slow, and must not keep the manager from its work.
+            pause = max(_POLL_SECONDS, 5 * (time.monotonic() - start))
+            ended = [j for j in jobs if j["status"] in ENDED and j["trialJobId"] not in seen]
             ended.sort(key=lambda job: job.get("endTime", 0))
-            outcomes = [_outcome(manager, job, jobs) for job in ended]
+            sent = {str(each["parameter_id"]): each["parameters"] for each in map(sent_to, jobs)}
+            outcomes = [_outcome(manager, job, sent) for job in ended]
         except OSError as error:
             raise _tuner_failure(manager, f"NNI's manager does not answer ({error}).") from None
         seen.update(outcome.job for outcome in outcomes)
         yield from outcomes
 
         spent = state["status"] == "TUNER_NO_MORE_TRIAL" and len(seen) == len(jobs)
-        idle = idle + 1 if spent else 0
+        # Workers may take minutes to start, and until then there is no job.
+        idle = idle + 1 if spent and (jobs or manager.job.local) else 0
         if state["status"] in ("DONE", "STOPPING", "STOPPED") or idle > _IDLE_POLLS:
             return
         if state["status"] == "ERROR" or _tuner_has_failed(manager):
             raise _tuner_failure(manager, " ".join(state["errors"]) or "the tuner has exited.")
-        time.sleep(_POLL_SECONDS)
+        time.sleep(pause)

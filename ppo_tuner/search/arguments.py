@@ -39,7 +39,7 @@ _COUNT = _whole(1), "a whole number of at least 1"
 _POSITIVE = _number(lambda number: number > 0), "a number above 0"
 _WEIGHT = _number(lambda number: number >= 0), "a number of at least 0"
 _FRACTION = _number(lambda number: 0 <= number <= 1), "a number from 0 to 1"
-_MODE = And(Or("maximize", "minimize"), Use(lambda mode: mode == "maximize"))
+_MODE = And(str, Use(str.lower), Or("maximize", "minimize"), Use(lambda mode: mode == "maximize"))
 
 _ARGUMENTS = {
     "optimize_mode": _Argument("maximize", _MODE, "'maximize' or 'minimize'"),

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,11 +35,16 @@ def _one_thread() -> Iterator[None]:
 class Engine:
     """Not thread-safe."""
 
-    def __init__(self, problem: Problem, settings: SearchSettings) -> None:
-        """Raises SpaceError if `try_first` does not fit."""
+    def __init__(
+        self, problem: Problem, settings: SearchSettings, earlier_sources: Sequence[str]
+    ) -> None:
+        """`earlier_sources` are those of the trials before a restart. Raises SpaceError."""
         self._settings = settings
-        self._random = np.random.default_rng(settings.seed)
-        first = problem.first_points(settings.try_first, self._random)
+        # After a restart, the same draws would land beside the first trials.
+        seed = None if settings.seed is None else [settings.seed, len(earlier_sources)]
+        self._random = np.random.default_rng(seed)
+        wanted = settings.try_first[earlier_sources.count("user") :]
+        first = problem.first_points(wanted, self._random)
         self._try_first = [problem.space.configuration(point) for point in first]
         self.trials: list[Trial] = []
         self.set_problem(problem)
@@ -50,17 +55,16 @@ class Engine:
         search = GuidedSearch if self._settings.surrogate else PlainSearch
         self._search = search(problem.axes, self._remaining, self._settings, self._random)
         for trial in self.trials:
-            with contextlib.suppress(MisfitError):
-                self._place(trial)
+            self._place(trial)
 
-    def ask(self) -> Trial | None:
-        """A configuration that has not been seen, or None if the space has none left."""
+    def ask(self) -> tuple[dict[str, Any], str] | None:
+        """An unseen configuration and its source, to `add`. None if the space has none left."""
         with _one_thread():
             placed = [trial for trial in self.trials if trial.point.size]
             proposal = self._next_to_try_first() or self._search.propose(placed)
         if proposal is None:
             return None
-        return self.add(self._space.configuration(proposal.point), proposal.source)
+        return self._space.configuration(proposal.point), proposal.source
 
     def tell(self, trial: Trial, value: float | None) -> None:
         """Record a finite result, or None for a failure, in place of any earlier one."""
@@ -69,17 +73,22 @@ class Engine:
         else:
             trial.score = value if self._settings.maximize else -value
 
-    def add(self, configuration: Any, source: str) -> Trial:
-        """Record a pending trial. Raises MisfitError if it is off the space."""
-        trial = Trial(copy.deepcopy(configuration), source)
-        self._place(trial)
-        self.trials.append(trial)
-        return trial
+    def add(self, configuration: dict[str, Any], source: str) -> None:
+        """Record a pending trial. One that is off the space is kept, and teaches nothing."""
+        self.trials.append(Trial(copy.deepcopy(configuration), source))
+        self._place(self.trials[-1])
+
+    def locate(self, configuration: Any) -> np.ndarray:
+        """Raises MisfitError."""
+        return self._space.locate(configuration)
 
     def _place(self, trial: Trial) -> None:
-        trial.point = np.empty(0)
-        trial.point = self._space.locate(trial.configuration)
-        self._remaining.remove(trial.point)
+        try:
+            trial.point = self.locate(trial.configuration)
+        except MisfitError:
+            trial.point = np.empty(0)
+        else:
+            self._remaining.remove(trial.point)
 
     def _next_to_try_first(self) -> Proposal | None:
         while self._try_first:

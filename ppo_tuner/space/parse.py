@@ -19,6 +19,9 @@ _SIGMAS = 5  # where the normal types are cut off
 _LARGEST = 1e300
 _MOST_STEPS = 2**53  # beyond this, floats no longer tell neighbours on a grid apart
 _DEEPEST = 32
+_MOST_OPTIONS = 10_000
+_MOST_AXES = 2000
+_MOST_LOGITS = 200_000  # decisions times the options of the widest, which sets the memory
 
 
 class SpaceError(ValueError):
@@ -51,7 +54,19 @@ def parse_space(space: Any) -> Space:
             '{"rate": {"_type": "uniform", "_value": [0, 1]}}.'
         )
     parameters = {key: _entry(entry, _Place((str(key),))) for key, entry in space.items()}
-    return Space(Group(parameters, {}))
+    parsed = Space(Group(parameters, {}))
+    axes = parsed.axes
+    if len(axes) > _MOST_AXES:
+        raise SpaceError(
+            f"The search space has over {_MOST_AXES:,} parameters. Tune fewer at once."
+        )
+    if len(axes.widths) * max(axes.widths) > _MOST_LOGITS:
+        widest = max(axes, key=lambda axis: max(axis.widths))
+        raise SpaceError(
+            f"Search space key {widest.name!r}: {max(axes.widths):,} options are too many beside "
+            f"{len(axes) - 1:,} other parameters. Split the choice into smaller ones."
+        )
+    return parsed
 
 
 def _entry(entry: Any, place: _Place) -> Parameter:
@@ -59,6 +74,8 @@ def _entry(entry: Any, place: _Place) -> Parameter:
         return _parameter(entry, place)
     except _EntryError as error:
         raise SpaceError(f"Search space key {'.'.join(place.keys)!r}: {error}") from None
+    except RecursionError:
+        raise SpaceError(f"Search space key {place.keys[0]!r} is nested too deep.") from None
 
 
 def _is_entry(value: Any) -> bool:
@@ -70,9 +87,9 @@ def _parameter(entry: Any, place: _Place) -> Parameter:
         raise _EntryError(
             f'{entry!r} needs "_type" and "_value". For a constant, use a choice of one option.'
         )
-    kind, value = entry["_type"], entry["_value"]
+    kind, value = str(entry["_type"]).lower(), entry["_value"]
     if kind not in _TYPES:
-        close = difflib.get_close_matches(str(kind).lower(), _TYPES, n=1)
+        close = difflib.get_close_matches(kind, _TYPES, n=1)
         advice = f"Did you mean {close[0]!r}?" if close else f"Use one of {', '.join(_TYPES)}."
         raise _EntryError(f"there is no _type {kind!r}. {advice}")
     if kind == "choice":
@@ -93,6 +110,8 @@ def _scale(kind: str, value: Any) -> Scale:
 def _options(value: Any, label: str) -> list[Any]:
     if not isinstance(value, list | tuple) or not value:
         raise _EntryError(f"{label} is {value!r}. Give a list of at least one option.")
+    if len(value) > (most := _MOST_AXES if label == "candidates" else _MOST_OPTIONS):
+        raise _EntryError(f"{label} has over {most:,} entries. Split it, or use a range.")
     return list(value)
 
 

@@ -4,14 +4,18 @@ Run by hand, it trains with the default parameters.
 """
 
 import argparse
-import importlib.util
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from ppo_tuner import client
 from ppo_tuner.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
 from ppo_tuner.errors import InputError
-from ppo_tuner.trials.client import Client, connect
+
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue.environment import World
+    from ppo_tuner.dialogue.training.ppo import Trainer
 
 MODEL_FOLDER = "model"  # in the trial's output folder
 _INTERMEDIATE_DIALOGUES = 200
@@ -57,30 +61,30 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
     return options
 
 
-def _check_interpreter() -> None:
-    if missing := [name for name in ("torch", "numba") if not importlib.util.find_spec(name)]:
-        raise InputError(
-            f"The trial runs under {sys.executable}, which lacks {' and '.join(missing)}. NNI "
-            "takes the first python on PATH: activate the environment that has ppo-tuner, or use "
-            "`ppo-tuner run`."
-        )
-
-
-def _run(options: argparse.Namespace, client: Client) -> None:
-    # Before the slow imports, so that a stock client takes its own place in NNI's queue.
-    parameters = client.parameters()
-    _check_interpreter()
+def make_trainer(world: "World", options: argparse.Namespace, parameters: Any) -> "Trainer":
     import torch
 
-    from ppo_tuner.dialogue.evaluation import means, play
     from ppo_tuner.dialogue.settings import Settings
     from ppo_tuner.dialogue.training.ppo import Trainer
-    from ppo_tuner.dialogue.worlds import open_world
 
     torch.set_num_threads(1)  # NNI runs trials side by side
     settings = Settings.from_parameters({"mishear_rate": options.mishear_rate, **parameters})
+    return Trainer(world, settings, options.seed, options.turns, options.device)
+
+
+def _run(options: argparse.Namespace) -> None:
+    # Before the slow imports, in case the client must take its place in NNI's queue.
+    parameters = client.get_next_parameter()
+    try:
+        from ppo_tuner.dialogue.evaluation import means, play
+        from ppo_tuner.dialogue.worlds import open_world
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"The trial runs under {sys.executable}, which lacks {error.name}. NNI takes the first "
+            "python on PATH: activate the environment that has ppo-tuner, or use `ppo-tuner run`."
+        ) from None
     world = open_world(options.data)
-    trainer = Trainer(world, settings, options.seed, options.turns, options.device)
+    trainer = make_trainer(world, options, parameters)
 
     def measure(dialogues: int) -> dict[str, float]:
         found = means(play(world, trainer.policy.act, "dev", dialogues, options.mishear_rate))
@@ -90,14 +94,14 @@ def _run(options: argparse.Namespace, client: Client) -> None:
     print(f"Training on {world.origin.data} for {options.turns:,} turns.", file=sys.stderr)
     for progress in trainer.run_into(options.out):
         print(progress, file=sys.stderr)
-        client.report(measure(_INTERMEDIATE_DIALOGUES), final=False)
+        client.report_intermediate_result(measure(_INTERMEDIATE_DIALOGUES))
     print(f"Saved the model in {options.out}.", file=sys.stderr)
-    client.report(measure(DEFAULT_DIALOGUES), final=True)
+    client.report_final_result(measure(DEFAULT_DIALOGUES))
 
 
 def main() -> None:
     try:
-        _run(read_options(None, os.environ.get(DATA_VARIABLE) or None), connect())
+        _run(read_options(None, os.environ.get(DATA_VARIABLE) or None))
     except InputError as error:
         sys.exit(f"Error: {error}")
 

@@ -1,4 +1,4 @@
-"""The files of a data folder or zip archive, by name."""
+"""The files of a data folder or zip archive, by name in lower case."""
 
 import io
 import json
@@ -23,10 +23,11 @@ class Source:
             if path.is_dir():
                 folders = [path / place for place in reversed(_PLACES) if (path / place).is_dir()]
                 names = [str(file) for folder in folders for file in folder.iterdir()]
-                self._places = {Path(name).name: name for name in names}
+                self._places = {Path(name).name.lower(): name for name in names}
             else:
                 with zipfile.ZipFile(path) as archive:
-                    self._places = {PurePosixPath(name).name: name for name in archive.namelist()}
+                    names = archive.namelist()
+                self._places = {PurePosixPath(name).name.lower(): name for name in names}
         except _UNREADABLE as error:
             raise InputError(
                 f"{path} is neither a folder nor a whole zip archive ({error})."

@@ -1,58 +1,23 @@
 """`PPOTuner`: NNI's callbacks, turned into ask and tell."""
 
+import contextlib
 import copy
-import functools
-import gc
-import logging
-import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import nni
-from nni.runtime.msg_dispatcher_base import MsgDispatcherBase
 from nni.tuner import Tuner
 from nni.utils import ClassArgsValidator
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.search.arguments import read_arguments
-from ppo_tuner.search.metric import read_metric
-from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.settings import SearchSettings
-from ppo_tuner.search.trial import Trial
-from ppo_tuner.space.scales import MisfitError
+from ppo_tuner.tuner.host import Host, find_dispatcher
 
 if TYPE_CHECKING:
-    from ppo_tuner.search.engine import Engine
-
-_log = logging.getLogger(__name__)
-
-_Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-def _in_experiment() -> bool:
-    return os.environ.get("SDK_PROCESS") == "dispatcher"
-
-
-def _callback(method: _Method) -> _Method:
-    """NNI calls from several threads, and stays RUNNING for ever if a call raises."""
-
-    @functools.wraps(method)
-    def guarded(tuner: "PPOTuner", /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            with tuner._lock:
-                return method(tuner, *args, **kwargs)
-        except nni.NoMoreTrialError:
-            raise
-        except Exception as error:
-            if _in_experiment():
-                # Only the dispatcher can end the experiment, and a tuner is not handed it.
-                for owner in gc.get_objects():
-                    if issubclass(type(owner), MsgDispatcherBase):
-                        owner.report_error(f"{type(error).__name__}: {error}")
-            raise
-
-    return cast(_Method, guarded)
+    from ppo_tuner.search.ledger import Ledger
 
 
 class PPOClassArgsValidator(ClassArgsValidator):
@@ -126,82 +91,90 @@ class PPOTuner(Tuner):
         # NNI never calls the validator for a config in its current format.
         PPOClassArgsValidator().validate_class_args(**given)
         self._settings = SearchSettings(**read_arguments(given))
-        self._lock = threading.Lock()
-        self._engine: Engine | None = None
-        self._trials: dict[int, Trial] = {}
-        self._reported: set[int] = set()
-        if _in_experiment():
-            # NNI writes only its own loggers to dispatcher.log.
-            logging.getLogger("ppo_tuner").parent = logging.getLogger("nni")
+        self._lock = threading.RLock()  # NNI calls from several threads
+        self._ledger: Ledger | None = None
+        self._host: Host | None = None
 
-    @_callback
     def update_search_space(self, search_space: Mapping[str, Any]) -> None:
         """Set or replace the space. Running trials may still report."""
-        problem = Problem(copy.deepcopy(search_space), self._settings.constraints)
-        if self._engine is not None:
-            self._engine.set_problem(problem)
+        space = copy.deepcopy(search_space)
+        if self._ledger is None:
+            with self._lock:
+                self._start(space)
             return
-        # NNI gives a tuner 10 seconds to start, which importing torch can use up.
-        from ppo_tuner.search.engine import Engine
+        with self._books() as ledger:
+            ledger.set_space(space)
+        if self._host:
+            self._host.ask_again()
 
-        self._engine = Engine(problem, self._settings)
-
-    @_callback
     def generate_parameters(self, parameter_id: int, **kwargs: Any) -> dict[str, Any]:
         """A new configuration. Raises `nni.NoMoreTrialError` once the space is spent."""
-        trial = self._started_engine().ask()
-        if trial is None:
+        with self._books() as ledger:
+            parameters = ledger.propose(parameter_id)
+        if parameters is None:
             raise nni.NoMoreTrialError("Every configuration of the space has been proposed.")
-        self._trials[parameter_id] = trial
-        self._reported.discard(parameter_id)
-        return copy.deepcopy(trial.configuration)
+        return parameters
 
-    @_callback
+    def generate_multiple_parameters(
+        self, parameter_id_list: list[int], **kwargs: Any
+    ) -> list[dict[str, Any]]:
+        """A configuration for each id, or fewer once the space is spent."""
+        found: list[dict[str, Any]] = super().generate_multiple_parameters(parameter_id_list)
+        if self._host:
+            self._host.note_sent(parameter_id_list[: len(found)], len(parameter_id_list))
+        return found
+
     def receive_trial_result(
-        self, parameter_id: int, parameters: Any, value: Any, **kwargs: Any
+        self, parameter_id: int | None, parameters: Any, value: Any, **kwargs: Any
     ) -> None:
         """Take a number, or a dict with one under "default". Anything else is a failure."""
-        if parameter_id in self._reported:
-            _log.warning("Trial %s reported again; its first result stands.", parameter_id)
-            return
-        metric = read_metric(value)
-        if metric is None:
-            _log.warning("Trial %s reported %r, which counts as a failure.", parameter_id, value)
-        # By id, because NNI passes '' as the parameters after a partly filled batch.
-        if trial := self._trials.get(parameter_id):
-            self._started_engine().tell(trial, metric)
-        else:
-            self._add(parameters, metric)
-        if parameter_id is not None:
-            self._reported.add(parameter_id)
+        job = kwargs.get("trial_job_id")
+        if parameter_id is None and self._host:
+            parameters = self._host.customised_parameters(job)
+        with self._books() as ledger:
+            # By id, because NNI passes '' as the parameters after a partly filled batch.
+            ledger.report(parameter_id, job, value, parameters)
 
-    @_callback
     def trial_end(self, parameter_id: int, success: bool, **kwargs: Any) -> None:
         """A trial that ends with no result has failed, unless its result still comes.
 
         NNI may send the end first, or under another trial's id, so `success` tells nothing.
         """
-        if parameter_id in self._trials and parameter_id not in self._reported:
-            self._started_engine().tell(self._trials[parameter_id], None)
+        with self._lock:
+            if self._ledger is None:
+                return  # a resumed trial has ended before the tuner is up; `_start` will see that
+        with self._books() as ledger:
+            ledger.end(parameter_id)
+            nothing_works = not any(trial.reported for trial in ledger.engine.trials)
+        if self._host and nothing_works:
+            self._host.check_failures()
 
-    @_callback
     def import_data(self, data: Sequence[Any]) -> None:
         """Learn from `{"parameter": ..., "value": ...}` entries, and never propose them."""
-        for entry in data:
-            metric = read_metric(entry.get("value")) if isinstance(entry, Mapping) else None
-            if metric is None:
-                _log.warning("Skipped the entry %r: it has no finite value.", entry)
-            else:
-                self._add(entry.get("parameter"), metric)
+        with self._books() as ledger:
+            for entry in data:
+                ledger.take(entry)
 
-    def _add(self, parameters: Any, metric: float | None) -> None:
-        try:
-            engine = self._started_engine()
-            engine.tell(engine.add(parameters, "imported"), metric)
-        except MisfitError as error:
-            _log.warning("Skipped %r, which does not fit the space: %s.", parameters, error)
+    def _start(self, space: Any) -> None:
+        dispatcher = find_dispatcher()
+        host = Host(dispatcher) if dispatcher else None
+        # Under a tuner that wraps this one, the experiment's ids and folder are not ours.
+        in_charge = dispatcher is None or dispatcher.tuner is self
+        folder = self.get_checkpoint_path() if in_charge else None
+        # NNI gives a tuner 10 seconds to connect, which importing torch can use up.
+        from ppo_tuner.search.journal import JOURNAL_NAME, Journal
+        from ppo_tuner.search.ledger import Ledger
 
-    def _started_engine(self) -> "Engine":
-        if self._engine is None:
+        journal = Journal(Path(folder, JOURNAL_NAME)) if folder else None
+        self._ledger = Ledger(space, self._settings, journal)
+        with self._books() as ledger:
+            if host and in_charge:
+                self._host = host
+                host.take_over(ledger)
+
+    @contextlib.contextmanager
+    def _books(self) -> Iterator["Ledger"]:
+        if self._ledger is None:
             raise InputError("The tuner has no search space yet. Call update_search_space first.")
-        return self._engine
+        with self._lock, self._ledger.saving():
+            yield self._ledger

@@ -1,0 +1,58 @@
+"""Calls to NNI's manager, with the standard library alone: importing nni takes seconds."""
+
+import http.client
+import json
+import urllib.request
+from typing import Any
+
+ENDED = ("SUCCEEDED", "FAILED", "USER_CANCELED", "SYS_CANCELED", "EARLY_STOPPED")
+PATIENCE = 60  # seconds
+# A proxy from the environment must not get calls to the manager.
+_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def call(method: str, url: str, body: Any = None, timeout: float = PATIENCE) -> Any:
+    """Raises OSError."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
+    try:
+        with _OPENER.open(request, timeout=timeout) as response:
+            return json.loads(response.read() or "null")
+    except http.client.HTTPException as error:
+        raise ConnectionError(f"the answer broke off: {error!r}") from None
+
+
+def decode(text: Any, layers: int = 1) -> Any:
+    """NNI wraps a metric in one or more layers of JSON."""
+    try:
+        return decode(json.loads(text), layers - 1) if layers and isinstance(text, str) else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def sent_to(job: dict[str, Any]) -> dict[str, Any]:
+    """The `parameter_id` and `parameters` that a job was submitted with."""
+    if not job.get("hyperParameters"):
+        return {"parameter_id": -1, "parameters": None}
+    return dict(json.loads(job["hyperParameters"][0]))
+
+
+class Rest:
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    @classmethod
+    def beside(cls, channel: str, marker: str) -> "Rest":
+        """The manager that serves a channel, whose own part of the address starts at `marker`."""
+        return cls("http://" + channel.partition("://")[2].rpartition(marker)[0])
+
+    def get(self, path: str) -> Any:
+        return call("GET", f"{self.url}/api/v1/nni/{path}")
+
+    def set_budget(self, trials: int) -> None:
+        profile = self.get("experiment")
+        profile["params"]["maxTrialNumber"] = trials
+        call("PUT", f"{self.url}/api/v1/nni/experiment?update_type=MAX_TRIAL_NUM", profile)
+
+    def stop(self, timeout: float) -> None:
+        call("DELETE", f"{self.url}/api/v1/nni/experiment", None, timeout)
