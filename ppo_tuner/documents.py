@@ -88,3 +88,9 @@ def read_document(path: Path) -> Any:
         raise InputError(f"Cannot read {path}: it is nested over {_DEEPEST} deep.") from None
     except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
+
+
+def read_parameters(path: Path) -> dict[str, Any]:
+    if not isinstance(parameters := read_document(path), dict):
+        raise InputError(f'{path} must hold a dictionary, such as {{"learning_rate": 0.001}}.')
+    return parameters

@@ -18,8 +18,8 @@ def call(method: str, url: str, body: Any = None, timeout: float = PATIENCE) -> 
     try:
         with _OPENER.open(request, timeout=timeout) as response:
             return json.loads(response.read() or "null")
-    except http.client.HTTPException as error:
-        raise ConnectionError(f"the answer broke off: {error!r}") from None
+    except (http.client.HTTPException, ValueError) as error:  # it is starting or stopping
+        raise ConnectionError(f"the answer is no whole JSON: {error!r}") from None
 
 
 def decode(text: Any, layers: int = 1) -> Any:

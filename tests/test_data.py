@@ -150,3 +150,12 @@ def test_trials_share_a_cloning_through_the_cache(multiwoz, tmp_path, monkeypatc
     monkeypatch.delattr(cloning, "_fit")
     again = trained(multiwoz, 0, hidden_size=8, gamma=0.5).state_dict()
     torch.testing.assert_close(again, first, rtol=0, atol=0)
+
+
+def test_an_archive_writes_nothing_whatever_its_paths(tmp_path, monkeypatch):
+    (inner := tmp_path / "inner").mkdir()
+    monkeypatch.chdir(inner)
+    with zipfile.ZipFile("data.zip", "w") as archive:
+        archive.writestr("../escaped.json", "[1]")
+    assert Source(inner / "data.zip").read_json("escaped.json", 1) == [1]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["data.zip", "inner"]

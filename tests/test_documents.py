@@ -12,6 +12,7 @@ from conftest import ROOT
 from searching import choice, entry, inputs
 
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import load_job
@@ -157,3 +158,17 @@ def test_the_shipped_config_reads_as_nni_reads_it():
 def test_a_format_1_run_record_opens():
     record = read_record(ROOT / "tests/fixtures/run-format-1")
     assert (record.experiment.name, record.data.name) == ("k3x9q2ab", "multiwoz")
+
+
+def test_data_means_the_same_however_saved(multiwoz, multiwoz_path, tmp_path):
+    def respelt(row):
+        stars = {"STARS": float(row["stars"])} if "stars" in row else {}
+        return {key.upper(): value for key, value in row.items()} | stars
+
+    folder = tmp_path / "mes données"
+    folder.mkdir()
+    for file in multiwoz_path.glob("db/*_db.json"):
+        rows = json.loads(file.read_bytes())
+        text = json.dumps(list(map(respelt, rows)) if isinstance(rows, list) else rows, indent=1)
+        (folder / file.name.upper()).write_text(text, "utf-8-sig", newline="\r\n")
+    assert open_world(folder).origin == multiwoz.origin

@@ -89,6 +89,7 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
     (shell.folder / "config.yml").write_text(yaml.safe_dump(config))
     port = free_port()
     options = "--trials", 5, "--port", port, "--out", "out", "--data", multiwoz_path
+    options += "--finalists", 0
     process, rest = shell.start("ppo-tuner", "run", *options), Rest(f"http://127.0.0.1:{port}")
 
     def both_have_finished_one():

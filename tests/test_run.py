@@ -1,8 +1,11 @@
 """`ppo-tuner run` against the real NNI."""
 
+import csv
 import json
+import re
 import signal
 import socket
+from unittest import mock
 
 import psutil
 import pytest
@@ -11,8 +14,12 @@ from conftest import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.experiment.finals import Training
 from ppo_tuner.experiment.job import load_job
 from ppo_tuner.experiment.manager import Manager
+from ppo_tuner.experiment.run import Options, _settle
+from ppo_tuner.experiment.table import as_csv
+from ppo_tuner.experiment.watch import Outcome
 
 REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
 
@@ -27,6 +34,11 @@ def best_parameters(shell):
     return json.loads((shell.folder / "out" / "best_params.json").read_text())
 
 
+def table(shell):
+    with (shell.folder / "out" / "trials.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
 def scores(done):
     return [float(part.split(";")[0]) for part in done.stderr.split(" scored ")[1:]]
 
@@ -35,7 +47,7 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     shell.run("ppo-tuner", "init")
     config = shell.folder / "config.yml"
     config.write_text(config.read_text().replace("400000", "60000"))
-    done = run(shell, "--trials", 3, "--data", multiwoz_path)
+    done = run(shell, "--trials", 3, "--finalists", 2, "--data", multiwoz_path)
     assert "Portal: http://127.0.0.1:" in done.stderr
     assert "on the test goals of MultiWOZ" in done.stdout
     assert len(scores(done)) == 3
@@ -44,7 +56,38 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert model.policy.settings == Settings.from_parameters(best_parameters(shell))
     options = "--data", multiwoz_path, "--split", "dev", "--json"
     again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
-    assert again["clean_success"] == max(scores(done))
+    own = float(done.stdout.split()[2])
+    fresh = [float(score) for score in re.search(r"it scored (.*)\.", done.stdout)[1].split(",")]
+    assert again["clean_success"] == max(own, *fresh)
+    means = [float(mean) for mean in re.findall(r", then (.*)", done.stderr)]
+    assert (len(means), max(means)) == (2, pytest.approx(sum(fresh) / 2, abs=1e-4))
+    assert "default settings" in done.stdout
+    assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
+
+
+def test_a_lucky_trial_does_not_win(tmp_path):
+    def outcome(job, score, truth):
+        return Outcome(job, "SUCCEEDED", tmp_path, {"truth": truth}, score, score)
+
+    def train(parameters, offset, name):
+        return Training(parameters.get("truth", 0.1) + offset / 100, tmp_path / f"{name}{offset}")
+
+    dialogues, manager = mock.Mock(trainer=lambda *_: train), mock.MagicMock()
+    manager.job.config.trial_concurrency = 2
+    ranked = [outcome("lucky", 0.99, 0.5), outcome("good", 0.8, 0.8), outcome("fair", 0.7, 0.7)]
+    result = _settle(ranked, manager, dialogues, Options(tmp_path, None, None, False, 3, print))
+    assert (result.best.job, result.fresh_scores) == ("good", pytest.approx([0.81, 0.82]))
+    assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
+    dialogues.keep_model.assert_called_once_with(tmp_path / "good2", tmp_path / "best")
+
+
+def test_text_stays_text_in_the_table(tmp_path):
+    parameters = {"=a": "=1+1", "n": -1, "b": {"_name": "@x", "k": {"_value": ["é"], "_idx": [0]}}}
+    lines = as_csv([Outcome("j", "SUCCEEDED", tmp_path, parameters, -2.0, {"default": -2})])
+    assert lines.decode("utf-8-sig").splitlines() == [
+        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default",
+        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2',
+    ]
 
 
 def test_the_example_of_a_users_own_trial(shell):
@@ -54,6 +97,8 @@ def test_the_example_of_a_users_own_trial(shell):
     assert float(done.stdout.split()[2]) == pytest.approx(min(scores(done)), rel=1e-3)
     assert set(best_parameters(shell)) == {"ridge", "basis"}
     assert not (shell.folder / "out" / "best").exists()
+    assert "a single observation" in done.stdout
+    assert len(table(shell)) == 4
 
 
 def test_a_spent_space_ends_the_run_and_an_early_death_misfiles_nothing(shell):

@@ -23,10 +23,11 @@ def test_it_keeps_the_originals_signature():
     )
 
 
-def test_importing_is_light_and_constructing_needs_no_torch():
+def test_importing_is_light_and_constructing_adds_nothing_slow_to_nnis_ten_seconds():
     code = (
         "import sys, ppo_tuner; print('nni' in sys.modules);"
-        "ppo_tuner.PPOTuner('maximize'); print('torch' in sys.modules)"
+        "import nni.__main__; before = set(sys.modules); ppo_tuner.PPOTuner('maximize');"
+        "print(any(n.startswith(('torch', 'scipy', 'numba')) for n in set(sys.modules) - before))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False"] * 2
 

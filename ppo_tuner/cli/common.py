@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from ppo_tuner.defaults import DATA_VARIABLE
 
@@ -35,11 +34,24 @@ def new_folder(kind: str) -> Path:
 def show_metrics(summary: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
-        return
-    print(
-        f"{summary['dialogues']:,} dialogues on the {summary['split']} goals of {summary['data']}:"
-    )
-    table = Table("metric", "value", "95% interval", box=None)
-    for name, (low, high) in summary["intervals"].items():
-        table.add_row(Text(name), f"{summary[name]:.3f}", f"{low:.3f} to {high:.3f}")
+    else:
+        show_side_by_side({"value": summary})
+
+
+def show_side_by_side(summaries: dict[str, dict[str, Any]]) -> None:
+    """Evaluations on the same goals, by the names of their columns."""
+    first = next(iter(summaries.values()))
+    print(f"{first['dialogues']:,} dialogues on the {first['split']} goals of {first['data']}:")
+    table = Table("metric", box=None)
+    for column in summaries:
+        table.add_column(f"{column} (95% interval)")
+    for name in first["intervals"]:
+        table.add_row(name, *(_with_interval(summary, name) for summary in summaries.values()))
     Console().print(table)
+
+
+def _with_interval(summary: dict[str, Any], name: str) -> str:
+    if name not in summary["intervals"]:
+        return ""
+    low, high = summary["intervals"][name]
+    return f"{summary[name]:.3f} ({low:.3f} to {high:.3f})"

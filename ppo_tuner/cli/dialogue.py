@@ -8,7 +8,7 @@ import typer
 
 from ppo_tuner.cli.common import Data, Json, new_folder, say, show_metrics
 from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
-from ppo_tuner.documents import read_document
+from ppo_tuner.documents import read_parameters
 from ppo_tuner.errors import InputError
 
 _CLONING_EPOCHS = 16
@@ -47,9 +47,7 @@ def train(
 
     If it is interrupted, the same command with the same --out goes on from a checkpoint.
     """
-    parameters = read_document(params) if params else {}
-    if not isinstance(parameters, dict):
-        raise InputError(f'{params} must hold a dictionary, such as {{"learning_rate": 0.001}}.')
+    parameters = read_parameters(params) if params else {}
     import torch
 
     from ppo_tuner.dialogue import evaluation
@@ -60,7 +58,7 @@ def train(
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
     cloning_only = algo is Algorithm.CLONE
     defaults = {"cloning_epochs": _CLONING_EPOCHS} if cloning_only else {}
-    settings, world = Settings.from_parameters(defaults | parameters), open_world(data)
+    settings, world = Settings.from_parameters(parameters, **defaults), open_world(data)
     if cloning_only and (turns or not settings.cloning_epochs):
         raise InputError("--algo clone takes no --turns, and needs cloning_epochs above 0.")
     budget = 0 if cloning_only else turns or DEFAULT_TURNS

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data, new_folder, say
-from ppo_tuner.cli.dialogue import evaluate
+from ppo_tuner.cli.common import Data, new_folder, say, show_side_by_side
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 
 if TYPE_CHECKING:
     from ppo_tuner.experiment.run import Result
 
 _INTERRUPTED = 130
+_FINALISTS = 3
 
 Trials = Annotated[
     int | None, typer.Option(min=1, help="How many in all, in place of maxTrialNumber.")
@@ -24,6 +24,9 @@ Trials = Annotated[
 Port = Annotated[
     int | None,
     typer.Option(min=1, max=65535, help="The portal's. By default the first free from 8080."),
+]
+Finalists = Annotated[
+    int, typer.Option(min=0, help="How many of the best dialogue trials train again at the end.")
 ]
 Public = Annotated[
     bool,
@@ -58,6 +61,7 @@ def run(
     out: Annotated[
         Path | None, typer.Option(help="For results and logs. By default a new folder in runs/.")
     ] = None,
+    finalists: Finalists = _FINALISTS,
     public: Public = False,
 ) -> None:
     """Run a search through NNI, and keep its best parameters and model."""
@@ -66,19 +70,22 @@ def run(
     config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
     out = out or new_folder("search")
     say(f"Running {config}; results go to {out}.")
-    _search(out, lambda: run_experiment(config, data, Options(out, trials, port, public, say)))
+    options = Options(out, trials, port, public, finalists, say)
+    _search(out, lambda: run_experiment(config, data, options))
 
 
 def resume(
     out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `run` wrote.")],
     trials: Trials = None,
     port: Port = None,
+    finalists: Finalists = _FINALISTS,
     public: Public = False,
 ) -> None:
     """Go on with a search that was stopped or killed, or extend a finished one with --trials."""
     from ppo_tuner.experiment.run import Options, resume_experiment
 
-    _search(out, lambda: resume_experiment(Options(out, trials, port, public, say)))
+    options = Options(out, trials, port, public, finalists, say)
+    _search(out, lambda: resume_experiment(options))
 
 
 def _search(out: Path, search: Callable[[], "Result"]) -> None:
@@ -94,8 +101,13 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         say(f"To go on: ppo-tuner resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED) from None
     print(f"Best score: {result.best.score:.6g} (trial {result.best.job})")
+    if fresh := result.fresh_scores:
+        print(f"On fresh seeds it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
+    else:
+        print("That is a single observation. If scores are noisy, it is partly luck.")
     print(f"Best parameters, also in {out / 'best_params.json'}:")
     print(json.dumps(result.best.parameters))
-    if result.model:
+    print(f"Every trial: {out / 'trials.csv'}")
+    if result.tests:
         print(f"Best model: {result.model}")
-        evaluate(result.model, result.data)
+        show_side_by_side(result.tests)

@@ -107,7 +107,7 @@ class Settings:
             object.__setattr__(self, setting.name, clean)
 
     @classmethod
-    def from_parameters(cls, parameters: Mapping[str, Any]) -> "Settings":
+    def from_parameters(cls, parameters: Mapping[str, Any], **defaults: Any) -> "Settings":
         """Read what a tuner sent, where architecture choices come as {"_value": ...}."""
         names = [setting.name for setting in fields(cls)]
         given = {str(key).lower(): _unwrapped(value) for key, value in parameters.items()}
@@ -116,7 +116,7 @@ class Settings:
                 raise InputError(f"There is no parameter {key!r}. {_advice(key, names)}")
         if len(given) < len(parameters):
             raise InputError(f"A parameter stands twice in {', '.join(parameters)}. Keep one.")
-        return cls(**given)
+        return cls(**defaults | given)
 
     def to_parameters(self) -> dict[str, Any]:
         return asdict(self)

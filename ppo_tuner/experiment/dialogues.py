@@ -3,22 +3,25 @@
 import contextlib
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ppo_tuner.defaults import DATA_VARIABLE
-from ppo_tuner.dialogue.model_file import FILE_NAME
+from ppo_tuner.defaults import DATA_VARIABLE, MAX_SEED
+from ppo_tuner.dialogue.evaluation import evaluate
+from ppo_tuner.dialogue.model_file import FILE_NAME, load_model
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world, warm_up
 from ppo_tuner.dialogue.worlds.multiwoz.release import MULTIWOZ
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.finals import Train, Training, train_by_hand
 from ppo_tuner.experiment.job import Job
 from ppo_tuner.files import write_atomically
 from ppo_tuner.space.parse import SpaceError, parse_space
-from ppo_tuner.trials.dialogue import MODEL_FOLDER, make_trainer, read_options
+from ppo_tuner.trials.dialogue import read_options
 
 _SAMPLES = 200
 _MOST_UPLOADED = 256  # MiB a file; NNI uploads 300 in all
@@ -71,14 +74,28 @@ class Dialogues:
                     write_atomically(folder / "data" / name, source.read(name, _MOST_UPLOADED))
         self._job.set_trial(command, folder)
 
-    def copy_model(self, trial_folder: Path, into: Path) -> bool:
-        """False if the trial ran on another machine, or saved its model elsewhere."""
-        model = trial_folder / MODEL_FOLDER / FILE_NAME
-        if found := model.is_file():
-            write_atomically(into / FILE_NAME, model.read_bytes())
-        return found
+    def trainer(self, folder: Path, variables: Mapping[str, str]) -> Train:
+        """Trains as the trials did, on this machine, into `folder`."""
+        own = [
+            *(self._job.dialogue_arguments or []),
+            *(["--data", str(self.data)] * bool(self.data)),
+        ]
 
-    def retrain(self, parameters: Any, into: Path) -> None:
-        """The trial's seed gives the trial's model again."""
-        for _ in make_trainer(self.world, self._options, parameters).run_into(into):
-            pass
+        def train(parameters: Any, offset: int, name: str) -> Training:
+            seed = str((self._options.seed + offset) % (MAX_SEED + 1))
+            place = folder / f"{name}-seed-{seed}"
+            return train_by_hand([*own, "--seed", seed], parameters, place, variables)
+
+        return train
+
+    def test(self, model: Path) -> dict[str, Any]:
+        """The model's metrics on the goals that no trial has seen."""
+        act, rate = load_model(model).policy.act, self._options.mishear_rate
+        return evaluate(self.world, act, "test", mishear_rate=rate)
+
+    @staticmethod
+    def keep_model(folder: Path, into: Path) -> bool:
+        """False if there is none, as when the trial ran on another machine."""
+        if found := (folder / FILE_NAME).is_file():
+            write_atomically(into / FILE_NAME, (folder / FILE_NAME).read_bytes())
+        return found

@@ -23,7 +23,7 @@ from ppo_tuner.search.arguments import read_arguments
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
 
-_DIALOGUE_TRIAL = "ppo_tuner.trials.dialogue"
+DIALOGUE_TRIAL = "ppo_tuner.trials.dialogue"
 
 
 class Job:
@@ -152,7 +152,7 @@ def _default_mode(class_name: str, tuner: Any) -> Any:
 
 
 def _dialogue_arguments(command: str) -> list[str] | None:
-    _, found, rest = command.partition(_DIALOGUE_TRIAL)
+    _, found, rest = command.partition(DIALOGUE_TRIAL)
     words = shlex.shlex(re.sub(r"\s\d>", " >", rest), posix=True, punctuation_chars=True)
     words.whitespace_split = True
     try:

@@ -90,6 +90,7 @@ class Manager:
         self.folder = Path(
             job.config.canonical_copy().experiment_working_directory, self._experiment.id
         )
+        self.mark = {_MARK: str(self.folder)}
         self._old_lines = {log.name: len(read_lines(log)) for log in self.folder.glob("log/*")}
 
     def log(self, name: str) -> list[str]:
@@ -113,7 +114,7 @@ class Manager:
             "no_proxy": ",".join(filter(None, ["localhost,127.0.0.1", exempt])),
             "NODE_OPTIONS": _extended("NODE_OPTIONS", preload_option(), " "),
             "PPO_TUNER_PUBLIC": "1" if self.public else "",
-            _MARK: str(self.folder),
+            **self.mark,
         }
 
     def _start(self, variables: dict[str, str]) -> None:

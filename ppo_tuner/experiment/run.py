@@ -1,19 +1,23 @@
 """The whole job: check, start NNI, follow the trials, and keep the best."""
 
 import json
+import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.finals import Training, hold_finals
 from ppo_tuner.experiment.job import Job, load_job, stored_job
 from ppo_tuner.experiment.manager import Manager, choose_port, kill_processes, trial_path
 from ppo_tuner.experiment.record import Record, read_record, sole_use, write_record
+from ppo_tuner.experiment.table import as_csv
 from ppo_tuner.experiment.watch import Outcome, watch
 from ppo_tuner.files import write_atomically
+from ppo_tuner.trials.dialogue import MODEL_FOLDER
 from ppo_tuner.tuner.interpreter import check_command
 
 if TYPE_CHECKING:
@@ -26,14 +30,16 @@ class Options:
     trials: int | None
     port: int | None
     public: bool
+    finalists: int
     say: Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Result:
     best: Outcome
-    model: Path | None
-    data: Path | None  # that the dialogue trials used
+    fresh_scores: Sequence[float] = ()  # of its retrainings
+    model: Path | None = None
+    tests: dict[str, Any] | None = None  # the metrics on the test goals, by whose they are
 
 
 def run_experiment(config: Path, data: Path | None, options: Options) -> Result:
@@ -51,7 +57,7 @@ def run_experiment(config: Path, data: Path | None, options: Options) -> Result:
             dialogues.pack_for_workers(out / "upload")
         manager = Manager(job, port, options.public)
         write_record(out, Record(manager.folder, data))
-        return _follow(manager, dialogues, data, options)
+        return _conduct(manager, dialogues, data, options)
 
 
 def resume_experiment(options: Options) -> Result:
@@ -62,7 +68,7 @@ def resume_experiment(options: Options) -> Result:
         kill_processes(record.experiment)  # what outlived a killed run would run beside the new
         port = choose_port(options.port, job)
         manager = Manager(job, port, options.public, resumes=record.experiment)
-        return _follow(manager, dialogues, record.data, options)
+        return _conduct(manager, dialogues, record.data, options)
 
 
 def _dialogues(job: Job, data: Path | None) -> "Dialogues | None":
@@ -73,46 +79,83 @@ def _dialogues(job: Job, data: Path | None) -> "Dialogues | None":
     return Dialogues(job, data)
 
 
-def _follow(
+def _conduct(
     manager: Manager, dialogues: "Dialogues | None", data: Path | None, options: Options
 ) -> Result:
-    """`out` holds the best so far at every moment, so an interrupted run leaves it too."""
-    job, say, model = manager.job, options.say, options.out / "best"
     if dialogues:
         data, name = dialogues.data, dialogues.world.origin.data
-        say(f"Trials train on {name}. Compiling the simulator takes under a minute, once.")
+        options.say(f"Trials train on {name}. Compiling the simulator takes under a minute, once.")
         dialogues.compile()
-    best, failures, has_model = None, [], False
-    with manager.running({DATA_VARIABLE: str(data)} if data else {}):
-        say(f"Portal: {manager.rest.url}")
-        if manager.public:
-            say(
-                f"{'' if options.public else 'Workers must reach it. '}It listens on every "
-                "interface with no authentication: whoever reaches the port controls the search."
-            )
-        for count, outcome in enumerate(watch(manager), 1):
-            label = f"[{count}/{job.config.max_trial_number or '?'}] trial {outcome.job}"
-            if outcome.score is None:
-                failures.append(outcome)
-                say(f"{label} has no score: {outcome.cause}")
-                continue
-            if best is None or _beats(outcome, best, job.maximize):
-                best, text = outcome, json.dumps(outcome.parameters, indent=2)
-                write_atomically(options.out / "best_params.json", f"{text}\n".encode())
-                has_model = dialogues is not None and dialogues.copy_model(best.folder, model)
-            say(f"{label} scored {outcome.score:.4g}; best so far {best.score:.4g}")
-    if best is None:
-        raise _all_failed(failures, manager)
-    if dialogues and not has_model:
-        say("The best trial's model is not on this machine. Training it again from its seed.")
-        dialogues.retrain(best.parameters, model)
-    return Result(best, model if dialogues else None, data)
+    outcomes: list[Outcome] = []
+    try:
+        with manager.running({DATA_VARIABLE: str(data)} if data else {}):
+            _follow(manager, dialogues, options, outcomes)
+    finally:
+        if outcomes:
+            write_atomically(options.out / "trials.csv", as_csv(outcomes))
+    scored = [outcome for outcome in outcomes if outcome.score is not None]
+    if not scored:
+        raise _all_failed(outcomes, manager)
+    ranked = sorted(scored, key=lambda each: each.score or 0, reverse=manager.job.maximize)
+    if dialogues is None:
+        return Result(ranked[0])
+    try:
+        return _settle(ranked, manager, dialogues, options)
+    finally:
+        kill_processes(manager.folder)
 
 
-def _beats(outcome: Outcome, best: Outcome, maximize: bool) -> bool:
-    assert outcome.score is not None
-    assert best.score is not None
-    return outcome.score > best.score if maximize else outcome.score < best.score
+def _follow(
+    manager: Manager, dialogues: "Dialogues | None", options: Options, outcomes: list[Outcome]
+) -> None:
+    """`out` holds the best so far at every moment, so an interrupted run leaves it too."""
+    job, say, best = manager.job, options.say, None
+    say(f"Portal: {manager.rest.url}")
+    if manager.public:
+        say(
+            f"{'' if options.public else 'Workers must reach it. '}It listens on every "
+            "interface with no authentication: whoever reaches the port controls the search."
+        )
+    for outcome in watch(manager):
+        outcomes.append(outcome)
+        label = f"[{len(outcomes)}/{job.config.max_trial_number or '?'}] trial {outcome.job}"
+        if outcome.score is None:
+            say(f"{label} has no score: {outcome.cause}")
+            continue
+        if best is None or (outcome.score > best if job.maximize else outcome.score < best):
+            best = outcome.score
+            _keep_parameters(outcome, options.out)
+            if dialogues:
+                dialogues.keep_model(outcome.folder / MODEL_FOLDER, options.out / "best")
+        say(f"{label} scored {outcome.score:.4g}; best so far {best:.4g}")
+
+
+def _keep_parameters(best: Outcome, out: Path) -> None:
+    text = json.dumps(best.parameters, indent=2)
+    write_atomically(out / "best_params.json", f"{text}\n".encode())
+
+
+def _settle(
+    ranked: list[Outcome], manager: Manager, dialogues: "Dialogues", options: Options
+) -> Result:
+    """Pick the winner on the dev goals, and only then score it on the test goals."""
+    train = dialogues.trainer(manager.folder / "finals", manager.mark)
+    best, fresh, tests, model = ranked[0], [], {}, options.out / "best"
+    if chosen := ranked[: options.finalists]:
+        options.say(f"Retraining the best {len(chosen)} on fresh seeds, and the defaults.")
+        at_once = min(manager.job.config.trial_concurrency, os.cpu_count() or 1)
+        finalists, defaults = hold_finals(chosen, train, at_once)
+        for each in finalists:
+            options.say(f"Trial {each.trial.job}: {each.trial.score:.4g}, then {each.score:.4g}")
+        best, fresh = max(finalists, key=lambda each: each.score)
+        tests["default settings"] = dialogues.test(defaults.model)
+    own = Training(best.score or 0, best.folder / MODEL_FOLDER)
+    if not dialogues.keep_model(max([*fresh, own], key=lambda each: each.score).model, model):
+        options.say("The best model is not on this machine. Training it again from its seed.")
+        dialogues.keep_model(train(best.parameters, 0, best.job).model, model)
+    _keep_parameters(best, options.out)
+    tests = {"winner": dialogues.test(model)} | tests
+    return Result(best, [each.score for each in fresh], model, tests)
 
 
 def _all_failed(failures: list[Outcome], manager: Manager) -> InputError:

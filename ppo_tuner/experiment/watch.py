@@ -70,7 +70,7 @@ def _outcome(manager: Manager, job: dict[str, Any], sent: dict[str, Any]) -> Out
     if not manager.job.local:
         folder = manager.folder / "trials" / name
         if job["status"] == "FAILED":
-            with contextlib.suppress(OSError, ValueError):
+            with contextlib.suppress(OSError):  # the answer is the log, not JSON
                 manager.rest.get(f"trial-file/{name}/stderr")  # downloads its logs to that folder
     return Outcome(
         job=name,

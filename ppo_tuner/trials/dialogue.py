@@ -7,15 +7,11 @@ import argparse
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ppo_tuner import client
 from ppo_tuner.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
 from ppo_tuner.errors import InputError
-
-if TYPE_CHECKING:
-    from ppo_tuner.dialogue.environment import World
-    from ppo_tuner.dialogue.training.ppo import Trainer
 
 MODEL_FOLDER = "model"  # in the trial's output folder
 _INTERMEDIATE_DIALOGUES = 200
@@ -37,6 +33,7 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
         default=0.0,
         help="the share of user acts misheard in scoring, and by default in training",
     )
+    parser.add_argument("--params", type=Path, help="a JSON or YAML file, for a run by hand")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu", help="a torch device")
     parser.add_argument(
@@ -61,30 +58,33 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
     return options
 
 
-def make_trainer(world: "World", options: argparse.Namespace, parameters: Any) -> "Trainer":
-    import torch
+def _parameters(file: Path | None) -> dict[str, Any]:
+    if file is None:
+        return dict(client.get_next_parameter())
+    from ppo_tuner.documents import read_parameters
 
-    from ppo_tuner.dialogue.settings import Settings
-    from ppo_tuner.dialogue.training.ppo import Trainer
-
-    torch.set_num_threads(1)  # NNI runs trials side by side
-    settings = Settings.from_parameters({"mishear_rate": options.mishear_rate, **parameters})
-    return Trainer(world, settings, options.seed, options.turns, options.device)
+    return read_parameters(file)
 
 
 def _run(options: argparse.Namespace) -> None:
     # Before the slow imports, in case the client must take its place in NNI's queue.
-    parameters = client.get_next_parameter()
+    parameters = _parameters(options.params)
     try:
+        import torch
+
         from ppo_tuner.dialogue.evaluation import means, play
+        from ppo_tuner.dialogue.settings import Settings
+        from ppo_tuner.dialogue.training.ppo import Trainer
         from ppo_tuner.dialogue.worlds import open_world
     except ModuleNotFoundError as error:
         raise InputError(
             f"The trial runs under {sys.executable}, which lacks {error.name}. NNI takes the first "
             "python on PATH: activate the environment that has ppo-tuner, or use `ppo-tuner run`."
         ) from None
+    torch.set_num_threads(1)  # NNI runs trials side by side
+    settings = Settings.from_parameters(parameters, mishear_rate=options.mishear_rate)
     world = open_world(options.data)
-    trainer = make_trainer(world, options, parameters)
+    trainer = Trainer(world, settings, options.seed, options.turns, options.device)
 
     def measure(dialogues: int) -> dict[str, float]:
         found = means(play(world, trainer.policy.act, "dev", dialogues, options.mishear_rate))

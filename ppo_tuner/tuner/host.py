@@ -5,7 +5,6 @@ Most of it needs NNI's dispatcher, the object that calls the tuner, and its priv
 
 import contextlib
 import gc
-import json
 import logging
 import os
 import threading
@@ -133,7 +132,7 @@ class Host:
             time.sleep(_POLL_SECONDS)
             if not self._refused:
                 continue
-            with contextlib.suppress(OSError, json.JSONDecodeError):  # the manager is stopping
+            with contextlib.suppress(OSError):  # the manager is stopping
                 if self._rest.get("check-status")["status"] != "TUNER_NO_MORE_TRIAL":
                     continue
                 jobs = self._rest.get("trial-jobs")

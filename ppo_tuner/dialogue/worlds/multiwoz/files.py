@@ -35,7 +35,8 @@ def _taxis(content: Any) -> list[dict[str, Any]]:
     """The file lists makes, not rows. Nothing checks a taxi's number, so it is made up."""
     if isinstance(content, list) and content:
         content = content[0]
-    makes = content.get("taxi_types") if isinstance(content, dict) else None
+    fields = content.items() if isinstance(content, dict) else ()
+    makes = next((value for key, value in fields if key.lower() == "taxi_types"), None)
     if not isinstance(makes, list):
         return []
     return [
@@ -43,13 +44,18 @@ def _taxis(content: Any) -> list[dict[str, Any]]:
     ]
 
 
+def _text(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def _rows(domain: str, content: Any, where: str) -> list[dict[str, str]]:
     if not (isinstance(content, list) and content and all(isinstance(r, dict) for r in content)):
         expected = 'a list "taxi_types"' if domain == "taxi" else "a list of objects, one a row"
         raise InputError(f"{where} holds no rows. It must hold {expected}.")
     columns = [SLOT_NAMES[slot] for slot in members(COLUMNS[DOMAIN_NAMES.index(domain)])]
+    spelt = {column.lower(): column for column in columns}
     rows = [
-        {column: str(row[column]) for column in columns if row.get(column) is not None}
+        {spelt[k.lower()]: _text(v) for k, v in row.items() if k.lower() in spelt and v is not None}
         for row in content
     ]
     if absent := [column for column in columns if not any(column in row for row in rows)]:
