@@ -5,7 +5,9 @@ import re
 from dataclasses import asdict
 
 import pytest
+import yaml
 from conftest import ROOT
+from searching import choice, started
 
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.space.parse import parse_space
@@ -76,8 +78,14 @@ def blocks(page, language):
 def test_the_manuals_examples_run(multiwoz_path, monkeypatch):
     names = {}
     exec(blocks("tuner.md", "python")[0], names)
-    assert names["parameters"]["x"] == pytest.approx(2, abs=1)
+    assert min(names["tried"])[1] == pytest.approx(2, abs=0.05)
     assert parse_space(json.loads(blocks("search-spaces.md", "json")[0])).axes.widths == [2, 8, 8]
+    arguments = yaml.safe_load("".join(blocks("search-spaces.md", "yaml")))
+    space = {"width": choice(64, 512), "layers": choice(2, 8), "activation": choice("relu", "tanh")}
+    proposals = started(space, **arguments).generate_multiple_parameters(list(range(8)))
+    assert (proposals[0]["width"], len(proposals)) == (512, 5)
+    exec(blocks("running.md", "python")[0], names)
+    assert names["parameters"] == {"rate": 0.01}
     exec(blocks("world.md", "python")[0], names)
     assert names["rewards"].shape == (256,)
     monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))

@@ -140,7 +140,8 @@ def _settle(
 ) -> Result:
     """Pick the winner on the dev goals, and only then score it on the test goals."""
     train = dialogues.trainer(manager.folder / "finals", manager.mark)
-    best, fresh, tests, model = ranked[0], [], {}, options.out / "best"
+    best, tests, model = ranked[0], {}, options.out / "best"
+    fresh: list[Training] = []
     if chosen := ranked[: options.finalists]:
         options.say(f"Retraining the best {len(chosen)} on fresh seeds, and the defaults.")
         at_once = min(manager.job.config.trial_concurrency, os.cpu_count() or 1)
