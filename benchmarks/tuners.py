@@ -17,6 +17,7 @@ from tuning.contenders import CONTENDERS, OURS
 from tuning.runs import Results, Run, search
 
 GP_SEEDS = 3  # its searches cost twenty times the others'
+ABLATIONS = "Untrained policy", "Mutation"
 
 
 def plan(contenders, names, seeds):
@@ -28,6 +29,8 @@ def plan(contenders, names, seeds):
                 continue  # the same as Optuna TPE
             if contender == "Optuna GP" and name not in problems.TABLES + problems.FUNCTIONS:
                 continue
+            if contender in ABLATIONS and name in problems.FUNCTIONS:
+                continue  # there the gradient steps decide, not the candidates
             parallel = contender in (OURS, "Optuna TPE") and name in problems.TABLES
             for in_flight in (1, 8) if parallel else (1,):
                 for seed in range(min(seeds, GP_SEEDS) if contender == "Optuna GP" else seeds):
