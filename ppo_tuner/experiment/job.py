@@ -29,15 +29,15 @@ DIALOGUE_TRIAL = "ppo_tuner.trials.dialogue"
 class Job:
     def __init__(self, config: Any) -> None:
         """`config` is NNI's ExperimentConfig."""
-        self.config, whole = config, config.json()
-        service = whole["trainingService"]
+        self.config, tuner = config, config.canonical_copy().tuner
+        service = config.json()["trainingService"]
         # The training service with its defaults filled in. A hybrid one is a list.
         self.service: dict[str, Any] = service if isinstance(service, dict) else {}
         self.local = self.service.get("platform") == "local"
-        self.tuner_class = _tuner_class(config.tuner)
-        self.class_arguments: dict[str, Any] = config.tuner.class_args or {}
+        self.tuner_class = _tuner_class(tuner)
+        self.class_arguments: dict[str, Any] = tuner.class_args or {}
         mode = self.class_arguments.get("optimize_mode")
-        self.maximize = (mode or _default_mode(self.tuner_class, config.tuner)) != "minimize"
+        self.maximize = (mode or _default_mode(self.tuner_class, tuner)) != "minimize"
         # What follows the dialogue trial's name in the command; None for any other trial.
         self.dialogue_arguments = _dialogue_arguments(self.service.get("trialCommand", ""))
 
@@ -109,7 +109,7 @@ def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
 def _tidied(config: dict[Any, Any], folder: Path) -> dict[str, Any]:
     """With the space read from its file, and spellings that NNI would refuse or misread mended."""
     content = _plain_keys(config)
-    if "searchspacefile" in content and "searchspace" not in content:
+    if content.get("searchspacefile"):
         file = Path(content.pop("searchspacefile")).expanduser()
         content["searchspace"] = read_document(folder / file)
     for key in content.keys() & {"trialconcurrency", "maxtrialnumber"}:

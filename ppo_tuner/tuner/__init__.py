@@ -155,6 +155,13 @@ class PPOTuner(Tuner):
             for entry in data:
                 ledger.take(entry)
 
+    def load_checkpoint(self) -> None:
+        """Nothing to do: the journal is replayed when the space arrives."""
+
+    def _on_exit(self) -> None:
+        if self._host:
+            self._host.deliver_last_results()
+
     def _start(self, space: Any) -> None:
         dispatcher = find_dispatcher()
         host = Host(dispatcher) if dispatcher else None

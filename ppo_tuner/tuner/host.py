@@ -87,9 +87,16 @@ class Host:
     def check_failures(self) -> None:
         """Raise if the trials fail for want of the right Python. NNI would end in DONE."""
         for job in self._rest.get("trial-jobs"):
-            if job["status"] == "FAILED":
+            # Not those from before a resume, which may have mended the cause.
+            if job["status"] == "FAILED" and sent_to(job)["parameter_id"] in self._sent:
                 with contextlib.suppress(OSError):  # its log is on another machine
                     check_errors(Path(job["logPath"], "trial.stderr").read_text(errors="replace"))
+
+    def deliver_last_results(self) -> None:
+        """NNI drops what is still queued for the tuner when it stops."""
+        for command, data in list(self._dispatcher.default_command_queue.queue):
+            if command is CommandType.ReportMetricData and data["parameter_id"] is not None:
+                self._dispatcher.handle_report_metric_data(data)
 
     def _import(self, entries: Any) -> None:
         entries = entries if isinstance(entries, list) else [entries]
