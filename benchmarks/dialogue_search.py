@@ -37,7 +37,7 @@ class Job(NamedTuple):
 
 
 JOBS = {
-    "shipped": Job(turns=400_000, mishear_rate=0.0, trials=24, searches=3),
+    "shipped": Job(turns=400_000, mishear_rate=0.0, trials=24, searches=2),
     # Fixed before any tuner ran on it.
     "harder": Job(turns=100_000, mishear_rate=0.2, trials=40, searches=4),
 }

@@ -23,18 +23,14 @@ SLOWEST = {
     "block_2": "gated",
     "skips": ["input", "stem"],
 }
-# The real trial, with these parameters where NNI's would come.
-TRIAL = """
-import json, sys
-from ppo_tuner.trials import client, dialogue
-client._ByHand.parameters = lambda self, given=json.loads(sys.argv.pop(1)): given
-dialogue.main()
-"""
 
 
 def measure(parameters, *options):
     with tempfile.TemporaryDirectory() as folder:
-        return measured("-c", TRIAL, json.dumps(parameters), "--out", folder, *options)
+        file = Path(folder, "parameters.json")
+        file.write_text(json.dumps(parameters))
+        trial = "-m", "ppo_tuner.trials.dialogue", "--params", file, "--out", folder
+        return measured(*trial, *options)
 
 
 if __name__ == "__main__":
