@@ -114,15 +114,19 @@ def faults(experiment, client):
     events = read_journal(experiment.folder / "nni-experiments/_latest/checkpoint" / JOURNAL_NAME)
     xs = {event["trial"]: event["parameters"]["x"] for event in events if "parameters" in event}
     results = [(e["job"], xs[e["trial"]], e["value"]) for e in events if e["event"] == "result"]
-    misfiled = sum(value != 3 * x or (job, x) not in ran for job, x, value in results)
+    misfiled = [
+        (job, x, value) for job, x, value in results if value != 3 * x or (job, x) not in ran
+    ]
     if client == "ours":  # then NNI's own records must be right too
         exported = experiment.rest.get("export-data")
-        misfiled += sum(decode(e["value"]) != 3 * e["parameter"]["x"] for e in exported)
+        misfiled += [e for e in exported if decode(e["value"]) != 3 * e["parameter"]["x"]]
+    for fault in misfiled:
+        print("Misfiled:", fault, file=sys.stderr)
     return {
         "Results": len(results),
         "Lost": len(reported - {job for job, _, _ in results}),
         "Doubled": sum(count - 1 for count in Counter(r[:2] for r in results).values()),
-        "Misfiled": misfiled,
+        "Misfiled": len(misfiled),
     }
 
 

@@ -86,6 +86,17 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else float(value)
 
 
+def _result_is_stored() -> bool:
+    """NNI answers before it stores a report, and drops one from a job that it has just resumed."""
+    manager, job = _manager(), os.environ["NNI_TRIAL_JOB_ID"]
+    assert manager is not None
+    for pause in 0.02, 0.1, 0.5, 2:
+        time.sleep(pause)
+        if manager.get(f"metric-data/{job}?type=FINAL"):
+            return True
+    return False
+
+
 def _report(metric: Any, kind: str, sequence: int) -> None:
     if _by_hand():
         named = metric if isinstance(metric, dict) else {"default": metric}
@@ -99,7 +110,12 @@ def _report(metric: Any, kind: str, sequence: int) -> None:
             "value": json.dumps(metric, default=_plain),
         }
         message = {"type": "metric", "metric": json.dumps(report)}
-        call("PUT", os.environ["NNI_TRIAL_COMMAND_CHANNEL"], message)
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            call("PUT", os.environ["NNI_TRIAL_COMMAND_CHANNEL"], message)
+            if kind != "FINAL" or _result_is_stored():
+                return
+        raise InputError(f"NNI did not store the result {metric!r}. See its nnimanager.log.")
     elif kind == "FINAL":
         _stock().report_final_result(metric)
     else:
