@@ -8,12 +8,13 @@ import tempfile
 from pathlib import Path
 
 import simple_policies as simple
-from harness import header, row, train, with_interval
+from harness import header, row, train
 
 from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.summaries import with_interval
 
 COLUMNS = {
     "success": "Success",
@@ -40,8 +41,8 @@ if __name__ == "__main__":
     policies = {
         "Silence": simple.silence,
         "Random acts under the masks": simple.random_acts(seed=0),
-        "Reciting everything": simple.Recite(world),
-        "Scripted": simple.Scripted(world),
+        "Reciting everything": simple.Recite(),
+        "Scripted": world.scripted_system(),
         "Cloning": trained(data, "--algo", "clone"),
         "PPO": trained(data, *budget),
         "Cloning, then PPO": trained(data, *budget, cloning_epochs=16),

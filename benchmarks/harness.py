@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -43,6 +44,5 @@ def header(*names):
     row(*["---"] * len(names))
 
 
-def with_interval(summary, name):
-    low, high = summary["intervals"][name]
-    return f"{summary[name]:.3f} ({low:.3f} to {high:.3f})"
+def mean_and_range(values):
+    return f"{statistics.mean(values):.3f} ({min(values):.3f} to {max(values):.3f})"

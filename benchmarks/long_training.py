@@ -7,9 +7,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import header, row, train, with_interval
+from harness import header, row, train
 
 from ppo_tuner.defaults import DEFAULT_TURNS
+from ppo_tuner.summaries import with_interval
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -20,8 +20,9 @@ from ppo_tuner.defaults import DEFAULT_TURNS
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training import ppo
+from ppo_tuner.dialogue.training.algorithms import warm_up
 from ppo_tuner.dialogue.training.rollout import collect
-from ppo_tuner.dialogue.worlds import open_world, warm_up
+from ppo_tuner.dialogue.worlds import open_world
 
 PLACES = Settings().batch_turns // 8
 
@@ -59,9 +60,9 @@ def profile_training(world, turns):
 def simulator_alone(world, policy, steps):
     """Replays a trained policy's turns: short dialogues, and so many new goals."""
     seeds = dialogue_seeds(1, PLACES)
-    turns = collect(world.environment("train", seeds), policy, steps, torch.Generator())[0].chosen
+    turns = collect(world.environment("train", seeds), policy, seeds.copy(), steps).turns.chosen
     environment, start = world.environment("train", seeds), time.process_time()
-    for chosen in turns.numpy():
+    for chosen in turns:
         environment.observe()
         environment.step(chosen)
     return steps * PLACES / (time.process_time() - start)
@@ -143,7 +144,8 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     data = arguments.data if arguments.alone else peer.start()
     world, turns = open_world(data), arguments.turns
-    warm_up(world)
+    warm_up("ppo", world)
+    profile_training(world, 1)  # loads the policy's kernels
 
     policy, clock = profile_training(world, turns)
     with tempfile.TemporaryDirectory() as folder:

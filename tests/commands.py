@@ -1,5 +1,6 @@
 """Runs the real commands in a scratch home, with every server on loopback."""
 
+import json
 import os
 import socket
 import subprocess
@@ -35,6 +36,17 @@ def wait_for(condition, seconds=240):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.3)
     return found
+
+
+def first_results(get, count):
+    def ended():
+        assert get("check-status")["status"] != "ERROR"
+        jobs = [job for job in get("trial-jobs") if job["status"] not in ("WAITING", "RUNNING")]
+        return jobs if len(jobs) >= count else None
+
+    jobs = wait_for(ended)
+    assert {job["status"] for job in jobs} == {"SUCCEEDED"}
+    return [(job, json.loads(json.loads(job["finalMetricData"][0]["data"]))) for job in jobs]
 
 
 def results_in(events):

@@ -28,15 +28,21 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
-@pytest.fixture(autouse=True)
-def _own_environment(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("PPO_TUNER_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
-    monkeypatch.delenv("PPO_TUNER_DATA", raising=False)
+@pytest.fixture(autouse=True, scope="session")
+def _own_environment(tmp_path_factory, worker_id):
+    """The caches are new for each run, and shared by its processes."""
+    base = tmp_path_factory.getbasetemp()
+    caches = base if worker_id == "master" else base.parent
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PPO_TUNER_CACHE", str(caches / "cache"))
+        patch.setenv("MPLCONFIGDIR", str(caches / "fonts"))
+        patch.delenv("PPO_TUNER_DATA", raising=False)
+        yield
 
 
 def _data_folder(name):
-    if not (DATA / name).is_dir():
-        pytest.skip(f"needs {name}/ in the folder that PPO_TUNER_TEST_DATA names")
+    if not (DATA / name).exists():
+        pytest.skip(f"needs {name} in the folder that PPO_TUNER_TEST_DATA names")
     return DATA / name
 
 
@@ -53,6 +59,11 @@ def reference_path():
 @pytest.fixture(scope="session")
 def multiwoz(multiwoz_path):
     return open_world(multiwoz_path)
+
+
+@pytest.fixture(scope="session")
+def sgd():
+    return open_world(_data_folder("dstc8-schema-guided-dialogue-master.zip"))
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,13 @@ import json
 import re
 from dataclasses import asdict
 
+import library
 import pytest
 import yaml
 from conftest import ROOT
 from searching import choice, started
 
+from ppo_tuner.control.settings import Settings as GymSettings
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.space.parse import parse_space
 
@@ -42,6 +44,20 @@ def test_baselines(shell, multiwoz_path):
 )
 def test_the_cost_benchmarks_run(shell, script, options, row):
     assert number(table(shell, script, "--turns", 2048, *options)[row][0]) > 0
+
+
+@pytest.mark.parametrize(
+    ("script", "row"),
+    [("madpl.py", "Cloned"), ("offline.py", "Offline"), ("sgd.py", "Accepted")],
+)
+def test_the_benchmarks_of_learning_from_logs_run(shell, script, row):
+    data = library.write(shell.folder / "data", splits=["train", "dev"])
+    found = table(shell, script, "--data", data, "--turns", 512, "--seeds", 1)
+    assert 0 <= number(found[row][0]) <= 6
+
+
+def test_the_report_benchmark_runs(shell):
+    assert number(table(shell, "stored_search.py", "--trials", 5)["5"][2]) > 0
 
 
 def test_the_tuner_benchmark_runs_resumes_and_draws(shell):
@@ -93,10 +109,15 @@ def test_the_manuals_examples_run(multiwoz_path, monkeypatch):
     assert ["Inform", "Police", "Phone"] in [act[:3] for act in names["acts"]]
 
 
-def test_the_manual_gives_every_parameter_with_its_default():
-    page = (ROOT / "docs" / "dialogue.md").read_text()
-    listed = dict(re.findall(r"^\| `(\w+)` \| `?(.+?)`? \|.*\|$", page, re.MULTILINE))
-    for name, default in asdict(Settings()).items():
+@pytest.mark.parametrize(
+    ("pages", "settings"),
+    [(["dialogue.md", "madpl.md", "offline.md"], Settings()), (["gymnasium.md"], GymSettings())],
+)
+def test_the_manual_gives_every_parameter_with_its_default(pages, settings):
+    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    tables = "".join(re.findall(r"\| Parameter \| Default .*?\n\n", text, re.DOTALL))
+    listed = dict(re.findall(r"^\| `(\w+)` \| `?(.+?)`? \|.*\|$", tables, re.MULTILINE))
+    assert listed.keys() == asdict(settings).keys()
+    for name, default in asdict(settings).items():
         if not isinstance(default, tuple):
             assert type(default)(listed[name]) == default
-        assert name in listed

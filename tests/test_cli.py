@@ -58,6 +58,8 @@ def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, mult
         (["train", "--out", "list.json"], "Cannot make the folder list.json"),
         (["train", "--algo", "clone"], "Cloning needs human dialogues"),
         (["train", "--algo", "clone", "--turns", "5"], "takes no --turns"),
+        (["evaluate", "scripted", "--split", "valid"], "train, dev, test"),
+        (["data", "check", "."], "lacks both MultiWOZ's"),
         (["data", "check", "nowhere"], "no data at nowhere"),
         (["evaluate", "nothing"], "no model at nothing"),
     ],

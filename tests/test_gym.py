@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from gymnasium.utils.env_checker import check_env
-from simple_policies import Scripted
 
 from ppo_tuner.dialogue.environment import Observation
 
@@ -21,7 +20,7 @@ def test_it_passes_gymnasiums_checker(options):
 
 
 def test_a_batch_plays_as_single_environments_do_and_resets_at_the_next_step(town):
-    batch, single, script = gymnasium.make_vec(ID, 8), gymnasium.make(ID), Scripted(town)
+    batch, single, script = gymnasium.make_vec(ID, 8), gymnasium.make(ID), town.scripted_system()
     assert batch.metadata["autoreset_mode"] is gymnasium.vector.AutoresetMode.NEXT_STEP
     (seen, _), (alone, _) = batch.reset(seed=4), single.reset(seed=4)
     successes, before, first_is_over = [], np.zeros(8, bool), False

@@ -9,7 +9,7 @@ from conftest import ROOT
 
 from ppo_tuner.dialogue import model_file
 from ppo_tuner.dialogue.evaluation import evaluate
-from ppo_tuner.dialogue.model_file import FILE_NAME, check_fit, load_model, save_model
+from ppo_tuner.dialogue.model_file import FILE_NAME, check_fit, load_model, save_models
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.errors import InputError
@@ -22,12 +22,18 @@ def model(town):
 
 
 def test_a_model_comes_back_whole(model, tmp_path):
-    save_model(model, tmp_path / "new folder")
+    save_models({"system": model}, tmp_path / "new folder")
     for path in tmp_path / "new folder", tmp_path / "new folder" / FILE_NAME:
         loaded = load_model(path)
         assert loaded.policy.settings == model.policy.settings
         assert dataclasses.replace(loaded, policy=model.policy) == model
         torch.testing.assert_close(loaded.policy.state_dict(), model.policy.state_dict())
+
+
+def test_a_new_system_does_not_keep_the_old_ones_user(model, tmp_path):
+    save_models({"system": model, "user": model}, tmp_path)
+    save_models({"system": model}, tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == [FILE_NAME]
 
 
 def test_a_format_1_model_still_plays_well(town, caplog):
@@ -53,7 +59,7 @@ def test_a_missing_model_is_an_error(tmp_path):
     ],
 )
 def test_a_damaged_or_foreign_file_is_an_error(model, tmp_path, damage):
-    save_model(model, tmp_path)
+    save_models({"system": model}, tmp_path)
     (tmp_path / FILE_NAME).write_bytes(damage((tmp_path / FILE_NAME).read_bytes()))
     with pytest.raises(InputError, match="damaged, or is not a ppo-tuner model"):
         load_model(tmp_path)

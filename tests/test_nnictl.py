@@ -4,23 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
-from commands import wait_for
+from commands import first_results, wait_for
 from conftest import ROOT
 
 from ppo_tuner.dialogue.evaluation import METRICS, evaluate
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
-
-
-def first_results(get, count):
-    def ended():
-        assert get("check-status")["status"] != "ERROR"
-        jobs = [job for job in get("trial-jobs") if job["status"] not in ("WAITING", "RUNNING")]
-        return jobs if len(jobs) >= count else None
-
-    jobs = wait_for(ended)
-    assert {job["status"] for job in jobs} == {"SUCCEEDED"}
-    return [(job, json.loads(json.loads(job["finalMetricData"][0]["data"]))) for job in jobs]
 
 
 def test_the_shipped_config_works_as_it_stands(shell, town):

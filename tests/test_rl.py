@@ -5,6 +5,7 @@ import torch
 from torch import tensor
 
 from ppo_tuner.models._sparse import BitLinear
+from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.distributions import MaskedBernoulli, MaskedCategorical
 from ppo_tuner.rl.ppo import PPOSettings, Scores, Targets, diagnose, ppo_loss, ppo_update
@@ -56,7 +57,7 @@ def test_padding_does_not_reach_the_update():
         weight = torch.nn.Parameter(torch.zeros(3, 2))
         real = tensor([[True, False], [True, True], [True, False]])
         targets = Targets(torch.zeros(3, 2), tensor([[1, junk], [2, 0], [-1, junk]]), junk * ~real)
-        optimizer, generator = torch.optim.SGD([weight], 0.1), torch.Generator().manual_seed(0)
+        optimizer, generator = Adam([weight], rate=0.1), torch.Generator().manual_seed(0)
         ppo_update(
             lambda rows: Scores(*[weight[rows]] * 3), targets, optimizer, SETTINGS, generator, real
         )
@@ -64,6 +65,23 @@ def test_padding_does_not_reach_the_update():
         return weight.tolist()
 
     assert trained(0.0) == trained(1e6)
+
+
+def test_our_adam_is_torchs():
+    ours, theirs = (torch.nn.Parameter(tensor([1.0, -2, 3])) for _ in range(2))
+    optimizers = Adam([ours], rate=0.1), torch.optim.Adam([theirs], 0.1, eps=1e-5)
+    for weights, optimizer in zip((ours, theirs), optimizers, strict=True):
+        for _ in range(5):
+            optimizer.zero_grad()
+            (weights**4).sum().backward()
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_the_divergence_by_hand():
+    acts = MaskedBernoulli(tensor([[0.0, 9]]), tensor([[True, False]]))
+    expected = 0.5 * math.log(0.5 / 0.75) + 0.5 * math.log(0.5 / 0.25)
+    assert acts.divergence(tensor([[math.log(3), 0]])).item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_categorical_ignores_forbidden_choices():

@@ -20,6 +20,7 @@ from ppo_tuner.experiment.manager import Manager
 from ppo_tuner.experiment.run import Options, _settle
 from ppo_tuner.experiment.table import as_csv
 from ppo_tuner.experiment.watch import Outcome
+from ppo_tuner.experiment.winner import read_winner
 
 REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
 
@@ -62,6 +63,9 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     means = [float(mean) for mean in re.findall(r", then (.*)", done.stderr)]
     assert (len(means), max(means)) == (2, pytest.approx(sum(fresh) / 2, abs=1e-4))
     assert "default settings" in done.stdout
+    page = (shell.folder / "out/report.html").read_text()
+    assert "Of the best 2, it did best" in page
+    assert "dev goals of MultiWOZ" in page
     assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
 
 
@@ -72,11 +76,14 @@ def test_a_lucky_trial_does_not_win(tmp_path):
     def train(parameters, offset, name):
         return Training(parameters.get("truth", 0.1) + offset / 100, tmp_path / f"{name}{offset}")
 
-    dialogues, manager = mock.Mock(trainer=lambda *_: train), mock.MagicMock()
+    dialogues, manager = mock.Mock(trainer=lambda *_: train, test=lambda _: {}), mock.MagicMock()
     manager.job.config.trial_concurrency = 2
     ranked = [outcome("lucky", 0.99, 0.5), outcome("good", 0.8, 0.8), outcome("fair", 0.7, 0.7)]
     result = _settle(ranked, manager, dialogues, Options(tmp_path, None, None, False, 3, print))
-    assert (result.best.job, result.fresh_scores) == ("good", pytest.approx([0.81, 0.82]))
+    assert (result.best.job, read_winner(tmp_path).finalists["good"]) == (
+        "good",
+        pytest.approx([0.81, 0.82]),
+    )
     assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
     dialogues.keep_model.assert_called_once_with(tmp_path / "good2", tmp_path / "best")
 

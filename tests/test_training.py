@@ -15,7 +15,9 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, Settings
+from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
+from ppo_tuner.dialogue.training.rollout import draw
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
 
@@ -44,6 +46,11 @@ CHANGES = {
     "skips": [],
     "features": ["belief"],
 }
+
+# Tested with the algorithms that read logs.
+NEED_LOGS = {"cloning_epochs", "cloning_weight", "anchor_coef"}.union(
+    *(algorithm.own for algorithm in ALGORITHMS.values())
+)
 
 
 def trained(world, turns, seed=0, **settings):
@@ -77,7 +84,7 @@ def test_a_seed_fixes_the_run(town, usual):
     assert behaviour(town, trained(town, 20_000, seed=1).policy) != usual
 
 
-@pytest.mark.parametrize("name", [s.name for s in fields(Settings) if s.name != "cloning_epochs"])
+@pytest.mark.parametrize("name", [s.name for s in fields(Settings) if s.name not in NEED_LOGS])
 def test_every_setting_changes_the_policy(town, usual, name):
     assert behaviour(town, trained(town, 20_000, **{name: CHANGES[name]}).policy) != usual
 
@@ -126,14 +133,36 @@ def test_success_is_paid_once_and_only_when_complete():
     verdicts = np.zeros(4, VERDICT)
     verdicts["success"], verdicts["complete"] = [0, 1, 1, 1], [0, 0, 1, 1]
     verdicts["clean_success"] = [0, 0, 0, 1]
-    step = Step(
-        np.array([0, 1, 1, 1], bool), verdicts, np.array([2, 0, 0, 0]), np.array([0, 1, 0, 0])
-    )
+    progress, slips = np.array([2, 0, 0, 0]), np.array([0, 1, 0, 0])
+    step = Step(np.array([0, 1, 1, 1], bool), verdicts, progress, slips, np.ones(4))
     prices = Settings(
         clean_bonus=2, progress_bonus=0.5, slip_cost=0.25, turn_cost=0.1, act_cost=0.01
     )
     expected = np.array([1, -0.25, 1, 3]) - 0.13
     assert reward(step, np.ones((4, 3), bool), prices) == pytest.approx(expected)
+
+
+def test_acts_are_drawn_by_their_chances_with_the_right_log_probability():
+    chances, mask = np.float32([[0.1, 0.7, 1, 0, 0.5]]), np.array([[1, 1, 1, 1, 0]], bool)
+    chosen, log_prob = draw(
+        *(x.repeat(20_000, 0) for x in (chances, mask)), dialogue_seeds(0, 20_000)
+    )
+    assert chosen.mean(0) == pytest.approx([0.1, 0.7, 1, 0, 0], abs=0.01)
+    assert (chosen[:, 0] & chosen[:, 1]).mean() == pytest.approx(0.07, abs=0.01)
+    expected = np.where(chosen[:, 0], 0.1, 0.9) * np.where(chosen[:, 1], 0.7, 0.3)
+    assert np.exp(log_prob) == pytest.approx(expected, rel=1e-5)
+
+
+def test_straying_and_saying_things_again_are_slips(town):
+    environment = town.environment("dev", dialogue_seeds(0, 200))
+    opened = environment.observe().features[:, town.feature_names.index("user_acts.domain.hotel")]
+    say = np.isin(town.act_names, ["hotel.Inform.name"])[None].repeat(200, 0)
+    told = opened & environment.observe().mask[say]
+    assert environment.step(say).slips.tolist() == (~told).tolist()
+    same = environment.observe(keep=told).features[
+        :, town.feature_names.index("history.told.hotel.name")
+    ]
+    assert environment.step(say).slips[told & same].min() == 1
 
 
 def shipped_space(name):
@@ -165,12 +194,13 @@ def test_a_group_of_features_that_is_left_out_is_not_seen(town):
     assert values[0] == values[1] != values[2]
 
 
-@pytest.mark.parametrize("name", ["hyperparameters", "architecture", "joint"])
-def test_whatever_a_shipped_space_proposes_is_valid(name):
+@pytest.mark.parametrize("name", [file.stem for file in sorted(ROOT.glob("search_spaces/*"))])
+def test_whatever_a_shipped_space_proposes_is_valid(town, name):
     tuner = PPOTuner("maximize", seed=0)
     tuner.update_search_space(shipped_space(name))
     proposals = tuner.generate_multiple_parameters(list(range(40)))
-    assert len({Settings.from_parameters(proposal) for proposal in proposals}) == 40
+    algorithm = name if name in ALGORITHMS else "ppo"
+    assert len({read_settings(algorithm, town, proposal) for proposal in proposals}) == 40
 
 
 def test_the_joint_space_is_the_other_two():

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ppo_tuner.cli import data, dialogue, experiment
+from ppo_tuner.cli import chat, data, dialogue, experiment
 from ppo_tuner.errors import InputError
 
 app = typer.Typer(
@@ -19,8 +19,10 @@ for command in (
     experiment.register,
     experiment.run,
     experiment.resume,
+    experiment.report,
     dialogue.train,
     dialogue.evaluate,
+    chat.chat,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")

@@ -11,12 +11,13 @@ from rich.console import Console
 from rich.table import Table
 
 from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.summaries import caption, with_interval
 
 Data = Annotated[
     Path | None,
     typer.Option(
         envvar=DATA_VARIABLE,
-        help="A MultiWOZ folder or zip archive. Without one, the built-in town is used.",
+        help="A folder or zip archive of MultiWOZ or SGD. Without one, the built-in town is used.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -41,17 +42,10 @@ def show_metrics(summary: dict[str, Any], as_json: bool) -> None:
 def show_side_by_side(summaries: dict[str, dict[str, Any]]) -> None:
     """Evaluations on the same goals, by the names of their columns."""
     first = next(iter(summaries.values()))
-    print(f"{first['dialogues']:,} dialogues on the {first['split']} goals of {first['data']}:")
+    print(f"{caption(first)}:")
     table = Table("metric", box=None)
     for column in summaries:
         table.add_column(f"{column} (95% interval)")
     for name in first["intervals"]:
-        table.add_row(name, *(_with_interval(summary, name) for summary in summaries.values()))
+        table.add_row(name, *(with_interval(summary, name) for summary in summaries.values()))
     Console().print(table)
-
-
-def _with_interval(summary: dict[str, Any], name: str) -> str:
-    if name not in summary["intervals"]:
-        return ""
-    low, high = summary["intervals"][name]
-    return f"{summary[name]:.3f} ({low:.3f} to {high:.3f})"

@@ -2,7 +2,7 @@
 
 from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,24 +11,38 @@ from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
 from ppo_tuner.documents import read_parameters
 from ppo_tuner.errors import InputError
 
-_CLONING_EPOCHS = 16
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue.environment import Actor, World
+
+SCRIPTED = "scripted"
+
+System = Annotated[
+    str, typer.Argument(metavar="MODEL", help=f"A model's folder, or the word {SCRIPTED}.")
+]
+Split = Annotated[
+    str | None,
+    typer.Option(
+        help="The goals: train, dev, test, or any other split of an SGD folder.",
+        show_default="test, or dev where the data has no test",
+    ),
+]
 
 
 class Algorithm(str, Enum):
     PPO = "ppo"
     CLONE = "clone"
-
-
-class Split(str, Enum):
-    TRAIN = "train"
-    DEV = "dev"
-    TEST = "test"
+    MADPL = "madpl"
+    OFFLINE = "offline"
 
 
 def train(
     data: Data = None,
     algo: Annotated[
-        Algorithm, typer.Option(help="PPO, or only cloning from the human dialogues.")
+        Algorithm,
+        typer.Option(
+            help="PPO against the scripted user; only cloning; a system and a user together; "
+            "or against users learned from the logs."
+        ),
     ] = Algorithm.PPO,
     params: Annotated[
         Path | None, typer.Option(help="A JSON or YAML file of parameters, as a trial gets them.")
@@ -37,6 +51,13 @@ def train(
     turns: Annotated[
         int | None, typer.Option(min=1, help="PPO's budget.", show_default=f"{DEFAULT_TURNS}")
     ] = None,
+    clone_only: Annotated[
+        bool, typer.Option("--clone-only", help="Stop after cloning: MADPL's pretraining.")
+    ] = False,
+    start: Annotated[
+        Path | None, typer.Option(help="A model to start from, in place of cloning.")
+    ] = None,
+    processes: Annotated[int, typer.Option(min=1, max=256, help="How many sample.")] = 1,
     device: Annotated[str, typer.Option(help="A torch device, such as cuda.")] = "cpu",
     out: Annotated[
         Path | None, typer.Option(help="The model's folder. By default a new one in runs/.")
@@ -48,55 +69,74 @@ def train(
     If it is interrupted, the same command with the same --out goes on from a checkpoint.
     """
     parameters = read_parameters(params) if params else {}
+    clone_only |= algo is Algorithm.CLONE
+    if clone_only and (turns or start):
+        raise InputError("Cloning alone takes no --turns and no --start.")
     import torch
 
     from ppo_tuner.dialogue import evaluation
-    from ppo_tuner.dialogue.settings import Settings
-    from ppo_tuner.dialogue.training.ppo import Trainer
+    from ppo_tuner.dialogue.environment import USER
+    from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
     from ppo_tuner.dialogue.worlds import open_world
 
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
-    cloning_only = algo is Algorithm.CLONE
-    defaults = {"cloning_epochs": _CLONING_EPOCHS} if cloning_only else {}
-    settings, world = Settings.from_parameters(parameters, **defaults), open_world(data)
-    if cloning_only and (turns or not settings.cloning_epochs):
-        raise InputError("--algo clone takes no --turns, and needs cloning_epochs above 0.")
-    budget = 0 if cloning_only else turns or DEFAULT_TURNS
-    trainer, out = Trainer(world, settings, seed, budget, device), out or new_folder("model")
-    stages = [
-        *([f"{settings.cloning_epochs} epochs of cloning"] if settings.cloning_epochs else []),
-        *([f"{budget:,} turns of PPO"] if budget else []),
-    ]
+    name = "clone" if clone_only and algo is not Algorithm.MADPL else algo.value
+    world = open_world(data)
+    settings = read_settings(name, world, parameters, start)
+    budget, out = 0 if clone_only else turns or DEFAULT_TURNS, out or new_folder("model")
+    trainer = ALGORITHMS[name].trainer(world, settings, seed, budget, device, processes, start)
+    epochs = 0 if start else settings.cloning_epochs
+    stages = [f"{epochs} epochs of cloning"] * bool(epochs)
+    stages += [f"{budget:,} turns of {'MADPL' if name == 'madpl' else 'PPO'}"] * bool(budget)
+    if not stages:
+        raise InputError("--clone-only needs cloning_epochs above 0.")
     say(f"Training on {world.origin.data}, into {out}: {', then '.join(stages)}.")
     for progress in trainer.run_into(out):
         say(str(progress))
     say(f"Saved the model in {out}.")
-    summary = evaluation.evaluate(world, trainer.policy.act, "test")
+    system, split = trainer.policy.act, world.final_split
+    summary = evaluation.evaluate(world, system, split)
+    if user := trainer.models().get(USER):
+        verdicts = evaluation.play(world, system, split, DEFAULT_DIALOGUES, user=user.policy.act)
+        summary["self_play"] = evaluation.means(verdicts)
+        say(f"Success with its own user: {verdicts['success'].mean():.3f}. With the scripted one:")
     show_metrics({**summary, "turns_trained": trainer.turns, "model": str(out)}, as_json)
 
 
+def learned(name: str, world: "World", role: str) -> "Actor | None":
+    """None for the scripted one."""
+    import torch
+
+    from ppo_tuner.dialogue.model_file import check_fit, load_model
+
+    if name == SCRIPTED:
+        return None
+    torch.set_num_threads(1)
+    model = load_model(Path(name), role)
+    check_fit(model, world, role)
+    return model.policy.act
+
+
 def evaluate(
-    model: Annotated[Path, typer.Argument(help="A model's folder.")],
+    model: System,
     data: Data = None,
-    split: Annotated[
-        Split, typer.Option(help="The goals: those for training, for tuning (dev), or neither.")
-    ] = Split.TEST,
+    split: Split = None,
+    user: Annotated[
+        str, typer.Option(metavar="MODEL", help=f"A MADPL model's folder, or {SCRIPTED}.")
+    ] = SCRIPTED,
     dialogues: Annotated[int, typer.Option(min=1, help="How many to play.")] = DEFAULT_DIALOGUES,
     mishear_rate: Annotated[
         float, typer.Option(min=0, max=1, help="The share of user acts that are misheard.")
     ] = 0.0,
     as_json: Json = False,
 ) -> None:
-    """Score a dialogue policy against the simulated user."""
-    import torch
-
+    """Score a system, learned or scripted, against a user of either kind."""
     from ppo_tuner.dialogue import evaluation
-    from ppo_tuner.dialogue.model_file import check_fit, load_model
+    from ppo_tuner.dialogue.environment import SYSTEM, USER
     from ppo_tuner.dialogue.worlds import open_world
 
-    torch.set_num_threads(1)
-    loaded, world = load_model(model), open_world(data)
-    check_fit(loaded, world)
-    show_metrics(
-        evaluation.evaluate(world, loaded.policy.act, split.value, dialogues, mishear_rate), as_json
-    )
+    world = open_world(data)
+    system, partner = learned(model, world, SYSTEM), learned(user, world, USER)
+    act, split = system or world.scripted_system(), split or world.final_split
+    summary = evaluation.evaluate(world, act, split, dialogues, mishear_rate, partner)
+    show_metrics(summary, as_json)

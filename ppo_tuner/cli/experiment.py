@@ -26,7 +26,7 @@ Port = Annotated[
     typer.Option(min=1, max=65535, help="The portal's. By default the first free from 8080."),
 ]
 Finalists = Annotated[
-    int, typer.Option(min=0, help="How many of the best dialogue trials train again at the end.")
+    int, typer.Option(min=0, help="How many of the best of our own trials train again.")
 ]
 Public = Annotated[
     bool,
@@ -101,13 +101,38 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         say(f"To go on: ppo-tuner resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED) from None
     print(f"Best score: {result.best.score:.6g} (trial {result.best.job})")
-    if fresh := result.fresh_scores:
+    if result.winner and (fresh := result.winner.finalists.get(result.best.job)):
         print(f"On fresh seeds it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
     else:
         print("That is a single observation. If scores are noisy, it is partly luck.")
     print(f"Best parameters, also in {out / 'best_params.json'}:")
     print(json.dumps(result.best.parameters))
     print(f"Every trial: {out / 'trials.csv'}")
-    if result.tests:
-        print(f"Best model: {result.model}")
-        show_side_by_side(result.tests)
+    if result.winner:
+        print(f"Best model: {out / 'best'}")
+        show_side_by_side(result.winner.tests)
+    _write_report(str(out), None, None)
+
+
+def report(
+    experiment: Annotated[
+        str | None,
+        typer.Argument(
+            help="The folder that `run` wrote, or an NNI experiment's id or folder.",
+            show_default="the last that nnictl started",
+        ),
+    ] = None,
+    data: Data = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The file.", show_default="report.html, in run's folder or here"),
+    ] = None,
+) -> None:
+    """Write one HTML page about a search, running or finished."""
+    _write_report(experiment, data, out)
+
+
+def _write_report(experiment: str | None, data: Path | None, out: Path | None) -> None:
+    from ppo_tuner.experiment.report.page import write_report
+
+    print(f"Report: {write_report(experiment, data, out)}")

@@ -16,7 +16,7 @@ from ppo_tuner.files import write_atomically
 
 _log = logging.getLogger(__name__)
 
-_VERSION = 1  # raise it when the same key should give other arrays
+_VERSION = 2  # raise it when the same key should give other arrays
 
 Arrays = dict[str, np.ndarray]
 

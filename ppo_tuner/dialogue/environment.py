@@ -1,5 +1,6 @@
 """All that trainers and evaluation see of a world."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -7,6 +8,13 @@ import numpy as np
 
 # Disjoint sets of goals: for training, for tuning, and for final scores.
 SPLITS = ("train", "dev", "test")
+LOGGED = "logged"  # for a duet: the training goals that the logged dialogues themselves had
+SYSTEM, USER = "system", "user"
+# Ends the name of a feature or act that stands once for each slot, before the slot's place.
+SLOT_MARK = "#"
+
+# A clean success has at least this inform F1, and in no turn more acts.
+CLEAN_F1, MOST_CLEAN_ACTS = 0.8, 6
 
 # How one dialogue went. A rate is NaN where the goal leaves it undefined.
 VERDICT = np.dtype(
@@ -22,6 +30,9 @@ VERDICT = np.dtype(
         ("system_turns", np.int64),  # that the user heard
         ("system_acts", np.int64),
         ("groups", np.int64),  # one bit for each of `World.group_names`
+        # Only in a duet:
+        ("goal_voiced", np.bool_),  # the user said all that it wanted
+        ("voiced_met", np.bool_),  # the system did all that the user said
     ],
     align=True,
 )
@@ -32,6 +43,9 @@ class Observation(NamedTuple):
     mask: np.ndarray  # [dialogue, act], true where the act is possible
 
 
+Actor = Callable[[Observation], np.ndarray]
+
+
 class Step(NamedTuple):
     """What one turn led to in each dialogue. Trainers make their rewards from it."""
 
@@ -39,10 +53,15 @@ class Step(NamedTuple):
     verdicts: np.ndarray  # of VERDICT; zeros unless ended
     progress: np.ndarray  # parts of the goal that this turn achieved
     slips: np.ndarray  # mistakes that this turn made
+    lapses: np.ndarray  # in a duet, the speaker's own faults: requests ignored or made too soon
+
+    @classmethod
+    def blank(cls, size: int) -> "Step":
+        return cls(np.zeros(size, bool), np.zeros(size, VERDICT), *np.zeros((3, size), np.float32))
 
 
 class Demonstrations(NamedTuple):
-    """System turns of people. Each is [turn, ...], of booleans."""
+    """One side's turns in logged dialogues. Each is [turn, ...], of booleans."""
 
     features: np.ndarray
     mask: np.ndarray
@@ -62,6 +81,17 @@ class Environment(Protocol):
         """Say the acts that are true in `chosen` [dialogue, act], and hear the replies."""
 
 
+class Duet(NamedTuple):
+    """One batch of dialogues, seen by both sides. The user opens each, and ends it.
+
+    Where it is not a side's turn, its mask is all false and its `step` does nothing.
+    Only the user's `observe` replaces ended dialogues.
+    """
+
+    user: Environment
+    system: Environment
+
+
 @dataclass(frozen=True)
 class Origin:
     """What a model was trained on."""
@@ -74,15 +104,44 @@ class Origin:
 
 class World(Protocol):
     origin: Origin
-    feature_names: tuple[str, ...]
+    feature_names: tuple[str, ...]  # the system's
     act_names: tuple[str, ...]
+    user_feature_names: tuple[str, ...]
+    user_act_names: tuple[str, ...]
     group_names: tuple[str, ...]
+    tuning_split: str
+    final_split: str
+
+    @property
+    def cloning_epochs(self) -> int:
+        """How many passes over its logs suit a cloning."""
 
     def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Environment:
-        """One dialogue at a time for each seed, which fixes that place's goals."""
+        """The system's side, facing the scripted user.
 
-    def demonstrations(self) -> Demonstrations:
-        """Raises InputError if the data holds no human dialogues."""
+        One dialogue at a time for each seed, which fixes that place's goals.
+        """
+
+    def duet(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Duet:
+        """The same, with the user's acts left to the caller."""
+
+    def scripted_system(self) -> Actor: ...
+
+    def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
+        """Raises InputError if the data holds no dialogues."""
+
+
+def vocabulary(world: World, role: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of a side's features and acts."""
+    if role == SYSTEM:
+        return world.feature_names, world.act_names
+    return world.user_feature_names, world.user_act_names
+
+
+def check_acts(chosen: np.ndarray, size: int, acts: int) -> None:
+    """Kernels check no bounds."""
+    if chosen.shape != (size, acts):
+        raise ValueError(f"Acts have shape {chosen.shape}; give {(size, acts)}.")
 
 
 def dialogue_seeds(seed: int | list[int], count: int) -> np.ndarray:

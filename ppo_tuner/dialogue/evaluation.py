@@ -1,35 +1,51 @@
 """Plays a policy on a set of goals, and sums up the verdicts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ppo_tuner.defaults import DEFAULT_DIALOGUES
-from ppo_tuner.dialogue.environment import VERDICT, Environment, Observation, World, dialogue_seeds
+from ppo_tuner.dialogue.environment import (
+    CLEAN_F1,
+    VERDICT,
+    Actor,
+    Environment,
+    World,
+    dialogue_seeds,
+)
+from ppo_tuner.dialogue.pairing import Facing
+from ppo_tuner.summaries import Z
 
 RATES = ("clean_success", "success", "complete")
 SHARES = ("book_rate", "inform_precision", "inform_recall", "inform_f1")
 METRICS = (*RATES, *SHARES, "turns", "acts_per_turn")
 
-_GOAL_SEED = 0  # every policy meets the same goals
+GOAL_SEED = 0  # every policy meets the same goals
 _BATCH = 1000
-_Z = 1.96  # for 95% intervals
 
-Actor = Callable[[Observation], np.ndarray]
 Estimate = tuple[float, float, float]  # the value, and its interval's ends
 
 
 def play(
-    world: World, act: Actor, split: str, dialogues: int, mishear_rate: float = 0.0
+    world: World,
+    act: Actor,
+    split: str,
+    dialogues: int,
+    mishear_rate: float = 0.0,
+    user: Actor | None = None,
 ) -> np.ndarray:
-    """The verdicts of exactly `dialogues` dialogues."""
-    seeds = dialogue_seeds(_GOAL_SEED, dialogues)
+    """The verdicts of exactly `dialogues` dialogues, by default with the scripted user."""
+
+    def environment(seeds: np.ndarray) -> Environment:
+        if user is None:
+            return world.environment(split, seeds, mishear_rate)
+        return Facing(world.duet(split, seeds, mishear_rate), user)
+
+    seeds = dialogue_seeds(GOAL_SEED, dialogues)
     batches = np.split(seeds, range(_BATCH, dialogues, _BATCH))
-    return np.concatenate(
-        [_play_out(world.environment(split, batch, mishear_rate), act) for batch in batches]
-    )
+    return np.concatenate([_play_out(environment(batch), act) for batch in batches])
 
 
 def _play_out(environment: Environment, act: Actor) -> np.ndarray:
@@ -45,7 +61,7 @@ def _play_out(environment: Environment, act: Actor) -> np.ndarray:
 
 
 def wilson(hits: np.ndarray) -> Estimate:
-    rate, slack = float(hits.mean()), _Z**2 / len(hits)
+    rate, slack = float(hits.mean()), Z**2 / len(hits)
     centre = (rate + slack / 2) / (1 + slack)
     margin = math.sqrt(slack * rate * (1 - rate) + slack**2 / 4) / (1 + slack)
     return rate, min(max(centre - margin, 0.0), rate), max(min(centre + margin, 1.0), rate)
@@ -56,7 +72,7 @@ def _ratio(totals: np.ndarray, counts: np.ndarray, most: float) -> Estimate | No
     if not counts.sum():
         return None
     ratio = float(totals.sum() / counts.sum())
-    margin = _Z * float(np.linalg.norm(totals - ratio * counts) / counts.sum())
+    margin = Z * float(np.linalg.norm(totals - ratio * counts) / counts.sum())
     return ratio, max(ratio - margin, 0.0), min(ratio + margin, most)
 
 
@@ -98,6 +114,20 @@ def evaluate(
     split: str,
     dialogues: int = DEFAULT_DIALOGUES,
     mishear_rate: float = 0.0,
+    user: Actor | None = None,
 ) -> dict[str, Any]:
-    summary = summarise(play(world, act, split, dialogues, mishear_rate), world.group_names)
+    summary = summarise(play(world, act, split, dialogues, mishear_rate, user), world.group_names)
     return {**summary, "data": world.origin.data, "split": split, "mishear_rate": mishear_rate}
+
+
+def fault(verdict: np.void) -> str | None:
+    """The first reason why a dialogue is no clean success."""
+    reasons = {
+        "A booking or transaction was missing or wrong": verdict["book_rate"] < 1,
+        "A request went unanswered": verdict["inform_recall"] < 1,
+        "What was offered or done did not fit the goal": not verdict["success"],
+        "The user left unsatisfied": not verdict["complete"],
+        "It gave too many facts that nobody asked for": verdict["inform_f1"] < CLEAN_F1,
+        "A turn was empty or too long, or a venue unnamed": not verdict["clean_success"],
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)

@@ -11,12 +11,11 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from ppo_tuner.defaults import DATA_VARIABLE
-from ppo_tuner.dialogue.environment import SPLITS, Environment, Observation
+from ppo_tuner.dialogue.environment import Environment, Observation, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
 from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.errors import InputError
 
 Arrays = dict[str, np.ndarray]
 
@@ -33,11 +32,10 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         split: str = "train",
         mishear_rate: float = 0.0,
     ) -> None:
-        if split not in SPLITS:
-            raise InputError(f"The split is {split!r}. Give one of {', '.join(SPLITS)}.")
         self._split, self._settings = split, Settings(mishear_rate=mishear_rate)
         data = data or os.environ.get(DATA_VARIABLE)
         self._world = open_world(Path(data) if data else None)
+        self._world.environment(split, dialogue_seeds(0, 1))  # refuses a split that it lacks
         self._environment: Environment | None = None
         self._ended = np.zeros(num_envs, bool)
 
@@ -74,7 +72,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
                 defined = step.ended & ~np.isnan(values)
                 info |= {name: np.where(defined, values, 0.0), f"_{name}": defined}
         seen = _as_arrays(self._environment.observe(keep=step.ended))
-        # The user leaves by its 21st turn, which the policy can see coming: nothing is truncated.
+        # A user who runs out of patience leaves, and is judged: nothing is truncated.
         return seen, rewards, step.ended, np.zeros(self.num_envs, bool), info
 
 

@@ -4,25 +4,21 @@
 """
 
 import math
-import multiprocessing
 import random
-import sys
 import threading
-import traceback
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from ppo_tuner.dialogue.convlab.agent import PPO
+from ppo_tuner.dialogue.workers import started
 from ppo_tuner.errors import InputError
 
 __all__ = ["sample", "sampler", "update"]
 
 _LONGEST_DIALOGUE = 50
-# A forked worker starts at once; a spawned one spends seconds on imports, every epoch.
-_PROCESSES: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
 class Transition(NamedTuple):
@@ -81,40 +77,14 @@ class _Outbox(NamedTuple):
         self.pipe.send(message)
 
 
-def _work(pid: int, pipe: Connection, seed: int, env: Any, policy: PPO, batchsz: int) -> None:
-    torch.set_num_threads(1)  # a forked process must not use its parent's thread pool
+def _work(pipe: Connection, pid: int, seed: int, env: Any, policy: PPO, batchsz: int) -> None:
     # ConvLab-2's user draws from these, and each worker must meet other goals.
     random.seed(seed)
     np.random.seed(seed)
     torch.default_generator.manual_seed(seed)
     sent = threading.Event()
     sent.set()  # a pipe has taken everything by the time `send` returns
-    try:
-        sampler(pid, _Outbox(pipe), sent, env, policy, batchsz)
-    except Exception:
-        pipe.send([pid, traceback.format_exc()])
-
-
-def _gather(workers: dict[Connection, Any]) -> list[Memory]:
-    """A pipe each, unlike one queue, reads as closed when its worker dies."""
-    buffers: dict[int, Memory] = {}
-    waiting = list(workers)
-    while waiting:
-        wait(waiting, timeout=1)
-        for pipe in [pipe for pipe in waiting if not workers[pipe].is_alive() or pipe.poll()]:
-            waiting.remove(pipe)
-            try:
-                if not pipe.poll():  # the worker's own children hold it open
-                    raise EOFError
-                pid, result = pipe.recv()
-            except (EOFError, OSError):
-                workers[pipe].join(5)
-                code = workers[pipe].exitcode
-                raise RuntimeError(f"A sampling worker died with exit code {code}.") from None
-            if isinstance(result, str):
-                raise RuntimeError(f"Sampling worker {pid} failed:\n{result}")
-            buffers[pid] = result
-    return [buffers[pid] for pid in sorted(buffers)]
+    sampler(pid, _Outbox(pipe), sent, env, policy, batchsz)
 
 
 def sample(env: Any, policy: PPO, batchsz: int, process_num: int) -> Transition:
@@ -122,24 +92,13 @@ def sample(env: Any, policy: PPO, batchsz: int, process_num: int) -> Transition:
     if batchsz < 1 or process_num < 1:
         raise InputError(f"batchsz is {batchsz} and process_num {process_num}. Give at least 1.")
     policy.vector.state_vectorize({"belief_state": {}})  # compiles here, not in every worker
-    share, workers = math.ceil(batchsz / process_num), {}
-    try:
-        for pid, seed in enumerate(torch.randint(2**32, (process_num,)).tolist()):
-            ours, theirs = _PROCESSES.Pipe(duplex=False)
-            arguments = pid, theirs, seed, env, policy, share
-            worker = _PROCESSES.Process(target=_work, args=arguments, daemon=True)
-            worker.start()
-            workers[ours] = worker
-            theirs.close()
-        merged = Memory()
-        for buffer in _gather(workers):
+    share, seeds = math.ceil(batchsz / process_num), torch.randint(2**32, (process_num,)).tolist()
+    jobs = [(pid, seed, env, policy, share) for pid, seed in enumerate(seeds)]
+    merged = Memory()
+    with started(_work, jobs) as workers:
+        for _pid, buffer in workers.gather():
             merged.append(buffer)
-        return merged.get_batch()
-    finally:
-        for pipe, worker in workers.items():
-            worker.kill()
-            worker.join()
-            pipe.close()
+    return merged.get_batch()
 
 
 def update(env: Any, policy: PPO, batchsz: int, epoch: int, process_num: int) -> None:

@@ -1,25 +1,18 @@
 """Picks a search's winner. The top score is partly luck, so the best few train again."""
 
-import json
-import os
 import statistics
-import subprocess
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.job import DIALOGUE_TRIAL
 from ppo_tuner.experiment.watch import Outcome
-from ppo_tuner.files import write_atomically
 
 FRESH_SEEDS = 2
 
 
 class Training(NamedTuple):
-    score: float  # on the dev goals
+    score: float  # on what the trials were scored on
     model: Path
 
 
@@ -35,20 +28,6 @@ class Finalist(NamedTuple):
     def score(self) -> float:
         """Its trial's own score is left out: that is the one that luck may have raised."""
         return statistics.mean(training.score for training in self.fresh)
-
-
-def train_by_hand(
-    arguments: Sequence[str], parameters: Any, folder: Path, variables: Mapping[str, str]
-) -> Training:
-    """Run the dialogue trial without NNI."""
-    write_atomically(folder / "parameters.json", json.dumps(parameters).encode())
-    command = [sys.executable, "-m", DIALOGUE_TRIAL, *arguments]
-    command += ["--params", str(folder / "parameters.json"), "--out", str(folder)]
-    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or "it was killed."
-        raise InputError(f"A retraining failed: {cause} `ppo-tuner resume` tries it again.")
-    return Training(json.loads(done.stdout.splitlines()[-1])["default"], folder)
 
 
 def hold_finals(

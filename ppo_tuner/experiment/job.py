@@ -6,6 +6,7 @@ import pkgutil
 import re
 import shlex
 import sqlite3
+from collections.abc import Mapping
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from ppo_tuner.search.arguments import read_arguments
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
 
-DIALOGUE_TRIAL = "ppo_tuner.trials.dialogue"
+DIALOGUE_TRIAL, GYM_TRIAL = "ppo_tuner.trials.dialogue", "ppo_tuner.trials.gym"
 
 
 class Job:
@@ -34,12 +35,10 @@ class Job:
         # The training service with its defaults filled in. A hybrid one is a list.
         self.service: dict[str, Any] = service if isinstance(service, dict) else {}
         self.local = self.service.get("platform") == "local"
-        self.tuner_class = _tuner_class(tuner)
+        self.tuner_class = str(tuner.class_name or _registered_class(tuner.name))
         self.class_arguments: dict[str, Any] = tuner.class_args or {}
-        mode = self.class_arguments.get("optimize_mode")
-        self.maximize = (mode or _default_mode(self.tuner_class, tuner)) != "minimize"
-        # What follows the dialogue trial's name in the command; None for any other trial.
-        self.dialogue_arguments = _dialogue_arguments(self.service.get("trialCommand", ""))
+        self.maximize = maximizes(tuner.name, self.class_arguments)
+        self.own_trial, self.trial_arguments = own_trial(self.service.get("trialCommand", ""))
 
     @property
     def workers_are_elsewhere(self) -> bool:
@@ -125,39 +124,36 @@ def _tidied(config: dict[Any, Any], folder: Path) -> dict[str, Any]:
     return content
 
 
-def _tuner_class(tuner: Any) -> str:
-    if tuner.class_name:
-        return str(tuner.class_name)
-    entry = get_algo_meta(tuner.name)
+def _registered_class(name: str) -> str:
+    entry = get_algo_meta(name)
     if entry is None or entry.class_name is None:
-        advice = (
-            "Run `ppo-tuner register`"
-            if tuner.name.lower() == NAME.lower()
-            else "See `nnictl algo list`"
-        )
-        raise InputError(f"NNI knows no tuner named {tuner.name!r}. {advice}.")
+        is_ours = name.lower() == NAME.lower()
+        advice = "Run `ppo-tuner register`" if is_ours else "See `nnictl algo list`"
+        raise InputError(f"NNI knows no tuner named {name!r}. {advice}.")
     return str(entry.class_name)
 
 
-def _default_mode(class_name: str, tuner: Any) -> Any:
+def maximizes(name: str | None, class_arguments: Mapping[str, Any]) -> bool:
     """NNI's own tuners differ: TPE minimises unless told otherwise. The portal maximises."""
-    if tuner.name:
+    mode = class_arguments.get("optimize_mode")
+    if name and not mode:
         try:
-            signature = inspect.signature(pkgutil.resolve_name(class_name))
+            signature = inspect.signature(pkgutil.resolve_name(_registered_class(name)))
         except (ImportError, AttributeError) as error:
-            raise InputError(f"The tuner {tuner.name} cannot be imported: {error}.") from None
-        if mode := signature.parameters.get("optimize_mode"):
-            return mode.default
-    return "maximize"
+            raise InputError(f"The tuner {name} cannot be imported: {error}.") from None
+        mode = getattr(signature.parameters.get("optimize_mode"), "default", None)
+    return str(mode).lower() != "minimize"
 
 
-def _dialogue_arguments(command: str) -> list[str] | None:
-    _, found, rest = command.partition(DIALOGUE_TRIAL)
-    words = shlex.shlex(re.sub(r"\s\d>", " >", rest), posix=True, punctuation_chars=True)
+def own_trial(command: str) -> tuple[str | None, list[str]]:
+    """Which of our trials a command runs, if any, and that one's arguments."""
+    if not (found := re.search(rf"({DIALOGUE_TRIAL}|{GYM_TRIAL})\b(.*)", command, re.DOTALL)):
+        return None, []
+    words = shlex.shlex(re.sub(r"\s\d>", " >", found[2]), posix=True, punctuation_chars=True)
     words.whitespace_split = True
     try:
         # Up to a pipe, a redirection or a second command.
         own = list(takewhile(lambda word: not re.fullmatch(r"[();<>|&]+", word), words))
     except ValueError as error:
         raise InputError(f"The trialCommand {command!r} cannot be read: {error}.") from None
-    return [os.path.expandvars(word) for word in own] if found else None
+    return found[1], [os.path.expandvars(word) for word in own]

@@ -12,7 +12,7 @@ from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
 from ppo_tuner.files import make_folder, write_atomically
 
-_NAME, _VERSION = "run.json", 1
+RECORD_NAME, _VERSION = "run.json", 1
 
 
 class Record(NamedTuple):
@@ -26,14 +26,14 @@ def write_record(out: Path, record: Record) -> None:
         "experiment": str(record.experiment),
         "data": record.data and str(record.data),
     }
-    write_atomically(out / _NAME, f"{json.dumps(content, indent=2)}\n".encode())
+    write_atomically(out / RECORD_NAME, f"{json.dumps(content, indent=2)}\n".encode())
 
 
 def read_record(out: Path) -> Record:
-    path = out / _NAME
+    path = out / RECORD_NAME
     if not path.is_file():
         raise InputError(
-            f"{out} holds no {_NAME}. Name the folder that `ppo-tuner run` wrote. For a search "
+            f"{out} holds no {RECORD_NAME}. Name the folder that `ppo-tuner run` wrote. For a search "
             "that nnictl started, use `nnictl resume`."
         )
     match read_document(path):

@@ -3,25 +3,23 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.finals import Training, hold_finals
-from ppo_tuner.experiment.job import Job, load_job, stored_job
+from ppo_tuner.experiment.finals import Finalist, Training, hold_finals
+from ppo_tuner.experiment.job import DIALOGUE_TRIAL, GYM_TRIAL, Job, load_job, stored_job
 from ppo_tuner.experiment.manager import Manager, choose_port, kill_processes, trial_path
+from ppo_tuner.experiment.own import OwnTrials
 from ppo_tuner.experiment.record import Record, read_record, sole_use, write_record
 from ppo_tuner.experiment.table import as_csv
 from ppo_tuner.experiment.watch import Outcome, watch
+from ppo_tuner.experiment.winner import WINNER_NAME, Winner, write_winner
 from ppo_tuner.files import write_atomically
-from ppo_tuner.trials.dialogue import MODEL_FOLDER
+from ppo_tuner.trials.options import MODEL_FOLDER
 from ppo_tuner.tuner.interpreter import check_command
-
-if TYPE_CHECKING:
-    from ppo_tuner.experiment.dialogues import Dialogues
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,7 @@ class Options:
 @dataclass(frozen=True)
 class Result:
     best: Outcome
-    fresh_scores: Sequence[float] = ()  # of its retrainings
-    model: Path | None = None
-    tests: dict[str, Any] | None = None  # the metrics on the test goals, by whose they are
+    winner: Winner | None = None  # for our own trials
 
 
 def run_experiment(config: Path, data: Path | None, options: Options) -> Result:
@@ -47,49 +43,52 @@ def run_experiment(config: Path, data: Path | None, options: Options) -> Result:
     job, data = load_job(config, options.trials, out / "nni"), data and data.resolve()
     check_command(job.service, trial_path())
     port = choose_port(options.port, job)
-    dialogues = _dialogues(job, data)
-    if dialogues:
-        from ppo_tuner.experiment.dialogues import check_space
-
-        check_space(job.config.search_space)
+    own = _own_trials(job, data)
+    if own:
+        own.check_space()
     with sole_use(out):
-        if dialogues and not job.local:
-            dialogues.pack_for_workers(out / "upload")
+        if own and not job.local:
+            own.pack_for_workers(out / "upload")
         manager = Manager(job, port, options.public)
         write_record(out, Record(manager.folder, data))
-        return _conduct(manager, dialogues, data, options)
+        return _conduct(manager, own, data, options)
 
 
 def resume_experiment(options: Options) -> Result:
     record = read_record(options.out)
     with sole_use(options.out):
         job = stored_job(record.experiment, options.trials)
-        dialogues = _dialogues(job, record.data)
+        own = _own_trials(job, record.data)
         kill_processes(record.experiment)  # what outlived a killed run would run beside the new
         port = choose_port(options.port, job)
         manager = Manager(job, port, options.public, resumes=record.experiment)
-        return _conduct(manager, dialogues, record.data, options)
+        return _conduct(manager, own, record.data, options)
 
 
-def _dialogues(job: Job, data: Path | None) -> "Dialogues | None":
-    if job.dialogue_arguments is None:
-        return None
-    from ppo_tuner.experiment.dialogues import Dialogues  # loads torch and numba
+def _own_trials(job: Job, data: Path | None) -> OwnTrials | None:
+    """Their imports take seconds."""
+    if job.own_trial == DIALOGUE_TRIAL:
+        from ppo_tuner.experiment.dialogues import Dialogues
 
-    return Dialogues(job, data)
+        return Dialogues(job, data)
+    if job.own_trial == GYM_TRIAL:
+        from ppo_tuner.experiment.controls import Controls
+
+        return Controls(job)
+    return None
 
 
 def _conduct(
-    manager: Manager, dialogues: "Dialogues | None", data: Path | None, options: Options
+    manager: Manager, own: OwnTrials | None, data: Path | None, options: Options
 ) -> Result:
-    if dialogues:
-        data, name = dialogues.data, dialogues.world.origin.data
-        options.say(f"Trials train on {name}. Compiling the simulator takes under a minute, once.")
-        dialogues.compile()
+    if own:
+        data = own.data
+        own.prepare(options.say)
+    (options.out / WINNER_NAME).unlink(missing_ok=True)
     outcomes: list[Outcome] = []
     try:
         with manager.running({DATA_VARIABLE: str(data)} if data else {}):
-            _follow(manager, dialogues, options, outcomes)
+            _follow(manager, own, options, outcomes)
     finally:
         if outcomes:
             write_atomically(options.out / "trials.csv", as_csv(outcomes))
@@ -97,16 +96,16 @@ def _conduct(
     if not scored:
         raise _all_failed(outcomes, manager)
     ranked = sorted(scored, key=lambda each: each.score or 0, reverse=manager.job.maximize)
-    if dialogues is None:
+    if own is None:
         return Result(ranked[0])
     try:
-        return _settle(ranked, manager, dialogues, options)
+        return _settle(ranked, manager, own, options)
     finally:
         kill_processes(manager.folder)
 
 
 def _follow(
-    manager: Manager, dialogues: "Dialogues | None", options: Options, outcomes: list[Outcome]
+    manager: Manager, own: OwnTrials | None, options: Options, outcomes: list[Outcome]
 ) -> None:
     """`out` holds the best so far at every moment, so an interrupted run leaves it too."""
     job, say, best = manager.job, options.say, None
@@ -125,8 +124,8 @@ def _follow(
         if best is None or (outcome.score > best if job.maximize else outcome.score < best):
             best = outcome.score
             _keep_parameters(outcome, options.out)
-            if dialogues:
-                dialogues.keep_model(outcome.folder / MODEL_FOLDER, options.out / "best")
+            if own:
+                own.keep_model(outcome.folder / MODEL_FOLDER, options.out / "best")
         say(f"{label} scored {outcome.score:.4g}; best so far {best:.4g}")
 
 
@@ -135,13 +134,12 @@ def _keep_parameters(best: Outcome, out: Path) -> None:
     write_atomically(out / "best_params.json", f"{text}\n".encode())
 
 
-def _settle(
-    ranked: list[Outcome], manager: Manager, dialogues: "Dialogues", options: Options
-) -> Result:
-    """Pick the winner on the dev goals, and only then score it on the test goals."""
-    train = dialogues.trainer(manager.folder / "finals", manager.mark)
+def _settle(ranked: list[Outcome], manager: Manager, own: OwnTrials, options: Options) -> Result:
+    """Pick the winner as the trials were scored, and only then score it on what is untouched."""
+    train = own.trainer(manager.folder / "finals", manager.mark)
     best, tests, model = ranked[0], {}, options.out / "best"
     fresh: list[Training] = []
+    finalists: list[Finalist] = []
     if chosen := ranked[: options.finalists]:
         options.say(f"Retraining the best {len(chosen)} on fresh seeds, and the defaults.")
         at_once = min(manager.job.config.trial_concurrency, os.cpu_count() or 1)
@@ -149,14 +147,16 @@ def _settle(
         for each in finalists:
             options.say(f"Trial {each.trial.job}: {each.trial.score:.4g}, then {each.score:.4g}")
         best, fresh = max(finalists, key=lambda each: each.score)
-        tests["default settings"] = dialogues.test(defaults.model)
-    own = Training(best.score or 0, best.folder / MODEL_FOLDER)
-    if not dialogues.keep_model(max([*fresh, own], key=lambda each: each.score).model, model):
+        tests["default settings"] = own.test(defaults.model)
+    first = Training(best.score or 0, best.folder / MODEL_FOLDER)
+    if not own.keep_model(max([*fresh, first], key=lambda each: each.score).model, model):
         options.say("The best model is not on this machine. Training it again from its seed.")
-        dialogues.keep_model(train(best.parameters, 0, best.job).model, model)
+        own.keep_model(train(best.parameters, 0, best.job).model, model)
     _keep_parameters(best, options.out)
-    tests = {"winner": dialogues.test(model)} | tests
-    return Result(best, [each.score for each in fresh], model, tests)
+    tests = {"winner": own.test(model)} | tests
+    scores = {each.trial.job: [training.score for training in each.fresh] for each in finalists}
+    write_winner(options.out, winner := Winner(best.job, scores, tests))
+    return Result(best, winner)
 
 
 def _all_failed(failures: list[Outcome], manager: Manager) -> InputError:

@@ -9,13 +9,16 @@ from typing import Any
 from ppo_tuner.experiment.watch import Outcome
 
 
-def _columns(value: Any, name: str) -> dict[str, Any]:
+def flatten(value: Any, name: str = "") -> dict[str, Any]:
     """A branch's parameters get columns of their own."""
     if isinstance(value, Mapping) and value.keys() == {"_value", "_idx"}:
         return {name: value["_value"]}
     if not isinstance(value, Mapping):
         return {name: value}
-    parts = [_columns(v, name if key == "_name" else f"{name}.{key}") for key, v in value.items()]
+    parts = [
+        flatten(part, name if key == "_name" else f"{name}.{key}" if name else str(key))
+        for key, part in value.items()
+    ]
     return {column: cell for part in parts for column, cell in part.items()}
 
 
@@ -31,8 +34,8 @@ def as_csv(outcomes: Sequence[Outcome]) -> bytes:
     rows = [
         {"trial": each.job, "status": each.status, "score": each.score}
         | {"failure": each.cause if each.score is None else None}
-        | _columns(each.parameters or {}, "parameter")
-        | _columns(each.reported if isinstance(each.reported, Mapping) else {}, "metric")
+        | flatten(each.parameters or {}, "parameter")
+        | flatten(each.reported if isinstance(each.reported, Mapping) else {}, "metric")
         for each in outcomes
     ]
     names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()

@@ -24,19 +24,23 @@ def _spread_rows(places: np.ndarray, outputs: np.ndarray, weight: np.ndarray) ->
             target[column] += source[column]
 
 
-class _Product(torch.autograd.Function):
+def _affine(places: np.ndarray, rows: int, weight: Tensor, bias: Tensor) -> Tensor:
+    outputs = np.repeat(bias.detach().numpy()[None], rows, 0)
+    _sum_rows(places, weight.detach().numpy(), outputs)
+    return torch.from_numpy(outputs)
+
+
+class _Affine(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, bits: Tensor, weight: Tensor) -> Tensor:
-        ctx.places, ctx.shape = np.flatnonzero(bits.numpy()), weight.shape
-        outputs = weight.new_zeros(len(bits), weight.shape[1])
-        _sum_rows(ctx.places, weight.detach().numpy(), outputs.numpy())
-        return outputs
+    def forward(ctx: Any, places: np.ndarray, rows: int, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.places, ctx.shape = places, weight.shape
+        return _affine(places, rows, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor, Tensor]:
         by_weight = gradients[0].new_zeros(ctx.shape)
         _spread_rows(ctx.places, gradients[0].contiguous().numpy(), by_weight.numpy())
-        return None, by_weight
+        return None, None, by_weight, gradients[0].sum(0)
 
 
 class BitLinear(nn.Module):
@@ -55,6 +59,7 @@ class BitLinear(nn.Module):
             raise ValueError(f"The layer takes {len(self.weight)} bits, not {bits.shape[-1]}.")
         if not self.weight.is_cpu:
             return bits.to(self.weight.dtype) @ self.weight + self.bias
-        rows = bits.reshape(-1, len(self.weight))
-        product: Tensor = _Product.apply(rows, self.weight)  # type: ignore[no-untyped-call]
-        return product.reshape(*bits.shape[:-1], -1) + self.bias
+        affine = _Affine.apply if torch.is_grad_enabled() else _affine
+        rows = bits.numel() // len(self.weight)
+        outputs: Tensor = affine(np.flatnonzero(bits.numpy()), rows, self.weight, self.bias)
+        return outputs.reshape(*bits.shape[:-1], len(self.bias))

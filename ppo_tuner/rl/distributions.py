@@ -1,4 +1,4 @@
-"""Action distributions in which forbidden choices have no probability and no entropy."""
+"""Action distributions. Forbidden choices have no probability and no entropy."""
 
 from functools import cached_property
 
@@ -15,6 +15,13 @@ class MaskedCategorical:
 
     def __init__(self, logits: Tensor, mask: Tensor) -> None:
         self._log_probs = logits.masked_fill(~mask, _FORBIDDEN).log_softmax(-1)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        chances = self._log_probs.exp().flatten(0, -2)
+        return torch.multinomial(chances, 1, generator=generator).view(self._log_probs.shape[:-1])
+
+    def mode(self) -> Tensor:
+        return self._log_probs.argmax(-1)
 
     def log_prob(self, choices: Tensor) -> Tensor:
         return self._log_probs.gather(-1, choices.unsqueeze(-1)).squeeze(-1)
@@ -52,9 +59,35 @@ class MaskedBernoulli:
         each = self._log_normaliser - self.logits * chosen
         return (each * self._allowed * (1 + (positive_weight - 1) * chosen)).sum(-1)
 
+    def divergence(self, other_logits: Tensor) -> Tensor:
+        """KL(self || other), over the same mask."""
+        each = self.logits.sigmoid() * (self.logits - other_logits) - self._log_normaliser
+        return ((each + functional.softplus(other_logits)) * self._allowed).sum(-1)
+
     def entropy(self) -> Tensor:
         each = self._log_normaliser - self.logits * self.logits.sigmoid()
         return (each * self._allowed).sum(-1)
+
+
+class Gaussian:
+    """Independent numbers. Like `MaskedCategorical`, it scores each one apart."""
+
+    def __init__(self, mean: Tensor, log_std: Tensor) -> None:
+        self._normal = torch.distributions.Normal(mean, log_std.exp(), validate_args=False)
+
+    def sample(self, generator: torch.Generator) -> Tensor:
+        return torch.normal(self._normal.loc, self._normal.scale, generator=generator)
+
+    def mode(self) -> Tensor:
+        return self._normal.loc
+
+    def log_prob(self, values: Tensor) -> Tensor:
+        log_prob: Tensor = self._normal.log_prob(values)
+        return log_prob
+
+    def entropy(self) -> Tensor:
+        entropy: Tensor = self._normal.entropy()
+        return entropy
 
 
 def _as_float(flags: Tensor) -> Tensor:

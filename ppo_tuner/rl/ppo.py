@@ -1,12 +1,14 @@
 """Clipped proximal policy optimisation (Schulman et al. 2017)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
+
+from ppo_tuner.rl.adam import Adam
 
 _MAX_LOG_RATIO = 20.0  # keeps exp() finite; far outside any clip range
 
@@ -20,6 +22,11 @@ class PPOSettings:
     entropy_coef: float
     max_grad_norm: float
 
+    @classmethod
+    def of(cls, settings: object) -> "PPOSettings":
+        """From settings that hold these, under the same names."""
+        return cls(**{field.name: getattr(settings, field.name) for field in fields(cls)})
+
 
 class Scores(NamedTuple):
     """What the current policy makes of some steps."""
@@ -27,6 +34,7 @@ class Scores(NamedTuple):
     log_prob: Tensor
     entropy: Tensor
     value: Tensor
+    penalty: Tensor | float = 0.0  # any further loss, already averaged
 
 
 class Targets(NamedTuple):
@@ -43,15 +51,17 @@ class Diagnostics(NamedTuple):
     entropy: float
     explained_variance: float
 
+    def __str__(self) -> str:
+        return "  ".join(f"{name} {value:.3f}" for name, value in self._asdict().items())
+
 
 def ppo_loss(scores: Scores, targets: Targets, settings: PPOSettings) -> Tensor:
     ratio = (scores.log_prob - targets.log_prob).clamp(max=_MAX_LOG_RATIO).exp()
     clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
     gain = torch.minimum(ratio * targets.advantage, clipped * targets.advantage)
     value_error = 0.5 * (scores.value - targets.value).square()
-    return (
-        settings.value_coef * value_error - gain - settings.entropy_coef * scores.entropy
-    ).mean()
+    each = settings.value_coef * value_error - gain - settings.entropy_coef * scores.entropy
+    return each.mean() + scores.penalty
 
 
 def diagnose(scores: Scores, targets: Targets, clip_range: float) -> Diagnostics:
@@ -69,7 +79,7 @@ def diagnose(scores: Scores, targets: Targets, clip_range: float) -> Diagnostics
 def ppo_update(
     score: Callable[[Tensor], Scores],
     targets: Targets,
-    optimizer: torch.optim.Optimizer,
+    optimizer: Adam,
     settings: PPOSettings,
     generator: torch.Generator,
     real: Tensor | None = None,
@@ -89,11 +99,12 @@ def ppo_update(
         for rows in order.to(targets.advantage.device).split(settings.minibatch_size):
             scores, wanted = score(rows), Targets(*(column[rows] for column in targets))
             if real is not None:
-                scores = Scores(*(column[real[rows]] for column in scores))
+                log_prob, entropy, value = (column[real[rows]] for column in scores[:3])
+                scores = Scores(log_prob, entropy, value, scores.penalty)
                 wanted = Targets(*(column[real[rows]] for column in wanted))
             optimizer.zero_grad()
             ppo_loss(scores, wanted, settings).backward()
-            for group in optimizer.param_groups:
-                clip_grad_norm_(group["params"], settings.max_grad_norm, foreach=True)
+            for group in optimizer.groups:
+                clip_grad_norm_(group, settings.max_grad_norm, foreach=True)
             optimizer.step()
     return diagnose(scores, wanted, settings.clip_range)

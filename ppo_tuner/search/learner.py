@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.ppo import Diagnostics, PPOSettings, Scores, Targets, ppo_update
 from ppo_tuner.rl.seeding import seeded
@@ -44,9 +45,7 @@ class Learner:
         self._generator = torch.Generator().manual_seed(seed)
         with seeded(seed):
             self.controller = Controller(widths)
-        self._optimizer = torch.optim.Adam(
-            self.controller.parameters(), lr=settings.learning_rate, eps=1e-5, fused=True
-        )
+        self._optimizer = Adam(self.controller.parameters(), rate=settings.learning_rate)
         self._ppo = PPOSettings(
             epochs=settings.epochs,
             minibatch_size=settings.minibatch_size,

@@ -20,6 +20,7 @@ from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds.download import download
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
+from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.ppo import PPOSettings, Scores, Targets, ppo_update
 
@@ -70,7 +71,8 @@ class PPO:
         critic = critic or Perceptron(vector.state_dim, _CRITIC_WIDTH, 1)
         _check_size("value network", critic, vector.state_dim, 1)
         self.vector, self.policy, self.value = vector, actor, critic
-        self._optimizer: torch.optim.Optimizer | None = None
+        self._optimizer = Adam(actor.parameters(), critic.parameters(), rate=0.0, eps=1e-8)
+        self._optimizer.rates = [_POLICY_RATE, _VALUE_RATE]
         self._turns = 0
 
     def init_session(self) -> None:
@@ -140,12 +142,6 @@ class PPO:
             before = score(torch.arange(batchsz))
         advantages, returns = self.est_adv(
             torch.as_tensor(r).cpu(), before.value, torch.as_tensor(mask).cpu()
-        )
-        self._optimizer = self._optimizer or torch.optim.Adam(
-            [
-                {"params": self.policy.parameters(), "lr": _POLICY_RATE},
-                {"params": self.value.parameters(), "lr": _VALUE_RATE},
-            ]
         )
         settings = PPOSettings(
             epochs=self.update_round,

@@ -23,6 +23,8 @@ def _convlabs_own() -> Path | None:
 def find_world() -> MultiWozWorld:
     named, convlabs = os.environ.get(DATA_VARIABLE), _convlabs_own()
     world = open_world(Path(named) if named else convlabs)
+    if not isinstance(world, MultiWozWorld):
+        raise InputError(f"ConvLab-2 plays MultiWOZ, but {DATA_VARIABLE} names SGD data: {named}.")
     if world.source is None:
         _log.warning("%s is not set, so answers come from %s, not MultiWOZ.", DATA_VARIABLE, TOWN)
     elif named and convlabs and open_world(convlabs).origin != world.origin:
@@ -33,7 +35,11 @@ def find_world() -> MultiWozWorld:
 
 
 def check_world(model: Model, world: MultiWozWorld) -> None:
-    if world.source is None and model.origin.data != TOWN:
+    if (
+        world.source is None
+        and model.origin.simulator == world.origin.simulator
+        and model.origin.data != TOWN
+    ):
         raise InputError(
             f"The model was trained on {model.origin.data}, and would answer from {TOWN}. Name "
             f"its data in {DATA_VARIABLE}; `ppo-tuner data fetch multiwoz` gets it."

@@ -1,68 +1,53 @@
-"""A training in mid-run: its model, with the budget and the optimiser's state."""
+"""A training in mid-run: its model, with its plan, other networks and the optimiser's state."""
 
 import json
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import torch
+from torch import nn
 
-from ppo_tuner.dialogue.model_file import (
-    Model,
-    describe,
-    read_tensors,
-    reading,
-    rebuild,
-    write_tensors,
-)
+from ppo_tuner.dialogue.model_file import Model, describe, rebuild
 from ppo_tuner.errors import InputError
+from ppo_tuner.rl.adam import Adam
+from ppo_tuner.tensor_files import Tensors, read_tensors, reading, write_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
-_OPTIMIZER = "optimizer"
+_OMITTED = {"algorithm": "ppo", "start": None}  # a file without these keys means this
 
 
-def save_checkpoint(
-    file: Path, model: Model, optimizer: torch.optim.Optimizer, budget: int
-) -> None:
+class State(NamedTuple):
+    model: Model
+    others: nn.Module  # what is trained beside the system's policy
+    optimizer: Adam
+    plan: dict[str, Any]  # what else must be the same when it goes on
+
+
+def _tensors(state: State) -> Tensors:
+    """All that changes in training. They share their memory with it."""
     moments = {
-        f"{_OPTIMIZER}.{index}.{name}": tensor
-        for index, state in optimizer.state_dict()["state"].items()
-        for name, tensor in state.items()
+        f"optimizer.{index}.{name}": tensor
+        for index, own in enumerate(state.optimizer.state.values())
+        for name, tensor in own.items()
     }
-    write_tensors(file, {**describe(model), "budget": budget}, model.policy.state_dict() | moments)
+    return state.model.policy.state_dict() | state.others.state_dict(prefix="others.") | moments
 
 
-def restore_checkpoint(
-    file: Path, model: Model, optimizer: torch.optim.Optimizer, budget: int
-) -> int:
-    """Load it into `model` and `optimizer`, and return the turns already trained."""
+def save_checkpoint(file: Path, state: State) -> None:
+    write_tensors(file, describe(state.model) | state.plan, _tensors(state))
+
+
+def restore_checkpoint(file: Path, state: State) -> int:
+    """Load it into `state`, and return the turns already trained."""
     with reading(file):
         description, tensors = read_tensors(file)
-        moments: dict[int, dict[str, torch.Tensor]] = {}
-        for key in [key for key in tensors if key.startswith(_OPTIMIZER)]:
-            _, index, name = key.split(".")
-            moments.setdefault(int(index), {})[name] = tensors.pop(key)
         stored = rebuild(description, tensors)
-
-        was = {**describe(stored), "budget": description["budget"], "turns_trained": 0}
-        now = {**describe(model), "budget": budget, "turns_trained": 0}
+        was = _OMITTED | description | describe(stored) | {"turns_trained": 0}
+        now = describe(state.model) | state.plan | {"turns_trained": 0}
         if differing := [key for key in now if json.dumps(now[key]) != json.dumps(was[key])]:
             raise InputError(
                 f"It is of an unfinished training with other {', '.join(differing)}. Repeat that "
                 "command to finish it, delete the file, or choose another --out."
             )
-        _check_shapes(moments, optimizer)
-        model.policy.load_state_dict(tensors)
-        optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+        for name, tensor in _tensors(state).items():
+            tensor.copy_(tensors[name].view_as(tensor))
         return stored.turns_trained
-
-
-def _check_shapes(
-    moments: dict[int, dict[str, torch.Tensor]], optimizer: torch.optim.Optimizer
-) -> None:
-    """The fused optimiser would write past a tensor that is too small."""
-    for index, weights in enumerate(optimizer.param_groups[0]["params"]):
-        if (
-            not weights.shape
-            == moments[index]["exp_avg"].shape
-            == moments[index]["exp_avg_sq"].shape
-        ):
-            raise ValueError("the optimiser's state has the wrong shape")

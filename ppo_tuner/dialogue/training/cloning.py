@@ -2,25 +2,30 @@
 
 import hashlib
 
+import numpy as np
 import torch
 
 from ppo_tuner.dialogue.cache import Arrays, cached
 from ppo_tuner.dialogue.environment import Demonstrations
 from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.rl.adam import Adam
 
 _LEARNING_RATE = 3e-3
 _MINIBATCH = 128
-# People vary, so few acts are likelier than not. Unweighted, the policy would say little.
-_POSITIVE_WEIGHT = 3.0
+_RAREST = 0.001  # of turns
 
 
-def clone(policy: Policy, demonstrations: Demonstrations, epochs: int) -> None:
-    """Trials that start from the same weights share one cloning, through the cache."""
+def clone(policy: Policy, demonstrations: Demonstrations, epochs: int, weight: float) -> None:
+    """Trials that start from the same weights share one cloning, through the cache.
+
+    `weight` is that of the acts that were said. People vary, so few acts are likelier than
+    not: with a weight of 1, the policy's likeliest turn would say little.
+    """
     start = hashlib.sha256()
     for array in (*demonstrations, *_weights(policy).values()):
-        start.update(array.tobytes())
-    key = start.hexdigest(), repr(policy), policy.settings.features, epochs
-    weights = cached("clone", key, lambda: _fit(policy, demonstrations, epochs))
+        start.update(np.ascontiguousarray(array).data)
+    key = start.hexdigest(), repr(policy), policy.settings.features, epochs, weight
+    weights = cached("clone", key, lambda: _fit(policy, demonstrations, epochs, weight))
     policy.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
 
@@ -28,14 +33,16 @@ def _weights(policy: Policy) -> Arrays:
     return {name: tensor.cpu().numpy() for name, tensor in policy.state_dict().items()}
 
 
-def _fit(policy: Policy, demonstrations: Demonstrations, epochs: int) -> Arrays:
+def _fit(policy: Policy, demonstrations: Demonstrations, epochs: int, weight: float) -> Arrays:
     features, mask, chosen = map(policy.tensor, demonstrations)
-    optimizer = torch.optim.Adam(policy.parameters(), _LEARNING_RATE, fused=True)
+    # Logs say nothing of acts that they hardly hold. Driven to 0, PPO could never try those.
+    mask = mask & (chosen.sum(0) >= _RAREST * len(chosen))
+    optimizer = Adam(policy.parameters(), rate=_LEARNING_RATE, eps=1e-8)
     generator = torch.Generator().manual_seed(0)
     for _ in range(epochs):
         for rows in torch.randperm(len(chosen), generator=generator).split(_MINIBATCH):
             acts, _value = policy(features[rows], mask[rows])
             optimizer.zero_grad()
-            acts.cross_entropy(chosen[rows], _POSITIVE_WEIGHT).mean().backward()
+            acts.cross_entropy(chosen[rows], weight).mean().backward()
             optimizer.step()
     return _weights(policy)

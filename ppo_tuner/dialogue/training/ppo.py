@@ -1,25 +1,31 @@
 """Trains a dialogue policy by PPO: collect, estimate advantages, update."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ppo_tuner.dialogue.environment import World, dialogue_seeds
-from ppo_tuner.dialogue.model_file import Model, save_model
+from ppo_tuner.dialogue.environment import SYSTEM, World, dialogue_seeds
+from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.settings import NETWORK_SETTINGS, Settings
 from ppo_tuner.dialogue.training.checkpoint import (
     CHECKPOINT_NAME,
+    State,
     restore_checkpoint,
     save_checkpoint,
 )
 from ppo_tuner.dialogue.training.cloning import clone
-from ppo_tuner.dialogue.training.rollout import Rollout, collect
+from ppo_tuner.dialogue.training.rollout import Sampler, collect, random_streams, spread
+from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
+from ppo_tuner.dialogue.workers import FORKS
 from ppo_tuner.errors import InputError
 from ppo_tuner.files import make_folder
+from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.ppo import Diagnostics, PPOSettings, Scores, Targets, ppo_update
 from ppo_tuner.rl.seeding import seeded
@@ -27,14 +33,15 @@ from ppo_tuner.rl.seeding import seeded
 _HORIZON = 8  # turns of each dialogue in a batch
 _STAGES = 10
 
+Lesson = tuple[Callable[[Tensor], Scores], Targets]
+
 
 class Progress(NamedTuple):
     turns: int
     diagnostics: Diagnostics
 
     def __str__(self) -> str:
-        figures = (f"{name} {value:.3f}" for name, value in self.diagnostics._asdict().items())
-        return f"{self.turns:>9,} turns  {'  '.join(figures)}"
+        return f"{self.turns:>9,} turns  {self.diagnostics}"
 
 
 def _usable(device: str) -> torch.device:
@@ -47,45 +54,69 @@ def _usable(device: str) -> torch.device:
 
 
 class Trainer:
-    def __init__(
-        self, world: World, settings: Settings, seed: int, budget: int, device: str = "cpu"
-    ) -> None:
-        """`budget` is in turns. It is spent exactly, and sets how the learning rate falls."""
-        self.settings, self.budget, self.turns = settings, budget, 0
-        self._world, self._seed = world, seed
-        with seeded(seed):
-            self.policy = Policy(settings, world.feature_names, world.act_names).to(_usable(device))
-        self._optimizer = torch.optim.Adam(self.policy.parameters(), eps=1e-5, fused=True)
-        self._ppo = PPOSettings(
-            epochs=settings.epochs,
-            minibatch_size=settings.minibatch_size,
-            clip_range=settings.clip_range,
-            value_coef=settings.value_coef,
-            entropy_coef=settings.entropy_coef,
-            max_grad_norm=settings.max_grad_norm,
-        )
+    """The system against the scripted user. Other algorithms replace the last four methods."""
 
-    def model(self) -> Model:
-        return Model(self.policy, self._world.origin, self._seed, self.turns)
+    algorithm = "ppo"
+
+    def __init__(
+        self,
+        world: World,
+        settings: Settings,
+        seed: int,
+        budget: int,
+        device: str = "cpu",
+        processes: int = 1,
+        start: Path | None = None,
+    ) -> None:
+        """`budget` is in turns. It is spent exactly, and sets how the learning rate falls.
+
+        The model at `start` takes the place of cloning.
+        """
+        self.settings, self.budget, self.turns = settings, budget, 0
+        self._world, self._seed, self._processes, self._start = world, seed, processes, start
+        self._device = _usable(device)
+        if processes > 1 and not (FORKS and self._device.type == "cpu"):
+            raise InputError("Several processes need Linux and the CPU. Leave out --processes.")
+        self._others = nn.ModuleDict()
+        with seeded(seed):
+            self.policy = new_policy(world, settings, SYSTEM).to(self._device)
+            trained = [self.policy, *self._add_networks()]
+        groups = [network.parameters() for network in trained]
+        self._optimizer = Adam(*groups, rate=settings.learning_rate)
+        self._ppo = PPOSettings.of(settings)
+
+    def model(self, policy: Policy | None = None) -> Model:
+        return Model(policy or self.policy, self._world.origin, self._seed, self.turns)
+
+    def models(self) -> dict[str, Model]:
+        """By role."""
+        others = {role: net for role, net in self._others.items() if isinstance(net, Policy)}
+        return {role: self.model(net) for role, net in {SYSTEM: self.policy, **others}.items()}
 
     def run(self) -> Iterator[Progress]:
         """Clone if the settings ask for it, then spend the budget, pausing after each tenth."""
-        if self.settings.cloning_epochs and self.turns == 0:
-            clone(self.policy, self._world.demonstrations(), self.settings.cloning_epochs)
+        self._prepare()
         while self.turns < self.budget:
             yield self._run_stage()
 
     def run_into(self, folder: Path) -> Iterator[Progress]:
         """As `run`, and save the model. An interrupted run goes on from its checkpoint."""
         make_folder(folder)
+        self._prepare()  # on resuming too: anchors and user models are made again, not stored
         checkpoint = folder / CHECKPOINT_NAME
         if checkpoint.exists():
-            self.turns = restore_checkpoint(checkpoint, self.model(), self._optimizer, self.budget)
-        for progress in self.run():
-            save_checkpoint(checkpoint, self.model(), self._optimizer, self.budget)
+            self.turns = restore_checkpoint(checkpoint, self._state())
+        while self.turns < self.budget:
+            progress = self._run_stage()
+            save_checkpoint(checkpoint, self._state())
             yield progress
-        save_model(self.model(), folder)
+        save_models(self.models(), folder)
         checkpoint.unlink(missing_ok=True)
+
+    def _state(self) -> State:
+        start = self._start and str(self._start.resolve())
+        plan = {"algorithm": self.algorithm, "budget": self.budget, "start": start}
+        return State(self.model(), self._others, self._optimizer, plan)
 
     def _run_stage(self) -> Progress:
         """A stage's dialogues and random draws follow from the seed and the turns so far.
@@ -95,39 +126,62 @@ class Trainer:
         stage = self.turns * _STAGES // self.budget
         places = min(self.settings.batch_turns // _HORIZON, self.budget - self.turns)
         seeds = dialogue_seeds([self._seed, self.turns], places + 1)
-        environment = self._world.environment("train", seeds[1:], self.settings.mishear_rate)
         generator = torch.Generator().manual_seed(int(seeds[0]))
-        while self.turns * _STAGES // self.budget == stage and self.budget - self.turns >= places:
-            steps = min(_HORIZON, (self.budget - self.turns) // places)
-            rollout, last_value = collect(environment, self.policy, steps, generator)
-            diagnostics = self._update(rollout, last_value, generator)
-            self.turns += steps * places
+        if self._processes > 1:
+            self.policy.share_memory()
+            self._others.share_memory()
+        with spread(self._sampler, seeds[1:], self._processes) as sample:
+            while (left := self.budget - self.turns) >= places:
+                if self.turns * _STAGES // self.budget > stage:
+                    break
+                self._optimizer.set_rate(self.settings.learning_rate * left / self.budget)
+                steps = min(_HORIZON, left // places)
+                score, targets = self._lesson(sample(steps))
+                diagnostics = ppo_update(score, targets, self._optimizer, self._ppo, generator)
+                self.turns += steps * places
         if not all(weights.isfinite().all() for weights in self.policy.parameters()):
             raise InputError("Training diverged. Lower learning_rate.")
         return Progress(self.turns, diagnostics)
 
-    def _update(
-        self, rollout: Rollout, last_value: Tensor, generator: torch.Generator
-    ) -> Diagnostics:
-        for group in self._optimizer.param_groups:
-            group["lr"] = self.settings.learning_rate * (1 - self.turns / self.budget)
-        advantage = gae(
-            rewards=rollout.reward,
-            values=rollout.value,
-            terminated=rollout.terminated,
-            last_value=last_value,
+    def _advantages(self, rewards: np.ndarray, terminated: np.ndarray, values: Tensor) -> Tensor:
+        """`values` has one more step than the others."""
+        return gae(
+            rewards=self.policy.tensor(rewards),
+            values=values[:-1],
+            terminated=self.policy.tensor(terminated),
+            last_value=values[-1],
             gamma=self.settings.gamma,
             gae_lambda=self.settings.gae_lambda,
-        ).flatten()
-        batch = Rollout(*(column.flatten(0, 1) for column in rollout))
+        )
 
-        def score(rows: Tensor) -> Scores:
-            features, mask, chosen = (
-                column.index_select(0, rows)
-                for column in (batch.features, batch.mask, batch.chosen)
-            )
-            acts, value = self.policy(features, mask)
-            return Scores(acts.log_prob(chosen), acts.entropy(), value)
+    def _pretrain(self, policy: Policy, role: str, weight: float) -> None:
+        if self._start:
+            stored = load_model(self._start, role)
+            check_fit(stored, self._world, role)
+            for name in NETWORK_SETTINGS:
+                theirs = getattr(stored.policy.settings, name)
+                if theirs != getattr(policy.settings, name):
+                    raise InputError(f"{self._start} has {name} {theirs!r}. Leave that unset.")
+            policy.load_state_dict(stored.policy.state_dict())
+        elif epochs := self.settings.cloning_epochs:
+            clone(policy, self._world.demonstrations(role), epochs, weight)
 
-        targets = Targets(batch.log_prob, advantage, advantage + batch.value)
-        return ppo_update(score, targets, self._optimizer, self._ppo, generator)
+    def _add_networks(self) -> list[nn.Module]:
+        """Put further networks into `_others`, and return those that the optimiser trains."""
+        return []
+
+    def _prepare(self) -> None:
+        self._pretrain(self.policy, SYSTEM, self.settings.cloning_weight)
+        self._anchor = Anchor.at(self.policy, self.settings.anchor_coef)
+
+    def _sampler(self, seeds: np.ndarray) -> Sampler[Any]:
+        environment = self._world.environment("train", seeds, self.settings.mishear_rate)
+        return partial(collect, environment, self.policy, random_streams(seeds, 0))
+
+    def _lesson(self, rollout: Any) -> Lesson:
+        """What `ppo_update` needs of the sampler's rollout."""
+        values, log_prob = map(self.policy.tensor, (rollout.value, rollout.turns.log_prob))
+        advantage = self._advantages(rollout.reward, rollout.terminated, values)
+        targets = (log_prob, advantage, advantage + values[:-1])
+        score = scorer(self.policy, self._anchor, rollout.turns)
+        return score, Targets(*(column.flatten() for column in targets))

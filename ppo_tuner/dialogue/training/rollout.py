@@ -1,45 +1,120 @@
-"""Samples turns from a policy."""
+"""Samples turns from policies, here or in several processes."""
 
-from typing import NamedTuple
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple, TypeVar
 
+import numba
+import numpy as np
 import torch
-from torch import Tensor
 
-from ppo_tuner.dialogue.environment import Environment
+from ppo_tuner.dialogue.environment import Environment, Observation
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.rewards import reward
-from ppo_tuner.rl.distributions import MaskedBernoulli
+from ppo_tuner.dialogue.workers import started
+
+_Batch = TypeVar("_Batch")
+# Plays so many turns in each of its dialogues.
+Sampler = Callable[[int], _Batch]
+
+
+class Turns(NamedTuple):
+    """What one side saw and said. Each is [dialogue, ...], and in a rollout [time, ...]."""
+
+    features: np.ndarray
+    mask: np.ndarray
+    chosen: np.ndarray
+    log_prob: np.ndarray
 
 
 class Rollout(NamedTuple):
-    """Each is [time, dialogue, ...]."""
+    """Each is [time, dialogue]."""
 
-    features: Tensor
-    mask: Tensor
-    chosen: Tensor
-    log_prob: Tensor
-    value: Tensor
-    reward: Tensor
-    terminated: Tensor
+    turns: Turns
+    reward: np.ndarray
+    terminated: np.ndarray
+    value: np.ndarray  # one more in time: of where each dialogue stopped
 
 
-@torch.no_grad()
-def collect(
-    environment: Environment, policy: Policy, steps: int, generator: torch.Generator
-) -> tuple[Rollout, Tensor]:
-    """Play `steps` turns in every dialogue. Also returns the value of where each stopped."""
-    turns = []
-    # With batches this small, the cost of each torch call outweighs its arithmetic.
-    with torch.inference_mode():
-        for _ in range(steps):
-            features, mask = map(policy.tensor, environment.observe())
-            acts, value = policy(features, mask)
-            chosen = acts.sample(generator)
-            said = chosen.cpu().numpy()
-            step = environment.step(said)
-            paid, ended = map(policy.tensor, (reward(step, said, policy.settings), step.ended))
-            turns.append((features, mask, chosen, acts.logits, value, paid, ended))
-    features, mask, chosen, logits, value, paid, ended = map(torch.stack, zip(*turns, strict=True))
-    log_prob = MaskedBernoulli(logits, mask).log_prob(chosen)
-    _, last_value = policy(*map(policy.tensor, environment.observe()))
-    return Rollout(features, mask, chosen, log_prob, value, paid, ended), last_value
+@numba.njit(cache=True)
+def draw(chances: np.ndarray, mask: np.ndarray, streams: np.ndarray) -> tuple[Any, Any]:
+    """Each allowed act by its chance. Returns them, and each turn's log probability.
+
+    Each dialogue has its own stream, Knuth's 64-bit congruential one, so it plays the same
+    in any process. torch's generator alone would take longer than all of this.
+    """
+    chosen, log_prob = np.empty(mask.shape, np.bool_), np.empty(len(mask), np.float32)
+    for row in range(len(mask)):
+        state, likelihood = streams[row], 1.0
+        for act in range(mask.shape[1]):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            chance = chances[row, act] * mask[row, act]
+            said = np.int64(state >> np.uint64(11)) * 2.0**-53 < chance
+            chosen[row, act] = said
+            likelihood *= chance if said else 1.0 - chance
+        streams[row], log_prob[row] = state, np.log(likelihood)
+    return chosen, log_prob
+
+
+def random_streams(seeds: np.ndarray, salt: int) -> np.ndarray:
+    """For `draw`. Each speaker in a dialogue needs another salt."""
+    return np.asarray(seeds + np.uint64(salt))
+
+
+def chances_and_value(policy: Policy, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
+    logits, value = policy.outputs(policy.tensor(seen.features))
+    return logits.contiguous().sigmoid_().cpu().numpy(), value.cpu().numpy()
+
+
+def speak(policy: Policy, seen: Observation, streams: np.ndarray) -> tuple[Turns, np.ndarray]:
+    """A sampled turn for each dialogue, and the policy's value."""
+    chances, value = chances_and_value(policy, seen)
+    return Turns(*seen, *draw(chances, seen.mask, streams)), value
+
+
+def join(parts: Sequence[Any], combine: Callable[[Any], np.ndarray]) -> Any:
+    """Combine the arrays of named tuples, however nested, field by field."""
+    if isinstance(parts[0], np.ndarray):
+        return combine(parts)
+    return type(parts[0])(*(join(column, combine) for column in zip(*parts, strict=True)))
+
+
+@torch.inference_mode()
+def collect(environment: Environment, policy: Policy, streams: np.ndarray, steps: int) -> Rollout:
+    """Play `steps` turns in every dialogue."""
+    turns, rewards, endings, values = [], [], [], []
+    for _ in range(steps):
+        said, value = speak(policy, environment.observe(), streams)
+        step = environment.step(said.chosen)
+        turns.append(said)
+        rewards.append(reward(step, said.chosen, policy.settings))
+        endings.append(step.ended)
+        values.append(value)
+    values.append(chances_and_value(policy, environment.observe())[1])
+    return Rollout(join(turns, np.array), np.array(rewards), np.array(endings), np.array(values))
+
+
+def _serve(pipe: Connection, make: Callable[[np.ndarray], Sampler[Any]], seeds: np.ndarray) -> None:
+    sample = make(seeds)
+    while True:
+        pipe.send(sample(pipe.recv()))
+
+
+@contextlib.contextmanager
+def spread(
+    make: Callable[[np.ndarray], Sampler[_Batch]], seeds: np.ndarray, processes: int
+) -> Iterator[Sampler[_Batch]]:
+    """The sampler `make(seeds)`, split over processes. Its weights must be in shared memory."""
+    if processes == 1:
+        yield make(seeds)
+        return
+    make(seeds[:1])(1)  # compiles here, not in every worker
+    shares = np.array_split(seeds, min(processes, len(seeds)))
+    with started(_serve, [(make, share) for share in shares]) as workers:
+
+        def sample(steps: int) -> Any:
+            workers.send(steps)
+            return join(workers.gather(), lambda parts: np.concatenate(parts, 1))
+
+        yield sample

@@ -1,5 +1,6 @@
 """What every compiled world needs: the decorators and a random stream."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -15,21 +16,21 @@ Record: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _cache_folder() -> str:
-    """A folder named after the sources of all kernels.
+@functools.cache
+def _cache_folder(world: Path) -> str:
+    """A folder named after the sources of all of one world's kernels.
 
     numba checks only a function's own file, so it would keep stale code after a
     change to a function that it calls.
     """
-    here = Path(__file__).parent
+    here = Path(__file__)
     digest = hashlib.sha256()
-    for source in sorted(here.rglob("*.py")):
+    for source in here, *sorted(world.glob("*.py")):
         digest.update(source.read_bytes())
-    root = Path(getattr(numba.config, "CACHE_DIR", "") or here / "__pycache__")
+    root = Path(getattr(numba.config, "CACHE_DIR", "") or here.with_name("__pycache__"))
     return str(root / f"kernels-{digest.hexdigest()[:16]}")
 
 
-_CACHE_FOLDER = _cache_folder()
 # Without numba's runtime, passing an array costs no reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
@@ -43,7 +44,8 @@ def kernel(function: _Function) -> _Function:
 def entry(function: _Function) -> _Function:
     """Compile a function for Python to call, with its kernels, and cache it on disk."""
     config: Any = numba.config
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER
+    ours = _cache_folder(Path(function.__code__.co_filename).parent)
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, ours
     try:
         return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
     finally:
@@ -123,3 +125,11 @@ def any_member(random: Record, bits: int) -> int:
     for _ in range(below(random, count_bits(bits))):
         bits &= bits - 1
     return lowest(bits)
+
+
+def kept(keep: np.ndarray | None, size: int) -> np.ndarray:
+    """`Environment.observe`'s argument, as kernels need it."""
+    flags = np.zeros(size, bool)
+    if keep is not None:
+        flags[:] = keep
+    return flags

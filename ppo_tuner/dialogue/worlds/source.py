@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 import zlib
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 from typing import Any
 
 from ppo_tuner.errors import InputError
@@ -21,29 +21,34 @@ class Source:
         self.path = path
         try:
             if path.is_dir():
-                folders = [path / place for place in reversed(_PLACES) if (path / place).is_dir()]
-                names = [str(file) for folder in folders for file in folder.iterdir()]
-                self._places = {Path(name).name.lower(): name for name in names}
+                files = [str(file) for file in self._files_of_folder()]
             else:
                 with zipfile.ZipFile(path) as archive:
-                    names = archive.namelist()
-                self._places = {PurePosixPath(name).name.lower(): name for name in names}
+                    files = archive.namelist()
+            self.places = self._name(files)  # by name
         except _UNREADABLE as error:
             raise InputError(
                 f"{path} is neither a folder nor a whole zip archive ({error})."
             ) from None
 
+    def _files_of_folder(self) -> list[Path]:
+        folders = [self.path / place for place in reversed(_PLACES)]
+        return [file for folder in folders if folder.is_dir() for file in folder.iterdir()]
+
+    def _name(self, files: list[str]) -> dict[str, str]:
+        return {PurePath(file).name.lower(): file for file in files}
+
     def __contains__(self, name: str) -> bool:
-        return name in self._places
+        return name in self.places
 
     def read(self, name: str, limit: int) -> bytes:
         if name not in self:
             raise InputError(f"{self.path} lacks {name}.")
         try:
             if self.path.is_dir():
-                self._check_size(name, Path(self._places[name]).stat().st_size, limit)
-                return Path(self._places[name]).read_bytes()
-            return self._unpack(self.path, self._places[name], limit)
+                self._check_size(name, Path(self.places[name]).stat().st_size, limit)
+                return Path(self.places[name]).read_bytes()
+            return self._unpack(self.path, self.places[name], limit)
         except _UNREADABLE as error:
             raise self._damaged(name, error) from None
 

@@ -89,13 +89,12 @@ def write_acts(lexicon: Lexicon, acts: Sequence[Sequence[str]], turn: Record) ->
     turn["count"] = count
 
 
+def text_label(domain: int, intent: int, slot: int) -> tuple[str, str, str]:
+    """The inverse of `code_label`."""
+    name = o.DOMAIN_NAMES[domain]
+    return o.INTENT_NAMES[intent], name if domain == o.GENERAL else name.title(), _ACT_SLOTS[slot]
+
+
 def read_acts(lexicon: Lexicon, turn: Record) -> list[list[str]]:
-    return [
-        [
-            o.INTENT_NAMES[intent],
-            "general" if domain == o.GENERAL else o.DOMAIN_NAMES[domain].title(),
-            _ACT_SLOTS[slot],
-            lexicon.text(value),
-        ]
-        for domain, intent, slot, value in turn["items"][: turn["count"]].tolist()
-    ]
+    acts = turn["items"][: turn["count"]].tolist()
+    return [[*text_label(*label), lexicon.text(value)] for *label, value in acts]

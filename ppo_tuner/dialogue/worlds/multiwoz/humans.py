@@ -1,8 +1,8 @@
 """MultiWOZ's human dialogues, as our tracker sees them and in our vocabulary."""
 
 import logging
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
 _log = logging.getLogger(__name__)
+
+_Item = TypeVar("_Item")
 
 TRAINING_FILE, VALIDATION_FILE = "train.json.zip", "val.json.zip"
 LIMIT = 1024  # MiB; the training dialogues unpack to a fifth of it
@@ -30,7 +32,7 @@ def choose_file(source: Source) -> str:
     return VALIDATION_FILE
 
 
-def _acts(turn: dict[str, Any]) -> list[list[str]]:
+def labelled_acts(turn: dict[str, Any]) -> list[list[str]]:
     return [
         [label.partition("-")[2], label.partition("-")[0], slot, value]
         for label, pairs in turn.get("dialog_act", {}).items()
@@ -42,24 +44,29 @@ def _turns(start: Listener, log: list[dict[str, Any]]) -> Iterator[tuple[np.ndar
     listener = start
     said: list[list[str]] = []
     for user, system in zip(log[::2], log[1::2], strict=False):
-        listener = listener.after(said, _acts(user), system["metadata"])
+        listener = listener.after(said, labelled_acts(user), system["metadata"])
         features, mask = listener.seen.features[0], listener.seen.mask[0]
-        chosen = nearest_bits(_acts(system)) & mask
+        chosen = nearest_bits(labelled_acts(system)) & mask
         said = listener.word(chosen)
         # The rest are farewells, unlabelled, or at odds with the database.
         if chosen.any():
             yield features, mask, chosen
 
 
-def read_demonstrations(source: Source, name: str, start: Listener) -> Demonstrations:
+def read_logs(source: Source, name: str, read: Callable[[Any], Iterable[_Item]]) -> list[_Item]:
+    """All that `read` makes of each dialogue."""
     dialogues = source.read_json(name, LIMIT)
     try:
-        turns = [turn for dialogue in dialogues.values() for turn in _turns(start, dialogue["log"])]
+        return [item for dialogue in dialogues.values() for item in read(dialogue)]
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{name} in {source.path} is not in MultiWOZ's format ({error!r}). "
             "`ppo-tuner data fetch multiwoz` gets the right file."
         ) from None
+
+
+def read_demonstrations(source: Source, name: str, start: Listener) -> Demonstrations:
+    turns = read_logs(source, name, lambda dialogue: _turns(start, dialogue["log"]))
     if not turns:
         raise InputError(f"{name} in {source.path} has no dialog_act labels. Use ConvLab-2's copy.")
     return Demonstrations(*map(np.stack, zip(*turns, strict=True)))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ppo_tuner.dialogue.environment import CLEAN_F1, MOST_CLEAN_ACTS
 from ppo_tuner.dialogue.worlds.compiled import Record, count_bits, has, kernel, lowest
 from ppo_tuner.dialogue.worlds.multiwoz.acts import states_a_fact
 from ppo_tuner.dialogue.worlds.multiwoz.database import NO_ROW, Database, cell, next_match
@@ -44,9 +45,6 @@ from ppo_tuner.dialogue.worlds.multiwoz.reactions import conflicts
 from ppo_tuner.dialogue.worlds.multiwoz.similarity import resembles
 from ppo_tuner.dialogue.worlds.multiwoz.user import first_unfinished
 from ppo_tuner.dialogue.worlds.multiwoz.values import DONT_CARE, EMPTY, FIRST_REF, NONE, UNKNOWN
-
-CLEAN_F1 = 0.8
-MOST_CLEAN_ACTS = 6
 
 # Slots whose values have a format that "none" does not fit.
 _FORMATTED = bits(

@@ -10,7 +10,7 @@ from ppo_tuner.dialogue.worlds.compiled import Record, entry
 from ppo_tuner.dialogue.worlds.multiwoz.acts import ACTS
 from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts, write_acts
 from ppo_tuner.dialogue.worlds.multiwoz.database import Database
-from ppo_tuner.dialogue.worlds.multiwoz.features import FEATURE_NAMES, write_features
+from ppo_tuner.dialogue.worlds.multiwoz.features import write_features
 from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     CONSTRAINTS,
     DETAILS,
@@ -20,6 +20,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     SLOTS,
     members,
 )
+from ppo_tuner.dialogue.worlds.multiwoz.simulator import blank_observation
 from ppo_tuner.dialogue.worlds.multiwoz.tracker import (
     TRACKER,
     believe,
@@ -88,9 +89,7 @@ class Listener:
         """Before anybody has spoken."""
         self._db, self._lexicon = db, lexicon
         self._state = np.zeros(1, _STATE)
-        self.seen = Observation(
-            np.zeros((1, len(FEATURE_NAMES)), bool), np.zeros((1, len(ACT_NAMES)), bool)
-        )
+        self.seen = blank_observation(1)
 
     def after(self, system: TextActs, user: TextActs, belief_state: BeliefState) -> "Listener":
         """One exchange later."""

@@ -3,7 +3,8 @@
 from ppo_tuner.dialogue.worlds.compiled import Record, count_bits, has, kernel
 from ppo_tuner.dialogue.worlds.multiwoz.database import NO_ROW, Database
 from ppo_tuner.dialogue.worlds.multiwoz.judge import booking_score, false_informs
-from ppo_tuner.dialogue.worlds.multiwoz.ontology import VENUES
+from ppo_tuner.dialogue.worlds.multiwoz.ontology import BOOKING, GENERAL, INFORM, REQUEST, VENUES
+from ppo_tuner.dialogue.worlds.multiwoz.tracker import FILLED, OPEN, TOLD, UNMATCHED
 
 
 @kernel
@@ -28,3 +29,25 @@ def slips_made(db: Database, goal: Record, judge: Record) -> int:
         if judge.booked_row[domain] != NO_ROW:
             slips += not has(goal.booking_set, domain) or booking_score(db, goal, judge, domain) < 1
     return slips
+
+
+@kernel
+def clumsiness(tracker: Record, said: Record) -> int:
+    """1 if the turn strays to another domain, asks what is known or says a thing again.
+
+    No metric counts these, but a person would mind. A cost for each act would teach a new
+    policy, whose acts are random, to keep silent. Call it before tracking the turn.
+    """
+    slips, notes = 0, tracker.notes
+    for index in range(said.count):
+        act = said.items[index]
+        domain = tracker.topic if act.domain == BOOKING else act.domain
+        if domain == GENERAL:
+            continue
+        if domain != tracker.domain:
+            slips += 1
+        elif act.intent == REQUEST:
+            slips += has(notes[FILLED, domain] & ~notes[UNMATCHED, domain], act.slot)
+        elif act.intent == INFORM:
+            slips += has(notes[TOLD, domain] & ~notes[OPEN, domain], act.slot)
+    return min(slips, 1)

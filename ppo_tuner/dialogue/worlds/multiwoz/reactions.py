@@ -65,7 +65,7 @@ def conflicts(slot: int, wanted: int, offered: int) -> bool:
 
 
 @kernel
-def _wanted(goal: Record, user: Record, domain: int, slot: int) -> int:
+def wanted_value(goal: Record, user: Record, domain: int, slot: int) -> int:
     """The constraint or booking detail for a slot, or EMPTY."""
     constraint = active_constraint(goal, user, domain, slot)
     return constraint if constraint != EMPTY else goal.details[domain, slot]
@@ -96,7 +96,7 @@ def _on_facts(random: Record, goal: Record, user: Record, domain: int, group: np
         slot = _slot_in(domain, act.slot)
         if slot == _SKIPPED:
             continue
-        wanted = _wanted(goal, user, domain, slot)
+        wanted = wanted_value(goal, user, domain, slot)
         if slot == CHOICE and act.value != FIRST_COUNT + 1:
             push(random, user.agenda, domain, INFORM, CHOICE, ANY)
         elif has(goal.requests[domain], slot):
@@ -126,7 +126,7 @@ def _on_request(random: Record, goal: Record, user: Record, domain: int, group: 
         slot = _slot_in(domain, act.slot)
         if slot == _SKIPPED or has(goal.requests[domain], slot):
             continue
-        value = _wanted(goal, user, domain, slot)
+        value = wanted_value(goal, user, domain, slot)
         if value == EMPTY:
             is_place = domain == TAXI and slot in (DEPARTURE, DESTINATION)
             value = _taxi_place(goal, slot) if is_place else DONT_CARE
@@ -135,7 +135,7 @@ def _on_request(random: Record, goal: Record, user: Record, domain: int, group: 
 
 @kernel
 def _on_select(random: Record, goal: Record, user: Record, domain: int, group: np.ndarray) -> None:
-    wanted = _wanted(goal, user, domain, group[0].slot)
+    wanted = wanted_value(goal, user, domain, group[0].slot)
     if wanted != EMPTY:
         push(random, user.agenda, domain, INFORM, group[0].slot, wanted)
     elif not is_busy(user.agenda, domain):

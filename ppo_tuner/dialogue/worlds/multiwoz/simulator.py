@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import SPLITS, VERDICT, Observation, Step
-from ppo_tuner.dialogue.worlds.compiled import RANDOM, Record, below, entry, kernel, mix
+from ppo_tuner.dialogue.environment import SPLITS, Observation, Step, check_acts
+from ppo_tuner.dialogue.worlds.compiled import RANDOM, Record, below, entry, kept, kernel, mix
 from ppo_tuner.dialogue.worlds.multiwoz.acts import ACTS
 from ppo_tuner.dialogue.worlds.multiwoz.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.features import FEATURE_NAMES, write_features
@@ -18,7 +18,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.judge import (
     watch_user,
 )
 from ppo_tuner.dialogue.worlds.multiwoz.ontology import TAXI
-from ppo_tuner.dialogue.worlds.multiwoz.progress import slips_made, steps_done
+from ppo_tuner.dialogue.worlds.multiwoz.progress import clumsiness, slips_made, steps_done
 from ppo_tuner.dialogue.worlds.multiwoz.sampler import draw_goal
 from ppo_tuner.dialogue.worlds.multiwoz.tracker import (
     TRACKER,
@@ -33,6 +33,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import (
     write_mask,
     write_turn,
 )
+from ppo_tuner.errors import InputError
 
 DIALOGUE = np.dtype(
     [
@@ -54,9 +55,7 @@ DIALOGUE = np.dtype(
 
 
 @kernel
-def begin(db: Database, dialogue: Record) -> None:
-    """Ready all parts for `dialogue.goal`. Nobody has spoken yet."""
-    start_user(dialogue.random, dialogue.goal, dialogue.user)
+def start_system(db: Database, dialogue: Record) -> None:
     start_tracker(db, dialogue.tracker)
     dialogue.tracker.first_match[TAXI] = below(dialogue.random, db.size[TAXI])
     start_judge(dialogue.judge)
@@ -64,14 +63,31 @@ def begin(db: Database, dialogue: Record) -> None:
 
 
 @kernel
-def play_user(db: Database, dialogue: Record) -> None:
-    goal, user = dialogue.goal, dialogue.user
-    respond(dialogue.random, goal, user, dialogue.system_turn, dialogue.user_turn)
+def begin(db: Database, dialogue: Record) -> None:
+    """Ready all parts for `dialogue.goal`. Nobody has spoken yet."""
+    start_user(dialogue.random, dialogue.goal, dialogue.user)
+    start_system(db, dialogue)
+
+
+@kernel
+def pass_on(db: Database, dialogue: Record) -> None:
+    """Bring the user's turn to the judge and the tracker."""
     watch_user(dialogue.judge, dialogue.user_turn)
     mishear(dialogue.random, db, dialogue.mishear_rate, dialogue.user_turn, dialogue.as_heard)
     track_user(db, dialogue.tracker, dialogue.as_heard)
-    dialogue.steps_done = steps_done(db, goal, user, dialogue.judge)
-    dialogue.slips_made = slips_made(db, goal, dialogue.judge)
+
+
+@kernel
+def take_stock(db: Database, dialogue: Record) -> None:
+    dialogue.steps_done = steps_done(db, dialogue.goal, dialogue.user, dialogue.judge)
+    dialogue.slips_made = slips_made(db, dialogue.goal, dialogue.judge)
+
+
+@kernel
+def play_user(db: Database, dialogue: Record) -> None:
+    respond(dialogue.random, dialogue.goal, dialogue.user, dialogue.system_turn, dialogue.user_turn)
+    pass_on(db, dialogue)
+    take_stock(db, dialogue)
 
 
 @kernel
@@ -83,12 +99,18 @@ def play_exchange(db: Database, dialogue: Record) -> None:
 
 
 @kernel
-def _restart(db: Database, frequencies: Frequencies, split: int, dialogue: Record) -> None:
+def reseed(dialogue: Record) -> None:
     dialogue.random.state = mix(dialogue.seed, 1)
     dialogue.seed = mix(dialogue.seed, 2)
-    draw_goal(dialogue.random, db, frequencies, split, dialogue.goal)
-    begin(db, dialogue)
-    play_user(db, dialogue)
+
+
+@entry
+def draw_goals(
+    db: Database, frequencies: Frequencies, split: int, dialogues: np.ndarray, places: np.ndarray
+) -> None:
+    for place in places:
+        reseed(dialogues[place])
+        draw_goal(dialogues[place].random, db, frequencies, split, dialogues[place].goal)
 
 
 @entry
@@ -98,28 +120,40 @@ def _step_all(db: Database, dialogues: np.ndarray, packed: np.ndarray, step: Ste
             continue
         done, slips = dialogue.steps_done, dialogue.slips_made
         write_turn(db, dialogue.tracker, packed[index], dialogue.system_turn)
+        clumsy = clumsiness(dialogue.tracker, dialogue.system_turn)
         play_exchange(db, dialogue)
         step.progress[index] = dialogue.steps_done - done
-        step.slips[index] = dialogue.slips_made - slips
+        step.slips[index] = dialogue.slips_made - slips + clumsy
         if has_left(dialogue.user):
             step.ended[index] = True
             give_verdict(db, dialogue.goal, dialogue.user, dialogue.judge, step.verdicts[index])
 
 
 @entry
-def _observe_all(
-    db: Database,
-    frequencies: Frequencies,
-    split: int,
-    dialogues: np.ndarray,
-    keep: np.ndarray,
-    seen: Observation,
-) -> None:
+def _observe_all(db: Database, dialogues: np.ndarray, fresh: np.ndarray, seen: Observation) -> None:
     for index, dialogue in enumerate(dialogues):
-        if has_left(dialogue.user) and not keep[index]:
-            _restart(db, frequencies, split, dialogue)
+        if fresh[index]:
+            begin(db, dialogue)
+            play_user(db, dialogue)
         write_features(dialogue.tracker, seen.features[index])
         write_mask(dialogue.tracker, seen.mask[index])
+
+
+def new_dialogues(seeds: np.ndarray, mishear_rate: float) -> np.ndarray:
+    dialogues = np.zeros(len(seeds), DIALOGUE)
+    dialogues["seed"], dialogues["mishear_rate"] = seeds, mishear_rate
+    return dialogues
+
+
+def split_number(split: str) -> int:
+    if split not in SPLITS:
+        raise InputError(f"The split is {split!r}. Give one of {', '.join(SPLITS)}.")
+    return SPLITS.index(split)
+
+
+def blank_observation(size: int) -> Observation:
+    features = np.zeros((size, len(FEATURE_NAMES)), bool)
+    return Observation(features, np.zeros((size, len(ACT_NAMES)), bool))
 
 
 class Simulator:
@@ -133,33 +167,20 @@ class Simulator:
         seeds: np.ndarray,
         mishear_rate: float,
     ) -> None:
-        self._db, self._frequencies, self._split = db, frequencies, SPLITS.index(split)
+        self._db, self._frequencies, self._split = db, frequencies, split_number(split)
+        self.dialogues = new_dialogues(seeds, mishear_rate)
         # An empty agenda means that the user has left, so the first look starts them all.
-        self.dialogues = np.zeros(len(seeds), DIALOGUE)
-        self.dialogues["seed"], self.dialogues["mishear_rate"] = seeds, mishear_rate
+        self._agenda_sizes = self.dialogues["user"]["agenda"]["stack"]["count"]
 
     def observe(self, keep: np.ndarray | None = None) -> Observation:
         size = len(self.dialogues)
-        kept = np.zeros(size, bool)
-        if keep is not None:
-            kept[:] = keep
-        seen = Observation(
-            features=np.zeros((size, len(FEATURE_NAMES)), bool),
-            mask=np.empty((size, len(ACT_NAMES)), bool),
-        )
-        _observe_all(self._db, self._frequencies, self._split, self.dialogues, kept, seen)
+        fresh, seen = (self._agenda_sizes == 0) & ~kept(keep, size), blank_observation(size)
+        draw_goals(self._db, self._frequencies, self._split, self.dialogues, np.flatnonzero(fresh))
+        _observe_all(self._db, self.dialogues, fresh, seen)
         return seen
 
     def step(self, chosen: np.ndarray) -> Step:
-        size = len(self.dialogues)
-        # Kernels check no bounds.
-        if chosen.shape != (size, len(ACT_NAMES)):
-            raise ValueError(f"Acts have shape {chosen.shape}; give {(size, len(ACT_NAMES))}.")
-        step = Step(
-            ended=np.zeros(size, bool),
-            verdicts=np.zeros(size, VERDICT),
-            progress=np.zeros(size, np.float32),
-            slips=np.zeros(size, np.float32),
-        )
+        check_acts(chosen, len(self.dialogues), len(ACT_NAMES))
+        step = Step.blank(len(self.dialogues))
         _step_all(self._db, self.dialogues, pack_acts(chosen), step)
         return step

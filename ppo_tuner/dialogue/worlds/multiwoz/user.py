@@ -67,16 +67,23 @@ def _stack_constraints(random: Record, goal: Record, user: Record, domain: int) 
 
 
 @kernel
-def start_user(random: Record, goal: Record, user: Record) -> None:
+def start_wishes(goal: Record, user: Record) -> None:
+    """Nothing is answered or booked yet."""
     user.turns, user.focus = 0, NO_DOMAIN
     user.doomed_set, user.unbooked_set = goal.doomed_set, goal.booking_set
-    leave_only_bye(user.agenda)
-    for nth in range(goal.domain_count - 1, -1, -1):
+    for nth in range(goal.domain_count):
         domain = goal.domains[nth]
         user.unanswered[domain] = goal.requests[domain]
         for slot in range(SLOTS):
             user.answers[domain, slot] = UNKNOWN if has(goal.requests[domain], slot) else EMPTY
-        _stack_constraints(random, goal, user, domain)
+
+
+@kernel
+def start_user(random: Record, goal: Record, user: Record) -> None:
+    start_wishes(goal, user)
+    leave_only_bye(user.agenda)
+    for nth in range(goal.domain_count - 1, -1, -1):
+        _stack_constraints(random, goal, user, goal.domains[nth])
 
 
 @kernel

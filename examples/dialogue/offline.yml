@@ -1,0 +1,18 @@
+# ppo-tuner data fetch multiwoz
+# ppo-tuner run examples/dialogue/offline.yml --data data/multiwoz
+# For nnictl, put the data's full path in PPO_TUNER_DATA.
+experimentName: offline dialogue policy
+searchSpaceFile: ../../search_spaces/offline.json
+
+trialCommand: python -m ppo_tuner.trials.dialogue --algo offline --turns 400000
+trialConcurrency: 2
+maxTrialNumber: 16
+
+tuner:
+  className: ppo_tuner.PPOTuner
+  codeDirectory: .
+  classArgs:
+    optimize_mode: maximize
+
+trainingService:
+  platform: local

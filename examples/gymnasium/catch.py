@@ -1,0 +1,31 @@
+"""A small task from pixels: move the paddle under a falling ball. Returns 1 for a catch, else -1."""
+
+import gymnasium
+import numpy as np
+
+CELLS, PIXELS = 6, 6  # a side of the board, and of a cell
+
+
+class Catch(gymnasium.Env):
+    action_space = gymnasium.spaces.Discrete(3)  # left, stay, right
+    observation_space = gymnasium.spaces.Box(0, 255, (CELLS * PIXELS, CELLS * PIXELS, 1), np.uint8)
+
+    def picture(self):
+        board = np.zeros((CELLS, CELLS, 1), np.uint8)
+        board[-1, self.paddle], board[self.height, self.column] = 128, 255
+        return board.repeat(PIXELS, 0).repeat(PIXELS, 1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.height, (self.column, self.paddle) = 0, self.np_random.integers(CELLS, size=2)
+        return self.picture(), {}
+
+    def step(self, action):
+        self.paddle = min(max(self.paddle + action - 1, 0), CELLS - 1)
+        self.height += 1
+        landed = self.height == CELLS - 1
+        reward = (1.0 if self.paddle == self.column else -1.0) * landed
+        return self.picture(), reward, landed, False, {}
+
+
+gymnasium.register("Catch-v0", Catch)

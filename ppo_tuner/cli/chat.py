@@ -1,0 +1,100 @@
+"""The command that lets a person talk to a policy, or watch it."""
+
+import contextlib
+from collections.abc import Callable
+from itertools import cycle
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ppo_tuner.cli.common import Data
+from ppo_tuner.cli.dialogue import Split, System, learned
+from ppo_tuner.errors import InputError
+
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue.environment import Actor
+    from ppo_tuner.dialogue.talk.conversation import Talk
+
+
+def chat(
+    model: System,
+    data: Data = None,
+    split: Split = None,
+    watch: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Print N simulated dialogues instead.")
+    ] = 0,
+) -> None:
+    """Play the user against a policy. Tab completes topics, slots and values."""
+    from ppo_tuner.dialogue.environment import SYSTEM, dialogue_seeds
+    from ppo_tuner.dialogue.evaluation import GOAL_SEED
+    from ppo_tuner.dialogue.talk.conversation import talk_in, transcribe
+    from ppo_tuner.dialogue.worlds import open_world
+
+    world = open_world(data)
+    system = learned(model, world, SYSTEM) or world.scripted_system()
+    split = split or world.final_split
+    if not watch:
+        print(f"The system answers from {world.origin.data}.")
+        _converse(talk_in(world, split), system)
+    for nth, seed in enumerate(dialogue_seeds(GOAL_SEED, watch), 1):
+        goal, turns, fault = transcribe(world, system, split, seed)
+        _show(f"Dialogue {nth}, on {world.origin.data}")
+        for label, lines in (("Goal",), goal), (("User", "System"), turns):
+            for speaker, line in zip(cycle(label), lines):
+                _show(f"  {speaker + ':':<8}{line}")
+        _show(f"  {fault or 'A clean success'}.\n")
+
+
+def _show(text: str) -> None:
+    """Values come from the data, and must not steer the terminal."""
+    print("".join(letter for letter in text if letter.isprintable() or letter == "\n"))
+
+
+def _offer_completion(complete: Callable[[str], list[str]]) -> None:
+    with contextlib.suppress(ImportError):  # Windows has none
+        import readline
+
+        def nth_option(_word: str, nth: int) -> str | None:
+            options = complete(readline.get_line_buffer()[: readline.get_endidx()])
+            return options[nth] if nth < len(options) else None
+
+        readline.set_completer(nth_option)
+        readline.set_completer_delims(" \t,=")
+        is_libedit = "libedit" in (readline.__doc__ or "")
+        readline.parse_and_bind("bind ^I rl_complete" if is_libedit else "tab: complete")
+
+
+def _converse(talk: "Talk", system: "Actor") -> None:
+    from ppo_tuner.dialogue.talk.typed import Reader
+    from ppo_tuner.dialogue.talk.words import sentences
+
+    vocabulary, topic = talk.vocabulary(), ""
+    reader = Reader(vocabulary, talk.replies)
+    _offer_completion(lambda line: reader.complete(line, topic))
+    replies = f"Reply with {', '.join(talk.replies)}. " if talk.replies else ""
+    usage = (
+        f"Name a topic, give values and ask questions, as in: {talk.example}\n"
+        f"{replies}Tab completes; help lists the topics; new starts again; bye ends."
+    )
+    _show(usage)
+    while True:
+        try:
+            line = input("You:    ").strip()
+        except (EOFError, KeyboardInterrupt):
+            line = "bye"
+            print()
+        if line.lower() in ("bye", "quit", "exit"):
+            return print("System: Goodbye.")
+        if line.lower() == "new":
+            talk.restart()
+            topic = ""
+        elif line.lower() in ("help", "?"):
+            _show(f"{usage}\nTopics: {', '.join(vocabulary)}")
+        elif line:
+            try:
+                acts = reader.read(line, topic)
+            except InputError as error:
+                _show(str(error))
+                continue
+            reply, topic = talk.answer(system, acts), talk.topic(acts[0].topic)
+            _show(f"System: {sentences(reply, False, topic)}")

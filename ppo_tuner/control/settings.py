@@ -1,0 +1,49 @@
+"""Everything that a search space or a parameter file can set for the Gymnasium trial."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.parameters import Parameters, number, one_of, whole
+
+TABLE, VECTOR, IMAGE = "discrete", "vector", "image"
+PLACES = 16  # environments that run side by side
+_DEFAULTS: dict[str, dict[str, Any]] = {TABLE: {"learning_rate": 0.05}, IMAGE: {"epochs": 4}}
+_IDLE = {TABLE: {"hidden_size", "layers"}, IMAGE: {"layers", "critic"}}
+
+
+@dataclass(frozen=True)
+class Settings(Parameters):
+    """docs/gymnasium.md explains each."""
+
+    learning_rate: float = number(1e-3, 1e-8, 10)
+    batch_steps: int = whole(1024, PLACES, 1_048_576)
+    minibatch_size: int = whole(128, 1, 1_048_576)
+    epochs: int = whole(10, 1, 100)
+    clip_range: float = number(0.2, 1e-3, 10)
+    gamma: float = number(0.99, 0, 1)
+    gae_lambda: float = number(0.95, 0, 1)
+    entropy_coef: float = number(0.01, 0, 10)
+    value_coef: float = number(0.5, 0, 100)
+    max_grad_norm: float = number(0.5, 1e-6, 1e6)
+    hidden_size: int = whole(64, 1, 4096)
+    layers: int = whole(2, 0, 16)
+    critic: str = one_of("network", "network", "linear")
+
+
+def kind_of(space: spaces.Space[Any]) -> str:
+    if isinstance(space, spaces.Discrete):
+        return TABLE
+    is_picture = isinstance(space, spaces.Box) and space.dtype == np.uint8
+    return IMAGE if is_picture and len(space.shape or ()) in (2, 3) else VECTOR
+
+
+def read_settings(parameters: Mapping[str, Any], observations: spaces.Space[Any]) -> Settings:
+    kind = kind_of(observations)
+    if idle := sorted(_IDLE.get(kind, set()) & {str(key).lower() for key in parameters}):
+        raise InputError(f"{idle[0]} has no effect where observations are {kind}. Drop it.")
+    return Settings.from_parameters(parameters, **_DEFAULTS.get(kind, {}))

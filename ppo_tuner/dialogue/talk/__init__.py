@@ -1,0 +1,1 @@
+"""Dialogues in plain words: to watch, and to take part in."""

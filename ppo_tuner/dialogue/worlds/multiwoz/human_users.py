@@ -1,0 +1,153 @@
+"""The users of MultiWOZ's human dialogues: their goals, and their turns in our vocabulary."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ppo_tuner.dialogue.cache import Arrays
+from ppo_tuner.dialogue.environment import Demonstrations, Observation
+from ppo_tuner.dialogue.worlds.compiled import Record, entry
+from ppo_tuner.dialogue.worlds.multiwoz import memory as mind
+from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.codec import code_label, write_acts
+from ppo_tuner.dialogue.worlds.multiwoz.database import NO_ROW, Database, next_match
+from ppo_tuner.dialogue.worlds.multiwoz.duet import blank_user_observation
+from ppo_tuner.dialogue.worlds.multiwoz.goal import GOAL, MAX_DOMAINS, TRAIN_GOALS, split_of
+from ppo_tuner.dialogue.worlds.multiwoz.humans import labelled_acts, read_logs
+from ppo_tuner.dialogue.worlds.multiwoz.simulator import DIALOGUE
+from ppo_tuner.dialogue.worlds.multiwoz.values import Lexicon
+from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.errors import InputError
+
+Label = tuple[int, int, int]  # domain, intent, slot
+_ACT_INDEX = {tuple(label): index for index, label in enumerate(mind.USER_ACTS.tolist())}
+
+
+def _labels(turn: dict[str, Any]) -> list[Label]:
+    labels = (code_label(*act[:3]) for act in labelled_acts(turn))
+    return [label for label in labels if label and label[0] < o.DOMAINS]
+
+
+def _write_values(lexicon: Lexicon, given: dict[str, Any], allowed: int, into: np.ndarray) -> None:
+    for slot in o.members(allowed):
+        into[slot] = lexicon.code(str(given.get(o.SLOT_NAMES[slot], "")))
+
+
+def _goal(lexicon: Lexicon, wishes: dict[str, Any], spoken: list[list[Label]]) -> Record | None:
+    """Its domains are in the order in which the user came to them."""
+    wanted = [domain for domain in range(o.DOMAINS) if wishes.get(o.DOMAIN_NAMES[domain])]
+    mentioned = [label[0] for labels in spoken for label in labels if label[0] in wanted]
+    domains = list(dict.fromkeys([*mentioned, *wanted]))
+    if not 1 <= len(domains) <= MAX_DOMAINS:
+        return None
+    goal = np.zeros(1, GOAL)[0]
+    goal["domain_count"], goal["domain_set"] = len(domains), o.bits(domains)
+    goal["domains"] = [*domains, *[o.NO_DOMAIN] * (MAX_DOMAINS - len(domains))]
+    for domain in domains:
+        part = wishes[o.DOMAIN_NAMES[domain]]
+        for key, allowed, field in (
+            ("info", o.CONSTRAINTS, "constraints"),
+            ("fail_info", o.CONSTRAINTS, "doomed"),
+            ("book", o.DETAILS, "details"),
+        ):
+            _write_values(lexicon, part.get(key, {}), allowed[domain], goal[field][domain])
+        goal["doomed_set"] |= int(goal["doomed"][domain].any()) << domain
+        goal["booking_set"] |= int(goal["details"][domain].any()) << domain
+        asked = [s for s in o.members(o.COLUMNS[domain]) if o.SLOT_NAMES[s] in part.get("reqt", ())]
+        slots = [*asked, *np.flatnonzero(goal["details"][domain])]
+        goal["requests"][domain], goal["wish_count"][domain] = o.bits(asked), len(slots)
+        goal["wishes"][domain, : len(slots)] = slots
+    return goal
+
+
+def _made_up_goals(db: Database, lexicon: Lexicon, logged: list[Record]) -> Iterator[Record]:
+    """For domains that the database has and the logs lack: find a row, and ask about it."""
+    random = np.random.default_rng(0)
+    covered = np.bitwise_or.reduce([0, *(goal["domain_set"] for goal in logged)])
+    for domain in o.members(~int(covered) & (1 << o.DOMAINS) - 1):
+        constraints, columns = o.CONSTRAINTS[domain], o.COLUMNS[domain]
+        for row in db.start[domain] + random.integers(db.size[domain], size=len(logged) // 10):
+            given, asked = (
+                [slot for slot in o.members(slots) if random.random() < 0.5]
+                for slots in (columns & constraints, columns & ~constraints)
+            )
+            info = {o.SLOT_NAMES[slot]: lexicon.text(db.cells[row, slot]) for slot in given}
+            part = {"info": info, "reqt": [o.SLOT_NAMES[slot] for slot in asked]}
+            if asked:
+                yield _goal(lexicon, {o.DOMAIN_NAMES[domain]: part}, [])
+
+
+@entry
+def _is_playable(db: Database, goal: Record) -> bool:
+    """A training goal that a row meets, and none of whose doomed constraints one does."""
+    for nth in range(goal.domain_count):
+        domain = goal.domains[nth]
+        if next_match(db, domain, goal.constraints[domain], NO_ROW) == NO_ROW:
+            return False
+        doomed = goal.doomed_set >> domain & 1
+        if doomed and next_match(db, domain, goal.doomed[domain], NO_ROW) != NO_ROW:
+            return False
+    return split_of(goal) == TRAIN_GOALS
+
+
+@entry
+def _replay(
+    dialogue: Record, memory: Record, domain: int, seen: Observation, chosen: np.ndarray
+) -> None:
+    """Hear the system's turn, turn to `domain` if one is given, look, and say what is allowed."""
+    goal, user = dialogue.goal, dialogue.user
+    if user.turns == 0:
+        mind.start_memory(goal, user, memory)
+    spoken_of = memory.domain
+    mind.hear(goal, user, memory, dialogue.system_turn)
+    if domain != o.NO_DOMAIN:
+        if spoken_of not in (domain, o.NO_DOMAIN) and user.turns:
+            # Labels miss much, so a domain that a person has left counts as finished.
+            memory.unvoiced[spoken_of] = user.unanswered[spoken_of] = 0
+            user.unbooked_set &= ~(1 << spoken_of)
+        mind.attend(memory, domain)
+    mind.write_features(user, memory, seen.features[0])
+    mind.write_mask(goal, user, memory, seen.mask[0])
+    for act in range(len(chosen)):
+        chosen[act] &= seen.mask[0, act]
+    mind.say(goal, user, memory, chosen, dialogue.user_turn)
+    user.turns += 1
+
+
+def _turns(
+    lexicon: Lexicon, goal: Record, log: list[dict[str, Any]], spoken: list[list[Label]]
+) -> Iterator[tuple[np.ndarray, ...]]:
+    dialogue, memory = np.zeros(1, DIALOGUE)[0], np.zeros(1, mind.MEMORY)[0]
+    dialogue["goal"] = goal
+    spoken = [[label for label in labels if label[0] in goal["domains"]] for labels in spoken]
+    for nth, labels in enumerate(spoken):
+        write_acts(lexicon, labelled_acts(log[2 * nth - 1]) if nth else [], dialogue["system_turn"])
+        seen, domain = blank_user_observation(1), labels[-1][0] if labels else o.NO_DOMAIN
+        chosen = np.zeros(len(mind.ACT_NAMES), bool)
+        own = [label[1:] for label in labels if label[0] == domain]
+        chosen[[_ACT_INDEX[label] for label in own if label in _ACT_INDEX]] = True
+        leaves = chosen[mind.BYE] = not any(spoken[nth:])
+        _replay(dialogue, memory, domain, seen, chosen)
+        if chosen.any():
+            yield seen.features[0], seen.mask[0], chosen
+        if leaves:
+            return
+
+
+def read_users(source: Source, name: str, db: Database, lexicon: Lexicon) -> Arrays:
+    """The fields of `Demonstrations`, and as `goals` the bytes of those that can be played."""
+
+    def read(dialogue: dict[str, Any]) -> Iterator[tuple[Record, list[tuple[np.ndarray, ...]]]]:
+        spoken = [_labels(turn) for turn in dialogue["log"][::2]]
+        if (goal := _goal(lexicon, dialogue["goal"], spoken)) is not None:
+            yield goal, list(_turns(lexicon, goal, dialogue["log"], spoken))
+
+    users = read_logs(source, name, read)
+    goals = [goal for goal, _ in users if _is_playable(db, goal)]
+    goals += [goal for goal in _made_up_goals(db, lexicon, goals) if _is_playable(db, goal)]
+    turns = [turn for _, own in users for turn in own]
+    if not (goals and turns):
+        raise InputError(f"{name} in {source.path} has no labelled user whose goal a row meets.")
+    demonstrations = Demonstrations(*map(np.stack, zip(*turns, strict=True)))
+    return {**demonstrations._asdict(), "goals": np.array(goals, GOAL).view(np.uint8)}

@@ -1,0 +1,92 @@
+"""The services. A call that the goal's own dialogue made returns what it returned then.
+
+Results are personal (a balance, an alarm) and ranked, and the tables hold only what
+some dialogue saw. Any other search scans the table, and any other transaction succeeds.
+"""
+
+import numpy as np
+
+from ppo_tuner.dialogue.worlds.compiled import Record, has, kernel, lowest
+from ppo_tuner.dialogue.worlds.sgd.corpus import (
+    DONT_CARE,
+    EMPTY,
+    MAX_RESULTS,
+    MAX_SLOTS,
+    NOTHING,
+    Corpus,
+)
+
+ANSWER = np.dtype(
+    [
+        ("used_calls", np.int64),  # the goal's transactions that have been made, as bits
+        ("call", np.int64),  # the logged one that answered, or NOTHING
+        ("succeeded", np.int64),
+        ("count", np.int64),
+        ("results", np.int32, (MAX_RESULTS,)),
+    ]
+)
+
+
+@kernel
+def same_values(values: np.ndarray, others: np.ndarray) -> bool:
+    differences = 0
+    for slot in range(MAX_SLOTS):
+        differences |= values[slot] ^ others[slot]
+    return differences == 0
+
+
+@kernel
+def constraints(values: np.ndarray) -> int:
+    slots = 0
+    for slot in range(MAX_SLOTS):
+        slots |= (values[slot] > DONT_CARE) << slot
+    return slots
+
+
+@kernel
+def meets(corpus: Corpus, row: int, values: np.ndarray, slots: int) -> bool:
+    """A row that lacks a slot meets any value of it."""
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        cell = corpus.rows[row, slot]
+        if cell != values[slot] and cell != EMPTY:
+            return False
+    return True
+
+
+@kernel
+def _logged_call(corpus: Corpus, goal: Record, intent: int, values: np.ndarray, used: int) -> int:
+    """Of equal searches the one that ended a task, and of equal transactions the first unused."""
+    found = NOTHING
+    for nth in range(goal.call_count):
+        call = corpus.calls[goal.first_call + nth]
+        if call.intent == intent and not has(used, nth) and same_values(call.values, values):
+            found = goal.first_call + nth
+            if call.task != NOTHING:
+                break
+    return found
+
+
+@kernel
+def call_service(
+    corpus: Corpus, goal: Record, intent: int, values: np.ndarray, answer: Record
+) -> None:
+    service = corpus.intents[intent]
+    answer.call = _logged_call(corpus, goal, intent, values, answer.used_calls)
+    answer.succeeded, answer.count = service.transactional, 0
+    if answer.call != NOTHING:
+        call = corpus.calls[answer.call]
+        answer.count = call.count
+        for nth in range(call.count):
+            answer.results[nth] = call.results[nth]
+        if service.transactional:
+            answer.succeeded = call.succeeds
+            answer.used_calls |= 1 << (answer.call - goal.first_call)
+    elif not service.transactional:
+        slots = constraints(values)
+        for row in range(service.first_row, service.end_row):
+            if meets(corpus, row, values, slots):
+                answer.results[answer.count] = row
+                answer.count += 1
+                if answer.count == MAX_RESULTS:
+                    break

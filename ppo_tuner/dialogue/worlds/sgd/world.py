@@ -1,0 +1,118 @@
+"""A folder of schemas and dialogues, ready to play on. A split is prepared when first used."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+
+from ppo_tuner.dialogue.cache import cached
+from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
+from ppo_tuner.dialogue.worlds.sgd import system, user
+from ppo_tuner.dialogue.worlds.sgd.corpus import LAYOUT, Corpus, Names, from_bytes, to_bytes
+from ppo_tuner.dialogue.worlds.sgd.folder import Folder
+from ppo_tuner.dialogue.worlds.sgd.prepare import prepare, read_schema
+from ppo_tuner.dialogue.worlds.sgd.replay import Replay, replay
+from ppo_tuner.dialogue.worlds.sgd.scripted import expert
+from ppo_tuner.dialogue.worlds.sgd.simulator import Batch, Simulator, SystemSide, UserSide
+from ppo_tuner.dialogue.worlds.sgd.turn import SYSTEM_ACTS, USER_ACTS
+from ppo_tuner.errors import InputError
+
+# Raise it when a change to the goals, user, tracker or judge changes a policy's scores.
+SIMULATOR_VERSION = 1
+HOLDOUT = "holdout"  # every tenth dialogue of train, where dev or test is absent
+_SEEN, _UNSEEN = 1, 2
+_CLONED_TURNS = 250_000  # in all epochs together
+
+
+class SgdWorld:
+    """An `environment.World`."""
+
+    feature_names, act_names = system.FEATURE_NAMES, SYSTEM_ACTS
+    user_feature_names, user_act_names = user.FEATURE_NAMES, USER_ACTS
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._prepared: dict[str, tuple[Corpus, Names]] = {}
+        sizes = [stamp[:2] for split in folder.splits for stamp in folder.stamps(split)]
+        fingerprint = hashlib.sha256(repr(sizes).encode()).hexdigest()[:16]
+        self.origin = Origin("sgd", SIMULATOR_VERSION, "Schema-Guided Dialogue", fingerprint)
+
+        own = set(folder.splits)
+        self._holds_out = "train" in own and not own >= {"dev", "test"} and HOLDOUT not in own
+        self.splits = [*folder.splits, *[HOLDOUT] * self._holds_out]
+        usual = [split for split in ("train", HOLDOUT, "dev", "test") if split in self.splits]
+        self.tuning_split, self.final_split = ([self.splits[0]] * 2 + usual)[-2:]
+
+        self._seen = set(read_schema(folder, "train").slots) if "train" in own else set()
+        self.group_names: tuple[str, ...] = ("seen", "unseen")
+
+    def prepared(self, split: str) -> tuple[Corpus, Names]:
+        """Of one of the folder's own splits."""
+        if split not in self._prepared:
+            key = SIMULATOR_VERSION, LAYOUT, list(self.folder.stamps(split))
+            corpus, names = from_bytes(
+                cached("sgd", key, lambda: to_bytes(*prepare(self.folder, split)))
+            )
+            self._group(corpus, names)
+            self._prepared[split] = corpus, names
+        return self._prepared[split]
+
+    def _group(self, corpus: Corpus, names: Names) -> None:
+        """A dialogue is unseen if any of its services is absent from train's schema."""
+        domains = [service.rpartition("_")[0] or service for service in names.services]
+        # Bits must keep their meaning from one split to the next, and there are 63.
+        self.group_names = tuple(dict.fromkeys([*self.group_names, *sorted(domains)]))[:63]
+        bits = {name: 1 << nth for nth, name in enumerate(self.group_names)}
+        by_service = [
+            bits.get(domain, 0) | _UNSEEN * (service not in self._seen)
+            for service, domain in zip(names.services, domains, strict=True)
+        ]
+        services = corpus.intents["service"][corpus.calls["intent"][corpus.tasks["call"]]]
+        groups = np.bitwise_or.reduceat(np.array(by_service)[services], corpus.goals["first_task"])
+        corpus.goals["groups"] = groups | _SEEN * (groups & _UNSEEN == 0)
+
+    def goals(self, split: str) -> tuple[Corpus, Names, np.ndarray]:
+        split = "train" if split == LOGGED else split.lower()
+        if split not in self.splits:
+            raise InputError(
+                f"{self.folder.path} has no split {split!r}. It has {', '.join(self.splits)}."
+            )
+        if not (self._holds_out and split in ("train", HOLDOUT)):
+            corpus, names = self.prepared(split)
+            return corpus, names, corpus.goals
+        corpus, names = self.prepared("train")
+        goals = corpus.goals[(np.arange(len(corpus.goals)) % 10 == 1) == (split == HOLDOUT)]
+        if not len(goals):
+            raise InputError(f"{self.folder.path} has too few dialogues to hold any out. Add some.")
+        return corpus, names, goals
+
+    def _batch(self, split: str, seeds: np.ndarray, mishear_rate: float) -> Batch:
+        corpus, _, goals = self.goals(split)
+        return Batch(corpus, goals, seeds, mishear_rate)
+
+    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Simulator:
+        return Simulator(self._batch(split, seeds, mishear_rate))
+
+    def duet(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Duet:
+        batch = self._batch(split, seeds, mishear_rate)
+        return Duet(UserSide(batch), SystemSide(batch))
+
+    def scripted_system(self) -> Actor:
+        return expert
+
+    def replay(self, split: str) -> Replay:
+        corpus, _, goals = self.goals(split)
+        return replay(corpus, goals)
+
+    @cached_property
+    def _demonstrations(self) -> dict[str, Demonstrations]:
+        return self.replay("train").demonstrations
+
+    def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
+        return self._demonstrations[role]
+
+    @property
+    def cloning_epochs(self) -> int:
+        goals = self.goals("train")[2]
+        turns = (goals["end_turn"] - goals["first_turn"]).sum() // 2
+        return int(np.clip(_CLONED_TURNS // max(turns, 1), 2, 16))

@@ -1,0 +1,95 @@
+"""What `run` can do beyond other jobs when the trials are ours: check, retrain and test."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppo_tuner.defaults import MAX_SEED
+from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.finals import Train, Training
+from ppo_tuner.experiment.job import Job
+from ppo_tuner.files import write_atomically
+from ppo_tuner.space.parse import SpaceError, parse_space
+
+_SAMPLES = 200
+_MODEL_FILES = "policy.safetensors", "user.safetensors", "agent.safetensors"
+
+
+class OwnTrials(ABC):
+    data: Path | None = None
+
+    def __init__(self, job: Job, seed: int) -> None:
+        self._job, self._seed = job, seed
+        self._arguments = list(job.trial_arguments)  # of a run on this machine
+
+    @abstractmethod
+    def check_parameters(self, parameters: Mapping[str, Any]) -> None:
+        """Raises InputError where the trial would."""
+
+    @abstractmethod
+    def prepare(self, say: Callable[[str], None]) -> None:
+        """Do once what every first trial would do."""
+
+    def pack_for_workers(self, folder: Path) -> None:  # noqa: B027
+        """Arrange for NNI to upload `folder`, if the trial's own code folder will not do."""
+
+    @abstractmethod
+    def test(self, model: Path) -> dict[str, Any]:
+        """The model's summary on what no trial has seen."""
+
+    def check_space(self) -> None:
+        """Refuse a space whose trials would refuse their parameters."""
+        with contextlib.suppress(SpaceError):  # another tuner's own format
+            space, random = parse_space(self._job.config.search_space), np.random.default_rng(0)
+            paths = space.axes.walk(space.axes.weights, _SAMPLES, random)
+            for point in space.axes.draw(paths, random):
+                try:
+                    self.check_parameters(space.configuration(point))
+                except InputError as error:
+                    raise InputError(f"The search space does not suit the trial. {error}") from None
+
+    def _by_hand(self, arguments: list[str], variables: Mapping[str, str]) -> dict[str, Any]:
+        """Run the trial without NNI, and return the last that it printed."""
+        done = subprocess.run(
+            [sys.executable, "-m", str(self._job.own_trial), *self._arguments, *arguments],
+            cwd=self._job.service["trialCodeDirectory"],
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2] or "it was killed."
+            raise InputError(f"A retraining failed: {cause} `ppo-tuner resume` tries it again.")
+        return dict(json.loads(done.stdout.splitlines()[-1]))
+
+    def trainer(self, folder: Path, variables: Mapping[str, str]) -> Train:
+        """Trains as the trials did, on this machine, into `folder`."""
+
+        def train(parameters: Any, offset: int, name: str) -> Training:
+            seed = str((self._seed + offset) % (MAX_SEED + 1))
+            place = folder / f"{name}-seed-{seed}"
+            write_atomically(file := place / "parameters.json", json.dumps(parameters).encode())
+            arguments = ["--seed", seed, "--params", str(file), "--out", str(place)]
+            return Training(self._by_hand(arguments, variables)["default"], place)
+
+        return train
+
+    @staticmethod
+    def keep_model(folder: Path, into: Path) -> bool:
+        """False if there is none, as when the trial ran on another machine."""
+        if not (found := [name for name in _MODEL_FILES if (folder / name).is_file()]):
+            return False
+        for name in _MODEL_FILES:
+            if name in found:
+                write_atomically(into / name, (folder / name).read_bytes())
+            else:
+                (into / name).unlink(missing_ok=True)
+        return True

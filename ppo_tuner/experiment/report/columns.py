@@ -1,0 +1,93 @@
+"""Each parameter as a column over the trials, cut into a few bands of values."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppo_tuner.experiment.table import flatten
+
+ABSENT = -1  # the band of a parameter whose branch was not taken
+_MOST_OPTIONS, _RANGES = 8, 5
+_LONGEST_LABEL = 60
+
+
+class Column(NamedTuple):
+    name: str
+    labels: list[str]  # of the bands
+    bands: np.ndarray  # [trial]
+    numbers: np.ndarray | None  # [trial], if it is cut into ranges; NaN where absent
+    logarithmic: bool = False
+
+
+def shown(value: Any) -> str:
+    """A value as people read it."""
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+
+
+def short(text: str, most: int = _LONGEST_LABEL) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300
+
+
+def _ranges(name: str, given: Mapping[int, Any], trials: int) -> Column:
+    numbers = np.full(trials, np.nan)
+    numbers[list(given)] = list(given.values())
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    logarithmic = bool(low > 0 and high > 15 * low and np.nanmedian(numbers) != (low + high) / 2)
+    edges = (np.geomspace if logarithmic else np.linspace)(low, high, _RANGES + 1)
+    bands = np.where(np.isnan(numbers), ABSENT, np.searchsorted(edges[1:-1], numbers))
+    labels = [f"{start:.3g} to {end:.3g}" for start, end in pairwise(edges)]
+    return Column(name, labels, bands, numbers, logarithmic)
+
+
+def _options(name: str, given: Mapping[int, Any], trials: int) -> Column:
+    keys = {trial: json.dumps(value, sort_keys=True) for trial, value in given.items()}
+    counts = Counter(keys.values())
+    kept = [key for key, _ in counts.most_common(_MOST_OPTIONS - (len(counts) > _MOST_OPTIONS))]
+    numeric = all(map(_is_number, given.values()))
+    kept.sort(key=json.loads if numeric else str)
+    places, bands = {key: nth for nth, key in enumerate(kept)}, np.full(trials, ABSENT)
+    bands[list(keys)] = [places.get(key, len(kept)) for key in keys.values()]
+    labels = [short(shown(json.loads(key))) for key in kept]
+    return Column(name, labels + ["(the others)"] * (len(counts) > len(kept)), bands, None)
+
+
+def _cells(parameters: Any) -> dict[str, Any]:
+    cells = {}
+    for name, value in flatten(parameters).items():
+        cells[name] = ", ".join(map(shown, value)) or "none" if isinstance(value, list) else value
+    return cells
+
+
+def read_columns(configurations: Sequence[Any]) -> list[Column]:
+    """Those that vary."""
+    by_name: dict[str, dict[int, Any]] = {}
+    for trial, parameters in enumerate(configurations):
+        for name, value in _cells(parameters or {}).items():
+            by_name.setdefault(name, {})[trial] = value
+    columns = []
+    for name, given in by_name.items():
+        is_range = all(map(_is_number, given.values())) and len(set(given.values())) > _MOST_OPTIONS
+        column = (_ranges if is_range else _options)(name, given, len(configurations))
+        if len(column.labels) > 1:
+            columns.append(column)
+    return columns
+
+
+def shares_over_time(column: Column, periods: Sequence[np.ndarray]) -> np.ndarray:
+    """[band, period]: the share of the trials that had the parameter at all."""
+    counts = np.array(
+        [[(column.bands[p] == band).sum() for p in periods] for band in range(len(column.labels))]
+    )
+    shares: np.ndarray = counts / np.maximum(counts.sum(0), 1)
+    return shares

@@ -1,0 +1,112 @@
+"""An experiment as NNI has stored it. Reading it does not disturb one that runs."""
+
+import contextlib
+import json
+import os
+import sqlite3
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nni.tools.nnictl.config_utils import Experiments
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.job import maximizes
+from ppo_tuner.experiment.watch import Outcome
+from ppo_tuner.rest import ENDED, decode
+from ppo_tuner.search.metric import read_metric
+
+_DATABASE = Path("db", "nni.sqlite")
+
+
+class History(NamedTuple):
+    folder: Path
+    config: dict[str, Any]
+    seconds: int  # that it has run
+    maximize: bool
+    outcomes: list[Outcome]  # in the order in which they were proposed
+    unfinished: int
+    curves: dict[str, list[float]]  # intermediate results, by trial
+
+    @property
+    def service(self) -> dict[str, Any]:
+        service = self.config.get("trainingService")
+        return self.config | (service if isinstance(service, dict) else {})
+
+    def ranked(self) -> list[Outcome]:
+        scored = [each for each in self.outcomes if each.score is not None]
+        return sorted(scored, key=lambda each: each.score or 0, reverse=self.maximize)
+
+
+def find_experiment(name: str | None) -> Path:
+    """By its folder or id. Without a name, the last that was started in NNI's own folder."""
+    home = Path.home() / "nni-experiments"
+    places = [Path(name), home / name] if name else [home / "_latest"]
+    if name and not any((place / _DATABASE).is_file() for place in places):
+        known = Experiments().get_all_experiments().get(name, {})
+        places.append(Path(known.get("logDir", home), name))
+    for place in places:
+        if (place / _DATABASE).is_file():
+            return place.resolve()
+    raise InputError(
+        f"There is no experiment at {name or places[0]}. Name the folder that `ppo-tuner run` "
+        "wrote, or an id from `nnictl experiment list --all`."
+    )
+
+
+def _rows(folder: Path) -> list[list[Any]]:
+    queries = (
+        "select params, execDuration from ExperimentProfile order by revision desc limit 1",
+        "select trialJobId, event, data, logPath from TrialJobEvent order by timestamp, rowid",
+        "select trialJobId, parameterId, type, data from MetricData order by timestamp, rowid",
+    )
+    address = f"{(folder / _DATABASE).as_uri()}?mode=ro"
+    with contextlib.closing(sqlite3.connect(address, uri=True, timeout=30)) as database:
+        # All at once: NNI cannot write while a query is open.
+        return [database.execute(query).fetchall() for query in queries]
+
+
+def _trial_folder(experiment: Path, job: str, logged: str | None) -> Path:
+    """The logged path is stale if the experiment was moved, and a worker's if it was remote."""
+    places = experiment / "environments/local-env/trials" / job, experiment / "trials" / job
+    stored = Path((logged or str(places[0])).removeprefix("file://localhost:"))
+    return next(filter(os.path.isdir, places), stored)
+
+
+def read_history(folder: Path) -> History:
+    try:
+        ((config, seconds),), events, metrics = _rows(folder)
+        config = json.loads(config)
+    except (sqlite3.Error, ValueError) as error:
+        raise InputError(
+            f"Cannot read {folder / _DATABASE} ({error}). If it has just started, try again."
+        ) from None
+    status, sent = {}, {}
+    logs: dict[str, str | None] = {}
+    own: dict[str, Any] = {}
+    for job, event, data, log in events:
+        status[job], logs[job] = event, log or logs.get(job)
+        if isinstance(given := decode(data), dict) and "parameter_id" in given:
+            own.setdefault(job, given["parameters"])
+            if given["parameter_id"] is not None:  # a customised trial has none
+                sent[str(given["parameter_id"])] = given["parameters"]
+    finals: dict[str, tuple[str, Any]] = {}
+    curves = defaultdict(list)
+    for job, ticket, kind, data in metrics:
+        if kind == "FINAL":
+            finals.setdefault(job, (str(ticket), decode(data, 2)))
+        elif (value := read_metric(decode(data, 2))) is not None:
+            curves[job].append(value)
+
+    def outcome(job: str) -> Outcome:
+        # A job may have been handed another's parameters. Its result names the true ones.
+        ticket, reported = finals.get(job, ("", None))
+        parameters = sent.get(ticket, own.get(job))
+        place = _trial_folder(folder, job, logs[job])
+        return Outcome(job, status[job], place, parameters, read_metric(reported), reported)
+
+    outcomes = [outcome(job) for job in status if status[job] in ENDED or job in finals]
+    tuner = config.get("tuner") or config.get("advisor") or {}
+    maximize = maximizes(tuner.get("name"), tuner.get("classArgs") or {})
+    unfinished = len(status) - len(outcomes)
+    return History(folder, config, int(seconds or 0), maximize, outcomes, unfinished, dict(curves))

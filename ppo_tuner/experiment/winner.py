@@ -1,0 +1,35 @@
+"""`winner.json`: how the finals went, for the report."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ppo_tuner.documents import read_document
+from ppo_tuner.errors import InputError
+from ppo_tuner.files import write_atomically
+
+WINNER_NAME, _VERSION = "winner.json", 1
+
+
+class Winner(NamedTuple):
+    trial: str
+    finalists: dict[str, list[float]]  # the scores on fresh seeds, by trial
+    tests: dict[str, dict[str, Any]]  # summaries on what no trial has seen, by whose they are
+
+
+def write_winner(out: Path, winner: Winner) -> None:
+    content = json.dumps({"version": _VERSION, **winner._asdict()}, indent=2)
+    write_atomically(out / WINNER_NAME, f"{content}\n".encode())
+
+
+def read_winner(out: Path) -> Winner | None:
+    """None before the finals, and for a user's own trial."""
+    path = out / WINNER_NAME
+    if not path.is_file():
+        return None
+    match read_document(path):
+        case {"version": int(version)} if version > _VERSION:
+            raise InputError(f"{path} was written by a later release. Upgrade ppo-tuner.")
+        case {"trial": str(trial), "finalists": dict(finalists), "tests": dict(tests)}:
+            return Winner(trial, finalists, tests)
+    raise InputError(f"{path} is damaged. Delete it; `ppo-tuner resume` writes it again.")

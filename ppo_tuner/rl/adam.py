@@ -1,0 +1,45 @@
+"""torch's fused Adam, through its function.
+
+Making any of torch's optimiser classes imports its compiler, which takes seconds of every
+trial and of the tuner's start.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+
+
+class Adam:
+    def __init__(self, *groups: Iterable[Tensor], rate: float, eps: float = 1e-5) -> None:
+        """Each group's gradient is clipped apart, and has its own entry in `rates`."""
+        self.groups = [[each for each in group if each.requires_grad] for group in groups]
+        self.rates, self._eps = [rate] * len(groups), eps
+        self.state = {
+            weights: {
+                name: weights.new_zeros(() if name == "step" else weights.shape) for name in MOMENTS
+            }
+            for group in self.groups
+            for weights in group
+        }
+
+    def set_rate(self, rate: float) -> None:
+        self.rates = [rate] * len(self.groups)
+
+    def zero_grad(self) -> None:
+        for weights in self.state:
+            weights.grad = None
+
+    @torch.no_grad()
+    def step(self) -> None:
+        for group, rate in zip(self.groups, self.rates, strict=True):
+            gradients = {weights: weights.grad for weights in group if weights.grad is not None}
+            means, squares, steps = ([self.state[w][name] for w in gradients] for name in MOMENTS)
+            adam(
+                list(gradients), list(gradients.values()), means, squares, [], steps,
+                fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0.0,
+                eps=self._eps, maximize=False,
+            )  # fmt: skip

@@ -1,0 +1,21 @@
+"""Words for an evaluation's summary, which holds numbers and their `intervals`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Z = 1.96  # for 95% intervals
+
+
+def caption(summary: Mapping[str, Any]) -> str:
+    if "episodes" in summary:
+        return f"{summary['episodes']:,} {summary['split']} episodes of {summary['data']}"
+    return (
+        f"{summary['dialogues']:,} dialogues on the {summary['split']} goals of {summary['data']}"
+    )
+
+
+def with_interval(summary: Mapping[str, Any], name: str) -> str:
+    if name not in summary["intervals"]:
+        return ""
+    low, high = summary["intervals"][name]
+    return f"{summary[name]:.3f} ({low:.3f} to {high:.3f})"

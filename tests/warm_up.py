@@ -1,0 +1,21 @@
+"""Compiles one world's kernels ahead of the tests: python tests/warm_up.py multiwoz|sgd"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import library
+
+from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.training.algorithms import warm_up
+from ppo_tuner.dialogue.worlds import open_world
+
+with tempfile.TemporaryDirectory() as folder:
+    os.environ["PPO_TUNER_CACHE"] = folder
+    if sys.argv[1] == "sgd":
+        warm_up("madpl", open_world(library.write(Path(folder))))
+    else:
+        town = open_world(None)
+        for user in None, lambda seen: seen.mask:
+            play(town, town.scripted_system(), "dev", 1, user=user)
