@@ -104,6 +104,8 @@ def test_the_manuals_examples_run(multiwoz_path, monkeypatch):
     assert names["parameters"] == {"rate": 0.01}
     exec(blocks("world.md", "python")[0], names)
     assert names["rewards"].shape == (256,)
+    exec(blocks("gymnasium.md", "python")[0], names)
+    assert names["error"] < 1e-3
     monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))
     exec(blocks("convlab.md", "python")[0], names)
     assert ["Inform", "Police", "Phone"] in [act[:3] for act in names["acts"]]

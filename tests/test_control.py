@@ -1,5 +1,6 @@
 """PPO on Gymnasium environments."""
 
+import copy
 from dataclasses import fields
 
 import gymnasium
@@ -30,17 +31,17 @@ class Echo(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.case = self.np_random.integers(2)
-        return self.seen[self.case], {}
+        return copy.copy(self.seen[self.case]), {}
 
     def step(self, action):
         assert action in self.action_space
         error = np.abs(np.asarray(action, float) - self.right[self.case]).max()
-        return self.seen[0], 1 - min(float(error), 1), True, False, {}
+        return copy.copy(self.seen[0]), 1 - min(float(error), 1), True, False, {}
 
 
-def picture(shape, top):
+def picture(shape, row):
     pixels = np.zeros(shape, np.uint8)
-    pixels[:top] = 255
+    pixels[row] = 255
     return pixels
 
 
@@ -54,7 +55,7 @@ CASES = {
         robotics.RoboticsActor,
     ),
     "image": (
-        (spaces.Box(0, 255, (9, 9, 3), np.uint8), picture((9, 9, 3), 0), picture((9, 9, 3), 5)),
+        (spaces.Box(0, 255, (9, 9, 3), np.uint8), picture((9, 9, 3), 2), picture((9, 9, 3), 5)),
         PAIRS,
         atari.NatureActor,
     ),
@@ -62,6 +63,7 @@ CASES = {
     "several": (VECTORS, (spaces.MultiDiscrete([2, 3]), [0, 2], [1, 0]), robotics.RoboticsActor),
     "bits": (VECTORS, (spaces.MultiBinary(2), [0, 1], [1, 1]), robotics.RoboticsActor),
 }
+RATES = {"box": {"learning_rate": 0.03}}
 for case, (observations, actions, _) in CASES.items():
     gymnasium.register(
         f"tests/{case}-v0", Echo, kwargs={"observations": observations, "actions": actions}
@@ -77,7 +79,7 @@ def trained(name, steps, seed=0, **parameters):
 @pytest.mark.parametrize("case", CASES)
 def test_it_learns_with_every_kind_of_space(case):
     name = f"tests/{case}-v0"
-    agent = trained(name, 1024 if case == "image" else 3072, batch_steps=128, epochs=4)
+    agent = trained(name, 2048, batch_steps=128, epochs=4, **RATES.get(case, {}))
     assert type(agent.actor) is CASES[case][2]
     summary = score(name, agent, "dev")
     assert summary["return"] > 0.85 > 0.6 > summary["random_return"]
@@ -109,9 +111,9 @@ def test_a_time_limit_is_no_true_ending():
 
 
 CHANGES = {
-    "learning_rate": 0.01, "batch_steps": 64, "minibatch_size": 50, "epochs": 1, "clip_range": 0.001,
-    "gamma": 0.5, "gae_lambda": 0.1, "entropy_coef": 1, "value_coef": 9, "max_grad_norm": 1e-4,
-    "hidden_size": 5, "layers": 1, "critic": "linear",
+    "learning_rate": 0.01, "batch_steps": 64, "minibatch_size": 50, "epochs": 1,
+    "clip_range": 0.001, "gamma": 0.5, "gae_lambda": 0.1, "entropy_coef": 1, "value_coef": 9,
+    "max_grad_norm": 1e-4, "hidden_size": 5, "layers": 1, "critic": "linear",
 }  # fmt: skip
 
 
@@ -138,7 +140,7 @@ def test_a_format_1_agent_still_plays_well():
 
 
 def test_bad_input_names_its_cause(tmp_path):
-    with pytest.raises(InputError, match="cannot make Cartpole-v1.*CartPole"):
+    with pytest.raises(InputError, match=r"cannot make Cartpole-v1.*CartPole"):
         make("Cartpole-v1")
     with pytest.raises(InputError, match="layers has no effect"):
         trained("FrozenLake-v1", 1, layers=3)

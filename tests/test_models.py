@@ -9,7 +9,7 @@ from ppo_tuner.models import RandomPolicy, atari, polyak_average, robotics, tabu
 def gain(layer):
     """Of orthogonal weights, whose singular values are all that."""
     values = torch.linalg.svdvals(layer.weight.detach().flatten(1))
-    assert values.min() == pytest.approx(values.max(), rel=1e-4)
+    assert values.min().item() == pytest.approx(values.max().item(), rel=1e-4)
     assert not layer.bias.any()
     return pytest.approx(values.max().item(), rel=1e-4)
 

@@ -164,7 +164,7 @@ def test_final_scores_use_goals_that_nothing_else_does(tmp_path, splits, tuning,
     world = open_world(library.write(tmp_path, splits=splits))
     assert (world.tuning_split, world.final_split) == (tuning, final)
     assert len(world.goals("train")[2]) == trained
-    with pytest.raises(InputError, match="no split 'valid'. It has .*train"):
+    with pytest.raises(InputError, match=r"no split 'valid'. It has .*train"):
         world.goals("valid")
 
 
@@ -197,7 +197,7 @@ def test_bad_data_is_refused_with_its_place(tmp_path, schema, dialogues, words):
 
 
 def test_a_model_of_the_other_world_is_refused(town):
-    with pytest.raises(InputError, match="trained on Schema-Guided Dialogue.*--data"):
+    with pytest.raises(InputError, match=r"trained on Schema-Guided Dialogue.*--data"):
         check_fit(load_model(MODEL), town)
 
 
@@ -230,9 +230,11 @@ def test_the_judge_accepts_the_real_dialogues(sgd):
 
 def test_the_expert_passes_and_silence_and_saying_everything_fail(sgd):
     expert = sgd.scripted_system()
-    assert play(sgd, expert, "dev", 2000)["clean_success"].mean() >= 0.97
-    assert play(sgd, expert, "train", 2000)["clean_success"].mean() >= 0.97
-    assert 0.5 < play(sgd, expert, "dev", 500, mishear_rate=0.2)["success"].mean() < 0.97
+    for split in "train", "dev":
+        assert play(sgd, expert, split, 5000)["clean_success"].mean() > 0.999
+    clear, misheard = (play(sgd, expert, "dev", 500, rate) for rate in (0, 0.2))
+    assert 0.5 < misheard["success"].mean() < clear["success"].mean()
+    assert misheard["turns"].mean() > 1.2 * clear["turns"].mean()
     for policy in simple.silence, simple.everything:
         assert play(sgd, policy, "dev", 500)["success"].mean() <= 0.05
 

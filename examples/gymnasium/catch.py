@@ -1,4 +1,4 @@
-"""A small task from pixels: move the paddle under a falling ball. Returns 1 for a catch, else -1."""
+"""A small task from pixels: move the paddle under a falling ball. A catch pays 1, a miss -1."""
 
 import gymnasium
 import numpy as np

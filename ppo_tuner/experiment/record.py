@@ -33,8 +33,8 @@ def read_record(out: Path) -> Record:
     path = out / RECORD_NAME
     if not path.is_file():
         raise InputError(
-            f"{out} holds no {RECORD_NAME}. Name the folder that `ppo-tuner run` wrote. For a search "
-            "that nnictl started, use `nnictl resume`."
+            f"{out} holds no {RECORD_NAME}. Name the folder that `ppo-tuner run` wrote. "
+            "For a search that nnictl started, use `nnictl resume`."
         )
     match read_document(path):
         case {"version": int(version)} if version > _VERSION:

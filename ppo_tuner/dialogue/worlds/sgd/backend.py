@@ -18,7 +18,7 @@ from ppo_tuner.dialogue.worlds.sgd.corpus import (
 
 ANSWER = np.dtype(
     [
-        ("used_calls", np.int64),  # the goal's transactions that have been made, as bits
+        ("used_calls", np.int64),  # those of the goal's that are done with, as bits
         ("call", np.int64),  # the logged one that answered, or NOTHING
         ("succeeded", np.int64),
         ("count", np.int64),
@@ -56,15 +56,23 @@ def meets(corpus: Corpus, row: int, values: np.ndarray, slots: int) -> bool:
 
 @kernel
 def _logged_call(corpus: Corpus, goal: Record, intent: int, values: np.ndarray, used: int) -> int:
-    """Of equal searches the one that ended a task, and of equal transactions the first unused."""
+    """Of equal calls, the first that ends a task and is unused. A search may fall back on any."""
     found = NOTHING
     for nth in range(goal.call_count):
         call = corpus.calls[goal.first_call + nth]
-        if call.intent == intent and not has(used, nth) and same_values(call.values, values):
-            found = goal.first_call + nth
-            if call.task != NOTHING:
-                break
+        if call.intent == intent and same_values(call.values, values):
+            if call.task != NOTHING and not has(used, nth):
+                return int(goal.first_call + nth)
+            if not corpus.intents[intent].transactional:
+                found = goal.first_call + nth
     return found
+
+
+@kernel
+def use_up(goal: Record, answer: Record) -> None:
+    """The same call, made again, gets the log's next answer: a balance changes with a transfer."""
+    if answer.call != NOTHING:
+        answer.used_calls |= 1 << (answer.call - goal.first_call)
 
 
 @kernel
@@ -81,7 +89,7 @@ def call_service(
             answer.results[nth] = call.results[nth]
         if service.transactional:
             answer.succeeded = call.succeeds
-            answer.used_calls |= 1 << (answer.call - goal.first_call)
+            use_up(goal, answer)
     elif not service.transactional:
         slots = constraints(values)
         for row in range(service.first_row, service.end_row):

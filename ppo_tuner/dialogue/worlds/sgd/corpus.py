@@ -39,7 +39,7 @@ CALL = np.dtype(
     [
         ("intent", np.int32),
         ("succeeds", np.int32),
-        ("task", np.int32),  # of a transaction: its place in the goal
+        ("task", np.int32),  # that it ends, by its place in the goal
         ("count", np.int32),
         ("results", np.int32, (MAX_RESULTS,)),
         ("values", np.int32, (MAX_SLOTS,)),  # defaults filled in

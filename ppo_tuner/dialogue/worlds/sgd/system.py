@@ -42,7 +42,7 @@ def known(corpus: Corpus, tracker: Record) -> int:
 
 @kernel
 def _possible(corpus: Corpus, tracker: Record) -> tuple[int, tuple[int, int, int, int]]:
-    """The flags, and the slots for each kind of act. No fact is invented, and no notice is false."""
+    """The flags, and the slots for each kind of act. No fact or notice can be false."""
     if tracker.intent == NOTHING:
         return 1 << t.REQ_MORE, (0, 0, 0, 0)
     intent, answer, facts = corpus.intents[tracker.intent], tracker.answer, known(corpus, tracker)

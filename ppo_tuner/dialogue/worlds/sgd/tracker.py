@@ -8,7 +8,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.worlds.compiled import Record, has, kernel, lowest
 from ppo_tuner.dialogue.worlds.sgd import turn as t
-from ppo_tuner.dialogue.worlds.sgd.backend import ANSWER, call_service
+from ppo_tuner.dialogue.worlds.sgd.backend import ANSWER, call_service, use_up
 from ppo_tuner.dialogue.worlds.sgd.corpus import (
     CARRIED,
     DONT_CARE,
@@ -155,6 +155,8 @@ def track_user(corpus: Corpus, goal: Record, tracker: Record, asked: Record, sai
         intent = asked.offered_intent
     opens = intent != NOTHING and (intent != tracker.intent or tracker.selected or tracker.notified)
     if opens:
+        if tracker.selected or tracker.notified:
+            use_up(goal, tracker.answer)
         _open_intent(corpus, tracker, intent)
     if tracker.intent == NOTHING or tracker.selected:
         return
