@@ -19,6 +19,7 @@ create table ExperimentProfile (params, execDuration, revision);
 create table TrialJobEvent (timestamp, trialJobId, event, data, logPath);
 create table MetricData (timestamp, trialJobId, parameterId, type, data);
 """
+SPACE = {"rate": {"_type": "loguniform", "_value": [1e-5, 1]}}  # all that a report reads of one
 REPORT = """
 import pathlib, sys
 from ppo_tuner.experiment.report.page import write_report
@@ -29,7 +30,7 @@ print(write_report(sys.argv[1], None, pathlib.Path(sys.argv[1], "report.html")).
 def store(folder, trials, mode="maximize", **config):
     """`trials` are pairs of parameters and a score, or the last words of a crash, or None."""
     tuner = {"className": "ppo_tuner.PPOTuner", "classArgs": {"optimize_mode": mode}}
-    config = {"trialCommand": "python trial.py", "tuner": tuner} | config
+    config = {"trialCommand": "python trial.py", "tuner": tuner, "searchSpace": SPACE} | config
     (folder / "db").mkdir(parents=True)
     with contextlib.closing(sqlite3.connect(folder / "db/nni.sqlite")) as database, database:
         database.executescript(TABLES)

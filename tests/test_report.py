@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from browser import chromium, show
 from conftest import ROOT
-from stored_search import made_up, store
+from stored_search import SPACE, made_up, store
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import Record, write_record
@@ -47,7 +47,7 @@ def check_page(window, page):
 def test_the_analysis_finds_what_was_planted():
     parameters, results = zip(*made_up(400), strict=True)
     scores = np.array([np.nan if isinstance(result, str) else result for result in results])
-    columns = read_columns(parameters)
+    columns = read_columns(parameters, SPACE)
     (rate, block, *idle), explained = analyse(columns, scores)
     assert (rate.column.name, block.column.name, block.best) == ("rate", "block", "gated")
     low, high = map(float, rate.best.split(" to "))
@@ -64,7 +64,7 @@ def test_a_parameter_gets_no_credit_for_one_that_goes_with_it():
     cause = random.integers(2, size=300)
     companion = np.where(random.random(300) < 0.85, cause, 1 - cause)
     columns = read_columns(
-        [{"cause": int(a), "companion": int(b)} for a, b in zip(cause, companion, strict=True)]
+        [{"cause": int(a), "companion": int(b)} for a, b in zip(cause, companion, strict=True)], {}
     )
     assert analyse(columns, cause + random.normal(0, 0.2, 300)).effects[1].share < 0.02
 
@@ -82,7 +82,7 @@ def test_five_thousand_trials_make_a_small_page_that_works_offline(window, tmp_p
     assert "and more" not in text(window, "failures")
     cause.click()
     assert "and more" in text(window, "failures")
-    assert len(window.find_elements("tag name", "img")) == 8
+    assert len(window.find_elements("tag name", "img")) == 4
 
 
 def test_users_text_stays_text(window, tmp_path):
@@ -133,6 +133,12 @@ def test_a_dialogue_job_shows_its_finals_and_how_the_winner_talks(window, finish
         "Goodbye",
     ):
         assert words in talk
+
+
+def test_without_a_record_of_the_finals_the_kept_parameters_name_the_winner(finished):
+    (finished / "winner.json").unlink()
+    (finished / "best_params.json").write_text(json.dumps(list(made_up(12))[5][0]))
+    assert "Trial 6 (" in write_report(str(finished), None, None).read_text()
 
 
 def test_a_missing_model_or_data_costs_only_its_section(finished):

@@ -16,7 +16,13 @@ from ppo_tuner.experiment.own import OwnTrials
 from ppo_tuner.experiment.record import Record, read_record, sole_use, write_record
 from ppo_tuner.experiment.table import as_csv
 from ppo_tuner.experiment.watch import Outcome, watch
-from ppo_tuner.experiment.winner import WINNER_NAME, Winner, write_winner
+from ppo_tuner.experiment.winner import (
+    MODEL_NAME,
+    PARAMETERS_NAME,
+    WINNER_NAME,
+    Winner,
+    write_winner,
+)
 from ppo_tuner.files import write_atomically
 from ppo_tuner.trials.options import MODEL_FOLDER
 from ppo_tuner.tuner.interpreter import check_command
@@ -125,19 +131,19 @@ def _follow(
             best = outcome.score
             _keep_parameters(outcome, options.out)
             if own:
-                own.keep_model(outcome.folder / MODEL_FOLDER, options.out / "best")
+                own.keep_model(outcome.folder / MODEL_FOLDER, options.out / MODEL_NAME)
         say(f"{label} scored {outcome.score:.4g}; best so far {best:.4g}")
 
 
 def _keep_parameters(best: Outcome, out: Path) -> None:
     text = json.dumps(best.parameters, indent=2)
-    write_atomically(out / "best_params.json", f"{text}\n".encode())
+    write_atomically(out / PARAMETERS_NAME, f"{text}\n".encode())
 
 
 def _settle(ranked: list[Outcome], manager: Manager, own: OwnTrials, options: Options) -> Result:
     """Pick the winner as the trials were scored, and only then score it on what is untouched."""
     train = own.trainer(manager.folder / "finals", manager.mark)
-    best, tests, model = ranked[0], {}, options.out / "best"
+    best, tests, model = ranked[0], {}, options.out / MODEL_NAME
     fresh: list[Training] = []
     finalists: list[Finalist] = []
     if chosen := ranked[: options.finalists]:

@@ -1,4 +1,4 @@
-"""`winner.json`: how the finals went, for the report."""
+"""The winner in a results folder. `winner.json` says how the finals went."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
 from ppo_tuner.files import write_atomically
 
+PARAMETERS_NAME, MODEL_NAME = "best_params.json", "best"
 WINNER_NAME, _VERSION = "winner.json", 1
 
 

@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ppo_tuner.experiment.report.columns import Column, short
 
 _BLUE, _ORANGE, _GREY, _RED = "#2563b8", "#c2570c", "#9aa5b4", "#c03434"
-_MOST_POINTS = 600
+MOST_POINTS = 600
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "",  # the same trials give the same page
@@ -52,7 +52,7 @@ def _some(scores: np.ndarray) -> np.ndarray:
     """The places of an even sample of the scored trials, and of the extreme ones."""
     places = np.flatnonzero(~np.isnan(scores))
     extremes = places[[scores[places].argmin(), scores[places].argmax()]]
-    return np.union1d(places[:: -(-len(places) // _MOST_POINTS)], extremes)
+    return np.union1d(places[:: -(-len(places) // MOST_POINTS)], extremes)
 
 
 def _plain_logarithm(axis: Any) -> None:
@@ -82,7 +82,7 @@ def best_so_far(scores: np.ndarray, maximize: bool) -> str:
         axes.plot(trials[some], scores[some], "o", color=_GREY, ms=3.5, mew=0, label="a trial")
         axes.step(trials, best, where="post", color=_BLUE, label="best so far")
         if len(failed := trials[np.isnan(scores)]):
-            failed, edge = failed[:: -(-len(failed) // _MOST_POINTS)], axes.get_xaxis_transform()
+            failed, edge = failed[:: -(-len(failed) // MOST_POINTS)], axes.get_xaxis_transform()
             axes.plot(failed, 0 * failed + 0.02, "|", color=_RED, transform=edge, label="failed")
         _score_scale(axes, scores, maximize)
         axes.set_xlabel("trial")

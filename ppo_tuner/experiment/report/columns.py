@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -27,6 +27,8 @@ def shown(value: Any) -> str:
     """A value as people read it."""
     if isinstance(value, float):
         return f"{value:.4g}"
+    if isinstance(value, list) and value:
+        return ", ".join(map(shown, value))
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
 
 
@@ -39,14 +41,18 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
 
 
-def _ranges(name: str, given: Mapping[int, Any], trials: int) -> Column:
+def _ranges(name: str, given: Mapping[int, Any], trials: int, on_log_scale: bool) -> Column:
     numbers = np.full(trials, np.nan)
     numbers[list(given)] = list(given.values())
     low, high = np.nanmin(numbers), np.nanmax(numbers)
-    logarithmic = bool(low > 0 and high > 15 * low and np.nanmedian(numbers) != (low + high) / 2)
+    logarithmic = bool(on_log_scale and low > 0)
     edges = (np.geomspace if logarithmic else np.linspace)(low, high, _RANGES + 1)
     bands = np.where(np.isnan(numbers), ABSENT, np.searchsorted(edges[1:-1], numbers))
-    labels = [f"{start:.3g} to {end:.3g}" for start, end in pairwise(edges)]
+    # The fewest digits that keep every edge near its place.
+    slack = np.gradient(edges) / 8
+    spellings = ([float(f"{edge:.{digits}g}") for edge in edges] for digits in range(2, 18))
+    rounded = next(each for each in spellings if (abs(each - edges) <= slack).all())
+    labels = [f"{start:.15g} to {end:.15g}" for start, end in pairwise(rounded)]
     return Column(name, labels, bands, numbers, logarithmic)
 
 
@@ -62,23 +68,28 @@ def _options(name: str, given: Mapping[int, Any], trials: int) -> Column:
     return Column(name, labels + ["(the others)"] * (len(counts) > len(kept)), bands, None)
 
 
-def _cells(parameters: Any) -> dict[str, Any]:
-    cells = {}
-    for name, value in flatten(parameters).items():
-        cells[name] = ", ".join(map(shown, value)) or "none" if isinstance(value, list) else value
-    return cells
+def _on_log_scale(space: Any, prefix: str = "") -> Iterator[str]:
+    """Names, as `flatten` gives them."""
+    for key, entry in space.items() if isinstance(space, Mapping) else ():
+        if isinstance(entry, Mapping) and "log" in str(entry.get("_type")).lower():
+            yield f"{prefix}{key}"
+        elif isinstance(entry, Mapping) and isinstance(entry.get("_value"), list):
+            for option in entry["_value"]:
+                yield from _on_log_scale(option, f"{prefix}{key}.")
 
 
-def read_columns(configurations: Sequence[Any]) -> list[Column]:
+def read_columns(configurations: Sequence[Any], space: Any) -> list[Column]:
     """Those that vary."""
     by_name: dict[str, dict[int, Any]] = {}
     for trial, parameters in enumerate(configurations):
-        for name, value in _cells(parameters or {}).items():
+        for name, value in flatten(parameters or {}).items():
             by_name.setdefault(name, {})[trial] = value
-    columns = []
+    columns, trials, logarithmic = [], len(configurations), set(_on_log_scale(space))
     for name, given in by_name.items():
-        is_range = all(map(_is_number, given.values())) and len(set(given.values())) > _MOST_OPTIONS
-        column = (_ranges if is_range else _options)(name, given, len(configurations))
+        if all(map(_is_number, given.values())) and len(set(given.values())) > _MOST_OPTIONS:
+            column = _ranges(name, given, trials, name in logarithmic)
+        else:
+            column = _options(name, given, trials)
         if len(column.labels) > 1:
             columns.append(column)
     return columns

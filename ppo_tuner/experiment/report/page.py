@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import DIALOGUE_TRIAL, GYM_TRIAL, own_trial
 from ppo_tuner.experiment.record import RECORD_NAME, read_record
@@ -19,7 +20,7 @@ from ppo_tuner.experiment.report.history import History, find_experiment, read_h
 from ppo_tuner.experiment.report.importance import FEWEST_TRIALS, analyse
 from ppo_tuner.experiment.table import flatten
 from ppo_tuner.experiment.watch import Outcome
-from ppo_tuner.experiment.winner import read_winner
+from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, read_winner
 from ppo_tuner.files import write_atomically
 from ppo_tuner.summaries import caption, with_interval
 from ppo_tuner.trials.dialogue import read_options
@@ -30,7 +31,9 @@ _CHARTED, _TRACED, _PERIODS = 6, 12, 8
 
 
 def _parameters(history: History, scores: np.ndarray) -> dict[str, Any]:
-    columns = read_columns([each.parameters for each in history.outcomes])
+    columns = read_columns(
+        [each.parameters for each in history.outcomes], history.config.get("searchSpace")
+    )
     analysis = analyse(columns, scores if history.maximize else -scores)
     effects = analysis.effects if analysis else []
     count = min(_PERIODS, len(scores) // 4)
@@ -41,6 +44,7 @@ def _parameters(history: History, scores: np.ndarray) -> dict[str, Any]:
         "effect_charts": [
             (each, charts.effect(each.column, scores, history.maximize))
             for each in effects[:_CHARTED]
+            if each.share >= 0.01
         ],
         "periods": [(period[0] + 1, period[-1] + 1) for period in periods],
         "preferences": [(column, shares_over_time(column, periods)) for column in traced],
@@ -89,8 +93,8 @@ def _dialogue_job(
 def _use(history: History, best: Outcome, run: Path | None, data: Path | None) -> dict[str, Any]:
     """The commands that use the winner, and for dialogue jobs how it talks."""
     trial, arguments = own_trial(history.service.get("trialCommand", ""))
-    model = run / "best" if run else best.folder / MODEL_FOLDER
-    parameters = (run or Path()) / "best_params.json"
+    model = run / MODEL_NAME if run else best.folder / MODEL_FOLDER
+    parameters = (run or Path()) / PARAMETERS_NAME
     found: dict[str, Any] = {"parameter_file": parameters, "file_exists": run is not None}
     if trial == DIALOGUE_TRIAL:
         return found | _dialogue_job(history, arguments, model, parameters, data)
@@ -107,13 +111,14 @@ def _use(history: History, best: Outcome, run: Path | None, data: Path | None) -
 def _best(history: History, run: Path | None) -> dict[str, Any]:
     ranked, winner = history.ranked(), read_winner(run) if run else None
     by_job = {each.job: each for each in ranked}
-    best = by_job.get(winner.trial) if winner else None
-    return {
-        "ranked": ranked,
-        "winner": winner if best else None,
-        "best": best or next(iter(ranked), None),
-        "by_job": by_job,
-    }
+    if winner and winner.trial in by_job:
+        best = [by_job[winner.trial]]
+    else:
+        # Whatever the folder's model and parameters are of, even if a later trial has beaten it.
+        file = run and run / PARAMETERS_NAME
+        kept = read_document(file) if file and file.is_file() else None
+        best, winner = [each for each in ranked if each.parameters == kept] or ranked, None
+    return {"ranked": ranked, "winner": winner, "best": next(iter(best), None), "by_job": by_job}
 
 
 def render(history: History, run: Path | None, data: Path | None) -> str:
@@ -134,7 +139,9 @@ def render(history: History, run: Path | None, data: Path | None) -> str:
         shown=shown, short=short, flatten=flatten, caption=caption, with_interval=with_interval
     )
     templates.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, indent=2)
-    return templates.get_template("page.html").render(facts, fewest_trials=FEWEST_TRIALS)
+    return templates.get_template("page.html").render(
+        facts, fewest_trials=FEWEST_TRIALS, most_points=charts.MOST_POINTS
+    )
 
 
 def write_report(experiment: str | None, data: Path | None, out: Path | None) -> Path:
