@@ -2,7 +2,7 @@
 
 `nni.get_next_parameter()` takes the head of one queue, so jobs that start together swap
 parameters, and the portal shows scores beside the wrong ones. This one reads the job's own
-record, and imports in a hundredth of the time. All trials of an experiment must use it, or none.
+record, and does not import nni. All trials of an experiment must use it, or none.
 """
 
 import functools

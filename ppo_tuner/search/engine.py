@@ -10,6 +10,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from ppo_tuner.search.guided import GuidedSearch
+from ppo_tuner.search.learner import Learner
 from ppo_tuner.search.plain import PlainSearch
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.remaining import Remaining
@@ -53,7 +54,8 @@ class Engine:
         """Start a new policy, which learns from the trials that still fit."""
         self._space, self._remaining = problem.space, Remaining(problem.axes, problem.constraints)
         search = GuidedSearch if self._settings.surrogate else PlainSearch
-        self._search = search(problem.axes, self._remaining, self._settings, self._random)
+        learner = Learner(problem.axes.widths, self._settings, int(self._random.integers(2**63)))
+        self._search = search(problem.axes, self._remaining, learner, self._random)
         for trial in self.trials:
             self._place(trial)
 

@@ -11,7 +11,6 @@ from ppo_tuner.search.features import Features
 from ppo_tuner.search.learner import Learner
 from ppo_tuner.search.refine import refine
 from ppo_tuner.search.remaining import Remaining
-from ppo_tuner.search.settings import SearchSettings
 from ppo_tuner.search.surrogate import History, Surrogate, ranks
 from ppo_tuner.search.trial import Proposal, Trial
 from ppo_tuner.space.axes import Axes, Weigher
@@ -37,15 +36,9 @@ class Candidates(NamedTuple):
 
 class GuidedSearch:
     def __init__(
-        self,
-        axes: Axes,
-        remaining: Remaining,
-        settings: SearchSettings,
-        random: np.random.Generator,
+        self, axes: Axes, remaining: Remaining, learner: Learner, random: np.random.Generator
     ) -> None:
-        self._axes, self._remaining, self._random = axes, remaining, random
-        self._rollouts = settings.trials_per_update
-        self._learner = Learner(axes.widths, settings, int(random.integers(2**63)))
+        self._axes, self._remaining, self._learner, self._random = axes, remaining, learner, random
         typical = axes.draw(self._walk(axes.weights, 64), random)
         self._surrogate = Surrogate(Features(axes, typical))
 
@@ -62,7 +55,7 @@ class GuidedSearch:
         """Train the policy on the surrogate, and keep everything that it wrote."""
         written = []
         for _ in range(2 if len(self._axes.widths) <= _SHORT_EPISODE else 1):
-            episodes, candidates = self._write(self._rollouts)
+            episodes, candidates = self._write(self._learner.settings.trials_per_update)
             rewards = 2 * ranks(candidates.promise, candidates.promise) - 1
             diagnostics = self._learner.learn(episodes, rewards)
             _log.debug("PPO update on %d imagined trials: %s", len(rewards), diagnostics)

@@ -40,7 +40,7 @@ def final_reward_advantages(
 
 class Learner:
     def __init__(self, widths: Sequence[int], settings: SearchSettings, seed: int) -> None:
-        self._settings = settings
+        self.settings = settings
         self._random = np.random.default_rng(seed)
         self._generator = torch.Generator().manual_seed(seed)
         with seeded(seed):
@@ -78,10 +78,10 @@ class Learner:
             rewards=torch.tensor(rewards, dtype=torch.float32)[useful],
             values=now.value,
             real=real,
-            gamma=self._settings.gamma,
-            gae_lambda=self._settings.gae_lambda,
+            gamma=self.settings.gamma,
+            gae_lambda=self.settings.gae_lambda,
         )
-        if self._settings.entropy_coef is None:
+        if self.settings.entropy_coef is None:
             most = (batch.weights > 0).sum(-1).log().sum()
             self._steer_entropy(float(now.entropy.sum() / most))
 

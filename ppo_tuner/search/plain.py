@@ -9,7 +9,6 @@ import torch
 from ppo_tuner.search.controller import Episodes
 from ppo_tuner.search.learner import Learner
 from ppo_tuner.search.remaining import Remaining
-from ppo_tuner.search.settings import SearchSettings
 from ppo_tuner.search.surrogate import ranks
 from ppo_tuner.search.trial import Proposal, Trial
 from ppo_tuner.space.axes import Axes, Weigher
@@ -26,15 +25,9 @@ def rank_rewards(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 class PlainSearch:
     def __init__(
-        self,
-        axes: Axes,
-        remaining: Remaining,
-        settings: SearchSettings,
-        random: np.random.Generator,
+        self, axes: Axes, remaining: Remaining, learner: Learner, random: np.random.Generator
     ) -> None:
-        self._axes, self._remaining, self._random = axes, remaining, random
-        self._batch_size = settings.trials_per_update
-        self._learner = Learner(axes.widths, settings, int(random.integers(2**63)))
+        self._axes, self._remaining, self._learner, self._random = axes, remaining, learner, random
         self._learned: set[Trial] = set()
         # How the policy came to a point, and how likely that was, until it has learned from it.
         self._sampled: dict[bytes, tuple[Episodes, torch.Tensor]] = {}
@@ -58,7 +51,7 @@ class PlainSearch:
     def _learn(self, ended: list[Trial]) -> None:
         """Update on each full batch of results. A large import makes larger batches."""
         new = [trial for trial in ended if trial not in self._learned]
-        size = max(self._batch_size, len(new) // _MOST_UPDATES)
+        size = max(self._learner.settings.trials_per_update, len(new) // _MOST_UPDATES)
         for start in range(0, len(new) - size + 1, size):
             self._update(new[start : start + size], np.array([trial.score for trial in ended]))
 

@@ -10,6 +10,7 @@ from typing import Any
 from ppo_tuner import client
 from ppo_tuner.defaults import MAX_SEED
 from ppo_tuner.errors import InputError
+from ppo_tuner.startup import spare_the_collector
 
 MODEL_FOLDER = "model"  # in the trial's output folder
 
@@ -36,19 +37,25 @@ def new_parser(module: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _parameters(file: Path | None) -> dict[str, Any]:
+    if file is None:
+        return dict(client.get_next_parameter())
+    from ppo_tuner.documents import read_parameters
+
+    return read_parameters(file)
+
+
 def run_trial(
     options: argparse.Namespace, train: Callable[[argparse.Namespace, dict[str, Any]], None]
 ) -> None:
     """`train` does the slow imports, so that the client first takes its place in NNI's queue."""
+    spare_the_collector()
     try:
-        if options.params:
-            from ppo_tuner.documents import read_parameters
-
-        given = read_parameters(options.params) if options.params else client.get_next_parameter()
+        parameters = _parameters(options.params)
         import torch
 
         torch.set_num_threads(1)  # NNI runs trials side by side
-        train(options, dict(given))
+        train(options, parameters)
     except ModuleNotFoundError as error:
         sys.exit(
             f"Error: The trial runs under {sys.executable}, which lacks {error.name}. NNI takes "
