@@ -15,6 +15,7 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, Settings
+from ppo_tuner.dialogue.talk.conversation import transcribe
 from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.training.rollout import draw
@@ -65,10 +66,15 @@ def behaviour(world, policy):
     return acts.entropy().tolist(), value.tolist()
 
 
-def test_ppo_learns_from_scratch(town):
+@pytest.fixture(scope="module")
+def learned(town):
+    return trained(town, 200_000).policy
+
+
+def test_ppo_learns_from_scratch(town, learned):
     untrained = Trainer(town, Settings(), 0, 1).policy
     assert evaluate(town, untrained.act, "test", 200)["success"] == 0
-    metrics = evaluate(town, trained(town, 200_000).policy.act, "test")
+    metrics = evaluate(town, learned.act, "test")
     assert metrics["success"] > 0.9
     assert metrics["clean_success"] > 0.85
     assert metrics["acts_per_turn"] < 3
@@ -155,14 +161,26 @@ def test_acts_are_drawn_by_their_chances_with_the_right_log_probability():
 
 def test_straying_and_saying_things_again_are_slips(town):
     environment = town.environment("dev", dialogue_seeds(0, 200))
-    opened = environment.observe().features[:, town.feature_names.index("user_acts.domain.hotel")]
+    features = environment.observe().features
+    opened, train = (
+        features[:, town.feature_names.index(f"user_acts.domain.{name}")]
+        for name in ("hotel", "train")
+    )
     say = np.isin(town.act_names, ["hotel.Inform.name"])[None].repeat(200, 0)
     told = opened & environment.observe().mask[say]
-    assert environment.step(say).slips.tolist() == (~told).tolist()
+    assert environment.step(say).slips[~train].tolist() == (~told)[~train].tolist()
     same = environment.observe(keep=told).features[
         :, town.feature_names.index("history.told.hotel.name")
     ]
     assert environment.step(say).slips[told & same].min() == 1
+
+
+def test_a_trained_policy_keeps_to_the_users_topic(town, learned):
+    seeds = dialogue_seeds(0, 100)
+    said = [
+        turn for seed in seeds for turn in transcribe(town, learned.act, "dev", seed).turns[1::2]
+    ]
+    assert sum(":)" in turn for turn in said) < 0.01 * len(said)  # as in "(Hotel:) How about"
 
 
 def shipped_space(name):

@@ -13,10 +13,24 @@ from ppo_tuner.models._blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.models._sparse import BitLinear
 from ppo_tuner.rl.distributions import MaskedBernoulli
 
+_TOPIC, _ASIDE = "user_acts.domain.", 3.0  # the second is in logits
+
 
 def _used_columns(settings: Settings, feature_names: Sequence[str]) -> list[int]:
     hidden = set(FEATURE_GROUPS) - set(settings.features)
     return [n for n, name in enumerate(feature_names) if name.partition(".")[0] not in hidden]
+
+
+def _asides(feature_names: Sequence[str], act_names: Sequence[str]) -> Tensor:
+    """[feature, act]: true where the feature names the user's domain, and the act another.
+
+    Such acts start unlikely. Otherwise the first policies fill silence with a hotel's name,
+    whatever the topic, and no later cost unlearns it.
+    """
+    topics = [name.partition(_TOPIC)[2] for name in feature_names]
+    domains = [name.partition(".")[0] for name in act_names]
+    known = set(topics) - {""}
+    return torch.tensor([[t != d and {t, d} <= known for d in domains] for t in topics])
 
 
 def _initial_logit(settings: Settings) -> float:
@@ -50,6 +64,8 @@ class Policy(nn.Module):
         with torch.no_grad():
             self.inputs.weight[:, width:] *= 0.1
             self.inputs.bias[width:] = 0
+            if "input" in settings.skips:
+                self.inputs.weight[:, width:-1] -= _ASIDE * _asides(feature_names, act_names)[used]
             self.heads.weight *= 0.05
             self.heads.bias.fill_(_initial_logit(settings))
             self.heads.bias[-1] = 0

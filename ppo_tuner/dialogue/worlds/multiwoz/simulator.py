@@ -79,8 +79,9 @@ def pass_on(db: Database, dialogue: Record) -> None:
 
 @kernel
 def take_stock(db: Database, dialogue: Record) -> None:
-    dialogue.steps_done = steps_done(db, dialogue.goal, dialogue.user, dialogue.judge)
-    dialogue.slips_made = slips_made(db, dialogue.goal, dialogue.judge)
+    goal, judge = dialogue.goal, dialogue.judge
+    dialogue.steps_done = steps_done(db, goal, dialogue.user, dialogue.tracker, judge)
+    dialogue.slips_made = slips_made(db, goal, judge)
 
 
 @kernel
