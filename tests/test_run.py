@@ -155,6 +155,13 @@ def test_a_failed_experiment_ends_with_its_cause(shell, changes, words):
         ({"trialConcurency": 1}, "trialconcurency"),
         ({"trialCommand": "python -m ppo_tuner.trials.dialogue --data gone"}, "no data at"),
         ({"trialCommand": "python -m ppo_tuner.trials.dialogue"}, "There is no parameter 'x'"),
+        (
+            {
+                "trialCommand": "python -m ppo_tuner.trials.dialogue --algo madpl",
+                "searchSpace": {"epochs": {"_type": "choice", "_value": [1]}},
+            },
+            "data fetch multiwoz",
+        ),
         ({"trialCommand": "python2.1 trial.py"}, "python2.1, which is not found"),
     ],
 )

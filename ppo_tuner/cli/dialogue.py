@@ -1,13 +1,12 @@
 """The commands that train and score one dialogue policy."""
 
-from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ppo_tuner.cli.common import Data, Json, new_folder, say, show_metrics
-from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED
+from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm
 from ppo_tuner.documents import read_parameters
 from ppo_tuner.errors import InputError
 
@@ -26,13 +25,6 @@ Split = Annotated[
         show_default="test, or dev where the data has no test",
     ),
 ]
-
-
-class Algorithm(str, Enum):
-    PPO = "ppo"
-    CLONE = "clone"
-    MADPL = "madpl"
-    OFFLINE = "offline"
 
 
 def train(

@@ -11,6 +11,7 @@ import typer
 
 from ppo_tuner.cli.common import Data, new_folder, say, show_side_by_side
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
+from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME
 
 if TYPE_CHECKING:
     from ppo_tuner.experiment.run import Result
@@ -105,11 +106,11 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         print(f"On fresh seeds it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
     else:
         print("That is a single observation. If scores are noisy, it is partly luck.")
-    print(f"Best parameters, also in {out / 'best_params.json'}:")
+    print(f"Best parameters, also in {out / PARAMETERS_NAME}:")
     print(json.dumps(result.best.parameters))
     print(f"Every trial: {out / 'trials.csv'}")
     if result.winner:
-        print(f"Best model: {out / 'best'}")
+        print(f"Best model: {out / MODEL_NAME}")
         show_side_by_side(result.winner.tests)
     _write_report(str(out), None, None)
 

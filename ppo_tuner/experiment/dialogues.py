@@ -32,7 +32,9 @@ class Dialogues(OwnTrials):
         self._world = open_world(self.data)
 
     def check_parameters(self, parameters: Mapping[str, Any]) -> None:
-        read_settings(self._options.algo, self._world, parameters)
+        settings = read_settings(self._options.algo, self._world, parameters)
+        if settings.cloning_epochs and self.data is None:
+            self._world.demonstrations()  # says how to get some
 
     def prepare(self, say: Callable[[str], None]) -> None:
         say(f"Trials train on {self._world.origin.data}. Preparing takes a minute or two, once.")

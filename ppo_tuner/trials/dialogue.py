@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner import client
-from ppo_tuner.defaults import ALGORITHM_NAMES, DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS
+from ppo_tuner.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, Algorithm
 from ppo_tuner.trials.options import between, new_parser, run_trial
 
 _INTERMEDIATE_DIALOGUES = 200
@@ -19,7 +19,7 @@ _INTERMEDIATE_DIALOGUES = 200
 def read_options(arguments: list[str] | None, data: str | None) -> argparse.Namespace:
     """Exits with a message if they are wrong. `data` is the default for --data."""
     parser = new_parser(__spec__.name, __doc__)
-    parser.add_argument("--algo", choices=ALGORITHM_NAMES, default="ppo")
+    parser.add_argument("--algo", choices=[each.value for each in Algorithm], default="ppo")
     parser.add_argument(
         "--turns", type=between(int, 1, 10**12), default=DEFAULT_TURNS, help="the training budget"
     )

@@ -9,7 +9,7 @@ from ppo_tuner.dialogue.environment import Actor
 from ppo_tuner.dialogue.evaluation import fault
 from ppo_tuner.dialogue.talk.multiwoz import MultiWozTalk
 from ppo_tuner.dialogue.talk.sgd import SgdTalk
-from ppo_tuner.dialogue.talk.words import Act, sentences
+from ppo_tuner.dialogue.talk.words import Act, Vocabulary, sentences
 from ppo_tuner.dialogue.worlds.compiled import Record
 from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 from ppo_tuner.dialogue.worlds.sgd.world import SgdWorld
@@ -26,8 +26,7 @@ class Talk(Protocol):
     def acts(self, dialogue: Record, by_user: bool) -> list[Act]:
         """One side's last turn."""
 
-    def vocabulary(self) -> dict[str, dict[str, list[str] | None]]:
-        """Known values by topic and slot; None for a slot that can only be asked about."""
+    def vocabulary(self) -> Vocabulary: ...
 
     def restart(self) -> None:
         """Begin a dialogue with a person."""

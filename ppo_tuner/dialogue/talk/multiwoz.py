@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppo_tuner.dialogue.environment import Actor
-from ppo_tuner.dialogue.talk.words import Act, listed, spaced
+from ppo_tuner.dialogue.talk.words import Act, Vocabulary, listed, spaced
 from ppo_tuner.dialogue.worlds.compiled import Record
 from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.codec import code_label, text_label
@@ -78,7 +78,7 @@ class MultiWozTalk:
             for domain, intent, slot, value in turn["items"][: turn["count"]].tolist()
         ]
 
-    def vocabulary(self) -> dict[str, dict[str, list[str] | None]]:
+    def vocabulary(self) -> Vocabulary:
         db = self._world.db
 
         def values(domain: int, slot: int) -> list[str] | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppo_tuner.dialogue.environment import Actor
-from ppo_tuner.dialogue.talk.words import Act, listed, spaced
+from ppo_tuner.dialogue.talk.words import Act, Vocabulary, listed, spaced
 from ppo_tuner.dialogue.worlds.compiled import Record
 from ppo_tuner.dialogue.worlds.sgd import corpus as c
 from ppo_tuner.dialogue.worlds.sgd import dialogues as steps
@@ -70,7 +70,7 @@ class SgdTalk:
                 acts.append(Act(kind.lower(), "", self._slots[intent][slot], value))
         return acts
 
-    def vocabulary(self) -> dict[str, dict[str, list[str] | None]]:
+    def vocabulary(self) -> Vocabulary:
         corpus = self._corpus
 
         def values(nth: int, slot: int) -> list[str] | None:
@@ -110,6 +110,8 @@ class SgdTalk:
         flags = {"open": t.INFORM_INTENT, "select": t.SELECT, "other": t.REQUEST_ALTS}
         flags["yes"] = t.AFFIRM if offer == c.NOTHING else t.AFFIRM_INTENT
         flags["no"] = t.NEGATE if offer == c.NOTHING else t.NEGATE_INTENT
+        if not any(act.kind in flags for act in acts):
+            dialogue["tracker"]["selected"] = 0  # a person may come back to a row that they took
         for kind, _, name, value in acts:
             if kind in flags:
                 turn["flags"] |= 1 << flags[kind]

@@ -4,10 +4,9 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from ppo_tuner.dialogue.talk.words import Act
+from ppo_tuner.dialogue.talk.words import Act, Vocabulary
 from ppo_tuner.errors import InputError
 
-Vocabulary = dict[str, dict[str, list[str] | None]]
 # A slot's name with its sign. What follows `=`, up to the next such, is the value.
 _SLOT = re.compile(r"(?:^|(?<=[\s,]))([\w-]+)\s*([=?])")
 

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+# Known values by topic and slot; None for a slot that can only be asked about.
+Vocabulary = dict[str, dict[str, list[str] | None]]
+
 
 class Act(NamedTuple):
     kind: str  # a key of one of the tables below, or inform, request, offer or confirm

@@ -17,13 +17,13 @@ from ppo_tuner.errors import InputError
 _SUCCESSES, _FAILURES = 2, 3  # transcripts
 
 
-class Dialogues(NamedTuple):
+class Played(NamedTuple):
     summary: dict[str, Any]
     faults: list[tuple[str, int]]  # the commonest first
     transcripts: list[Transcript]
 
 
-def play_dialogues(folder: Path, data: Path | None, mishear_rate: float) -> Dialogues:
+def play_dialogues(folder: Path, data: Path | None, mishear_rate: float) -> Played:
     model, world = load_model(folder), open_world(data)
     if model.origin.data != world.origin.data:
         raise InputError(
@@ -41,4 +41,4 @@ def play_dialogues(folder: Path, data: Path | None, mishear_rate: float) -> Dial
     places += [faults.index(name) for name, _ in counts[:_FAILURES]]
     seeds = dialogue_seeds(GOAL_SEED, DEFAULT_DIALOGUES)[places]
     transcripts = [transcribe(world, act, split, seed, mishear_rate) for seed in seeds]
-    return Dialogues(summary, counts, transcripts)
+    return Played(summary, counts, transcripts)

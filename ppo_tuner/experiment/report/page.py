@@ -75,13 +75,15 @@ def _dialogue_job(
         named = Path(history.service.get("trialCodeDirectory", ""), options.data.expanduser())
         data = named if named.exists() else data
     where = ["--data", data] * bool(data)
-    budget = ["--turns", options.turns] * (options.algo != "clone")
-    training = *where, "--algo", options.algo, *budget, "--params", parameters
+    noise = ["--mishear-rate", options.mishear_rate] * bool(options.mishear_rate)
+    # Only the trial has a flag for the noise of training.
+    train = ["python", "-m", DIALOGUE_TRIAL, *noise] if noise else ["ppo-tuner", "train"]
+    train += ["--algo", options.algo, *["--turns", options.turns] * (options.algo != "clone")]
     found: dict[str, Any] = {
         "uses": {
             "Talk to it": _command("ppo-tuner", "chat", model, *where),
-            "Score it": _command("ppo-tuner", "evaluate", model, *where),
-            "Train it again": _command("ppo-tuner", "train", *training),
+            "Score it": _command("ppo-tuner", "evaluate", model, *where, *noise),
+            "Train it again": _command(*train, *where, "--params", parameters),
         }
     }
     try:

@@ -88,8 +88,8 @@ class MultiWozWorld:
         """Where the human dialogues are, and a key for what is made of them."""
         if self.source is None:
             raise InputError(
-                f"Cloning needs human dialogues, and {TOWN} has none. Get MultiWOZ with "
-                "`ppo-tuner data fetch multiwoz`, and name it with --data."
+                f"Cloning needs human dialogues, and {TOWN} has none. Get some with "
+                "`ppo-tuner data fetch multiwoz` or `sgd`, and name them with --data."
             )
         name = humans.choose_file(self.source)
         content = hashlib.sha256(self.source.read(name, humans.LIMIT)).hexdigest()

@@ -84,12 +84,11 @@ class Names(NamedTuple):
     slots: list[list[str]]  # [service]
     intents: list[str]
     values: list[str]
-    dialogues: list[str]  # [goal]: its id
     unusable: dict[str, str]  # why a dialogue gave no goal, by its id
 
 
 _TYPES: tuple[Any, ...] = INTENT, (np.int32, MAX_SLOTS), CALL, TASK, GOAL, LOGGED_TURN, LOGGED_ACT
-LAYOUT = repr(_TYPES)
+LAYOUT = repr((_TYPES, Names._fields))
 
 
 def to_bytes(corpus: Corpus, names: Names) -> Arrays:

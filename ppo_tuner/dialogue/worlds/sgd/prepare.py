@@ -46,7 +46,6 @@ class _Builder:
         self._tasks: list[Any] = []
         self._goals: list[Any] = []
         self._turns, self._acts = array("i"), array("i")
-        self._ids: list[str] = []
         self._unusable: dict[str, str] = {}
 
     def add(self, dialogue: Mapping[str, Any]) -> None:
@@ -68,7 +67,6 @@ class _Builder:
             self._acts.extend(number for act in acts for number in act)
         spans = first_task, len(tasks), first_call, len(calls), first_turn, self._turn_count()
         self._goals.append((*spans, 0))
-        self._ids.append(name)
 
     def _turn_count(self) -> int:
         return len(self._turns) * self._turns.itemsize // c.LOGGED_TURN.itemsize
@@ -99,7 +97,6 @@ class _Builder:
             slots=[list(slots) for slots in schema.slots.values()],
             intents=[intent for _, intent in schema.intent_codes],
             values=list(schema.values),
-            dialogues=self._ids,
             unusable=self._unusable,
         )
         return c.Corpus(intents, rows, calls, tasks, goals, turns, acts), names

@@ -14,7 +14,6 @@ from ppo_tuner.dialogue.worlds.sgd.tracker import counter_offer, parameters, set
 
 
 class Replay(NamedTuple):
-    dialogues: np.ndarray  # as they ended
     verdicts: np.ndarray
     demonstrations: dict[str, Demonstrations]  # by role
 
@@ -84,4 +83,4 @@ def replay(corpus: Corpus, goals: np.ndarray) -> Replay:
         role: Demonstrations(*map(np.concatenate, zip(*parts, strict=True)))
         for role, parts in shown.items()
     }
-    return Replay(dialogues, verdicts, demonstrations)
+    return Replay(verdicts, demonstrations)
