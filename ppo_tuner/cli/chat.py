@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data
-from ppo_tuner.cli.dialogue import Split, System, learned
+from ppo_tuner.cli.common import Data, Split, System, learned
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
@@ -12,6 +12,9 @@ from rich.table import Table
 
 from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.summaries import caption, with_interval
+
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue.environment import Actor, World
 
 Data = Annotated[
     Path | None,
@@ -21,6 +24,18 @@ Data = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+SCRIPTED = "scripted"
+
+System = Annotated[
+    str, typer.Argument(metavar="MODEL", help=f"A model's folder, or the word {SCRIPTED}.")
+]
+Split = Annotated[
+    str | None,
+    typer.Option(
+        help="The goals: train, dev, test, or any other split of an SGD folder.",
+        show_default="test, or dev where the data has no test",
+    ),
+]
 
 
 def say(message: str) -> None:
@@ -30,6 +45,20 @@ def say(message: str) -> None:
 
 def new_folder(kind: str) -> Path:
     return Path("runs", time.strftime(f"{kind}-%Y%m%d-%H%M%S"))
+
+
+def learned(name: str, world: "World", role: str) -> "Actor | None":
+    """None for the scripted one."""
+    import torch
+
+    from ppo_tuner.dialogue.model_file import check_fit, load_model
+
+    if name == SCRIPTED:
+        return None
+    torch.set_num_threads(1)
+    model = load_model(Path(name), role)
+    check_fit(model, world, role)
+    return model.policy.act
 
 
 def show_metrics(summary: dict[str, Any], as_json: bool) -> None:

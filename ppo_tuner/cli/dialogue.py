@@ -1,30 +1,24 @@
 """The commands that train and score one dialogue policy."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data, Json, new_folder, say, show_metrics
+from ppo_tuner.cli.common import (
+    SCRIPTED,
+    Data,
+    Json,
+    Split,
+    System,
+    learned,
+    new_folder,
+    say,
+    show_metrics,
+)
 from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm
 from ppo_tuner.documents import read_parameters
 from ppo_tuner.errors import InputError
-
-if TYPE_CHECKING:
-    from ppo_tuner.dialogue.environment import Actor, World
-
-SCRIPTED = "scripted"
-
-System = Annotated[
-    str, typer.Argument(metavar="MODEL", help=f"A model's folder, or the word {SCRIPTED}.")
-]
-Split = Annotated[
-    str | None,
-    typer.Option(
-        help="The goals: train, dev, test, or any other split of an SGD folder.",
-        show_default="test, or dev where the data has no test",
-    ),
-]
 
 
 def train(
@@ -93,20 +87,6 @@ def train(
         summary["self_play"] = evaluation.means(verdicts)
         say(f"Success with its own user: {verdicts['success'].mean():.3f}. With the scripted one:")
     show_metrics({**summary, "turns_trained": trainer.turns, "model": str(out)}, as_json)
-
-
-def learned(name: str, world: "World", role: str) -> "Actor | None":
-    """None for the scripted one."""
-    import torch
-
-    from ppo_tuner.dialogue.model_file import check_fit, load_model
-
-    if name == SCRIPTED:
-        return None
-    torch.set_num_threads(1)
-    model = load_model(Path(name), role)
-    check_fit(model, world, role)
-    return model.policy.act
 
 
 def evaluate(

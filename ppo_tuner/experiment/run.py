@@ -15,7 +15,7 @@ from ppo_tuner.experiment.manager import Manager, choose_port, kill_processes, t
 from ppo_tuner.experiment.own import OwnTrials
 from ppo_tuner.experiment.record import Record, read_record, sole_use, write_record
 from ppo_tuner.experiment.table import as_csv
-from ppo_tuner.experiment.watch import Outcome, watch
+from ppo_tuner.experiment.watch import Outcome, best_first, watch
 from ppo_tuner.experiment.winner import (
     MODEL_NAME,
     PARAMETERS_NAME,
@@ -98,10 +98,8 @@ def _conduct(
     finally:
         if outcomes:
             write_atomically(options.out / "trials.csv", as_csv(outcomes))
-    scored = [outcome for outcome in outcomes if outcome.score is not None]
-    if not scored:
+    if not (ranked := best_first(outcomes, manager.job.maximize)):
         raise _all_failed(outcomes, manager)
-    ranked = sorted(scored, key=lambda each: each.score or 0, reverse=manager.job.maximize)
     if own is None:
         return Result(ranked[0])
     try:

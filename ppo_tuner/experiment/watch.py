@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,12 @@ class Outcome:
             return "it was stopped"
         lines = read_lines(self.folder / "trial.stderr")
         return lines[-1] if lines else "it crashed without a message"
+
+
+def best_first(outcomes: Iterable[Outcome], maximize: bool) -> list[Outcome]:
+    """Those with a score. Of equal ones, the earlier comes first."""
+    scored = [each for each in outcomes if each.score is not None]
+    return sorted(scored, key=lambda each: each.score or 0, reverse=maximize)
 
 
 def _tuner_has_failed(manager: Manager) -> bool:

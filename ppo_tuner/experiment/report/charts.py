@@ -38,14 +38,17 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextlib.contextmanager
-def _drawing(image: list[str], width: float, height: float) -> Iterator[Axes]:
-    """Appends the address to `image` at the end."""
+def _drawing(width: float, height: float) -> Iterator[Axes]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of letters that its font lacks; the browser's is used
-        figure, content = Figure((width, height), layout="constrained"), io.BytesIO()
-        yield figure.add_subplot()
-        figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
-    image.append(f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}")
+        yield Figure((width, height), layout="constrained").add_subplot()
+
+
+def _address(axes: Axes) -> str:
+    """Call it within `_drawing`, whose style also governs the saving."""
+    figure, content = axes.figure.figure, io.BytesIO()
+    figure.savefig(content, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
 def _some(scores: np.ndarray) -> np.ndarray:
@@ -75,10 +78,9 @@ def _score_scale(axes: Axes, scores: np.ndarray, maximize: bool, along: str = "y
 
 def best_so_far(scores: np.ndarray, maximize: bool) -> str:
     """`scores` are NaN for failures."""
-    image: list[str] = []
     best = (np.fmax if maximize else np.fmin).accumulate(scores)
     trials, some = np.arange(1, len(scores) + 1), _some(scores)
-    with _drawing(image, 4.6, 3.1) as axes:
+    with _drawing(4.6, 3.1) as axes:
         axes.plot(trials[some], scores[some], "o", color=_GREY, ms=3.5, mew=0, label="a trial")
         axes.step(trials, best, where="post", color=_BLUE, label="best so far")
         if len(failed := trials[np.isnan(scores)]):
@@ -88,19 +90,18 @@ def best_so_far(scores: np.ndarray, maximize: bool) -> str:
         axes.set_xlabel("trial")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
-    return image[0]
+        return _address(axes)
 
 
 def effect(column: Column, scores: np.ndarray, maximize: bool) -> str:
     """The scores against one parameter, with the median of each band."""
-    image: list[str] = []
     scores = np.where(column.bands >= 0, scores, np.nan)
     some = _some(scores)
     members = [(column.bands == band) & ~np.isnan(scores) for band in range(len(column.labels))]
     bands = [band for band, inside in enumerate(members) if inside.any()]
     medians = [np.median(scores[members[band]]) for band in bands]
     dots: dict[str, Any] = {"color": _GREY, "ms": 3.5, "mew": 0, "alpha": 0.8}
-    with _drawing(image, 3.3, 2.2) as axes:
+    with _drawing(3.3, 2.2) as axes:
         if column.numbers is None:
             jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(some))
             axes.plot(scores[some], column.bands[some] + jitter, "o", **dots)
@@ -116,13 +117,12 @@ def effect(column: Column, scores: np.ndarray, maximize: bool) -> str:
                 axes.set_xscale("log")
                 _plain_logarithm(axes.xaxis)
         _score_scale(axes, scores, maximize, "x" if column.numbers is None else "y")
-    return image[0]
+        return _address(axes)
 
 
 def learning_curves(curves: Mapping[str, Sequence[float]], winner: str | None) -> str:
-    image: list[str] = []
     others = [curve for job, curve in curves.items() if job != winner]
-    with _drawing(image, 4.6, 3.1) as axes:
+    with _drawing(4.6, 3.1) as axes:
 
         def draw(curve: Sequence[float], **style: Any) -> None:
             steps = np.unique(np.linspace(0, len(curve) - 1, 100).astype(int))
@@ -135,4 +135,4 @@ def learning_curves(curves: Mapping[str, Sequence[float]], winner: str | None) -
         axes.set(xlabel="intermediate report", ylabel="score")
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
-    return image[0]
+        return _address(axes)

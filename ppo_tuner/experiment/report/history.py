@@ -33,10 +33,6 @@ class History(NamedTuple):
         service = self.config.get("trainingService")
         return self.config | (service if isinstance(service, dict) else {})
 
-    def ranked(self) -> list[Outcome]:
-        scored = [each for each in self.outcomes if each.score is not None]
-        return sorted(scored, key=lambda each: each.score or 0, reverse=self.maximize)
-
 
 def find_experiment(name: str | None) -> Path:
     """By its folder or id. Without a name, the last that was started in NNI's own folder."""

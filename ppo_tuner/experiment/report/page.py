@@ -19,7 +19,7 @@ from ppo_tuner.experiment.report.columns import read_columns, shares_over_time, 
 from ppo_tuner.experiment.report.history import History, find_experiment, read_history
 from ppo_tuner.experiment.report.importance import FEWEST_TRIALS, analyse
 from ppo_tuner.experiment.table import flatten
-from ppo_tuner.experiment.watch import Outcome
+from ppo_tuner.experiment.watch import Outcome, best_first
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, read_winner
 from ppo_tuner.files import write_atomically
 from ppo_tuner.summaries import caption, with_interval
@@ -111,7 +111,8 @@ def _use(history: History, best: Outcome, run: Path | None, data: Path | None) -
 
 
 def _best(history: History, run: Path | None) -> dict[str, Any]:
-    ranked, winner = history.ranked(), read_winner(run) if run else None
+    ranked = best_first(history.outcomes, history.maximize)
+    winner = read_winner(run) if run else None
     by_job = {each.job: each for each in ranked}
     if winner and winner.trial in by_job:
         best = [by_job[winner.trial]]

@@ -36,7 +36,8 @@ def _offer_slips(corpus: Corpus, tracker: Record, memory: Record, offered: int) 
     task, traits = corpus.tasks[memory.task], corpus.intents[memory.intent].traits
     naming = task.described & (traits[CARRIED] | traits[NAME])
     is_vague = naming & ~offered != 0 or (task.described != 0 and task.described & offered == 0)
-    return is_vague + _SMALL * count_bits(offered & ~(task.described | task.requests))
+    slips: float = is_vague + _SMALL * count_bits(offered & ~(task.described | task.requests))
+    return slips
 
 
 @kernel
