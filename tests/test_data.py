@@ -131,7 +131,8 @@ def test_cloning_learns_and_ppo_builds_on_it(multiwoz):
     assert improved["clean_success"] > cloned["clean_success"] + 0.2
 
 
-def test_trials_share_a_cloning_through_the_cache(multiwoz, tmp_path, monkeypatch, caplog):
+def test_trials_share_a_cloning_through_the_cache(multiwoz_path, tmp_path, monkeypatch, caplog):
+    multiwoz = open_world(multiwoz_path)  # a world warns only once
     monkeypatch.setenv("PPO_TUNER_CACHE", str(tmp_path))
     first = trained(multiwoz, 0, hidden_size=8).state_dict()
     if "train.json.zip" not in multiwoz.source:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 
 import psutil
 import pytest
@@ -154,10 +153,10 @@ def test_a_plain_trials_results_stay_right_after_a_shifted_queue_and_a_killed_ma
     (misfiled,) = rest.get("export-data")
     assert decode(misfiled["value"]) != misfiled["parameter"]["x"]  # NNI's own record is wrong
     name = rest.get("experiment")["id"]
-    for process in shell.processes():
-        if process.name() == "node" or "trial.py" in process.cmdline():
-            process.kill()
-    time.sleep(0.5)
+    victims = [p for p in shell.processes() if p.name() == "node" or "trial.py" in p.cmdline()]
+    for process in victims:
+        process.kill()
+    psutil.wait_procs(victims, 30)  # nnictl takes a manager that is not yet reaped for running
     (shell.folder / "hold").rename(shell.folder / "go")
     rest = shell.nnictl_server("resume", name)
     finish(rest)

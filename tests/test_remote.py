@@ -5,8 +5,10 @@ import getpass
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -21,6 +23,12 @@ from ppo_tuner.rest import Rest, decode
 
 SSHD = shutil.which("sshd", path=f"/usr/sbin{os.pathsep}{os.environ['PATH']}")
 pytestmark = pytest.mark.skipif(not SSHD, reason="needs sshd, from Debian's openssh-server")
+
+
+def send(number, processes):
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.send_signal(number)
 
 
 class Worker:
@@ -47,16 +55,19 @@ class Worker:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-    def kill(self):
+    def kill(self, reset=False):
+        """To `reset` its SSH connection, sshd dies with NNI's question about the worker unread."""
         found = psutil.process_iter(["environ"])
-        victims = [p for p in found if (p.info["environ"] or {}).get("HOME") == str(self.home)]
-        if self._server.poll() is None:
-            victims += psutil.Process(self._server.pid).children(recursive=True)
-            self._server.kill()
-            self._server.wait()
-        for process in victims:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
+        work = [p for p in found if (p.info["environ"] or {}).get("HOME") == str(self.home)]
+        running = self._server.poll() is None
+        sessions = psutil.Process(self._server.pid).children(recursive=True) if running else []
+        if reset:
+            send(signal.SIGSTOP, sessions)
+            send(signal.SIGKILL, work)
+            time.sleep(2)
+        self._server.kill()
+        self._server.wait()
+        send(signal.SIGKILL, work + sessions)
 
     def models(self):
         return {path.parent.parent.name for path in self.home.glob("**/model/policy.safetensors")}
@@ -104,7 +115,7 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
         model = load_model(folder)
         assert model.policy.settings == Settings.from_parameters(entry["parameter"])
         assert model.origin.data == "MultiWOZ"
-    workers[1].kill()
+    workers[1].kill(reset=True)
     errors = process.communicate(timeout=300)[1]
     assert process.returncode == 0, errors
 

@@ -137,8 +137,8 @@ def test_a_dialogue_job_shows_its_finals_and_how_the_winner_talks(window, finish
 
 def test_without_a_record_of_the_finals_the_kept_parameters_name_the_winner(finished):
     (finished / "winner.json").unlink()
-    (finished / "best_params.json").write_text(json.dumps(list(made_up(12))[5][0]))
-    assert "Trial 6 (" in write_report(str(finished), None, None).read_text()
+    (finished / "best_params.json").write_text(json.dumps(list(made_up(12))[4][0]))
+    assert "Trial 5 (" in write_report(str(finished), None, None).read_text()
 
 
 def test_a_missing_model_or_data_costs_only_its_section(finished):

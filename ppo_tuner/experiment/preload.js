@@ -1,5 +1,6 @@
 // Preloaded into NNI's manager, to mend what it has no option for.
 const childProcess = require("child_process");
+const Module = require("module");
 const net = require("net");
 
 // It has no authentication, and would listen on every interface.
@@ -20,6 +21,20 @@ childProcess.spawn = function (command, words, options) {
     return spawn(command, words, { ...options, shell: false });
   }
   return spawn(...arguments);
+};
+
+// It would die of an SSH connection that is reset. Its own check finds that worker lost.
+const load = Module._load;
+Module._load = function (name) {
+  const loaded = load.apply(this, arguments);
+  if (name !== "ssh2") return loaded;
+  class Client extends loaded.Client {
+    constructor() {
+      super();
+      this.on("error", (error) => console.error(`SSH connection failed: ${error.message}`));
+    }
+  }
+  return { ...loaded, Client };
 };
 
 // Trials inherit the environment, and must not be confined in turn.

@@ -27,17 +27,21 @@ class Analysis(NamedTuple):
     explained: float  # the share of variance, in trials that the model was not fitted to
 
 
-def _basis(column: Column, bands: np.ndarray) -> np.ndarray:
-    """One indicator a band. Ranges also get a slope and a bend, which need fewer trials."""
-    count = len(column.labels)
-    table = np.eye(count)
-    if column.numbers is not None:
-        place = np.linspace(-1, 1, count)
-        table = np.column_stack([table / 2, place, place**2])
-    present = bands != ABSENT
-    rows = table[bands] - (table[bands[present]].mean(0) if present.any() else 0)
-    basis: np.ndarray = rows * present[:, None]
-    return basis
+def _basis(column: Column, rows: np.ndarray) -> np.ndarray:
+    """One indicator an option, or a line that may bend at the end of each range."""
+    count, present = len(column.labels), column.bands[rows] != ABSENT
+    if column.numbers is None:
+        table = np.eye(count)[column.bands[rows]]
+    else:
+        numbers = np.log(column.numbers) if column.logarithmic else column.numbers
+        ends = np.nanmin(numbers), np.nanmax(numbers)
+        place = np.nan_to_num(np.interp(numbers[rows], ends, (-1, 1)))[:, None]
+        peaks = 1 - abs(place - np.linspace(-1, 1, count + 1)) * count / 2
+        # A slope and a curve over the whole need fewer trials than the bends.
+        table = np.hstack([peaks.clip(0) / 2, place, place**2])
+    centred: np.ndarray = table - (table[present].mean(0) if present.any() else 0)
+    centred[~present] = 0
+    return centred
 
 
 def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
@@ -47,7 +51,7 @@ def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
         return None
     ranks = rankdata(scores[scored])
     ranks = (ranks - ranks.mean()) / ranks.std()
-    blocks = [_basis(column, column.bands[scored]) for column in columns]
+    blocks = [_basis(column, scored) for column in columns]
     design = np.hstack(blocks)
     spreads, directions = np.linalg.eigh(design.T @ design)
     turned = design @ directions
@@ -65,7 +69,7 @@ def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
     effects = []
     for column, each in zip(columns, fitted, strict=True):
         bands = column.bands[scored]
-        if (present := bands != ABSENT).any():
-            best = column.labels[bands[present][each[present].argmax()]]
+        if means := {band: each[bands == band].mean() for band in set(bands) - {ABSENT}}:
+            best = column.labels[max(means, key=means.__getitem__)]
             effects.append(Effect(column, float(each.var() / total), best))
     return Analysis(sorted(effects, key=lambda effect: -effect.share), max(1 - error, 0.0))
