@@ -59,6 +59,16 @@ def test_the_analysis_finds_what_was_planted():
     assert analyse(columns, np.random.default_rng(0).random(400)).explained < 0.05
 
 
+def test_a_short_search_gives_idle_parameters_little_credit():
+    random, trials = np.random.default_rng(0), [t for t in made_up(600) if t[0]["rate"] < 0.7]
+    credits = []
+    for _ in range(10):
+        parameters, scores = zip(*(trials[n] for n in random.choice(len(trials), 24)), strict=True)
+        effects = analyse(read_columns(parameters, SPACE), np.array(scores)).effects
+        credits.append(sum(each.share for each in effects if "idle" in each.column.name))
+    assert np.mean(credits) < 0.2  # of 17 parameters, 15 are idle
+
+
 def test_a_parameter_gets_no_credit_for_one_that_goes_with_it():
     random = np.random.default_rng(0)
     cause = random.integers(2, size=300)

@@ -13,7 +13,9 @@ from scipy.stats import rankdata
 from ppo_tuner.experiment.report.columns import ABSENT, Column
 
 FEWEST_TRIALS = 8
-_RIDGES = np.geomspace(0.1, 300, 15)
+_FOLDS, _ROUNDS = 8, 6
+_ENOUGH_HELD_OUT = 500  # trials; further folds would only cost time
+_LEAST_NOISE = 0.1  # of the ranks' variance; with none, a few trials are fitted exactly
 
 
 class Effect(NamedTuple):
@@ -44,6 +46,38 @@ def _basis(column: Column, rows: np.ndarray) -> np.ndarray:
     return centred
 
 
+def _fit(design: np.ndarray, owners: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The weights. `owners` has the parameter of each.
+
+    Each parameter gets its own ridge, by MacKay's (1992) updates. With one for all, those
+    that do nothing would share most of the credit in a short search.
+    """
+    products, leanings = design.T @ design, design.T @ ranks
+    variances, noise = np.full(len(owners), 1 / (owners[-1] + 1)), 0.3
+    for _ in range(_ROUNDS):
+        covariance = np.linalg.inv(products / noise + np.diag(1 / variances))
+        weights: np.ndarray = covariance @ leanings / noise
+        settled = 1 - covariance.diagonal() / variances  # how far the trials fix each weight
+        sizes = np.bincount(owners, weights**2) / np.bincount(owners, settled).clip(1e-9)
+        variances = sizes.clip(1e-6)[owners]
+        errors = ranks - design @ weights
+        noise = max(errors @ errors / max(len(ranks) - 1 - settled.sum(), 1), _LEAST_NOISE)
+    return weights
+
+
+def _explained(design: np.ndarray, owners: np.ndarray, ranks: np.ndarray) -> float:
+    """By cross-validation."""
+    errors: list[float] = []
+    for fold in range(_FOLDS):
+        held = np.arange(len(ranks)) % _FOLDS == fold
+        centre, level = design[~held].mean(0), ranks[~held].mean()
+        weights = _fit(design[~held] - centre, owners, ranks[~held] - level)
+        errors.extend(ranks[held] - level - (design[held] - centre) @ weights)
+        if len(errors) >= _ENOUGH_HELD_OUT:
+            break
+    return max(1 - float(np.mean(np.square(errors))), 0.0)
+
+
 def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
     """`scores` are NaN for failures, and higher is better. None if there is nothing to tell."""
     scored = ~np.isnan(scores)
@@ -53,18 +87,9 @@ def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
     ranks = (ranks - ranks.mean()) / ranks.std()
     blocks = [_basis(column, scored) for column in columns]
     design = np.hstack(blocks)
-    spreads, directions = np.linalg.eigh(design.T @ design)
-    turned = design @ directions
-
-    def fit(ridge: float) -> tuple[float, np.ndarray]:
-        """The leave-one-out error, and the weights."""
-        weights = turned.T @ ranks / (spreads + ridge)
-        leverage = turned**2 @ (1 / (spreads + ridge)) + 1 / len(ranks)
-        return float(np.mean(((ranks - turned @ weights) / (1 - leverage)) ** 2)), weights
-
-    error, weights = min(map(fit, _RIDGES), key=lambda each: each[0])
-    parts = np.split(directions @ weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
-    fitted = [block @ part for block, part in zip(blocks, parts, strict=True)]
+    owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    weights = _fit(design, owners, ranks)
+    fitted = [block @ weights[owners == nth] for nth, block in enumerate(blocks)]
     total = sum(each.var() for each in fitted) or 1.0
     effects = []
     for column, each in zip(columns, fitted, strict=True):
@@ -72,4 +97,5 @@ def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
         if means := {band: each[bands == band].mean() for band in set(bands) - {ABSENT}}:
             best = column.labels[max(means, key=means.__getitem__)]
             effects.append(Effect(column, float(each.var() / total), best))
-    return Analysis(sorted(effects, key=lambda effect: -effect.share), max(1 - error, 0.0))
+    effects.sort(key=lambda effect: -effect.share)
+    return Analysis(effects, _explained(design, owners, ranks))
