@@ -59,6 +59,17 @@ def test_the_analysis_finds_what_was_planted():
     assert analyse(columns, np.random.default_rng(0).random(400)).explained < 0.05
 
 
+def test_each_candidate_of_an_input_choice_is_a_column_unless_order_counts():
+    skips, stacks = [[], ["a"], ["a", "b"]], [["a", "b"], ["b", "a"], ["a"]]
+    given = [{"skips": a, "stack": b} for a, b in zip(skips, stacks, strict=True)]
+    found = {c.name: [c.labels[band] for band in c.bands] for c in read_columns(given, {})}
+    assert found == {
+        "skips: a": ["without", "with", "with"],
+        "skips: b": ["without", "without", "with"],
+        "stack": ["a, b", "b, a", "a"],
+    }
+
+
 def test_a_short_search_gives_idle_parameters_little_credit():
     random, trials = np.random.default_rng(0), [t for t in made_up(600) if t[0]["rate"] < 0.7]
     credits = []
@@ -97,7 +108,8 @@ def test_five_thousand_trials_make_a_small_page_that_works_offline(window, tmp_p
 
 def test_users_text_stays_text(window, tmp_path):
     options = [HOSTILE, "x" * 500, None, [1, HOSTILE], {"_name": "b", HOSTILE: 1e308}]
-    trials = [({HOSTILE: options[n % 5], "n": n}, HOSTILE if n == 3 else -n) for n in range(30)]
+    trials = [({HOSTILE: options[n % 5], "n": n}, -n - n % 5 * 9) for n in range(30)]
+    trials[3] = trials[3][0], HOSTILE
     check_page(window, report(tmp_path, trials, experimentName=HOSTILE, trialCommand=HOSTILE))
     assert window.find_elements("css selector", "script, [onerror]") == []
     assert window.title.startswith("</pre><script>")

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -27,8 +27,8 @@ def shown(value: Any) -> str:
     """A value as people read it."""
     if isinstance(value, float):
         return f"{value:.4g}"
-    if isinstance(value, list) and value:
-        return ", ".join(map(shown, value))
+    if isinstance(value, list):
+        return ", ".join(map(shown, value)) or "(none)"
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
 
 
@@ -68,6 +68,19 @@ def _options(name: str, given: Mapping[int, Any], trials: int) -> Column:
     return Column(name, labels + ["(the others)"] * (len(counts) > len(kept)), bands, None)
 
 
+def _are_subsets(values: Collection[Any]) -> bool:
+    """As an `input_choice` gives: lists of names, whose order tells nothing."""
+    if not all(isinstance(v, list) and all(isinstance(n, str) for n in v) for v in values):
+        return False
+    return len(set(map(tuple, values))) == len(set(map(frozenset, values)))
+
+
+def _members(name: str, given: Mapping[int, Any], trials: int) -> Iterator[Column]:
+    for member in sorted(set().union(*given.values())):
+        held = {trial: "with" if member in value else "without" for trial, value in given.items()}
+        yield _options(f"{name}: {member}", held, trials)
+
+
 def _on_log_scale(space: Any, prefix: str = "") -> Iterator[str]:
     """Names, as `flatten` gives them."""
     for key, entry in space.items() if isinstance(space, Mapping) else ():
@@ -87,12 +100,12 @@ def read_columns(configurations: Sequence[Any], space: Any) -> list[Column]:
     columns, trials, logarithmic = [], len(configurations), set(_on_log_scale(space))
     for name, given in by_name.items():
         if all(map(_is_number, given.values())) and len(set(given.values())) > _MOST_OPTIONS:
-            column = _ranges(name, given, trials, name in logarithmic)
+            columns.append(_ranges(name, given, trials, name in logarithmic))
+        elif _are_subsets(given.values()):
+            columns.extend(_members(name, given, trials))
         else:
-            column = _options(name, given, trials)
-        if len(column.labels) > 1:
-            columns.append(column)
-    return columns
+            columns.append(_options(name, given, trials))
+    return [column for column in columns if len(column.labels) > 1]
 
 
 def shares_over_time(column: Column, periods: Sequence[np.ndarray]) -> np.ndarray:
