@@ -67,6 +67,7 @@ def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, mult
 def test_bad_input_ends_with_its_cause(shell, arguments, words):
     (shell.folder / "list.json").write_text("[1]")
     assert words in shell.run("ppo-tuner", *arguments, ok=False).stderr
+    assert not (shell.folder / "runs").exists()
 
 
 @pytest.mark.parametrize("metric", [None, "success"])

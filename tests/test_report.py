@@ -1,6 +1,7 @@
 """The report, from made-up experiments. Those of real ones are with the tests that run them."""
 
 import json
+import os
 import re
 import shutil
 
@@ -13,6 +14,7 @@ from stored_search import SPACE, made_up, store
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import Record, write_record
 from ppo_tuner.experiment.report.columns import read_columns, shares_over_time
+from ppo_tuner.experiment.report.history import latest_experiment
 from ppo_tuner.experiment.report.importance import analyse
 from ppo_tuner.experiment.report.page import write_report
 
@@ -168,6 +170,17 @@ def test_a_missing_model_or_data_costs_only_its_section(finished):
     assert "name that data with" in write_report(str(finished), None, None).read_text()
     shutil.rmtree(finished / "best")
     assert "There is no model at" in write_report(str(finished), None, None).read_text()
+
+
+def test_by_default_the_latest_search_is_reported(finished, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(InputError, match="no search in"):
+        latest_experiment(tmp_path / "none")
+    (link := tmp_path / "nni-experiments/_latest").parent.mkdir()
+    link.symlink_to(finished / "nni/id")
+    for later, expected in (-9, link), (9, finished):
+        os.utime(finished / "run.json", (0, link.lstat().st_mtime + later))
+        assert latest_experiment(tmp_path) == expected
 
 
 def test_what_cannot_be_read_is_named(finished, monkeypatch, tmp_path):

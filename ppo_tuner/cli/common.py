@@ -24,6 +24,7 @@ Data = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+RUNS = Path("runs")
 SCRIPTED = "scripted"
 
 System = Annotated[
@@ -44,7 +45,7 @@ def say(message: str) -> None:
 
 
 def new_folder(kind: str) -> Path:
-    return Path("runs", time.strftime(f"{kind}-%Y%m%d-%H%M%S"))
+    return RUNS / time.strftime(f"{kind}-%Y%m%d-%H%M%S")
 
 
 def learned(name: str, world: "World", role: str) -> "Actor | None":

@@ -76,6 +76,8 @@ def train(
     stages += [f"{budget:,} turns of {'MADPL' if name == 'madpl' else 'PPO'}"] * bool(budget)
     if not stages:
         raise InputError("--clone-only needs cloning_epochs above 0.")
+    if epochs and data is None:
+        world.demonstrations()  # says how to get some, before a folder is made
     say(f"Training on {world.origin.data}, into {out}: {', then '.join(stages)}.")
     for progress in trainer.run_into(out):
         say(str(progress))

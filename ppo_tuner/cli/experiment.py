@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data, new_folder, say, show_side_by_side
+from ppo_tuner.cli.common import RUNS, Data, new_folder, say, show_side_by_side
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME
 
@@ -120,7 +120,7 @@ def report(
         str | None,
         typer.Argument(
             help="The folder that `run` wrote, or an NNI experiment's id or folder.",
-            show_default="the last that nnictl started",
+            show_default="the latest in runs/ or from nnictl",
         ),
     ] = None,
     data: Data = None,
@@ -130,10 +130,12 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page about a search, running or finished."""
-    _write_report(experiment, data, out)
+    from ppo_tuner.experiment.report.history import latest_experiment
+
+    _write_report(experiment or str(latest_experiment(RUNS)), data, out)
 
 
-def _write_report(experiment: str | None, data: Path | None, out: Path | None) -> None:
+def _write_report(experiment: str, data: Path | None, out: Path | None) -> None:
     from ppo_tuner.experiment.report.page import write_report
 
     print(f"Report: {write_report(experiment, data, out)}")

@@ -12,11 +12,15 @@ from nni.tools.nnictl.config_utils import Experiments
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import maximizes
+from ppo_tuner.experiment.record import RECORD_NAME
 from ppo_tuner.experiment.watch import Outcome
 from ppo_tuner.rest import ENDED, decode
 from ppo_tuner.search.metric import read_metric
 
 _DATABASE = Path("db", "nni.sqlite")
+_ADVICE = (
+    "Name the folder that `ppo-tuner run` wrote, or an id from `nnictl experiment list --all`."
+)
 
 
 class History(NamedTuple):
@@ -34,20 +38,31 @@ class History(NamedTuple):
         return self.config | (service if isinstance(service, dict) else {})
 
 
-def find_experiment(name: str | None) -> Path:
-    """By its folder or id. Without a name, the last that was started in NNI's own folder."""
-    home = Path.home() / "nni-experiments"
-    places = [Path(name), home / name] if name else [home / "_latest"]
-    if name and not any((place / _DATABASE).is_file() for place in places):
+def _nnis_home() -> Path:
+    return Path.home() / "nni-experiments"
+
+
+def latest_experiment(runs: Path) -> Path:
+    """The last to start, of the results folders in `runs` and NNI's own experiments."""
+    started = {record.parent: record.stat().st_mtime for record in runs.glob(f"*/{RECORD_NAME}")}
+    if (link := _nnis_home() / "_latest").exists():
+        started[link] = link.lstat().st_mtime
+    if not started:
+        raise InputError(f"There is no search in {runs} or {_nnis_home()}. {_ADVICE}")
+    return max(started, key=started.__getitem__)
+
+
+def find_experiment(name: str) -> Path:
+    """By its folder or id."""
+    home = _nnis_home()
+    places = [Path(name), home / name]
+    if not any((place / _DATABASE).is_file() for place in places):
         known = Experiments().get_all_experiments().get(name, {})
         places.append(Path(known.get("logDir", home), name))
     for place in places:
         if (place / _DATABASE).is_file():
             return place.resolve()
-    raise InputError(
-        f"There is no experiment at {name or places[0]}. Name the folder that `ppo-tuner run` "
-        "wrote, or an id from `nnictl experiment list --all`."
-    )
+    raise InputError(f"There is no experiment at {name}. {_ADVICE}")
 
 
 def _rows(folder: Path) -> list[list[Any]]:

@@ -147,9 +147,9 @@ def render(history: History, run: Path | None, data: Path | None) -> str:
     )
 
 
-def write_report(experiment: str | None, data: Path | None, out: Path | None) -> Path:
+def write_report(experiment: str, data: Path | None, out: Path | None) -> Path:
     """`experiment` is a results folder of `run`, or NNI's id or folder. Returns the file."""
-    run = Path(experiment) if experiment and Path(experiment, RECORD_NAME).is_file() else None
+    run = Path(experiment) if Path(experiment, RECORD_NAME).is_file() else None
     if run:
         record = read_record(run)
         moved = run / "nni" / record.experiment.name
