@@ -18,4 +18,7 @@ def with_interval(summary: Mapping[str, Any], name: str) -> str:
     if name not in summary["intervals"]:
         return ""
     low, high = summary["intervals"][name]
-    return f"{summary[name]:.3f} ({low:.3f} to {high:.3f})"
+    value = summary[name]
+    # Four digits, so that two columns of large returns fit in a terminal.
+    places = max(0, 4 - len(f"{abs(value):.0f}"))
+    return f"{value:.{places}f} ({low:.{places}f} to {high:.{places}f})"

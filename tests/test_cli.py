@@ -5,6 +5,7 @@ import json
 import pytest
 from conftest import ROOT
 
+from ppo_tuner.cli.common import show_side_by_side
 from ppo_tuner.dialogue.evaluation import METRICS
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
@@ -80,3 +81,13 @@ def test_the_trial_by_hand_trains_with_the_defaults(shell, metric):
     assert last["default"] == last[metric or "clean_success"]
     assert set(METRICS) < set(last)
     assert load_model(shell.folder / "runs" / "model").policy.settings == Settings()
+
+
+def test_large_returns_stand_side_by_side_on_one_line(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    summary = {"episodes": 100, "split": "test", "data": "Pendulum-v1"}
+    summary |= {"random_return": -1234.052, "return": 0.7104}
+    summary["intervals"] = {"random_return": [-1285.865, -1182.238], "return": [0.6211, 0.799]}
+    show_side_by_side({"winner": summary, "default settings": summary})
+    *_, large, small = capsys.readouterr().out.splitlines()
+    assert large.count("-1234 (-1286 to -1182)") == small.count("0.710 (0.621 to 0.799)") == 2
