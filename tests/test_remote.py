@@ -8,7 +8,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 
 import psutil
 import pytest
@@ -55,19 +54,21 @@ class Worker:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-    def kill(self, reset=False):
-        """To `reset` its SSH connection, sshd dies with NNI's question about the worker unread."""
+    def kill(self, silent_until=None):
+        """If silent first, sshd dies with NNI's question unread, which resets the link."""
         found = psutil.process_iter(["environ"])
         work = [p for p in found if (p.info["environ"] or {}).get("HOME") == str(self.home)]
         running = self._server.poll() is None
         sessions = psutil.Process(self._server.pid).children(recursive=True) if running else []
-        if reset:
-            send(signal.SIGSTOP, sessions)
-            send(signal.SIGKILL, work)
-            time.sleep(2)
         self._server.kill()
         self._server.wait()
-        send(signal.SIGKILL, work + sessions)
+        try:
+            if silent_until:
+                send(signal.SIGSTOP, sessions)
+                send(signal.SIGKILL, work)
+                wait_for(silent_until)
+        finally:
+            send(signal.SIGKILL, work + sessions)
 
     def models(self):
         return {path.parent.parent.name for path in self.home.glob("**/model/policy.safetensors")}
@@ -99,7 +100,7 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
         machine |= {"sshKeyFile": str(tmp_path / "key"), "pythonPath": str(BIN)}
     (shell.folder / "config.yml").write_text(yaml.safe_dump(config))
     port = free_port()
-    options = "--trials", 5, "--port", port, "--out", "out", "--data", multiwoz_path
+    options = "--trials", 8, "--port", port, "--out", "out", "--data", multiwoz_path
     options += "--finalists", 0
     process, rest = shell.start("ppo-tuner", "run", *options), Rest(f"http://127.0.0.1:{port}")
 
@@ -115,12 +116,17 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
         model = load_model(folder)
         assert model.policy.settings == Settings.from_parameters(entry["parameter"])
         assert model.origin.data == "MultiWOZ"
-    workers[1].kill(reset=True)
+    log = shell.folder / "out/nni/_latest/log/nnimanager.log"
+
+    def it_is_offered_a_trial():  # or, on a slow machine, NNI gives up on it before that
+        return any(sign in log.read_text() for sign in ("'createTrial'", "Terminate channel"))
+
+    workers[1].kill(silent_until=it_is_offered_a_trial)
     errors = process.communicate(timeout=300)[1]
     assert process.returncode == 0, errors
 
     results = shell.results("out/nni")
-    assert len(results) >= 3
+    assert len(results) >= 6
     for entry in early.values():
         assert (entry["parameter"], decode(entry["value"])["default"]) in results
     options = "--data", multiwoz_path, "--split", "dev", "--json"

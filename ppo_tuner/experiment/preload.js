@@ -24,17 +24,38 @@ childProcess.spawn = function (command, words, options) {
 };
 
 // It would die of an SSH connection that is reset. Its own check finds that worker lost.
-const load = Module._load;
-Module._load = function (name) {
-  const loaded = load.apply(this, arguments);
-  if (name !== "ssh2") return loaded;
-  class Client extends loaded.Client {
+function survivingResets(ssh) {
+  class Client extends ssh.Client {
     constructor() {
       super();
       this.on("error", (error) => console.error(`SSH connection failed: ${error.message}`));
     }
   }
-  return { ...loaded, Client };
+  return { ...ssh, Client };
+}
+
+// It would wait for ever on a lost worker to take a trial. Told no, it asks another.
+function refusingWhenLost(rpc) {
+  class RemoteTrialKeeper extends rpc.RemoteTrialKeeper {
+    setChannel(channel) {
+      this.refusal = new Promise((resolve) => channel.onError(() => resolve(false)));
+      return super.setChannel(channel);
+    }
+    createTrial(options) {
+      return Promise.race([super.createTrial(options), this.refusal]);
+    }
+  }
+  return { ...rpc, RemoteTrialKeeper };
+}
+
+const mends = new Map([
+  ["ssh2", survivingResets],
+  ["common/trial_keeper/rpc", refusingWhenLost],
+]);
+const load = Module._load;
+Module._load = function (name) {
+  const loaded = load.apply(this, arguments);
+  return mends.has(name) ? mends.get(name)(loaded) : loaded;
 };
 
 // Trials inherit the environment, and must not be confined in turn.
