@@ -47,7 +47,10 @@ class Worker:
             SetEnv HOME={home} PIP_NO_INDEX=1 "NODE_OPTIONS={preload}"
         """  # NNI runs `pip install nni --upgrade` on every worker
         (home / "sshd_config").write_text(settings)
-        self._server = subprocess.Popen([SSHD, "-D", "-e", "-f", home / "sshd_config"])
+        self.start()
+
+    def start(self):
+        self._server = subprocess.Popen([SSHD, "-D", "-e", "-f", self.home / "sshd_config"])
         wait_for(self._listens, 20)
 
     def _listens(self):
@@ -85,20 +88,24 @@ def workers(tmp_path):
         worker.kill()
 
 
-def test_the_example_spreads_trials_and_survives_a_lost_worker(
-    shell, workers, multiwoz_path, tmp_path
-):
+def write_example(shell, workers, key, trial=None):
     config = yaml.safe_load((ROOT / "examples/remote/config.yml").read_text())
     config |= {
         "searchSpaceFile": str(ROOT / "search_spaces/hyperparameters.json"),
-        "trialCommand": config["trialCommand"].replace("400000", "50000"),
+        "trialCommand": trial or config["trialCommand"].replace("400000", "50000"),
         "nniManagerIp": "127.0.0.1",
         "trialConcurrency": 2,
     }
     for machine, worker in zip(config["trainingService"]["machineList"], workers, strict=True):
         machine |= {"host": "127.0.0.1", "port": worker.port, "user": getpass.getuser()}
-        machine |= {"sshKeyFile": str(tmp_path / "key"), "pythonPath": str(BIN)}
+        machine |= {"sshKeyFile": str(key), "pythonPath": str(BIN)}
     (shell.folder / "config.yml").write_text(yaml.safe_dump(config))
+
+
+def test_the_example_spreads_trials_and_survives_a_lost_worker(
+    shell, workers, multiwoz_path, tmp_path
+):
+    write_example(shell, workers, tmp_path / "key")
     port = free_port()
     options = "--trials", 8, "--port", port, "--out", "out", "--data", multiwoz_path
     options += "--finalists", 0
@@ -132,3 +139,23 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
     options = "--data", multiwoz_path, "--split", "dev", "--json"
     again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
     assert again["clean_success"] == max(value for _, value in results) > 0
+
+
+def test_losing_every_worker_is_an_error_and_the_search_resumes(shell, workers, tmp_path):
+    trial = 'python -c "import nni; nni.get_next_parameter(); nni.report_final_result(1)"'
+    write_example(shell, workers, tmp_path / "key", trial)
+    process = shell.start("ppo-tuner", "run", "--trials", 50, "--port", free_port(), "--out", "out")
+    wait_for((shell.folder / "out/best_params.json").exists)
+    for worker in workers:
+        worker.kill()
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode != 0
+    assert "Every worker is lost" in errors
+    before = shell.results("out/nni")
+
+    for worker in workers:
+        worker.start()
+    shell.run("ppo-tuner", "resume", "out", "--trials", len(before) + 6, "--port", free_port())
+    after = shell.results("out/nni")
+    assert len(after) > len(before) > 0
+    assert all(result in after for result in before)

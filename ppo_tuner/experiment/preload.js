@@ -42,6 +42,8 @@ function refusingWhenLost(rpc) {
       return super.setChannel(channel);
     }
     createTrial(options) {
+      // One that failed to restart stays on its list. A prompt no would make it spin.
+      if (!this.refusal) return new Promise((resolve) => setTimeout(resolve, 1000, false));
       return Promise.race([super.createTrial(options), this.refusal]);
     }
   }

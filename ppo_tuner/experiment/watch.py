@@ -55,6 +55,14 @@ def _tuner_has_failed(manager: Manager) -> bool:
     return raised or not manager.tuner_is_alive()
 
 
+def _every_worker_is_lost(manager: Manager) -> bool:
+    """NNI tries once to restart a worker. With none left, it waits for ever."""
+    if not (machines := manager.job.service.get("machineList")):
+        return False
+    log = manager.log("nnimanager.log")
+    return sum(") Failed to recover worker " in line for line in log) >= len(machines)
+
+
 def _tuner_failure(manager: Manager, fallback: str) -> InputError:
     """NNI reports only that the tuner is gone. The reason is in the tuner's log."""
     logs = manager.folder / "log"
@@ -115,4 +123,9 @@ def watch(manager: Manager) -> Iterator[Outcome]:
             return
         if state["status"] == "ERROR" or _tuner_has_failed(manager):
             raise _tuner_failure(manager, " ".join(state["errors"]) or "the tuner has exited.")
+        if len(seen) == len(jobs) and _every_worker_is_lost(manager):
+            raise InputError(
+                "Every worker is lost. The results so far are kept: when the workers are back, "
+                "go on with `ppo-tuner resume`."
+            )
         time.sleep(pause)
