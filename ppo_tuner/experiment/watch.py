@@ -123,7 +123,7 @@ def watch(manager: Manager) -> Iterator[Outcome]:
             return
         if state["status"] == "ERROR" or _tuner_has_failed(manager):
             raise _tuner_failure(manager, " ".join(state["errors"]) or "the tuner has exited.")
-        if len(seen) == len(jobs) and _every_worker_is_lost(manager):
+        if _every_worker_is_lost(manager):
             raise InputError(
                 "Every worker is lost. The results so far are kept: when the workers are back, "
                 "go on with `ppo-tuner resume`."
