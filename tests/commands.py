@@ -69,11 +69,12 @@ class Shell:
         self.variables["PATH"] = f"{BIN}{os.pathsep}{os.defpath}"
         self.variables["NODE_OPTIONS"] = preload_option()
 
-    def start(self, program, *arguments):
+    def start(self, program, *arguments, typing=False):
         return subprocess.Popen(
             [BIN / program, *map(str, arguments)],
             cwd=self.folder,
             env=self.variables,
+            stdin=subprocess.PIPE if typing else None,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
