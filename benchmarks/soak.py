@@ -20,7 +20,8 @@ import psutil
 from harness import header, row
 
 from ppo_tuner.experiment.manager import preload_option
-from ppo_tuner.rest import ENDED, Rest, decode
+from ppo_tuner.payloads import decode
+from ppo_tuner.rest import ENDED, Rest
 from ppo_tuner.search.journal import JOURNAL_NAME, read_journal
 
 IMPORTS = {"ours": "from ppo_tuner import client", "nni": "import nni as client"}

@@ -28,7 +28,10 @@ print(write_report(sys.argv[1], None, pathlib.Path(sys.argv[1], "report.html")).
 
 
 def store(folder, trials, mode="maximize", **config):
-    """`trials` are pairs of parameters and a score, or the last words of a crash, or None."""
+    """`trials` are pairs of parameters and a score, or the last words of a crash, or None.
+
+    A text in a tuple is a final result as `nni.dump` wrote it.
+    """
     tuner = {"className": "ppo_tuner.PPOTuner", "classArgs": {"optimize_mode": mode}}
     config = {"trialCommand": "python trial.py", "tuner": tuner, "searchSpace": SPACE} | config
     (folder / "db").mkdir(parents=True)
@@ -47,6 +50,9 @@ def store(folder, trials, mode="maximize", **config):
                 logs.mkdir(parents=True)
                 (logs / "trial.stderr").write_text(f"Traceback\n{result}\n", "utf-8")
                 insert("TrialJobEvent", nth, job, "FAILED", None, None)
+            elif isinstance(result, tuple):
+                insert("MetricData", nth, job, nth, "FINAL", json.dumps(*result))
+                insert("TrialJobEvent", nth, job, "SUCCEEDED", None, None)
             elif result is not None:
                 for step in range(1, 11):
                     insert("MetricData", nth, job, nth, "PERIODICAL", f'"{result - 1 / step}"')

@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.errors import InputError
+from ppo_tuner.floats import space_as_written, with_floats
+from ppo_tuner.payloads import plain
 from ppo_tuner.rest import PATIENCE, Rest, call, sent_to
 
 __all__ = ["get_next_parameter", "report_final_result", "report_intermediate_result"]
@@ -26,7 +28,9 @@ def get_next_parameter() -> Any:
     """This trial's parameters; an empty dictionary when it is run by hand."""
     if _by_hand():
         return {}
-    return _record()["parameters"] if _manager() else _stock().get_next_parameter()
+    if (manager := _manager()) is None:
+        return _stock().get_next_parameter()
+    return with_floats(_record()["parameters"], space_as_written(manager.config()))
 
 
 def report_intermediate_result(metric: Any) -> None:
@@ -81,11 +85,6 @@ def _record() -> dict[str, Any]:
     raise InputError(f"NNI at {manager.url} has no parameters for {job}. See its nnimanager.log.")
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's and torch's numbers."""
-    return value.tolist() if hasattr(value, "tolist") else float(value)
-
-
 def _result_is_stored() -> bool:
     """NNI answers before it stores a report, and drops one from a job that it has just resumed."""
     manager, job = _manager(), os.environ["NNI_TRIAL_JOB_ID"]
@@ -100,14 +99,14 @@ def _result_is_stored() -> bool:
 def _report(metric: Any, kind: str, sequence: int) -> None:
     if _by_hand():
         named = metric if isinstance(metric, dict) else {"default": metric}
-        print(json.dumps({"final": kind == "FINAL", **named}, default=_plain), flush=True)
+        print(json.dumps({"final": kind == "FINAL", **named}, default=plain), flush=True)
     elif _manager():
         report = {
             "parameter_id": _record()["parameter_id"],
             "trial_job_id": os.environ["NNI_TRIAL_JOB_ID"],
             "type": kind,
             "sequence": sequence,
-            "value": json.dumps(metric, default=_plain),
+            "value": json.dumps(metric, default=plain),
         }
         message = {"type": "metric", "metric": json.dumps(report)}
         deadline = time.monotonic() + PATIENCE

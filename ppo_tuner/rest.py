@@ -22,14 +22,6 @@ def call(method: str, url: str, body: Any = None, timeout: float = PATIENCE) -> 
         raise ConnectionError(f"the answer is no whole JSON: {error!r}") from None
 
 
-def decode(text: Any, layers: int = 1) -> Any:
-    """NNI wraps a metric in one or more layers of JSON."""
-    try:
-        return decode(json.loads(text), layers - 1) if layers and isinstance(text, str) else text
-    except (ValueError, RecursionError):
-        return text
-
-
 def sent_to(job: dict[str, Any]) -> dict[str, Any]:
     """The `parameter_id` and `parameters` that a job was submitted with."""
     if not job.get("hyperParameters"):
@@ -49,10 +41,19 @@ class Rest:
     def get(self, path: str) -> Any:
         return call("GET", f"{self.url}/api/v1/nni/{path}")
 
+    def config(self) -> dict[str, Any]:
+        return dict(self.get("experiment")["params"])
+
     def set_budget(self, trials: int) -> None:
+        self._update("MAX_TRIAL_NUM", maxTrialNumber=trials)
+
+    def set_duration(self, duration: str | int) -> None:
+        self._update("MAX_EXEC_DURATION", maxExperimentDuration=duration)
+
+    def _update(self, kind: str, **change: Any) -> None:
         profile = self.get("experiment")
-        profile["params"]["maxTrialNumber"] = trials
-        call("PUT", f"{self.url}/api/v1/nni/experiment?update_type=MAX_TRIAL_NUM", profile)
+        profile["params"] |= change
+        call("PUT", f"{self.url}/api/v1/nni/experiment?update_type={kind}", profile)
 
     def stop(self, timeout: float) -> None:
         call("DELETE", f"{self.url}/api/v1/nni/experiment", None, timeout)

@@ -1,5 +1,6 @@
 """Runs the real commands in a scratch home, with every server on loopback."""
 
+import csv
 import json
 import os
 import socket
@@ -30,9 +31,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=240, process=None):
+    """It gives up at once if `process` has ended."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
+        assert process is None or process.poll() is None, process.communicate()[1]
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.3)
     return found
@@ -52,6 +55,31 @@ def first_results(get, count):
 def results_in(events):
     sent = {event["trial"]: event["parameters"] for event in events if event["event"] == "trial"}
     return [(sent[e["trial"]], e["value"]) for e in events if e["event"] == "result"]
+
+
+def run(shell, *arguments, ok=True, command="run"):
+    """A search in the folder `out`, which must leave no process behind."""
+    where = ["--out", "out"] if command == "run" else ["out"]
+    done = shell.run("ppo-tuner", command, *arguments, *where, "--port", free_port(), ok=ok)
+    assert shell.processes() == []
+    return done
+
+
+def resume(shell, *arguments, ok=True):
+    return run(shell, *arguments, ok=ok, command="resume")
+
+
+def best_parameters(shell):
+    return json.loads((shell.folder / "out" / "best_params.json").read_text())
+
+
+def table(shell):
+    with (shell.folder / "out" / "trials.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def scores(done):
+    return [float(part.split(";")[0]) for part in done.stderr.split(" scored ")[1:]]
 
 
 class Shell:

@@ -15,7 +15,7 @@ from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.job import load_job
+from ppo_tuner.experiment.job import Budget, load_job
 from ppo_tuner.experiment.record import read_record
 from ppo_tuner.space.parse import SpaceError, parse_space
 
@@ -56,12 +56,15 @@ SAVINGS = {
     [
         CONFIG,
         OLD_CONFIG,
+        OLD_CONFIG.replace("codeDir: .\n  classFileName: ppo_tuner.py", "codeDirectory: .").replace(
+            "PPOTuner", "ppo_tuner.PPOTuner"
+        ),
         CONFIG.replace("minimize", "Minimize")
         .replace("local", "LOCAL")
         .replace("trialC", "trial_c"),
         CONFIG.replace("10", "1e1").replace("0.001", "1E-3").replace(": 2", ": '2'"),
     ],
-    ids=["clean", "old format", "letter case", "numbers"],
+    ids=["clean", "old format", "old with the new name", "letter case", "numbers"],
 )
 def test_a_config_and_its_space_mean_the_same_however_saved(tmp_path, config, saving):
     folder = tmp_path / "mes essais d'été"
@@ -69,7 +72,7 @@ def test_a_config_and_its_space_mean_the_same_however_saved(tmp_path, config, sa
     space = json.dumps(SPACE, indent="\t", ensure_ascii=False)
     (folder / "mön space.json").write_bytes(SAVINGS[saving](space))
     (folder / "config.yml").write_bytes(SAVINGS[saving](config))
-    job = load_job(folder / "config.yml", None, tmp_path)
+    job = load_job(folder / "config.yml", Budget(), tmp_path)
     assert (job.config.search_space, job.maximize, job.local) == (SPACE, False, True)
     assert (job.config.max_trial_number, job.config.trial_concurrency) == (10, 2)
     assert job.class_arguments == {"optimize_mode": "minimize", "lr": 0.001}
@@ -82,6 +85,46 @@ def test_yaml_numbers_are_numbers_unless_quoted(tmp_path):
     assert read_document(tmp_path / "a.yml") == [1e-5, 1500, -5, "1e-5", "e5", "1e"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("[no, steps, epoch]", ["no", "steps", "epoch"]),
+        ("[On, Off, auto, y, n]", ["On", "Off", "auto", "y", "n"]),
+        ("[1:1, 16:9, 1:30.5]", ["1:1", "16:9", "1:30.5"]),
+        ("[010, 020, 08, 1_000, 0x10]", [10, 20, 8, 1000, 16]),
+        ("[3_3, 1_0.5, =]", ["3_3", "1_0.5", "="]),
+        ("[2024-01-01, 2024-01-01 10:00:00]", ["2024-01-01", "2024-01-01 10:00:00"]),
+        ("[yes, no]", [True, False]),
+        ("[ON, off, true, null]", [True, False, True, None]),
+        ("['yes', 'no']", ["yes", "no"]),
+        ("{debug: yes, on: No, _name: no}", {"debug": True, "on": False, "_name": "no"}),
+        ("{a: &a {x: 1, y: 2}, b: {<<: *a, x: 3}}", {"a": {"x": 1, "y": 2}, "b": {"x": 3, "y": 2}}),
+    ],
+)
+def test_yaml_options_mean_what_was_typed(tmp_path, typed, meant):
+    (tmp_path / "a.yml").write_text(typed)
+    assert repr(read_document(tmp_path / "a.yml")) == repr(meant)
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("text", ['{\n\t"a": [1e-5, "no, ]",],\n}', "{'a': [1e-5, 'no, ]']}  # hm"])
+def test_json_that_nni_loads_is_loaded(tmp_path, text, saving):
+    (tmp_path / "a.json").write_bytes(SAVINGS[saving](text))
+    assert read_document(tmp_path / "a.json") == {"a": [1e-5, "no, ]"]}
+
+
+def test_try_first_names_options_as_the_space_does(tmp_path):
+    space = "save: {_type: choice, _value: [no, steps]}\nbias: {_type: choice, _value: [yes, no]}"
+    (tmp_path / "mön space.json.yml").write_text(space)
+    config = CONFIG.replace("lr: 0.001", "surrogate: no, try_first: [{save: no, bias: no}]")
+    (tmp_path / "config.yml").write_text(config.replace(".json", ".json.yml"))
+    arguments = load_job(tmp_path / "config.yml", Budget(), tmp_path).class_arguments
+    assert (arguments["surrogate"], arguments["try_first"]) == (
+        False,
+        [{"save": "no", "bias": False}],
+    )
+
+
 def test_letter_case_does_not_matter_in_types_and_dialogue_parameters():
     assert parse_space({"x": entry("RandInt", 0, 3)}).axes.widths == [3]
     given = {"Learning_Rate": "1E-3", "activation": "ReLU", "skips": ["Stem"]}
@@ -91,7 +134,13 @@ def test_letter_case_does_not_matter_in_types_and_dialogue_parameters():
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.json", b'{"a": 1,\n}', "line 2.*trailing comma"),
+        ("a.json", b'{"a": 1, // note\n"b": 2}', "line 1.*comment"),
+        ("a.json", b'{"a": [None, 1]}', "quotes around all text"),
+        ("a.json", b'{"a": [1 2]}', "Expecting ','"),
+        ("a.json", "{“a”: 1}".encode(), "straight quotes"),
+        ("a.json", b'{"a": 1, "a": 2,}', "no key twice"),
+        ("a.yml", b"a: !!binary AAAA", "binary"),
+        ("a.yml", b"a: {{name}}", "line 1 is no name"),
         ("a.json", b'// note\n{"a": 1}', "line 1.*comment"),
         ("a.json", '{"é": 1}'.encode("cp1252"), "UTF-8"),
         ("a.json", b'{"a": 1, "a": 2}', "'a' stands 2 times"),

@@ -8,7 +8,8 @@ import pytest
 from commands import LIGHT, OURS, wait_for
 from searching import SMALL, choice, entry
 
-from ppo_tuner.rest import ENDED, call, decode, sent_to
+from ppo_tuner.payloads import decode
+from ppo_tuner.rest import ENDED, call, sent_to
 
 
 def status(rest):

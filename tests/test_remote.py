@@ -18,7 +18,8 @@ from conftest import ROOT
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.experiment.manager import preload_option
-from ppo_tuner.rest import Rest, decode
+from ppo_tuner.payloads import decode
+from ppo_tuner.rest import Rest
 
 SSHD = shutil.which("sshd", path=f"/usr/sbin{os.pathsep}{os.environ['PATH']}")
 pytestmark = pytest.mark.skipif(not SSHD, reason="needs sshd, from Debian's openssh-server")

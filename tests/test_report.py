@@ -138,7 +138,10 @@ def finished(tmp_path):
     """What `run` leaves of a dialogue job, with a stored winner."""
     command = "python -m ppo_tuner.trials.dialogue --turns 9 --mishear-rate 0.2"
     store(tmp_path / "my run/nni/id", list(made_up(12)), trialCommand=command)
-    write_record(tmp_path / "my run", Record(tmp_path / "before a move/nni/id", None))
+    write_record(
+        tmp_path / "my run",
+        Record(tmp_path / "before a move/nni/id", None, tmp_path / "before a move"),
+    )
     shutil.copytree(ROOT / "tests/fixtures/model-format-1", tmp_path / "my run/best")
     shutil.copy(ROOT / "tests/fixtures/winner-format-1/winner.json", tmp_path / "my run")
     return tmp_path / "my run"

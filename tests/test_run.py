@@ -1,6 +1,5 @@
 """`ppo-tuner run` against the real NNI."""
 
-import csv
 import json
 import re
 import signal
@@ -9,39 +8,20 @@ from unittest import mock
 
 import psutil
 import pytest
-from commands import BIN, LIGHT, free_port, wait_for
+from commands import BIN, LIGHT, best_parameters, free_port, run, scores, table, wait_for
 from conftest import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.experiment.finals import Training
-from ppo_tuner.experiment.job import load_job
+from ppo_tuner.experiment.job import Budget, load_job
 from ppo_tuner.experiment.manager import Manager
+from ppo_tuner.experiment.outcomes import Outcome
 from ppo_tuner.experiment.run import Options, _settle
 from ppo_tuner.experiment.table import as_csv
-from ppo_tuner.experiment.watch import Outcome
 from ppo_tuner.experiment.winner import read_winner
 
 REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
-
-
-def run(shell, *arguments, ok=True):
-    done = shell.run("ppo-tuner", "run", *arguments, "--port", free_port(), "--out", "out", ok=ok)
-    assert shell.processes() == []
-    return done
-
-
-def best_parameters(shell):
-    return json.loads((shell.folder / "out" / "best_params.json").read_text())
-
-
-def table(shell):
-    with (shell.folder / "out" / "trials.csv").open(encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
-
-
-def scores(done):
-    return [float(part.split(";")[0]) for part in done.stderr.split(" scored ")[1:]]
 
 
 def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
@@ -69,20 +49,22 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
 
 
-def test_a_lucky_trial_does_not_win(tmp_path):
+@pytest.mark.parametrize("sign", [1, -1], ids=["maximize", "minimize"])
+def test_a_lucky_trial_does_not_win(tmp_path, sign):
     def outcome(job, score, truth):
-        return Outcome(job, "SUCCEEDED", tmp_path, {"truth": truth}, score, score)
+        return Outcome(job, "SUCCEEDED", tmp_path, {"truth": truth}, sign * score, score)
 
     def train(parameters, offset, name):
-        return Training(parameters.get("truth", 0.1) + offset / 100, tmp_path / f"{name}{offset}")
+        score = parameters.get("truth", 0.1) + offset / 100
+        return Training(sign * score, tmp_path / f"{name}{offset}")
 
     dialogues, manager = mock.Mock(trainer=lambda *_: train, test=lambda _: {}), mock.MagicMock()
-    manager.job.config.trial_concurrency = 2
+    manager.job.config.trial_concurrency, manager.job.maximize = 2, sign > 0
     ranked = [outcome("lucky", 0.99, 0.5), outcome("good", 0.8, 0.8), outcome("fair", 0.7, 0.7)]
-    result = _settle(ranked, manager, dialogues, Options(tmp_path, None, None, False, 3, print))
+    result = _settle(ranked, manager, dialogues, Options(tmp_path, Budget(), None, False, 3, print))
     assert (result.best.job, read_winner(tmp_path).finalists["good"]) == (
         "good",
-        pytest.approx([0.81, 0.82]),
+        pytest.approx([sign * 0.81, sign * 0.82]),
     )
     assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
     dialogues.keep_model.assert_called_once_with(tmp_path / "good2", tmp_path / "best")
@@ -162,6 +144,11 @@ def test_a_failed_experiment_ends_with_its_cause(shell, changes, words):
             },
             "data fetch multiwoz",
         ),
+        ({"tuner": {"name": "PPOTuner"}}, "write `className: ppo_tuner.PPOTuner`"),
+        ({"assessor": {"name": "Median"}}, "no tuner or assessor named 'Median'"),
+        ({"useAnnotation": True, "searchSpace": None}, "Write `useAnnotation: false`"),
+        ({"trainingService": {"platform": "local", "reuseMode": True}}, "`reuseMode: false`"),
+        ({"searchSpace": {"x": {"_type": "choice", "_value": [1e999]}}}, "infinity"),
         ({"trialCommand": "python2.1 trial.py"}, "python2.1, which is not found"),
     ],
 )
@@ -219,7 +206,11 @@ def test_resume_goes_on_after_a_kill_with_each_result_once(shell, victim):
         process.kill()
     else:
         next(p for p in shell.processes() if victim in " ".join(p.cmdline())).kill()
-        assert "The experiment failed" in process.communicate(timeout=60)[1]
+        errors = process.communicate(timeout=60)[1]
+        assert (
+            f"{'tuner' if victim == '--exp_params' else 'manager'} was killed by SIGKILL" in errors
+        )
+        assert "ppo-tuner resume out" in errors
     process.wait()
     before = shell.results("out/nni")
     (shell.folder / "go").touch()
@@ -239,6 +230,7 @@ def test_a_finished_search_can_be_extended_from_a_python_with_spaces_in_its_path
     assert len(scores(shell.run(*python, "run", "--port", free_port(), "--out", "out"))) == 2
     done = shell.run(*python, "resume", "out", "--port", free_port(), "--trials", 9)
     assert sorted(scores(done)) == [1, 2, 3]
+    assert "ended after 3 trials. Every configuration of the space" in done.stderr
 
 
 def test_resume_names_a_folder_that_run_did_not_write(shell):
@@ -258,5 +250,5 @@ def test_the_portal_is_public_only_if_asked_or_needed(shell, address, asked, pub
     machine = {"host": "worker", "user": "me", "sshKeyFile": "trial.py"}
     remote = {"platform": "remote", "machineList": [machine], "nniManagerIp": address}
     shell.write_config("", **({"trainingService": remote} if address else {}))
-    job = load_job(shell.folder / "config.yml", None, shell.folder)
+    job = load_job(shell.folder / "config.yml", Budget(), shell.folder)
     assert Manager(job, 8080, asked).public == public  # nothing is started

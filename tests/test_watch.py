@@ -15,16 +15,25 @@ def stuck_manager(lost):
     """It is trying to place a trial, so it never marks the one on a lost worker as ended."""
     sent = json.dumps({"parameter_id": 0, "parameters": {}})
     jobs = [{"trialJobId": "a", "status": "RUNNING", "hyperParameters": [sent]}]
-    states = iter(["RUNNING", "STOPPED"])
+    states, status = iter(["RUNNING", "STOPPED"]), [None]
+
+    def get(path):
+        if path == "trial-jobs":
+            return jobs
+        status[0] = next(states)
+        return {"status": status[0]}
+
     return SimpleNamespace(
         job=SimpleNamespace(local=False, service={"machineList": [{}, {}]}),
-        rest=SimpleNamespace(get=lambda p: jobs if p == "trial-jobs" else {"status": next(states)}),
+        rest=SimpleNamespace(get=get),
         log=lambda name: [LOST] * lost if name == "nnimanager.log" else [],
         tuner_is_alive=lambda: True,
+        noted=lambda event: None,
+        was_stopped=lambda: status[0] == "STOPPED",
     )
 
 
 def test_losing_every_worker_is_noticed_while_a_trial_seems_to_run():
-    assert list(watch(stuck_manager(lost=1))) == []
+    assert list(watch(stuck_manager(lost=1), print)) == []
     with pytest.raises(InputError, match="Every worker is lost"):
-        list(watch(stuck_manager(lost=2)))
+        list(watch(stuck_manager(lost=2), print))

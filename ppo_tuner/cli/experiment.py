@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ppo_tuner.experiment.run import Result
 
 _INTERRUPTED = 130
-_FINALISTS = 3
 
 Trials = Annotated[
     int | None, typer.Option(min=1, help="How many in all, in place of maxTrialNumber.")
@@ -27,7 +26,12 @@ Port = Annotated[
     typer.Option(min=1, max=65535, help="The portal's. By default the first free from 8080."),
 ]
 Finalists = Annotated[
-    int, typer.Option(min=0, help="How many of the best of our own trials train again.")
+    int | None,
+    typer.Option(min=0, help="How many of the best built-in trials train again.", show_default="3"),
+]
+Duration = Annotated[
+    str | None,
+    typer.Option(help="How long in all, such as 2h, in place of maxExperimentDuration."),
 ]
 Public = Annotated[
     bool,
@@ -57,35 +61,37 @@ def run(
         typer.Argument(help="Any NNI config. By default ./config.yml, or else the shipped job."),
     ] = None,
     trials: Trials = None,
+    duration: Duration = None,
     port: Port = None,
     data: Data = None,
     out: Annotated[
         Path | None, typer.Option(help="For results and logs. By default a new folder in runs/.")
     ] = None,
-    finalists: Finalists = _FINALISTS,
+    finalists: Finalists = None,
     public: Public = False,
 ) -> None:
     """Run a search through NNI, and keep its best parameters and model."""
-    from ppo_tuner.experiment.run import Options, run_experiment
+    from ppo_tuner.experiment.run import Budget, Options, run_experiment
 
     config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
     out = out or new_folder("search")
     say(f"Running {config}; results go to {out}.")
-    options = Options(out, trials, port, public, finalists, say)
+    options = Options(out, Budget(trials, duration), port, public, finalists, say)
     _search(out, lambda: run_experiment(config, data, options))
 
 
 def resume(
     out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `run` wrote.")],
     trials: Trials = None,
+    duration: Duration = None,
     port: Port = None,
-    finalists: Finalists = _FINALISTS,
+    finalists: Finalists = None,
     public: Public = False,
 ) -> None:
-    """Go on with a search that was stopped or killed, or extend a finished one with --trials."""
-    from ppo_tuner.experiment.run import Options, resume_experiment
+    """Go on with a search that was stopped or killed, or give a finished one a larger budget."""
+    from ppo_tuner.experiment.run import Budget, Options, resume_experiment
 
-    options = Options(out, trials, port, public, finalists, say)
+    options = Options(out, Budget(trials, duration), port, public, finalists, say)
     _search(out, lambda: resume_experiment(options))
 
 

@@ -14,10 +14,12 @@ import numpy as np
 
 from ppo_tuner.defaults import MAX_SEED
 from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.causes import last_error
 from ppo_tuner.experiment.finals import Train, Training
 from ppo_tuner.experiment.job import Job
 from ppo_tuner.files import write_atomically
 from ppo_tuner.space.parse import SpaceError, parse_space
+from ppo_tuner.text import readable
 
 _SAMPLES = 200
 _MODEL_FILES = "policy.safetensors", "user.safetensors", "agent.safetensors"
@@ -66,7 +68,8 @@ class OwnTrials(ABC):
             text=True,
         )
         if done.returncode:
-            cause = done.stderr.strip().rpartition("\n")[2] or "it was killed."
+            lines = done.stderr.strip().splitlines() if done.returncode > 0 else []
+            cause = readable(last_error(lines) or lines[-1], 1000) if lines else "it was killed."
             raise InputError(f"A retraining failed: {cause} `ppo-tuner resume` tries it again.")
         return dict(json.loads(done.stdout.splitlines()[-1]))
 

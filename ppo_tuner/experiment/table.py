@@ -4,9 +4,13 @@ import csv
 import io
 import json
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
-from ppo_tuner.experiment.watch import Outcome
+from ppo_tuner.experiment.outcomes import Outcome
+from ppo_tuner.text import readable
+
+_MOST_METRICS, _LONGEST_METRIC = 200, 1000
 
 
 def flatten(value: Any, name: str = "") -> dict[str, Any]:
@@ -30,12 +34,22 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
+def _metrics(reported: Any) -> dict[str, Any]:
+    """A trial may report anything, and a spreadsheet holds only so much."""
+    found = flatten(reported if isinstance(reported, Mapping) else {}, "metric")
+    first = ((name, _cell(value)) for name, value in islice(found.items(), _MOST_METRICS))
+    return {
+        readable(name): readable(cell, _LONGEST_METRIC) if isinstance(cell, str) else cell
+        for name, cell in first
+    }
+
+
 def as_csv(outcomes: Sequence[Outcome]) -> bytes:
     rows = [
         {"trial": each.job, "status": each.status, "score": each.score}
         | {"failure": each.cause if each.score is None else None}
         | flatten(each.parameters or {}, "parameter")
-        | flatten(each.reported if isinstance(each.reported, Mapping) else {}, "metric")
+        | _metrics(each.reported)
         for each in outcomes
     ]
     names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()

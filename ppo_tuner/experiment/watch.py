@@ -1,105 +1,58 @@
-"""Follows a running experiment to its end, and finds the cause when it fails."""
+"""Follows a running experiment to its end."""
 
 import contextlib
-import re
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.manager import Manager, read_lines
-from ppo_tuner.rest import ENDED, decode, sent_to
-from ppo_tuner.search.metric import read_metric
+from ppo_tuner.experiment.diagnosis import check_health, failure
+from ppo_tuner.experiment.manager import Manager
+from ppo_tuner.experiment.outcomes import Final, JobRecord, Outcome, OutcomeReader
+from ppo_tuner.payloads import is_opaque
+from ppo_tuner.rest import ENDED, sent_to
 
 _POLL_SECONDS = 0.5
 # Some tuners say "no more trials" only while they wait for results.
 _IDLE_POLLS = 8
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One trial that has ended."""
-
-    job: str
-    status: str
-    folder: Path
-    parameters: Any
-    score: float | None  # None for a failure
-    reported: Any
-
-    @property
-    def cause(self) -> str:
-        """Why it has no score."""
-        if self.reported is not None:
-            return f"it reported {self.reported!r}, which is not a finite number"
-        if self.status == "SUCCEEDED":
-            return "it ended without calling nni.report_final_result"
-        if self.status != "FAILED":
-            return "it was stopped"
-        lines = read_lines(self.folder / "trial.stderr")
-        return lines[-1] if lines else "it crashed without a message"
+def _record(job: dict[str, Any]) -> JobRecord:
+    return JobRecord(job["trialJobId"], job["status"], job.get("logPath"), sent_to(job))
 
 
-def best_first(outcomes: Iterable[Outcome], maximize: bool) -> list[Outcome]:
-    """Those with a score. Of equal ones, the earlier comes first."""
-    scored = [each for each in outcomes if each.score is not None]
-    return sorted(scored, key=lambda each: each.score or 0, reverse=maximize)
-
-
-def _tuner_has_failed(manager: Manager) -> bool:
-    """When a tuner raises or dies, NNI's status stays RUNNING, perhaps for ever."""
-    log = manager.log("dispatcher.log")
-    raised = any("] ERROR (nni.runtime.msg_dispatcher_base/" in line for line in log)
-    return raised or not manager.tuner_is_alive()
-
-
-def _every_worker_is_lost(manager: Manager) -> bool:
-    """NNI tries once to restart a worker. With none left, it waits for ever."""
-    if not (machines := manager.job.service.get("machineList")):
-        return False
-    log = manager.log("nnimanager.log")
-    return sum(") Failed to recover worker " in line for line in log) >= len(machines)
-
-
-def _tuner_failure(manager: Manager, fallback: str) -> InputError:
-    """NNI reports only that the tuner is gone. The reason is in the tuner's log."""
-    logs = manager.folder / "log"
-    for name in "dispatcher.log", "nnictl_stderr.log":
-        for line in reversed(manager.log(name)):
-            if re.match(r"[\w.]+(Error|Exception)\b", line) and not line.startswith("NNIError"):
-                return InputError(f"The experiment failed: {line}\nIts logs are in {logs}.")
-    return InputError(f"The experiment failed: {fallback}\nIts logs are in {logs}.")
-
-
-def _outcome(manager: Manager, job: dict[str, Any], sent: dict[str, Any]) -> Outcome:
-    """`sent` has the parameters of every job, by their id."""
-    name, own = job["trialJobId"], sent_to(job)
-    finals = manager.rest.get(f"metric-data/{name}?type=FINAL")
-    reported = decode(finals[0]["data"], 2) if finals else None
-    # A job may have been handed another's parameters. Its result names the true ones.
-    used = str(finals[0]["parameterId"] if finals else own["parameter_id"])
-    folder = Path(job.get("logPath", "").removeprefix("file://localhost:"))
-    if not manager.job.local:
-        folder = manager.folder / "trials" / name
-        if job["status"] == "FAILED":
-            with contextlib.suppress(OSError):  # the answer is the log, not JSON
-                manager.rest.get(f"trial-file/{name}/stderr")  # downloads its logs to that folder
-    return Outcome(
-        job=name,
-        status=job["status"],
-        folder=folder,
-        parameters=own["parameters"] if used == str(own["parameter_id"]) else sent.get(used),
-        score=read_metric(reported),
-        reported=reported,
+def _with_result(manager: Manager, job: JobRecord) -> JobRecord:
+    if not manager.job.local and job.status == "FAILED":
+        with contextlib.suppress(OSError):  # the answer is the log, not JSON
+            manager.rest.get(f"trial-file/{job.name}/stderr")  # downloads its logs
+    finals = manager.rest.get(f"metric-data/{job.name}?type=FINAL")
+    return (
+        job._replace(final=Final(str(finals[0]["parameterId"]), finals[0]["data"]))
+        if finals
+        else job
     )
 
 
-def watch(manager: Manager) -> Iterator[Outcome]:
-    """Yield each trial as it ends. Raises InputError if the experiment fails."""
+def _new_outcomes(manager: Manager, jobs: list[dict[str, Any]], seen: set[str]) -> list[Outcome]:
+    ended = [job for job in jobs if job["status"] in ENDED and job["trialJobId"] not in seen]
+    if not ended:
+        return []
+    ended.sort(key=lambda job: job.get("endTime", 0))
+    reader = OutcomeReader(manager.folder, manager.rest.config(), map(_record, jobs))
+    outcomes = [reader.read(_with_result(manager, _record(job))) for job in ended]
+    # A score that only our tuner can decode comes once that has journalled it.
+    return [
+        each
+        for each in outcomes
+        if not is_opaque(each.reported)
+        or reader.journalled is None
+        or each.job in reader.journalled
+    ]
+
+
+def watch(manager: Manager, say: Callable[[str], None]) -> Iterator[list[Outcome]]:
+    """Yields the trials that have ended since the last time. Raises InputError if NNI fails."""
     seen: set[str] = set()
-    idle = 0
+    idle, waits_for_gpu = 0, False
     while True:
         try:
             start = time.monotonic()
@@ -107,25 +60,26 @@ def watch(manager: Manager) -> Iterator[Outcome]:
             state, jobs = manager.rest.get("check-status"), manager.rest.get("trial-jobs")
             # Listing thousands of jobs is slow, and must not keep the manager from its work.
             pause = max(_POLL_SECONDS, 5 * (time.monotonic() - start))
-            ended = [j for j in jobs if j["status"] in ENDED and j["trialJobId"] not in seen]
-            ended.sort(key=lambda job: job.get("endTime", 0))
-            sent = {str(each["parameter_id"]): each["parameters"] for each in map(sent_to, jobs)}
-            outcomes = [_outcome(manager, job, sent) for job in ended]
+            outcomes = _new_outcomes(manager, jobs, seen)
         except OSError as error:
-            raise _tuner_failure(manager, f"NNI's manager does not answer ({error}).") from None
-        seen.update(outcome.job for outcome in outcomes)
-        yield from outcomes
+            if manager.was_stopped():
+                return
+            raise failure(manager, f"NNI's manager does not answer ({error}).") from None
+        if outcomes:
+            seen.update(outcome.job for outcome in outcomes)
+            yield outcomes
 
         spent = state["status"] == "TUNER_NO_MORE_TRIAL" and len(seen) == len(jobs)
         # Workers may take minutes to start, and until then there is no job.
         idle = idle + 1 if spent and (jobs or manager.job.local) else 0
-        if state["status"] in ("DONE", "STOPPING", "STOPPED") or idle > _IDLE_POLLS:
+        awaited = sum(job["status"] in ENDED for job in jobs) > len(seen)
+        if (
+            (state["status"] == "DONE" and not awaited)
+            or idle > _IDLE_POLLS
+            or manager.was_stopped()
+        ):
             return
-        if state["status"] == "ERROR" or _tuner_has_failed(manager):
-            raise _tuner_failure(manager, " ".join(state["errors"]) or "the tuner has exited.")
-        if _every_worker_is_lost(manager):
-            raise InputError(
-                "Every worker is lost. The results so far are kept: when the workers are back, "
-                "go on with `ppo-tuner resume`."
-            )
+        check_health(manager, state)
+        if not waits_for_gpu and (waits_for_gpu := bool(manager.noted("GPUs busy"))):
+            say("Waiting for a GPU: other programs use them all. `useActiveGpu: true` shares them.")
         time.sleep(pause)

@@ -94,7 +94,7 @@ class Ledger:
             return
         if number is None:
             if not isinstance(parameters, dict):
-                _log.warning("Skipped the result %r, whose parameters are unknown.", value)
+                _log.warning("Skipped the result %.300r, whose parameters are unknown.", value)
                 return
             number = self._new_trial(parameters, "customised")
         elif (trial := self.engine.trials[number]).reported:
@@ -104,7 +104,7 @@ class Ledger:
             # After a resume, NNI can give a second job the parameters that one has finished.
             number = self._new_trial(trial.configuration, "repeated")
         if read_metric(value) is None:
-            _log.warning("Trial %s reported %r, which counts as a failure.", ticket, value)
+            _log.warning("Trial %s reported %.300r, which counts as a failure.", ticket, value)
         self._result(number, value, ticket=ticket, job=job)
 
     def end(self, ticket: int) -> None:
@@ -123,7 +123,7 @@ class Ledger:
         """An imported result. A resume replays all earlier ones, and our own trials' too."""
         metric = read_metric(entry.get("value")) if isinstance(entry, Mapping) else None
         if metric is None:
-            _log.warning("Skipped the entry %r: it has no finite value.", entry)
+            _log.warning("Skipped the entry %.300r: it has no finite value.", entry)
             return
         parameters = entry.get("parameter")
         # By job first, because NNI may pair a job's result with another's parameters.

@@ -102,7 +102,7 @@ class PPOTuner(Tuner):
                 self._start(space)
             return
         with self._books() as ledger:
-            ledger.set_space(space)
+            ledger.set_space(self._host.as_written(space) if self._host else space)
         if self._host:
             self._host.ask_again()
 
@@ -111,7 +111,7 @@ class PPOTuner(Tuner):
         with self._books() as ledger:
             parameters = ledger.propose(parameter_id)
         if parameters is None:
-            raise nni.NoMoreTrialError("Every configuration of the space has been proposed.")
+            raise nni.NoMoreTrialError(self._refusal())
         return parameters
 
     def generate_multiple_parameters(
@@ -120,7 +120,8 @@ class PPOTuner(Tuner):
         """A configuration for each id, or fewer once the space is spent."""
         found: list[dict[str, Any]] = super().generate_multiple_parameters(parameter_id_list)
         if self._host:
-            self._host.note_sent(parameter_id_list[: len(found)], len(parameter_id_list))
+            sent = parameter_id_list[: len(found)]
+            self._host.note_sent(sent, len(parameter_id_list), self._refusal())
         return found
 
     def receive_trial_result(
@@ -161,6 +162,9 @@ class PPOTuner(Tuner):
         if self._host:
             self._host.deliver_last_results()
 
+    def _refusal(self) -> str:
+        return "Every configuration of the space has been proposed."
+
     def _start(self, space: Any) -> None:
         dispatcher = find_dispatcher()
         host = Host(dispatcher) if dispatcher else None
@@ -172,7 +176,7 @@ class PPOTuner(Tuner):
         from ppo_tuner.search.ledger import Ledger
 
         journal = Journal(Path(folder, JOURNAL_NAME)) if folder else None
-        self._ledger = Ledger(space, self._settings, journal)
+        self._ledger = Ledger(host.as_written(space) if host else space, self._settings, journal)
         with self._books() as ledger:
             if host and in_charge:
                 self._host = host

@@ -5,6 +5,7 @@ Most of it needs NNI's dispatcher, the object that calls the tuner, and its priv
 
 import contextlib
 import gc
+import json
 import logging
 import os
 import threading
@@ -12,11 +13,14 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import nni
 import psutil
 from nni.runtime import msg_dispatcher
 from nni.runtime.tuner_command_channel import CommandType
 
-from ppo_tuner.rest import ENDED, Rest, decode, sent_to
+from ppo_tuner.floats import space_as_written, with_floats
+from ppo_tuner.payloads import decode, is_opaque
+from ppo_tuner.rest import ENDED, Rest, sent_to
 from ppo_tuner.tuner.interpreter import check_command, check_errors
 
 if TYPE_CHECKING:
@@ -42,19 +46,33 @@ def _ticket(stored: Any) -> int | None:
     return int(stored) if str(stored).isdigit() else None
 
 
+def _load(text: Any, layers: int = 1) -> Any:
+    """In place of `nni.load`, which would end the tuner at a tensor that was on a GPU."""
+    value = decode(text, layers)
+    if is_opaque(value):
+        with contextlib.suppress(Exception):  # its class may be the trial's own
+            return nni.load(json.dumps(value))
+    return value
+
+
 class Host:
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher = dispatcher
         self._rest = Rest.beside(os.environ["NNI_TUNER_COMMAND_CHANNEL"], "/tuner")
         self._sent: set[int] = set()
         self._refused = 0  # requests that the space could not fill
+        self._refusal = ""  # and why
         # NNI writes only its own loggers to dispatcher.log.
         logging.getLogger("ppo_tuner").parent = logging.getLogger("nni")
         threading.Thread(target=self._watch, daemon=True).start()
 
+    def as_written(self, space: Any) -> Any:
+        """A space from the manager, with its floats restored."""
+        return space_as_written(self._rest.config() | {"searchSpace": space})
+
     def take_over(self, ledger: "Ledger") -> None:
         """Call it before NNI asks for the first trial."""
-        check_command(self._rest.get("experiment")["params"]["trainingService"])
+        check_command(self._rest.config()["trainingService"])
         # After a resume NNI would reuse ids, and pass late results on without theirs.
         self._dispatcher.handle_add_customized_trial = lambda jobs_in_flight: None
         msg_dispatcher._next_parameter_id = max(ledger.tickets, default=-1) + 1
@@ -63,10 +81,12 @@ class Host:
         self._dispatcher.tuner._accept_customized_trials()
         # An imported value that is not JSON would kill it, and again at every resume.
         self._dispatcher.handle_import_data = self._import
+        msg_dispatcher.load = _load
         self._catch_up(ledger)
         threading.Thread(target=self._finish_when_spent, daemon=True).start()
 
-    def note_sent(self, tickets: list[int], asked: int) -> None:
+    def note_sent(self, tickets: list[int], asked: int, refusal: str) -> None:
+        self._refusal = refusal
         self._sent = self._sent | set(tickets)  # a new set: another thread reads the old one
         self._refused += asked - len(tickets)
 
@@ -82,7 +102,8 @@ class Host:
         customised = {name: each for name, each in sent.items() if each["parameter_id"] is None}
         if job not in customised and len(customised) == 1:
             (job,) = customised  # NNI's queue gave them to another job
-        return customised[job]["parameters"] if job in customised else None
+        parameters = customised[job]["parameters"] if job in customised else None
+        return with_floats(parameters, space_as_written(self._rest.config()))
 
     def check_failures(self) -> None:
         """Raise if the trials fail for want of the right Python. NNI would end in DONE."""
@@ -101,7 +122,7 @@ class Host:
     def _import(self, entries: Any) -> None:
         entries = entries if isinstance(entries, list) else [entries]
         self._dispatcher.tuner.import_data(
-            [e | {"value": decode(e.get("value"))} if isinstance(e, dict) else e for e in entries]
+            [e | {"value": _load(e.get("value"))} if isinstance(e, dict) else e for e in entries]
         )
 
     def _catch_up(self, ledger: "Ledger") -> None:
@@ -113,7 +134,7 @@ class Host:
             job, ticket = metric["trialJobId"], _ticket(metric["parameterId"])
             if not ledger.has_counted(job, ticket):
                 parameters = self.customised_parameters(job) if ticket is None else None
-                ledger.report(ticket, job, decode(metric["data"], 2), parameters)
+                ledger.report(ticket, job, _load(metric["data"], 2), parameters)
         statuses = {sent_to(j)["parameter_id"]: j["status"] for j in self._rest.get("trial-jobs")}
         for ticket, status in statuses.items():
             if status in ENDED:
@@ -146,7 +167,7 @@ class Host:
                 unsubmitted = self._sent - {sent_to(job)["parameter_id"] for job in jobs}
                 running = any(job["status"] in ("WAITING", "RUNNING") for job in jobs)
                 if self._refused and not unsubmitted and not running:
-                    _log.info("The space is spent after %d trials.", len(jobs))
+                    _log.info("The search ends. %s", self._refusal)
                     self._rest.set_budget(len(jobs))
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import sqlite3
 from collections import defaultdict
 from pathlib import Path
@@ -12,9 +11,10 @@ from nni.tools.nnictl.config_utils import Experiments
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import maximizes
+from ppo_tuner.experiment.outcomes import Final, JobRecord, Outcome, OutcomeReader
 from ppo_tuner.experiment.record import RECORD_NAME
-from ppo_tuner.experiment.watch import Outcome
-from ppo_tuner.rest import ENDED, decode
+from ppo_tuner.payloads import decode
+from ppo_tuner.rest import ENDED, sent_to
 from ppo_tuner.search.metric import read_metric
 
 _DATABASE = Path("db", "nni.sqlite")
@@ -77,13 +77,6 @@ def _rows(folder: Path) -> list[list[Any]]:
         return [database.execute(query).fetchall() for query in queries]
 
 
-def _trial_folder(experiment: Path, job: str, logged: str | None) -> Path:
-    """The logged path is stale if the experiment was moved, and a worker's if it was remote."""
-    places = experiment / "environments/local-env/trials" / job, experiment / "trials" / job
-    stored = Path((logged or str(places[0])).removeprefix("file://localhost:"))
-    return next(filter(os.path.isdir, places), stored)
-
-
 def read_history(folder: Path) -> History:
     try:
         ((config, seconds),), events, metrics = _rows(folder)
@@ -92,32 +85,24 @@ def read_history(folder: Path) -> History:
         raise InputError(
             f"Cannot read {folder / _DATABASE} ({error}). If it has just started, try again."
         ) from None
-    status, sent = {}, {}
-    logs: dict[str, str | None] = {}
-    own: dict[str, Any] = {}
-    for job, event, data, log in events:
-        status[job], logs[job] = event, log or logs.get(job)
-        if isinstance(given := decode(data), dict) and "parameter_id" in given:
-            own.setdefault(job, given["parameters"])
-            if given["parameter_id"] is not None:  # a customised trial has none
-                sent[str(given["parameter_id"])] = given["parameters"]
-    finals: dict[str, tuple[str, Any]] = {}
+    jobs: dict[str, JobRecord] = {}
+    for name, event, data, log in events:
+        job = jobs.get(name) or JobRecord(name, event, None, sent_to({}))
+        if job.sent["parameters"] is None and str(data).startswith('{"parameter_id"'):
+            job = job._replace(sent=json.loads(data))
+        status = event if event in (*ENDED, "WAITING", "RUNNING") else job.status
+        jobs[name] = job._replace(status=status, log_path=log or job.log_path)
+    jobs.pop("", None)  # events of no job, such as imports
     curves = defaultdict(list)
-    for job, ticket, kind, data in metrics:
-        if kind == "FINAL":
-            finals.setdefault(job, (str(ticket), decode(data, 2)))
-        elif (value := read_metric(decode(data, 2))) is not None:
-            curves[job].append(value)
-
-    def outcome(job: str) -> Outcome:
-        # A job may have been handed another's parameters. Its result names the true ones.
-        ticket, reported = finals.get(job, ("", None))
-        parameters = sent.get(ticket, own.get(job))
-        place = _trial_folder(folder, job, logs[job])
-        return Outcome(job, status[job], place, parameters, read_metric(reported), reported)
-
-    outcomes = [outcome(job) for job in status if status[job] in ENDED or job in finals]
+    for name, parameter_id, kind, data in metrics:
+        if kind != "FINAL":
+            if (value := read_metric(decode(data, 2))) is not None:
+                curves[name].append(value)
+        elif name in jobs and jobs[name].final is None:
+            jobs[name] = jobs[name]._replace(final=Final(str(parameter_id), data))
+    reader = OutcomeReader(folder, config, jobs.values())
+    outcomes = [reader.read(job) for job in jobs.values() if job.status in ENDED or job.final]
     tuner = config.get("tuner") or config.get("advisor") or {}
     maximize = maximizes(tuner.get("name"), tuner.get("classArgs") or {})
-    unfinished = len(status) - len(outcomes)
+    unfinished = len(jobs) - len(outcomes)
     return History(folder, config, int(seconds or 0), maximize, outcomes, unfinished, dict(curves))

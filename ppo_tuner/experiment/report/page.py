@@ -12,21 +12,21 @@ import numpy as np
 
 from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.folder import REPORT_NAME
 from ppo_tuner.experiment.job import DIALOGUE_TRIAL, GYM_TRIAL, own_trial
-from ppo_tuner.experiment.record import RECORD_NAME, read_record
+from ppo_tuner.experiment.outcomes import Outcome, best_first
+from ppo_tuner.experiment.record import EXPERIMENTS_NAME, RECORD_NAME, read_record
 from ppo_tuner.experiment.report import charts
 from ppo_tuner.experiment.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.experiment.report.history import History, find_experiment, read_history
 from ppo_tuner.experiment.report.importance import FEWEST_TRIALS, analyse
 from ppo_tuner.experiment.table import flatten
-from ppo_tuner.experiment.watch import Outcome, best_first
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, read_winner
 from ppo_tuner.files import write_atomically
 from ppo_tuner.summaries import caption, with_interval
 from ppo_tuner.trials.dialogue import read_options
 from ppo_tuner.trials.options import MODEL_FOLDER
 
-REPORT_NAME = "report.html"
 _CHARTED, _TRACED, _PERIODS = 6, 12, 8
 
 
@@ -111,7 +111,7 @@ def _use(history: History, best: Outcome, run: Path | None, data: Path | None) -
 
 
 def _best(history: History, run: Path | None) -> dict[str, Any]:
-    ranked = best_first(history.outcomes, history.maximize)
+    ranked = best_first(history.outcomes, lambda each: each.score, history.maximize)
     winner = read_winner(run) if run else None
     by_job = {each.job: each for each in ranked}
     if winner and winner.trial in by_job:
@@ -152,7 +152,7 @@ def write_report(experiment: str, data: Path | None, out: Path | None) -> Path:
     run = Path(experiment) if Path(experiment, RECORD_NAME).is_file() else None
     if run:
         record = read_record(run)
-        moved = run / "nni" / record.experiment.name
+        moved = run / EXPERIMENTS_NAME / record.experiment.name
         experiment = str(moved if moved.is_dir() else record.experiment)
         data = record.data if record.data is None or record.data.exists() else data
     page = render(read_history(find_experiment(experiment)), run, data)

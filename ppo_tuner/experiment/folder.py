@@ -1,0 +1,72 @@
+"""A results folder: its one user at a time, and what an earlier search has left in it."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.processes import end_orphans
+from ppo_tuner.experiment.record import (
+    EXPERIMENTS_NAME,
+    RECORD_NAME,
+    Record,
+    read_record,
+    write_record,
+)
+from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, WINNER_NAME
+from ppo_tuner.files import make_folder
+
+TABLE_NAME, REPORT_NAME = "trials.csv", "report.html"
+_RESULTS = PARAMETERS_NAME, MODEL_NAME, WINNER_NAME, TABLE_NAME, REPORT_NAME, RECORD_NAME
+
+
+def belongs(record: Record, out: Path) -> bool:
+    """False if `out` is a copy, or was moved. Its paths then lead to another folder's search."""
+    return record.folder.exists() and record.folder.samefile(out)
+
+
+def _own_record(out: Path) -> Record | None:
+    with contextlib.suppress(InputError):
+        if belongs(record := read_record(out), out):
+            return record
+    return None
+
+
+@contextlib.contextmanager
+def sole_use(out: Path) -> Iterator[None]:
+    """Also ends what a killed search has left running there."""
+    is_new, lock_file = not out.exists(), out / ".lock"
+    make_folder(out)
+    try:
+        lock = FileLock(lock_file).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"A search is running in {out}. Stop it, or use another folder.") from None
+    try:
+        with lock:
+            inside, record = out.resolve() / EXPERIMENTS_NAME, _own_record(out)
+            named = record and record.experiment
+            end_orphans(lambda experiment: experiment.parent == inside or experiment == named)
+            yield
+    finally:
+        if is_new and list(out.glob("*")) == [lock_file]:
+            lock_file.unlink()
+            out.rmdir()
+
+
+def set_aside(out: Path) -> Path | None:
+    """Moves earlier results into a results folder of their own, and returns that."""
+    if not (found := [name for name in _RESULTS if (out / name).exists()]):
+        return None
+    record = _own_record(out)
+    place = out / "earlier" / (record.experiment.name if record else time.strftime("%Y%m%d-%H%M%S"))
+    while place.exists():
+        place = place.with_name(f"{place.name}+")
+    make_folder(place)
+    for name in found:
+        (out / name).rename(place / name)
+    if record:
+        write_record(place, record._replace(folder=place.resolve()))
+    return place

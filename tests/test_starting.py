@@ -1,0 +1,109 @@
+"""Starting the real NNI on a slow machine, beside another search, and with stand-in GPUs."""
+
+import itertools
+
+import pytest
+from commands import LIGHT, free_port, run, scores, table, wait_for
+
+REPORTING = LIGHT + "nni.report_final_result(nni.get_next_parameter()['x'])"
+
+
+def in_every_python(shell, code):
+    (shell.folder / "site").mkdir()
+    (shell.folder / "site/sitecustomize.py").write_text(f"import os, sys, time\n{code}")
+    shell.variables["PYTHONPATH"] = str(shell.folder / "site")
+
+
+def in_the_tuner(shell, code):
+    in_every_python(shell, f"if os.getenv('SDK_PROCESS') == 'dispatcher': {code}")
+
+
+def test_it_waits_for_a_slow_tuner(shell):
+    in_the_tuner(shell, "time.sleep(12)")
+    shell.write_config(REPORTING)
+    assert len(scores(run(shell))) == 2
+
+
+def test_a_tuner_that_dies_before_it_connects_ends_the_run(shell):
+    in_the_tuner(shell, "os.kill(os.getpid(), 9)")
+    shell.write_config(REPORTING)
+    assert "the tuner was killed by SIGKILL" in run(shell, ok=False).stderr
+
+
+def test_searches_that_start_together_get_ports_of_their_own(shell):
+    shell.write_config(REPORTING)
+    processes = [shell.start("ppo-tuner", "run", "--out", name) for name in "ab"]
+    outputs = [process.communicate(timeout=240)[1] for process in processes]
+    assert [process.returncode for process in processes] == [0, 0], outputs
+    assert [output.count(" scored ") for output in outputs] == [2, 2]
+
+
+def test_a_config_as_nnis_own_ppo_examples_have_it_runs(shell):
+    (shell.folder / "trial.py").write_text(REPORTING)
+    (shell.folder / "space.json").write_text('{"x": {"_type": "choice", "_value": [1, 2,]},}')
+    (shell.folder / "config.yml").write_text(
+        "authorName: someone\ntrialConcurrency: 2\nmaxExecDuration: 1h\nmaxTrialNum: 2\n"
+        "trainingServicePlatform: local\nsearchSpacePath: space.json\nuseAnnotation: no\n"
+        "multiThread: false\ntuner:\n  className: ppo_tuner.PPOTuner\n  codeDirectory: .\n"
+        "  classArgs: {optimize_mode: maximize, trials_per_update: 60}\n"
+        "trial:\n  command: python3 trial.py\n  codeDir: .\n  gpuNum: 0\n"
+    )
+    assert sorted(scores(run(shell))) == [1, 2]
+
+
+# Answers in place of NNI's query of the GPUs, and counts the queries.
+GPU_QUERY = """
+if any("collect_gpu_info" in word for word in sys.orig_argv):
+    open({log!r}, "a").write(".")
+    users = [{{"pid": 1, "gpuIndex": 0, "type": "compute"}}] * os.path.exists({busy!r})
+    gpus = [{{"index": n}} for n in range({count})]
+    found = {{"success": {count} > 0, "gpuNumber": {count}, "gpus": gpus, "processes": users}}
+    print(__import__("json").dumps(found), flush=True)
+    os._exit(0)
+"""
+ON_A_GPU = LIGHT + (
+    "import os, time\nx, start = nni.get_next_parameter()['x'], time.time()\ntime.sleep(2)\n"
+    "held = {'gpus': os.environ['CUDA_VISIBLE_DEVICES'], 'start': start, 'end': time.time()}\n"
+    "nni.report_final_result({'default': x, **held})"
+)
+
+
+def with_gpus(shell, count, wanted, trial=ON_A_GPU, **changes):
+    files = {name: str(shell.folder / name) for name in ("log", "busy")}
+    in_every_python(shell, GPU_QUERY.format(count=count, **files))
+    service = {"platform": "local", "useActiveGpu": False}
+    config = {"trialConcurrency": 3, "maxTrialNumber": 3, "trainingService": service}
+    shell.write_config(trial, trialGpuNumber=wanted, **config | changes)
+
+
+@pytest.mark.parametrize(
+    ("count", "wanted", "given"), [(1, 1, {"0"}), (2, 2, {"0,1"}), (2, 1, {"0", "1"})]
+)
+def test_every_gpu_is_granted_and_other_trials_wait(shell, count, wanted, given):
+    with_gpus(shell, count, wanted)
+    run(shell)
+    rows = table(shell)
+    assert (len(rows), {row["metric.gpus"] for row in rows}) == (3, given)
+    for a, b in itertools.combinations(sorted(rows, key=lambda row: float(row["metric.start"])), 2):
+        assert a["metric.gpus"] != b["metric.gpus"] or float(a["metric.end"]) < float(
+            b["metric.start"]
+        )
+    assert len((shell.folder / "log").read_text()) < 25
+
+
+def test_trials_wait_for_a_gpu_that_another_program_uses_and_a_hung_one_gives_way(shell):
+    hanging = ON_A_GPU.replace("sleep(2)", "sleep(600 * (os.environ['NNI_TRIAL_SEQ_ID'] == '0'))")
+    with_gpus(shell, 1, 1, hanging, maxTrialDuration="8s", maxTrialNumber=2)
+    (shell.folder / "busy").touch()
+    process = shell.start("ppo-tuner", "run", "--out", "out", "--port", free_port())
+    wait_for(lambda: (line := process.stderr.readline()) == "" or "Waiting for a GPU" in line)
+    (shell.folder / "busy").unlink()
+    errors = process.stderr.read()
+    assert process.wait() == 0
+    assert (errors.count("stopped by maxTrialDuration"), errors.count(" scored ")) == (1, 1)
+
+
+@pytest.mark.parametrize(("count", "words"), [(0, "finds no GPU"), (1, "finds only 1")])
+def test_too_few_gpus_are_named(shell, count, words):
+    with_gpus(shell, count, 2)
+    assert f"trialGpuNumber is 2, but NNI {words}" in run(shell, ok=False).stderr
