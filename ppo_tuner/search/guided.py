@@ -61,6 +61,8 @@ class GuidedSearch:
             _log.debug("PPO update on %d imagined trials: %s", len(rewards), diagnostics)
             written.append(candidates)
         written.append(self._write(_LAST_CANDIDATES)[1])
+        if solver := self._remaining.solver:  # the policy hardly ever meets such tight constraints
+            written.append(self._judge(solver.draw(_LAST_CANDIDATES, self._random)))
         return Candidates(*map(np.concatenate, zip(*written, strict=True)))
 
     def _write(self, count: int) -> tuple[Episodes, Candidates]:

@@ -37,6 +37,8 @@ class PlainSearch:
         point = self._remaining.find(self._sample, self._random)
         if point is None:
             return None
+        if self._remaining.solver:
+            return Proposal(point, "random")
         self._sampled[point.tobytes()] = self._retrace(point[None], self._remaining.weights)
         return Proposal(point, "policy")
 

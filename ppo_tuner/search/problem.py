@@ -6,27 +6,50 @@ from typing import Any
 import numpy as np
 
 from ppo_tuner.search.remaining import Remaining
+from ppo_tuner.search.solver import Solver
 from ppo_tuner.space.constraints import Constraints
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.space.scales import MisfitError
 
 
+class _NotFoundError(Exception):
+    """No feasible point was found, and `gave_up` if one may exist all the same."""
+
+    def __init__(self, gave_up: bool) -> None:
+        self.gave_up = gave_up
+
+
 class Problem:
+    @np.errstate(all="warn", under="ignore")  # NumPy's defaults, whatever the caller has set
     def __init__(self, search_space: Any, constraints: Sequence[str]) -> None:
         """Raises SpaceError."""
         self.space = parse_space(search_space)
         self.axes = self.space.axes
         self.constraints = Constraints(constraints, self.axes)
-        if constraints and self.complete({}, np.random.default_rng(0)) is None:
-            raise SpaceError(
-                f"No configuration was found that satisfies {' and '.join(map(repr, constraints))}"
-                ". Loosen a constraint, or widen the space."
-            )
+        if constraints:
+            self._check_feasible()
 
-    def complete(self, given: Any, random: np.random.Generator) -> np.ndarray | None:
+    def _check_feasible(self) -> None:
+        random = np.random.default_rng(0)
+        solver = Solver(self.axes, self.constraints, self.constraints.hold)
+        if solver.find(random) is not None:
+            return
+        texts = " and ".join(map(repr, self.constraints.texts))
+        cause = f"No configuration was found that satisfies {texts}"
+        if not solver.gave_up:
+            raise SpaceError(f"{cause}: there is none. Loosen a constraint, or widen the space.")
+        try:
+            self._complete({}, random)  # sampling may succeed where the solver is slow
+        except _NotFoundError:
+            raise SpaceError(
+                f"{cause} before the search gave up. One may exist. Loosen a constraint, "
+                "narrow the ranges, or compute one of its parameters in the trial."
+            ) from None
+
+    def _complete(self, given: Any, random: np.random.Generator) -> np.ndarray:
         """A lawful point with the given values, and random ones for the missing keys.
 
-        Raises MisfitError.
+        Raises MisfitError or _NotFoundError.
         """
         pinned = self.space.locate(given, whole=False)
         path, free = self.axes.paths(pinned[None])[0], np.isnan(pinned)
@@ -38,7 +61,10 @@ class Problem:
             return np.tile(np.arange(weights.shape[1]) == path[step], (len(weights), 1))
 
         if free.all():
-            return remaining.find(lambda weigh, n: self.axes.walk(weigh, n, random), random)
+            point = remaining.find(lambda weigh, n: self.axes.walk(weigh, n, random), random)
+            if point is None:
+                raise _NotFoundError(remaining.gave_up)
+            return point
         for count in 1, 4096:
             paths = self.axes.walk(
                 lambda taken: pin(remaining.lawful_weights(taken), taken.shape[1]), count, random
@@ -46,19 +72,26 @@ class Problem:
             points = np.where(free, self.axes.draw(paths, random), pinned)
             if len(lawful := points[self.constraints.hold(points)]):
                 return np.asarray(lawful[0])
-        return None
+        solver = Solver(self.axes, self.constraints, self.constraints.hold, pinned)
+        if (point := solver.find(random)) is None:
+            raise _NotFoundError(solver.gave_up)
+        return point
 
     def first_points(self, wanted: Sequence[Any], random: np.random.Generator) -> list[np.ndarray]:
         """The points for `try_first`. Raises SpaceError."""
         points = []
         for given in wanted:
             try:
-                point = self.complete(given, random)
+                points.append(self._complete(given, random))
             except MisfitError as error:
                 raise SpaceError(
                     f"try_first holds {given!r}, but {error}. Change it, or widen the space."
                 ) from None
-            if point is None:
-                raise SpaceError(f"try_first holds {given!r}, which breaks a constraint.")
-            points.append(point)
+            except _NotFoundError as error:
+                if error.gave_up:
+                    raise SpaceError(
+                        f"try_first holds {given!r}, and the search for other values that meet "
+                        "the constraints gave up. Give more of its keys."
+                    ) from None
+                raise SpaceError(f"try_first holds {given!r}, which breaks a constraint.") from None
         return points

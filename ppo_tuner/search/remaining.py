@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ppo_tuner.search.solver import Solver
 from ppo_tuner.space.axes import Axes, Weigher
 from ppo_tuner.space.constraints import Constraints
 
@@ -22,7 +23,7 @@ def _keys(points: np.ndarray) -> list[bytes]:
 
 
 class Remaining:
-    """Paths with nothing left are masked, so the end of a finite space is known exactly."""
+    """Points are sampled, with spent paths masked. Once that finds none, a `Solver` takes over."""
 
     def __init__(self, axes: Axes, constraints: Constraints) -> None:
         self._axes, self._constraints = axes, constraints
@@ -30,7 +31,9 @@ class Remaining:
         self._seen: set[bytes] = set()
         self._uses: Counter[tuple[int, ...]] = Counter()
         self._spent_options: dict[tuple[int, ...], set[int]] = defaultdict(set)
-        self._exhausted = False
+        self._exhausted = False  # every path is spent
+        self._skipped = False  # a path was spent with some of its points unlisted
+        self.solver: Solver | None = None
 
     def __contains__(self, point: np.ndarray) -> bool:
         return bool(self.admits(point[None])[0])
@@ -61,7 +64,20 @@ class Remaining:
         return self._past_dead_ends(weights, taken)
 
     def find(self, sample: Sampler, random: np.random.Generator) -> np.ndarray | None:
-        """A point on a path from `sample`, or None if none seems to be left."""
+        """A point on a path from `sample`, or else the solver's. None if neither has one."""
+        if self.solver is None:
+            point = self._sampled(sample, random)
+            if point is not None or (self._exhausted and not self._skipped):
+                return point
+            self.solver = Solver(self._axes, self._constraints, self.admits)
+        return self.solver.find(random)
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the last `find` returned None although points may be left."""
+        return self.solver is not None and self.solver.gave_up
+
+    def _sampled(self, sample: Sampler, random: np.random.Generator) -> np.ndarray | None:
         for count in _ATTEMPTS:
             if self._exhausted:
                 break
@@ -74,7 +90,9 @@ class Remaining:
         decisions = tuple(path.tolist())
         points = self._axes.draw(np.tile(path, (_DRAWS if self._dense else 1, 1)), random)
         if self._dense and not self.admits(points).any():
-            points = self._axes.points_of(path, self._uses[decisions] + _LISTED)
+            most = self._uses[decisions] + _LISTED
+            points = self._axes.points_of(path, most)
+            self._skipped |= len(points) == most
         if len(admitted := points[self.admits(points)]):
             return np.asarray(admitted[0])
         self._spend(decisions)

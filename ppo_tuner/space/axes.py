@@ -34,6 +34,7 @@ class Axis:
     def __init__(self, name: str, scale: Scale, branch: "tuple[Axis, int] | None") -> None:
         """`branch` is the nested choice, and the option of it, under which the axis is active."""
         self.name, self.scale, self.branch = name, scale, branch
+        self.lineage: list[Axis] = [self, *(branch[0].lineage if branch else [])]  # up to the top
         cells = len(scale.weights)
         split = scale.ordered and cells > _WIDEST_STEP
         fine = math.ceil(math.sqrt(cells)) if split else cells
@@ -75,10 +76,12 @@ class InputAxis(Axis):
         candidate: object,
         nth: int,
         log_ways: np.ndarray,
+        counts: tuple[int, int],
     ) -> None:
         """`log_ways[n]` counts the legal ways to finish, with n taken up to this one."""
         super().__init__(name, Options([0, 1]), branch)
         self.candidate, self._nth, self._log_ways = candidate, nth, log_ways
+        self.counts = counts  # the fewest and the most that the whole choice takes
 
     def weights(self, taken: np.ndarray) -> np.ndarray:
         """Every legal subset starts out equally likely."""

@@ -2,19 +2,20 @@
 
 import ast
 import difflib
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 from ppo_tuner.space import intervals as iv
 from ppo_tuner.space.axes import Axis, InputAxis
 from ppo_tuner.space.intervals import Interval, Operation
-from ppo_tuner.space.scales import Continuous, Options, identity, is_number
+from ppo_tuner.space.rounded import written
+from ppo_tuner.space.scales import Options, identity, is_number
 
 _LONGEST = 2000  # characters
 _DEEPEST = 200
-_ROUNDING = 1e-13  # makes 0.1 + 0.2 equal 0.3
 _TEXT = 1e200  # other values than numbers are coded as multiples of this
 _WORDS = {"true": True, "false": False, "null": None}  # as YAML and JSON spell them
 _ARITHMETIC: dict[type, Operation] = {
@@ -37,14 +38,38 @@ class ExpressionError(Exception):
 class Term(NamedTuple):
     evaluate: Callable[[Bounds], Interval]
     kind: Literal["truth", "number", "text"]
+    mixed: tuple[Axis, ...] = ()  # those that it is computed from, and that may give no number
+
+
+def _counts_as_number(value: Any) -> bool:
+    return isinstance(value, bool) or is_number(value) or value in (math.inf, -math.inf)
 
 
 def _constant(number: float) -> Term:
-    return Term(lambda bounds: Interval(number, number), "number")
+    value = iv.exactly(written(number))
+    return Term(lambda bounds: value, "number")
 
 
 def _combine(operation: Operation, terms: Sequence[Term], kind: Literal["truth", "number"]) -> Term:
-    return Term(lambda bounds: reduce(operation, (term.evaluate(bounds) for term in terms)), kind)
+    return Term(
+        lambda bounds: reduce(operation, (term.evaluate(bounds) for term in terms)),
+        kind,
+        tuple(axis for term in terms for axis in term.mixed) if kind == "number" else (),
+    )
+
+
+def _gives_number(axis: Axis) -> Term:
+    def evaluate(bounds: Bounds) -> Interval:
+        low, high = (end.value for end in bounds(axis))
+        return iv.truth((high < _TEXT) | (low == math.inf), (low < _TEXT) | (high == math.inf))
+
+    return Term(evaluate, "truth")
+
+
+def _of_numbers(comparison: Term, sides: Sequence[Term]) -> Term:
+    """The comparison, made false where one of these sides meets text or null."""
+    guards = [_gives_number(axis) for side in sides for axis in side.mixed]
+    return _combine(iv.both, [comparison, *guards], "truth")
 
 
 def _negated(term: Term) -> Term:
@@ -83,7 +108,7 @@ class Expression:
 
     def code(self, value: Any) -> float:
         """The number that stands for an option or a literal."""
-        if isinstance(value, bool) or is_number(value):
+        if _counts_as_number(value):
             return float(value)
         return self._codes.setdefault(identity(value), _TEXT * (len(self._codes) + 1))
 
@@ -170,7 +195,8 @@ class Expression:
         kind: Any = "number" if any(map(is_number, labels)) else "text"
         if all(isinstance(label, bool) for label in labels):
             kind = "truth"
-        return Term(lambda bounds: bounds(axis), kind)
+        mixed = () if all(map(_counts_as_number, labels)) else (axis,)
+        return Term(lambda bounds: bounds(axis), kind, mixed)
 
     def _parameter(self, name: str) -> Term:
         axis = self._axes[name][0]
@@ -178,25 +204,27 @@ class Expression:
             raise ExpressionError(f"{name} is a list. Use len({name}), or 'candidate' in {name}.")
         return self._axis(axis)
 
-    def _at_most(self, left: ast.expr, right: ast.expr, wanted: Literal["number"] | None) -> Term:
-        # A continuous value can come as close to a bound as floats allow, and must not pass it.
-        axes = [self._axes[name][0] for side in (left, right) for name in self._names_in(side)]
-        rounding = 0 if any(isinstance(axis.scale, Continuous) for axis in axes) else _ROUNDING
-        sides = [self._term(left, wanted), self._term(right, wanted)]
-        return _combine(partial(iv.at_most, rounding=rounding), sides, "truth")
+    def _ordered(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Term:
+        sides = [self._term(left, "number"), self._term(right, "number")]
+        step = 1 if isinstance(op, ast.LtE | ast.Gt) else -1
+        at_most = _combine(iv.at_most, sides[::step], "truth")
+        return _of_numbers(_negated(at_most) if isinstance(op, ast.Lt | ast.Gt) else at_most, sides)
+
+    def _equal(self, left: ast.expr, right: ast.expr) -> Term:
+        sides = {node: self._term(node) for node in (left, right)}
+        # A parameter by itself may equal a text. What is computed from a text equals nothing.
+        computed = [side for node, side in sides.items() if not self._name(node)]
+        return _of_numbers(_combine(iv.equal, list(sides.values()), "truth"), computed)
 
     def _comparison(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Term:
         if isinstance(op, ast.LtE | ast.GtE | ast.Lt | ast.Gt):
-            sides = (left, right) if isinstance(op, ast.LtE | ast.Gt) else (right, left)
-            ordered = self._at_most(*sides, "number")
-            return _negated(ordered) if isinstance(op, ast.Lt | ast.Gt) else ordered
+            return self._ordered(left, op, right)
         if not isinstance(op, ast.In | ast.NotIn):
-            both_ways = [self._at_most(left, right, None), self._at_most(right, left, None)]
-            ways = [_combine(iv.both, both_ways, "truth")]
+            ways = [self._equal(left, right)]
         elif inputs := self._inputs(right):
             ways = [self._axis(axis) for axis in inputs if axis.candidate == self._literal(left)]
         elif isinstance(right, ast.List | ast.Tuple | ast.Set):
-            ways = [self._comparison(left, ast.Eq(), item) for item in right.elts]
+            ways = [self._equal(left, item) for item in right.elts]
         else:
             raise ExpressionError(f"{ast.unparse(right)} is not a list, as `in` needs.")
         found = _combine(iv.either, [_constant(0), *ways], "truth")

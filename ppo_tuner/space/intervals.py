@@ -4,78 +4,105 @@ Truth is an interval too: (1, 1) is true, (0, 0) false and (0, 1) not yet known.
 """
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ppo_tuner.space import rounded
+from ppo_tuner.space.rounded import Rounded
+
 
 class Interval(NamedTuple):
-    low: Any  # a float, or an array of them
-    high: Any
+    low: Rounded
+    high: Rounded
 
 
 Operation = Callable[[Interval, Interval], Interval]
 
 
-def _hull(values: list[Any], known: Any = True) -> Interval:
-    low, high = reduce(np.minimum, values), reduce(np.maximum, values)
-    known = known & ~np.isnan(low)
-    return Interval(np.where(known, low, -np.inf), np.where(known, high, np.inf))
+def exactly(value: Rounded) -> Interval:
+    return Interval(value, value)
 
 
-def _corners(function: Callable[[Any, Any], Any], a: Interval, b: Interval) -> list[Any]:
-    return [function(x, y) for x in a for y in b]
+def truth(certain: Any, possible: Any) -> Interval:
+    return Interval(Rounded(1.0 * certain), Rounded(1.0 * possible))
 
 
-def _exact(*intervals: Interval) -> Any:
-    return reduce(np.logical_and, (low == high for low, high in intervals))
+def _hull(values: list[Rounded], known: Any = True) -> Interval:
+    low = high = values[0]
+    for each in values[1:]:
+        low = rounded.where(each.value < low.value, each, low)
+        high = rounded.where(each.value > high.value, each, high)
+    for each in values:
+        known = known & ~np.isnan(each.value)
+    if np.all(known):
+        return Interval(low, high)
+    return Interval(
+        rounded.where(known, low, Rounded(-np.inf)), rounded.where(known, high, Rounded(np.inf))
+    )
+
+
+def _ends(a: Interval) -> tuple[Rounded, ...]:
+    """One value is worked on once."""
+    return (a.low,) if a.low is a.high else a
+
+
+def _corners(
+    function: Callable[[Rounded, Rounded], Rounded], a: Interval, b: Interval
+) -> list[Rounded]:
+    return [function(x, y) for x in _ends(a) for y in _ends(b)]
+
+
+def _exact(a: Interval, b: Interval) -> Any:
+    return (a.low.value == a.high.value) & (b.low.value == b.high.value)
 
 
 def add(a: Interval, b: Interval) -> Interval:
-    return _hull([a.low + b.low, a.high + b.high])
+    low = rounded.add(a.low, b.low)
+    return _hull(
+        [low] if a.low is a.high and b.low is b.high else [low, rounded.add(a.high, b.high)]
+    )
 
 
 def subtract(a: Interval, b: Interval) -> Interval:
-    return add(a, Interval(-b.high, -b.low))
+    return add(a, Interval(rounded.negative(b.high), rounded.negative(b.low)))
 
 
 def multiply(a: Interval, b: Interval) -> Interval:
-    return _hull(_corners(np.multiply, a, b))
+    return _hull(_corners(rounded.multiply, a, b))
 
 
 def divide(a: Interval, b: Interval) -> Interval:
-    return _hull(_corners(np.divide, a, b), np.logical_or(b.low > 0, b.high < 0))
+    return _hull(_corners(rounded.divide, a, b), (b.low.value > 0) | (b.high.value < 0))
 
 
 def floor_divide(a: Interval, b: Interval) -> Interval:
-    return Interval(*map(np.floor, divide(a, b)))
+    return Interval(*(Rounded(np.floor(end.value)) for end in divide(a, b)))
 
 
 def remainder(a: Interval, b: Interval) -> Interval:
-    return _hull([np.mod(a.low, b.low)], _exact(a, b))
+    return _hull([rounded.remainder(a.low, b.low)], _exact(a, b))
 
 
 def power(a: Interval, b: Interval) -> Interval:
-    return _hull(_corners(np.power, a, b), (a.low >= 0) | _exact(a, b))
+    return _hull(_corners(rounded.power, a, b), (a.low.value >= 0) | _exact(a, b))
 
 
-def at_most(a: Interval, b: Interval, rounding: float) -> Interval:
-    """`rounding` is the relative difference up to which two numbers are equal."""
+def at_most(a: Interval, b: Interval) -> Interval:
+    return truth(rounded.at_most(a.high, b.low), rounded.at_most(a.low, b.high))
 
-    def holds(x: Any, y: Any) -> Any:
-        return 1.0 * ((x <= y) | (x - y <= rounding * np.minimum(abs(x), abs(y))))
 
-    return Interval(holds(a.high, b.low), holds(a.low, b.high))
+def equal(a: Interval, b: Interval) -> Interval:
+    return both(at_most(a, b), at_most(b, a))
 
 
 def negation(a: Interval) -> Interval:
-    return Interval(1 - a.high, 1 - a.low)
+    return truth(1 - a.high.value, 1 - a.low.value)
 
 
 def both(a: Interval, b: Interval) -> Interval:
-    return Interval(np.minimum(a.low, b.low), np.minimum(a.high, b.high))
+    return truth(np.minimum(a.low.value, b.low.value), np.minimum(a.high.value, b.high.value))
 
 
 def either(a: Interval, b: Interval) -> Interval:
-    return Interval(np.maximum(a.low, b.low), np.maximum(a.high, b.high))
+    return truth(np.maximum(a.low.value, b.low.value), np.maximum(a.high.value, b.high.value))

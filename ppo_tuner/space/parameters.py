@@ -48,7 +48,7 @@ class InputChoice:
             after = log_ways[decided + 1]
             log_ways[decided, :-1] = np.logaddexp(after[:-1], after[1:])
         self.axes: Sequence[Axis] = [
-            InputAxis(name, branch, candidate, nth, log_ways[nth + 1])
+            InputAxis(name, branch, candidate, nth, log_ways[nth + 1], (fewest, most))
             for nth, candidate in enumerate(names)
         ]
 

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -111,6 +112,12 @@ class Scale(ABC):
     def draw(self, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """A code from each of these cells."""
 
+    def draw_between(
+        self, low: np.ndarray, high: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
+        """A code from each of these ranges, which include their ends."""
+        return np.asarray(low + np.floor(random.random(len(low)) * (high - low + 1)))
+
     @abstractmethod
     def unit(self, codes: np.ndarray) -> np.ndarray:
         """Where codes lie on an ordered scale, from 0 to 1."""
@@ -192,6 +199,13 @@ class Numbers(Scale):
         drawn = self._nearest(self._prior.quantile(shares.clip(0, 1)))
         return np.asarray(drawn.clip(self.first[cells], self.last[cells]))
 
+    def draw_between(
+        self, low: np.ndarray, high: np.ndarray, random: np.random.Generator
+    ) -> np.ndarray:
+        first, last = (self._prior.share_below(self.numbers(end)) for end in (low, high))
+        shares = first + random.random(len(low)) * (last - first)
+        return np.asarray(self._nearest(self._prior.quantile(shares)).clip(low, high))
+
     def unit(self, codes: np.ndarray) -> np.ndarray:
         return self._prior.unit(self.numbers(codes))
 
@@ -256,6 +270,11 @@ class Grid(Numbers):
 
     def numbers(self, codes: np.ndarray) -> np.ndarray:
         return np.asarray((codes * self._q).clip(*self._limits))
+
+    def values(self, codes: np.ndarray) -> np.ndarray:
+        """As `numbers`, but rounded as trials receive them: three steps of 0.1 are 0.3."""
+        q = Fraction(str(self._q))
+        return np.asarray((codes * float(q.numerator) / float(q.denominator)).clip(*self._limits))
 
     def _nearest(self, numbers: np.ndarray) -> np.ndarray:
         return np.asarray(np.round(numbers / self._q))
