@@ -15,6 +15,7 @@ import torch
 from ppo_tuner.dialogue.convlab.agent import PPO
 from ppo_tuner.dialogue.workers import started
 from ppo_tuner.errors import InputError
+from ppo_tuner.rl.torch_state import default_state
 
 __all__ = ["sample", "sampler", "update"]
 
@@ -92,7 +93,9 @@ def sample(env: Any, policy: PPO, batchsz: int, process_num: int) -> Transition:
     if batchsz < 1 or process_num < 1:
         raise InputError(f"batchsz is {batchsz} and process_num {process_num}. Give at least 1.")
     policy.vector.state_vectorize({"belief_state": {}})  # compiles here, not in every worker
-    share, seeds = math.ceil(batchsz / process_num), torch.randint(2**32, (process_num,)).tolist()
+    share = math.ceil(batchsz / process_num)
+    with default_state():  # not around the workers, where `env` runs as its caller has set torch
+        seeds = torch.randint(2**32, (process_num,)).tolist()
     jobs = [(pid, seed, env, policy, share) for pid, seed in enumerate(seeds)]
     merged = Memory()
     with started(_work, jobs) as workers:

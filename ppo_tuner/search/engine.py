@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
+from ppo_tuner.rl.torch_state import default_state
 from ppo_tuner.search.guided import GuidedSearch
 from ppo_tuner.search.learner import Learner
 from ppo_tuner.search.plain import PlainSearch
@@ -36,6 +37,7 @@ def _one_thread() -> Iterator[None]:
 class Engine:
     """Not thread-safe."""
 
+    @default_state()
     def __init__(
         self, problem: Problem, settings: SearchSettings, earlier_sources: Sequence[str]
     ) -> None:
@@ -48,8 +50,10 @@ class Engine:
         first = problem.first_points(wanted, self._random)
         self._try_first = [problem.space.configuration(point) for point in first]
         self.trials: list[Trial] = []
+        self._gave_up = False
         self.set_problem(problem)
 
+    @default_state()
     def set_problem(self, problem: Problem) -> None:
         """Start a new policy, which learns from the trials that still fit."""
         self._space, self._remaining = problem.space, Remaining(problem.axes, problem.constraints)
@@ -59,14 +63,21 @@ class Engine:
         for trial in self.trials:
             self._place(trial)
 
+    @default_state()
     def ask(self) -> tuple[dict[str, Any], str] | None:
-        """An unseen configuration and its source, to `add`. None if the space has none left."""
+        """An unseen configuration and its source, to `add`. None if none was found."""
         with _one_thread():
             placed = [trial for trial in self.trials if trial.point.size]
             proposal = self._next_to_try_first() or self._search.propose(placed)
+        self._gave_up = proposal is None and self._remaining.gave_up
         if proposal is None:
             return None
         return self._space.configuration(proposal.point), proposal.source
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the last `ask` returned None with no proof that the space has nothing left."""
+        return self._gave_up
 
     def tell(self, trial: Trial, value: float | None) -> None:
         """Record a finite result, or None for a failure, in place of any earlier one."""

@@ -23,6 +23,7 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.ppo import PPOSettings, Scores, Targets, ppo_update
+from ppo_tuner.rl.torch_state import default_state
 
 _log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class PPO:
     update_round = 5
     optim_batchsz = 32
 
+    @default_state()
     def __init__(self, is_train: bool = False, dataset: str = "Multiwoz") -> None:
         if str(dataset).lower() != "multiwoz":
             raise InputError(f"The dataset is {dataset!r}. Only 'Multiwoz' is supported.")
@@ -83,7 +85,7 @@ class PPO:
         """The reply as `[intent, domain, slot, value]` lists. It is also stored in `state`."""
         return self.decide(state)[0]
 
-    @torch.no_grad()
+    @default_state(grad=False)
     def decide(self, state: State) -> tuple[list[list[str]], np.ndarray]:
         """As `predict`, with the bits that were chosen; the acts do not always tell them."""
         options = self.policy(torch.from_numpy(self.vector.state_vectorize(state)))
@@ -93,6 +95,7 @@ class PPO:
         state["system_action"] = acts
         return acts, bits.float().numpy()
 
+    @default_state(grad=False)
     def est_adv(self, r: Tensor, v: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Normalised GAE advantages and discounted returns; `mask` is 0 where a dialogue ends."""
         rewards, values = (
@@ -118,6 +121,7 @@ class PPO:
         spread = advantages.std() + 1e-8 if len(advantages) > 1 else 1.0
         return (advantages - advantages.mean()) / spread, discounted(torch.zeros_like(values), 1.0)
 
+    @default_state()
     def update(
         self, epoch: int, batchsz: int, s: Tensor, a: Tensor, r: Tensor, mask: Tensor
     ) -> None:
@@ -163,6 +167,7 @@ class PPO:
             Path(directory, f"{epoch}_ppo{_POLICY}"), self.policy.contents(self._turns)
         )
 
+    @default_state()
     def load(self, filename: PathLike) -> None:
         """Open a ppo-tuner model, a prefix of `.pol.mdl` files, such a file, or a zip of them."""
         name = os.fspath(filename)
@@ -196,6 +201,7 @@ class PPO:
             )
         self._adopt(actor, critic)
 
+    @default_state()
     def load_from_pretrained(
         self, archive_file: PathLike = "", model_file: str = "", filename: str = "best"
     ) -> None:
