@@ -19,6 +19,9 @@ PROPOSALS = 20  # enough to include a fit of the kernel
 def space_of(size):
     if size == "shipped":
         return json.loads(JOINT.read_text())
+    if size == "wide":
+        texts = choice([f"text {n}" for n in range(10_000)])
+        return {"text": texts} | {f"x{n}": uniform(0, 1) for n in range(9)}
     kinds = [uniform(0, 1), choice("abcde"), choice([1, 2, 4, 8]), uniform(1e-5, 1, "loguniform")]
     return {f"x{n}": kinds[n % len(kinds)] for n in range(int(size))}
 
@@ -54,7 +57,14 @@ def main():
     parser.add_argument(
         "--cases",
         nargs="+",
-        default=["shipped,100,0", "shipped,5000,0", "200,100,0", "200,5000,0", "shipped,1000,256"],
+        default=[
+            "shipped,100,0",
+            "shipped,5000,0",
+            "200,100,0",
+            "200,5000,0",
+            "shipped,1000,256",
+            "wide,100,0",
+        ],
         metavar="PARAMETERS,TRIALS,IN_FLIGHT",
     )
     parser.add_argument("--worker", help=argparse.SUPPRESS)

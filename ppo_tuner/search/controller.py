@@ -1,5 +1,6 @@
 """The policy: an LSTM that writes a configuration, one masked decision a step."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,16 +14,37 @@ from ppo_tuner.space.axes import Weigher, pick
 
 _HIDDEN = 32
 _LEAST_WEIGHT = 1e-30  # that float32 holds with room to spare
+_MOST_PADDED = 24_000  # logits of an episode; beyond them, steps are grouped by their widths
+_NARROW = 16  # options; narrower steps share one group
 
 
 class Episodes(NamedTuple):
     actions: Tensor  # [episode, step]
-    weights: Tensor  # [episode, step, option]: the prior, 0 where masked
+    weights: Tensor  # [episode, slot]: the prior of each step's options, 0 where masked
+    allowed: Tensor  # [episode, step]: how many options were not masked
 
     @property
     def real(self) -> Tensor:
         """False for steps that left no choice, as in a branch that was not taken."""
-        return (self.weights > 0).sum(-1) > 1
+        return self.allowed > 1
+
+
+class _Group(NamedTuple):
+    """Steps that are padded to one width, and scored together."""
+
+    steps: list[int]
+    tokens: Tensor  # [step, option]
+    slots: slice  # of `Episodes.weights`
+
+
+def _steps_by_width(widths: Sequence[int]) -> list[list[int]]:
+    """Few groups are quicker, until one wide choice would pad every other step to its width."""
+    if len(widths) * max(widths) <= _MOST_PADDED:
+        return [list(range(len(widths)))]
+    groups = defaultdict(list)
+    for step, width in enumerate(widths):
+        groups[(max(width, _NARROW) - 1).bit_length()].append(step)
+    return list(groups.values())
 
 
 class Controller(nn.Module):
@@ -34,8 +56,18 @@ class Controller(nn.Module):
         # Every option of every decision has its own token; 0 is the start.
         self._first_token = 1 + torch.tensor([0, *self._widths[:-1]]).cumsum(0)
         tokens = 1 + sum(widths)
-        options = self._first_token[:, None] + torch.arange(max(widths))
-        self._option_tokens = options.clamp(max=tokens - 1)  # what overflows is masked
+        self._groups: list[_Group] = []
+        self._first_slot: dict[int, int] = {}  # of each step
+        self._slots = 0
+        for steps in _steps_by_width(widths):
+            width, start = max(widths[step] for step in steps), self._slots
+            options = self._first_token[steps, None] + torch.arange(width)
+            self._slots += options.numel()
+            self._first_slot.update(zip(steps, range(start, self._slots, width), strict=True))
+            # What overflows is masked.
+            self._groups.append(
+                _Group(steps, options.clamp(max=tokens - 1), slice(start, self._slots))
+            )
         self.embedding = nn.Embedding(tokens, _HIDDEN)
         self.lstm = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True)
         self.policy_head = nn.Linear(_HIDDEN, tokens)
@@ -47,13 +79,18 @@ class Controller(nn.Module):
         tokens = episodes.actions + self._first_token
         previous = torch.cat([torch.zeros_like(tokens[:, :1]), tokens[:, :-1]], 1)
         hidden, _ = self.lstm(self.embedding(previous))
-        heads = self.policy_head.weight[self._option_tokens]
-        logits = torch.einsum("esh,soh->eso", hidden, heads)
-        logits = logits + self.policy_head.bias[self._option_tokens]
-        prior = episodes.weights.clamp(min=_LEAST_WEIGHT).log()
-        options = MaskedCategorical(logits + prior, episodes.weights > 0)
-        values = self.value_head(hidden).squeeze(-1)
-        return Scores(options.log_prob(episodes.actions), options.entropy(), values)
+        log_prob, entropy = torch.zeros(tokens.shape), torch.zeros(tokens.shape)
+        for steps, option_tokens, slots in self._groups:
+            heads = self.policy_head.weight[option_tokens]
+            logits = torch.einsum("esh,soh->eso", hidden[:, steps], heads)
+            logits = logits + self.policy_head.bias[option_tokens]
+            weights = episodes.weights[:, slots].reshape(logits.shape)
+            options = MaskedCategorical(
+                logits + weights.clamp(min=_LEAST_WEIGHT).log(), weights > 0
+            )
+            log_prob[:, steps] = options.log_prob(episodes.actions[:, steps])
+            entropy[:, steps] = options.entropy()
+        return Scores(log_prob, entropy, self.value_head(hidden).squeeze(-1))
 
     @torch.no_grad()
     def sample(self, weigh: Weigher, count: int, random: np.random.Generator) -> Episodes:
@@ -62,35 +99,38 @@ class Controller(nn.Module):
         gates_of = (self.embedding.weight @ from_input.T + sum(biases)).numpy()
         recurrent = from_hidden.T.contiguous().numpy()
         heads, offsets = (part.detach().numpy() for part in self.policy_head.parameters())
-        actions, weights = self._blank(count)
+        actions = np.zeros((count, len(self._widths)), np.int64)
+        episodes = self._blank(actions)
         hidden = memory = np.zeros((count, _HIDDEN), np.float32)
         previous = np.zeros(count, int)
         for step, first in enumerate(self._first_token.tolist()):
             hidden, memory = _lstm_step(gates_of[previous] + hidden @ recurrent, memory)
-            prior = self._record(weigh(actions[:, :step]), weights[:, step])
+            prior = self._record(weigh(actions[:, :step]), episodes, step)
             tokens = slice(first, first + prior.shape[1])
             logits = np.where(prior > 0, hidden @ heads[tokens].T + offsets[tokens], -np.inf)
             actions[:, step] = pick(prior * np.exp(logits - logits.max(1, keepdims=True)), random)
             previous = actions[:, step] + first
-        return Episodes(torch.from_numpy(actions), torch.from_numpy(weights))
+        return episodes
 
     def retrace(self, weigh: Weigher, paths: np.ndarray) -> Episodes:
         """Episodes for decisions that were made elsewhere."""
-        _, weights = self._blank(len(paths))
+        episodes = self._blank(paths)
         for step in range(len(self._widths)):
-            self._record(weigh(paths[:, :step]), weights[:, step])
-        return Episodes(torch.from_numpy(paths), torch.from_numpy(weights))
+            self._record(weigh(paths[:, :step]), episodes, step)
+        return episodes
 
-    def _blank(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        shape = count, len(self._widths)
-        return np.zeros(shape, np.int64), np.zeros((*shape, max(self._widths)), np.float32)
+    def _blank(self, actions: np.ndarray) -> Episodes:
+        """The episodes share the memory of `actions`."""
+        weights = np.zeros((len(actions), self._slots), np.float32)
+        return Episodes(*map(torch.from_numpy, (actions, weights, np.zeros_like(actions))))
 
-    @staticmethod
-    def _record(weights: np.ndarray, padded: np.ndarray) -> np.ndarray:
+    def _record(self, weights: np.ndarray, episodes: Episodes, step: int) -> np.ndarray:
         """Copy a decision's weights. One that does not apply is forced to option 0."""
-        kept = padded[:, : weights.shape[1]]
+        first = self._first_slot[step]
+        kept = episodes.weights.numpy()[:, first : first + weights.shape[1]]
         kept[:] = np.maximum(weights, _LEAST_WEIGHT * (weights > 0))
         kept[~weights.any(1), 0] = 1
+        episodes.allowed.numpy()[:, step] = np.count_nonzero(kept, axis=1)
         return kept
 
 

@@ -82,11 +82,11 @@ class Learner:
             gae_lambda=self.settings.gae_lambda,
         )
         if self.settings.entropy_coef is None:
-            most = (batch.weights > 0).sum(-1).log().sum()
+            most = batch.allowed.log().sum()
             self._steer_entropy(float(now.entropy.sum() / most))
 
         def score(rows: Tensor) -> Scores:
-            return self.controller.score(Episodes(batch.actions[rows], batch.weights[rows]))
+            return self.controller.score(Episodes(*(column[rows] for column in batch)))
 
         then = now.log_prob if log_prob is None else log_prob[useful]
         targets = Targets(then, advantage, advantage + now.value)

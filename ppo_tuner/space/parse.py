@@ -21,7 +21,7 @@ _MOST_STEPS = 2**53  # beyond this, floats no longer tell neighbours on a grid a
 _DEEPEST = 32
 _MOST_OPTIONS = 10_000
 _MOST_AXES = 2000
-_MOST_LOGITS = 200_000  # decisions times the options of the widest, which sets the memory
+_MOST_LOGITS = 200_000  # the options of all decisions, which set the memory
 
 
 class SpaceError(ValueError):
@@ -60,7 +60,7 @@ def parse_space(space: Any) -> Space:
         raise SpaceError(
             f"The search space has over {_MOST_AXES:,} parameters. Tune fewer at once."
         )
-    if len(axes.widths) * max(axes.widths) > _MOST_LOGITS:
+    if sum(axes.widths) > _MOST_LOGITS:
         widest = max(axes, key=lambda axis: max(axis.widths))
         raise SpaceError(
             f"Search space key {widest.name!r}: {max(axes.widths):,} options are too many beside "
