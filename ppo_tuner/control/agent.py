@@ -40,9 +40,12 @@ class Actions(nn.Module):
         space, actions = self._space, chosen.numpy().reshape(-1, *self._space.shape)
         if not isinstance(space, spaces.Box):
             return np.asarray(actions + getattr(space, "start", 0), space.dtype)
+        whole = space.low.dtype.kind != "f"
+        # The difference of two small integers may overflow their type.
+        low, high = (end.astype(float) if whole else end for end in (space.low, space.high))
         if space.is_bounded():  # the policy works in [-1, 1]
-            actions = space.low + (actions + 1) / 2 * (space.high - space.low)
-        return np.asarray(actions.clip(space.low, space.high), space.dtype)
+            actions = low + (actions + 1) / 2 * (high - low)
+        return np.asarray((actions.round() if whole else actions).clip(low, high), space.dtype)
 
 
 class Agent(nn.Module):

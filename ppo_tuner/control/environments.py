@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import FlattenObservation, TimeLimit
 
 from ppo_tuner.control.settings import VECTOR, kind_of
+from ppo_tuner.control.wrappers import CheckedOutputs, FitSeed, OpenHugeBounds
 from ppo_tuner.errors import InputError
 
 _LONGEST_EPISODE = 1000  # where the environment sets no limit, or a scoring might never end
@@ -16,7 +17,8 @@ _ACTIONS = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box
 
 def make(name: str) -> gymnasium.Env[Any, Any]:
     try:
-        env = gymnasium.make(name)
+        # The checker would not survive the reset that `FitSeed` tries again.
+        env = gymnasium.make(name, disable_env_checker=True)
     except (gymnasium.error.Error, ImportError) as error:
         raise InputError(
             f"Gymnasium cannot make {name}: {error} For one of your own, write MODULE:ID."
@@ -28,7 +30,9 @@ def make(name: str) -> gymnasium.Env[Any, Any]:
         )
     if not (env.spec and env.spec.max_episode_steps):
         env = TimeLimit(env, _LONGEST_EPISODE)
-    return FlattenObservation(env) if kind_of(env.observation_space) == VECTOR else env
+    if kind_of(env.observation_space) == VECTOR:
+        env = FlattenObservation(env)
+    return CheckedOutputs(FitSeed(OpenHugeBounds(env)), name)
 
 
 def make_batch(name: str, size: int) -> SyncVectorEnv:

@@ -43,7 +43,15 @@ def kind_of(space: spaces.Space[Any]) -> str:
 
 
 def read_settings(parameters: Mapping[str, Any], observations: spaces.Space[Any]) -> Settings:
-    kind = kind_of(observations)
+    return settings_for(parameters, kind_of(observations))
+
+
+def settings_for(parameters: Mapping[str, Any], kind: str) -> Settings:
+    """The settings for one kind of observation. Raises InputError."""
     if idle := sorted(_IDLE.get(kind, set()) & {str(key).lower() for key in parameters}):
-        raise InputError(f"{idle[0]} has no effect where observations are {kind}. Drop it.")
+        raise InputError(
+            f"{' and '.join(idle)} {'has' if len(idle) == 1 else 'have'} no effect where "
+            f"observations are {kind}. Drop {'it' if len(idle) == 1 else 'them'}, and tune others, "
+            "such as learning_rate, gamma and entropy_coef."
+        )
     return Settings.from_parameters(parameters, **_DEFAULTS.get(kind, {}))
