@@ -12,8 +12,9 @@ FLOATS = {f"x{n}": entry("uniform", 0, 1) for n in range(9)}
 
 @pytest.mark.parametrize(("surrogate", "megabytes"), [(True, 80), (False, 20)])
 def test_memory_grows_with_the_options_alone(surrogate, megabytes):
-    tuner = started({"text": TEXTS, **FLOATS}, surrogate=surrogate, trials_per_update=32)
-    earlier = tuner.generate_multiple_parameters(list(range(32)))
+    space = {"text": TEXTS, **FLOATS}
+    tuner = started(space, surrogate=surrogate, trials_per_update=32)
+    earlier = started(space, seed=1).generate_multiple_parameters(list(range(32)))
     tuner.import_data([{"parameter": p, "value": p["x0"]} for p in earlier])
     tracemalloc.start()
     try:
