@@ -6,6 +6,7 @@ import re
 from fractions import Fraction
 from unittest import mock
 
+import nni
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -177,16 +178,14 @@ def little_patience(monkeypatch):
 
 
 @pytest.mark.usefixtures("little_patience")
-@pytest.mark.parametrize(("other", "gave_up"), [("a < 0", False), (HARD, True)])
-def test_the_engine_tells_giving_up_from_the_end(other, gave_up):
+@pytest.mark.parametrize(("other", "words"), [("a < 0", "Every config"), (HARD, "gave up")])
+def test_the_tuner_tells_giving_up_from_the_end(other, words):
     tuner = started({"a": choice(1), "b": choice(1)}, constraints=[f"a + b == 2 or {other}"])
-    engine = tuner._ledger.engine
     assert tuner.generate_parameters(0) == {"a": 1, "b": 1}
-    assert not engine.gave_up
     with mock.patch.object(Problem, "_check_feasible"):  # it would give up, too
         tuner.update_search_space(HUGE)
-    assert tuner.generate_multiple_parameters([1]) == []
-    assert engine.gave_up is gave_up
+    with pytest.raises(nni.NoMoreTrialError, match=words):
+        tuner.generate_parameters(1)
 
 
 @pytest.mark.usefixtures("little_patience")

@@ -20,7 +20,8 @@ _NO_ROOM = re.compile(r"ENOSPC|SQLITE_FULL|No space left on device|Disk quota ex
 def _cause(manager: Manager) -> str | None:
     """The first to go wrong. What follows from it fills the logs with lost connections."""
     tuner_log, errors = manager.log("dispatcher.log"), manager.log(MANAGER_ERRORS)
-    is_full = shutil.disk_usage(manager.folder).free < _LEAST_ROOM
+    nearest = next(path for path in (manager.folder, *manager.folder.parents) if path.exists())
+    is_full = shutil.disk_usage(nearest).free < _LEAST_ROOM
     if is_full or any(map(_NO_ROOM.search, [*tuner_log, *errors])):
         return f"the disk that holds {manager.folder} is full. Make room."
     if (status := manager.exit_status()) and status < 0:

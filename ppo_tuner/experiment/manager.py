@@ -28,6 +28,10 @@ _NOTICE_SECONDS = 6  # the slowest training service looks at its budget every 5
 _PORT_TRIES = 5
 
 
+class StartError(Exception):
+    """The manager did not come up. Its logs may hold the cause."""
+
+
 def _is_free(port: int) -> bool:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -150,9 +154,7 @@ class Manager:
                 if self._resumes:
                     self._set_budgets()
             except (OSError, RuntimeError) as error:
-                raise InputError(
-                    f"NNI did not start: {error}. See {self.folder / 'log'}."
-                ) from None
+                raise StartError(f"NNI did not start: {error}.") from None
 
     def _start_on_a_free_port(self) -> None:
         for tries_left in reversed(range(_PORT_TRIES)):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.diagnosis import time_is_spent, why_it_ended
+from ppo_tuner.experiment.diagnosis import failure, time_is_spent, why_it_ended
 from ppo_tuner.experiment.finals import Finalist, Training, hold_finals
 from ppo_tuner.experiment.folder import REPORT_NAME, TABLE_NAME, belongs, set_aside, sole_use
 from ppo_tuner.experiment.job import (
@@ -24,7 +24,7 @@ from ppo_tuner.experiment.job import (
     load_job,
     stored_job,
 )
-from ppo_tuner.experiment.manager import Manager, choose_port, trial_path
+from ppo_tuner.experiment.manager import Manager, StartError, choose_port, trial_path
 from ppo_tuner.experiment.outcomes import Outcome, best_first
 from ppo_tuner.experiment.own import OwnTrials
 from ppo_tuner.experiment.processes import kill_processes, marks
@@ -157,9 +157,10 @@ def _conduct(
     try:
         with manager.running({DATA_VARIABLE: str(data)} if data else {}):
             _follow(manager, own, options, outcomes, settled=known if winner else 0)
-    except InputError as error:
+    except (InputError, StartError) as error:
+        cause = failure(manager, str(error)) if isinstance(error, StartError) else error
         advice = f"The results so far are kept. To go on: ppo-tuner resume {shlex.quote(str(out))}"
-        raise InputError(f"{error}\n{advice}") from None
+        raise InputError(f"{cause}\n{advice}") from None
     finally:
         if winner and len(outcomes) <= known:
             write_winner(out, winner)

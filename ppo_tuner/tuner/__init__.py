@@ -163,6 +163,11 @@ class PPOTuner(Tuner):
             self._host.deliver_last_results()
 
     def _refusal(self) -> str:
+        if self._ledger and self._ledger.engine.gave_up:
+            return (
+                "The tuner gave up looking for another configuration that meets the constraints. "
+                "Some may be left: loosen a constraint, or narrow the ranges."
+            )
         return "Every configuration of the space has been proposed."
 
     def _start(self, space: Any) -> None:
