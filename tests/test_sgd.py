@@ -196,6 +196,63 @@ def test_bad_data_is_refused_with_its_place(tmp_path, schema, dialogues, words):
         open_world(tmp_path).prepared("dev")
 
 
+def rewritten(content, change):
+    """`change` gets each object of the content, and returns the one to stand in its place."""
+    return json.loads(json.dumps(content), object_hook=change)
+
+
+def respelt(field, spell):
+    return lambda fields: fields | {field: spell(fields[field])} if field in fields else fields
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        respelt("is_transactional", lambda flag: str(flag).lower()),
+        respelt("is_categorical", str),
+        respelt("is_categorical", int),
+        respelt("required_slots", lambda slots: slots[0]),
+        respelt("author", lambda name: None if name == "dontcare" else name),
+        respelt("speaker", str.title),
+        respelt("act", str.lower),
+        respelt("canonical_values", lambda values: values[0] if values else None),
+        respelt("pages", float),
+        lambda fields: {k: v for k, v in fields.items() if "act" not in fields or v},
+        lambda fields: {k: v for k, v in fields.items() if k != "canonical_values"},
+        lambda fields: {"service_call": None} | fields if "actions" in fields else fields,
+        lambda fields: fields | {"shelf": None} if "pages" in fields else fields,
+    ],
+)
+def test_fields_are_read_as_people_write_them(tmp_path, change):
+    usual = [library.visit()], library.SCHEMA
+    found = []
+    for name, (dialogues, schema) in ("a", usual), ("b", rewritten(usual, change)):
+        corpus, names = open_world(
+            library.write(tmp_path / name, dialogues, ["dev"], schema)
+        ).prepared("dev")
+        found.append(([array.tobytes() for array in corpus], names))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("is_transactional", "maybe", 'is_transactional of FindBooks is "maybe". Give true or'),
+        ("is_categorical", None, "is_categorical of genre is null"),
+        ("optional_slots", ["author"], "optional_slots of FindBooks is .* Give an object"),
+        ("speaker", "bot", 'Dialogue 1 .* speaker is "bot"'),
+        ("pages", ["1"], "pages is .* Give a text"),
+        ("slot", None, "An action REQUEST has no slot"),
+        ("name", "same", "A slot of Libraries_1 stands twice"),
+    ],
+)
+def test_a_field_that_cannot_be_read_is_named(tmp_path, field, value, words):
+    usual = [library.visit()], library.SCHEMA
+    dialogues, schema = rewritten(usual, respelt(field, lambda _: value))
+    with pytest.raises(InputError, match=words):
+        open_world(library.write(tmp_path, dialogues, ["dev"], schema)).prepared("dev")
+
+
 def test_a_model_of_the_other_world_is_refused(town):
     with pytest.raises(InputError, match=r"trained on Schema-Guided Dialogue.*--data"):
         check_fit(load_model(MODEL), town)

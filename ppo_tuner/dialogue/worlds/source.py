@@ -63,7 +63,8 @@ class Source:
             raise self._damaged(name, error) from None
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise InputError(
-                f"{name} in {self.path} is not valid JSON ({error}). Copy it again."
+                f"{name} in {self.path} is not valid JSON ({error}). Mend it there, or copy it "
+                "again. JSON allows no comment and no trailing comma."
             ) from None
 
     def _unpack(self, file: Path | io.BytesIO, name: str, limit: int) -> bytes:

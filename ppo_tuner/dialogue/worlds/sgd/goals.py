@@ -31,7 +31,7 @@ class Task:
 def said(frame: Frame, act: str) -> dict[str, list[str]]:
     """The values of one kind of act, by slot."""
     acts = [each for each in frame["actions"] if each["act"] == act]
-    return {each["slot"]: each.get("canonical_values", each["values"]) for each in acts}
+    return {each["slot"]: each["canonical_values"] or each["values"] for each in acts}
 
 
 def offered(frame: Frame, reply: list[Frame]) -> dict[str, str]:
@@ -64,7 +64,7 @@ class Goal:
     def _add_call(self, frame: Frame) -> None:
         service, intent = frame["service"], frame["service_call"]["method"]
         transactional = (service, intent) in self._transactions
-        values, results = frame["service_call"]["parameters"], frame.get("service_results", [])
+        values, results = frame["service_call"]["parameters"], frame["service_results"]
         succeeds = not said(frame, "NOTIFY_FAILURE")
         if self.tasks and not self.tasks[-1].closed:
             last = self.calls[self.tasks[-1].call]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ppo_tuner.dialogue.worlds.sgd import corpus as c
+from ppo_tuner.dialogue.worlds.sgd.fields import normalise_turn
 from ppo_tuner.dialogue.worlds.sgd.folder import LIMIT, SCHEMA, Folder
 from ppo_tuner.dialogue.worlds.sgd.goals import Call, Goal
 from ppo_tuner.dialogue.worlds.sgd.schema import Schema
@@ -49,6 +50,8 @@ class _Builder:
         self._unusable: dict[str, str] = {}
 
     def add(self, dialogue: Mapping[str, Any]) -> None:
+        for turn in dialogue["turns"]:
+            normalise_turn(turn)
         name, goal = str(dialogue["dialogue_id"]), Goal(dialogue["turns"], self._transactions)
         tasks = {task.call: nth for nth, task in enumerate(goal.tasks)}
         calls = [self._code(call, tasks.get(nth, c.NOTHING)) for nth, call in enumerate(goal.calls)]

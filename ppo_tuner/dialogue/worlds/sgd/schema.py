@@ -17,6 +17,7 @@ from ppo_tuner.dialogue.worlds.sgd.corpus import (
     REQUIRED,
     RESULT,
 )
+from ppo_tuner.dialogue.worlds.sgd.fields import normalise_intent, normalise_slot
 from ppo_tuner.errors import InputError
 
 # For the last four of TRAITS.
@@ -35,13 +36,13 @@ class Schema:
         self.intent_codes: dict[tuple[str, str], int] = {}
         self.intents = np.concatenate([self._read_service(service) for service in services])
 
-    def code(self, value: Any) -> int:
-        return self.values.setdefault(str(value), len(self.values))
+    def code(self, value: str) -> int:
+        return self.values.setdefault(value, len(self.values))
 
     def bits(self, service: str, names: Iterable[str]) -> int:
         return sum(1 << self.slots[service][name] for name in set(names))
 
-    def row(self, service: str, values: Mapping[str, Any]) -> tuple[int, ...]:
+    def row(self, service: str, values: Mapping[str, str]) -> tuple[int, ...]:
         cells = [EMPTY] * MAX_SLOTS
         for name, value in values.items():
             cells[self.slots[service][name]] = self.code(value)
@@ -62,6 +63,12 @@ class Schema:
             raise InputError(f"{name} has {len(slots)} slots; the most is {MAX_SLOTS}. Split it.")
         if name in self.slots:
             raise InputError(f"The service {name} stands twice. Keep one.")
+        if len(set(slots)) < len(slots):
+            raise InputError(f"A slot of {name} stands twice. Keep one.")
+        for slot in service["slots"]:
+            normalise_slot(slot)
+        for each in service["intents"]:
+            normalise_intent(each)
         self.slots[name] = {slot: place for place, slot in enumerate(slots)}
         categorical = [slot["name"] for slot in service["slots"] if slot["is_categorical"]]
         transactions = [each for each in service["intents"] if each["is_transactional"]]
@@ -76,7 +83,7 @@ class Schema:
             traits = used, *roles, categorical, carried, *worded
             intent = intents[nth]
             intent["service"] = len(self.slots) - 1
-            intent["transactional"] = bool(each["is_transactional"])
+            intent["transactional"] = each["is_transactional"]
             intent["traits"] = [self.bits(name, set(some) & set(used)) for some in traits]
             intent["defaults"] = self.row(name, each["optional_slots"])
         if len(self.intent_codes) < first + len(intents):

@@ -48,7 +48,7 @@ class Transcript:
 
     def _learn_spellings(self, frame: Frame) -> None:
         for act in frame["actions"]:
-            for spoken, value in zip(act["values"], act.get("canonical_values", ()), strict=False):
+            for spoken, value in zip(act["values"], act["canonical_values"], strict=False):
                 self._canonical[spoken] = self._canonical[frame["service"], act["slot"], spoken] = (
                     value
                 )
@@ -56,9 +56,9 @@ class Transcript:
     def _acts(self, frame: Frame, flags: tuple[str, ...], offer: dict[str, str]) -> list[Act]:
         schema, service, acts = self._schema, frame["service"], []
         for act in frame["actions"]:
-            name, values = act["act"], act.get("canonical_values", act["values"])
+            name, values = act["act"], act["canonical_values"] or act["values"]
             if name in SYSTEM_KINDS:
-                value = offer[act["slot"]] if name == "OFFER" else values[0] if values else ""
+                value = "" if not values else offer[act["slot"]] if name == "OFFER" else values[0]
                 slot = schema.slots[service][act["slot"]]
                 acts.append((SYSTEM_KINDS.index(name), slot, schema.code(value)))
             elif name in flags and name not in ("SELECT", "GOODBYE"):
