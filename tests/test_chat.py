@@ -30,6 +30,15 @@ READER = Reader(
 )
 
 
+def test_a_typed_time_is_read_in_any_spelling(town):
+    def reply(time):
+        wishes = {"departure": "wenlow", "destination": "dunwick", "day": "monday", "leaveAt": time}
+        said = [Act("inform", "train", slot, value) for slot, value in wishes.items()]
+        return talk_in(town, "test").answer(lambda seen: seen.mask, said)
+
+    assert reply("5:30pm") == reply("17:30") != reply("05:30")
+
+
 def test_a_line_is_read_with_spaces_commas_and_any_case():
     assert READER.read("Hotel yes NAME = elm house, area=any entrance_fee?", "") == [
         Act("open", "hotel"),

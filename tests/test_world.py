@@ -1,8 +1,10 @@
 """The simulator on the built-in town, which needs no data."""
 
 import difflib
+import itertools
 import json
 import shutil
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -153,6 +155,38 @@ def test_the_index_agrees_with_a_plain_scan(town, constraints):
     assert found == [*expected, -1]
 
 
+def test_the_index_of_many_distinct_values_agrees_with_a_plain_scan(folder):
+    rows = [FIRST | {"name": f"inn {n % 900}", "food": f"dish {n % 301}"} for n in range(1000)]
+    rows[5]["name"], rows[700]["food"] = "?", ""
+    (folder / "db/restaurant_db.json").write_text(json.dumps(rows))
+    world, wanted = open_world(folder), np.zeros(o.SLOTS, np.int64)
+    names, foods = ["", "?", "inn 3", "inn 700", "nowhere"], ["dontcare", "dish 3", "dish 300"]
+    for name, food in itertools.product(names, foods):
+        wanted[[o.NAME, o.FOOD]] = world.lexicon.code(name), world.lexicon.code(food)
+        expected = [
+            nth
+            for nth, row in enumerate(rows)
+            if (not name or row["name"] in (name, "?"))
+            and (food == "dontcare" or row["food"] in (food, ""))
+        ]
+        assert count_matches(world.db, o.RESTAURANT, wanted) == len(expected)
+        found = [next_match(world.db, o.RESTAURANT, wanted, after) for after in [-1, *expected]]
+        assert found == [*expected, -1]
+
+
+def test_memory_grows_with_the_rows(folder):
+    def peak(count):
+        rows = [FIRST | {"name": f"inn {n}"} for n in range(count)]
+        (folder / "db/restaurant_db.json").write_text(json.dumps(rows))
+        tracemalloc.start()
+        open_world(folder)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(12_000) < 3 * peak(4000)
+
+
 @given(st.lists(st.tuples(*[st.text("ab1 ", min_size=1, max_size=14)] * 2), min_size=10))
 def test_fuzzy_matching_agrees_with_difflib(pairs):
     for answer, cell in pairs:
@@ -246,6 +280,44 @@ def test_broken_data_is_named(folder, content, words):
     file.unlink() if content is None else file.write_text(content)
     with pytest.raises(InputError, match=words):
         open_world(folder)
+
+
+def with_trains(folder, *times):
+    rows = [TABLES["train"][0] | {"leaveAt": time} for time in times] + TABLES["train"]
+    (folder / "db/train_db.json").write_text(json.dumps(rows))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("plain", "spellings"),
+    [
+        ("05:00", ["05:00:00", "5:00", " 5:00:00.000", "5am", "5:00 A.M.", "0500", "5h00", "5.00"]),
+        ("17:30", ["5:30 PM", "05:30:00\u202fpm", "1899-12-30T17:30:00", "2024-01-01 17:30:59"]),
+        ("00:15", ["12:15 am", "0:15"]),
+        ("12:00", ["12 PM"]),
+        ("24:08", ["24:08:00"]),
+    ],
+)
+def test_train_times_are_read_as_people_write_them(folder, caplog, plain, spellings):
+    expected = open_world(with_trains(folder, *[plain] * len(spellings))).db
+    np.testing.assert_equal(open_world(with_trains(folder, *spellings)).db, expected)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("time", ["soon", "25:10", "5:75", "13:00 pm", "500", 5.25, 1230, "5:00Z"])
+def test_a_time_that_cannot_be_read_is_pointed_out_on_loading(folder, caplog, time):
+    open_world(with_trains(folder, "?", None, float("nan"), time))
+    assert f"leaveAt {time!r} in row 4 (1 in all)" in caplog.text
+
+
+def test_the_check_points_out_unread_times_and_tables(shell, folder):
+    for name in "clinic_db.json", "._hotel_db.json":
+        (folder / "db" / name).write_text("[]")
+    done = shell.run("ppo-tuner", "data", "check", with_trains(folder, "soon"))
+    table, times = done.stderr.splitlines()
+    assert table.startswith("Warning: Nothing reads clinic_db.json in")
+    assert "SGD's format" in table
+    assert "leaveAt 'soon' in row 1" in times
 
 
 def test_a_wrong_data_path_is_named(folder):

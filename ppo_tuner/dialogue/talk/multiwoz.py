@@ -8,6 +8,7 @@ from ppo_tuner.dialogue.environment import Actor
 from ppo_tuner.dialogue.talk.words import Act, Vocabulary, listed, spaced
 from ppo_tuner.dialogue.worlds.compiled import Record
 from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.clock import read_time
 from ppo_tuner.dialogue.worlds.multiwoz.codec import code_label, text_label
 from ppo_tuner.dialogue.worlds.multiwoz.listener import Listener
 from ppo_tuner.dialogue.worlds.multiwoz.values import DIGIT, EMPTY, MIDNIGHT, MONDAY
@@ -113,7 +114,10 @@ class MultiWozTalk:
                 o.REQUEST if kind == "request" else o.INFORM,
                 o.DOMAIN_NAMES.index(topic),
             )
-            label = text_label(domain, intent, o.SLOT_NAMES.index(slot or "none"))
+            slot_code = o.SLOT_NAMES.index(slot or "none")
+            if slot_code in (o.TIME, o.LEAVE_AT, o.ARRIVE_BY):
+                value = read_time(value) or value
+            label = text_label(domain, intent, slot_code)
             heard.append([*label, value or ("?" if slot else "none")])
             if kind == "inform":
                 self._belief.setdefault(topic, {"semi": {}})["semi"][slot] = value

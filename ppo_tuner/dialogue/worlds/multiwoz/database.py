@@ -1,4 +1,8 @@
-"""The seven tables, integer-coded, with an index that makes a query a few ANDs."""
+"""The seven tables, integer-coded, with an index that makes a query a few ANDs.
+
+The index has a bitmap of the rows for each value of a column. A column of very many values, such
+as names, would make it quadratic. Its values share bitmaps, and a query checks the rows it finds.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
@@ -33,6 +37,7 @@ Tables: TypeAlias = Mapping[str, Sequence[Mapping[str, str]]]
 
 NO_ROW = -1
 _WORD = 64
+_MOST_BITMAPS = 256  # of a column that does not hold times
 _SEARCHABLE = CONSTRAINTS & COLUMNS
 _MOST_SEARCHABLE = 7  # a hotel's
 # Each domain's searchable slots, padded with zeros.
@@ -48,6 +53,7 @@ class Database(NamedTuple):
     row_sets: np.ndarray  # [set, word]: one bit a row; set d holds all rows of domain d
     inhabited: np.ndarray  # [set]: whether it holds any row
     set_of: np.ndarray  # [domain, nth searchable slot, value]: the set of rows that fit
+    binned: np.ndarray  # [domain]: the slots whose values share sets
     home_station: int  # the town's own, from which most trains leave
     letters: np.ndarray  # the values' texts, for fuzzy matching
     letters_start: np.ndarray  # [value]
@@ -60,22 +66,26 @@ def build_database(tables: Tables, lexicon: Lexicon) -> Database:
     ]
     size = np.array([len(table) for table in coded])
     words = -(-size.max() // _WORD)
-    row_sets = [_pack(np.ones((1, rows), bool), words) for rows in size]
+    row_sets = [_bitmaps(np.zeros(rows, int), 1, words) for rows in size]
     set_of = np.empty((DOMAINS, _MOST_SEARCHABLE, len(lexicon)), np.int32)
+    binned = np.zeros(DOMAINS, np.int64)
     for domain, table in enumerate(coded):
         set_of[domain] = domain
         for nth, slot in enumerate(members(_SEARCHABLE[domain])):
-            fitting, group_of_value = _index_column(slot, table[:, slot], len(lexicon))
-            set_of[domain, nth] = sum(map(len, row_sets)) + group_of_value
+            sets, set_of_value = _index_column(slot, table[:, slot], len(lexicon), words)
+            set_of[domain, nth] = sum(map(len, row_sets)) + set_of_value
             set_of[domain, nth, [EMPTY, DONT_CARE]] = domain
-            row_sets.append(_pack(fitting, words))
+            binned[domain] |= int(np.count_nonzero(set_of_value) >= len(sets)) << slot
+            row_sets.append(sets)
+    all_sets = np.concatenate(row_sets)
     return Database(
         np.concatenate(coded),
         np.cumsum(size) - size,
         size,
-        np.concatenate(row_sets),
-        np.asarray(np.concatenate(row_sets).any(1)),
+        all_sets,
+        np.asarray(all_sets.any(1)),
         set_of,
+        binned,
         int(np.bincount(coded[TRAIN][:, DEPARTURE]).argmax()),
         *lexicon.letters(),
     )
@@ -88,25 +98,36 @@ def _code_table(domain: int, rows: Sequence[Mapping[str, str]], lexicon: Lexicon
     return table
 
 
-def _index_column(slot: int, column: np.ndarray, values: int) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows fit each group of values, and each value's group. Group 0 is "any other"."""
+def _index_column(
+    slot: int, column: np.ndarray, values: int, words: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return sets of rows, and the set that holds those that fit each value.
+
+    Set 0 is for any value that the column lacks. A row without a value fits them all.
+    """
+    set_of_value = np.zeros(values, np.int32)
     if slot in (LEAVE_AT, ARRIVE_BY):
-        listed = np.arange(MIDNIGHT, FIRST_LISTED)
-        fits = column >= listed[:, None] if slot == LEAVE_AT else column <= listed[:, None]
-        fits |= (column < MIDNIGHT) | (column >= FIRST_LISTED)
-        other = np.ones(len(column), bool)  # what is not a time constrains nothing
+        minutes = FIRST_LISTED - MIDNIGHT
+        set_of_value[MIDNIGHT:FIRST_LISTED] = 1 + np.arange(minutes)
+        sets = _bitmaps(set_of_value[column], 1 + minutes, words)
+        # A train that leaves later fits too, as does one that arrives earlier.
+        by_time = sets[:0:-1] if slot == LEAVE_AT else sets[1:]
+        by_time[:] = np.bitwise_or.accumulate(by_time) | sets[0]
+        sets[0] = by_time[-1]  # what is not a time constrains nothing
     else:
         listed = np.unique(column)
-        other = (column == EMPTY) | (column == UNKNOWN)
-        fits = (column == listed[:, None]) | other
-    group_of_value = np.zeros(values, np.int32)
-    group_of_value[listed] = np.arange(1, len(listed) + 1)
-    return np.vstack([other, fits]), group_of_value
+        set_of_value[listed] = 1 + np.arange(len(listed)) % _MOST_BITMAPS
+        own = np.where((column == EMPTY) | (column == UNKNOWN), 0, set_of_value[column])
+        sets = _bitmaps(own, 1 + min(len(listed), _MOST_BITMAPS), words)
+        sets[1:] |= sets[0]
+    return sets, set_of_value
 
 
-def _pack(fitting: np.ndarray, words: int) -> np.ndarray:
-    padded = np.pad(fitting, ((0, 0), (0, words * _WORD - fitting.shape[1])))
-    return np.packbits(padded, axis=1, bitorder="little").view("<i8")
+def _bitmaps(set_of_row: np.ndarray, count: int, words: int) -> np.ndarray:
+    sets = np.zeros((count, words), np.int64)
+    word, bit = np.divmod(np.arange(len(set_of_row)), _WORD)
+    np.bitwise_or.at(sets, (set_of_row, word), 1 << bit)
+    return sets
 
 
 @kernel
@@ -150,11 +171,30 @@ def _in_all(row_sets: np.ndarray, sets: tuple[int, ...], word: int) -> int:
 
 
 @kernel
+def _misfits(db: Database, domain: int, wanted: np.ndarray, word: int, rows: int) -> int:
+    """Those of a word's rows whose value only shares a set with the wanted one."""
+    slots, misfits = db.binned[domain], 0
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        unchecked = 0 if wanted[slot] == EMPTY or wanted[slot] == DONT_CARE else rows
+        while unchecked:
+            bit, unchecked = lowest(unchecked), unchecked & (unchecked - 1)
+            value = cell(db, domain, word * _WORD + bit, slot)
+            if value != wanted[slot] and value != EMPTY and value != UNKNOWN:
+                misfits |= 1 << bit
+    return misfits
+
+
+@kernel
 def count_matches(db: Database, domain: int, wanted: np.ndarray) -> int:
     """How many rows fit `wanted`, which holds one value a slot."""
     sets, count = _sets(db, domain, wanted), 0
     for word in range(_words(db, domain)):
         count += count_bits(_in_all(db.row_sets, sets, word))
+    if db.binned[domain]:  # a test inside the loop above would slow every query
+        for word in range(_words(db, domain)):
+            rows = _in_all(db.row_sets, sets, word)
+            count -= count_bits(_misfits(db, domain, wanted, word, rows))
     return count
 
 
@@ -165,7 +205,9 @@ def next_match(db: Database, domain: int, wanted: np.ndarray, after: int) -> int
     for word in range((after + 1) // _WORD, _words(db, domain)):
         rows = _in_all(db.row_sets, sets, word) & unseen
         if rows != 0:
-            return word * _WORD + lowest(rows)
+            rows &= ~_misfits(db, domain, wanted, word, rows)
+            if rows != 0:
+                return word * _WORD + lowest(rows)
         unseen = -1
     return NO_ROW
 

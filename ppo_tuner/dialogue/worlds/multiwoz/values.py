@@ -106,5 +106,5 @@ class Lexicon:
 
     def letters(self) -> tuple[np.ndarray, np.ndarray]:
         """All folded texts as one run of code points, and where each starts."""
-        letters = np.array([ord(letter) for text in self._codes for letter in text], np.int32)
+        letters = np.fromiter(map(ord, "".join(self._codes)), np.int32)
         return letters, np.cumsum([0, *map(len, self._codes)])
