@@ -210,7 +210,7 @@ def test_a_killed_sampling_process_is_an_error(town):
 @pytest.mark.parametrize(
     ("name", "parameters", "words"),
     [
-        ("ppo", {"role_weight": 1}, "Only --algo madpl takes role_weight"),
+        ("ppo", {"role_weight": 2}, "Only --algo madpl takes role_weight"),
         ("madpl", {"ensemble_size": 3}, "Only --algo offline"),
         ("offline", {"cloning_epochs": 0}, "needs cloning_epochs"),
         ("ppo", {"anchor_coef": 1}, "no policy to hold on to"),

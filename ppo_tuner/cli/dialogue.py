@@ -62,7 +62,13 @@ def train(
 
     from ppo_tuner.dialogue import evaluation
     from ppo_tuner.dialogue.environment import USER
-    from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
+    from ppo_tuner.dialogue.training.algorithms import (
+        ALGORITHMS,
+        ONLY_CLONING,
+        idle_parameters,
+        idle_warning,
+        read_settings,
+    )
     from ppo_tuner.dialogue.worlds import open_world
 
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
@@ -78,6 +84,11 @@ def train(
         raise InputError("--clone-only needs cloning_epochs above 0.")
     if epochs and data is None:
         world.demonstrations()  # says how to get some, before a folder is made
+    idle = idle_parameters(name, parameters, start, clone_only)
+    if clone_only and processes > 1:
+        idle["--processes"] = ONLY_CLONING
+    if idle:
+        say(idle_warning(idle))
     say(f"Training on {world.origin.data}, into {out}: {', then '.join(stages)}.")
     for progress in trainer.run_into(out):
         say(str(progress))

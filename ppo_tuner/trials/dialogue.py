@@ -47,7 +47,13 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
 
 def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
     from ppo_tuner.dialogue.evaluation import means, play
-    from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
+    from ppo_tuner.dialogue.training.algorithms import (
+        ALGORITHMS,
+        ONLY_CLONING,
+        idle_parameters,
+        idle_warning,
+        read_settings,
+    )
     from ppo_tuner.dialogue.worlds import open_world
 
     world, rate, algorithm = open_world(options.data), options.mishear_rate, options.algo
@@ -60,6 +66,11 @@ def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
         metrics = {name: value for name, value in found.items() if value is not None}
         return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
 
+    idle = idle_parameters(algorithm, parameters)
+    if not budget and options.turns != DEFAULT_TURNS:
+        idle["--turns"] = ONLY_CLONING
+    if idle:
+        print(idle_warning(idle), file=sys.stderr)
     print(f"Training on {world.origin.data} for {budget:,} turns.", file=sys.stderr)
     for progress in trainer.run_into(options.out):
         print(progress, file=sys.stderr)

@@ -33,6 +33,21 @@ ALGORITHMS = {
     ),
 }
 
+# All other parameters act only on the training that follows cloning.
+_SHAPE_A_CLONE = (
+    *NETWORK_SETTINGS,
+    "initial_act_prob",
+    "cloning_epochs",
+    "cloning_weight",
+    "user_cloning_weight",
+)
+ONLY_CLONING = "nothing is trained after cloning"
+
+
+def _owners(name: str) -> dict[str, str]:
+    """Return the parameters that only another algorithm takes, each with that algorithm."""
+    return {key: other for other, each in ALGORITHMS.items() if other != name for key in each.own}
+
 
 def read_settings(
     name: str,
@@ -42,7 +57,7 @@ def read_settings(
     **defaults: Any,
 ) -> Settings:
     """The parameters over the algorithm's defaults, and over the network of the model `start`."""
-    algorithm, given = ALGORITHMS[name], {str(key).lower() for key in parameters}
+    algorithm = ALGORITHMS[name]
     defaults |= algorithm.defaults
     if algorithm.clones:
         defaults["cloning_epochs"] = world.cloning_epochs
@@ -50,14 +65,54 @@ def read_settings(
         stored = load_model(start).policy.settings
         defaults |= {key: getattr(stored, key) for key in NETWORK_SETTINGS}
     settings = Settings.from_parameters(parameters, **defaults)
-    for other, (_, _, own, _) in ALGORITHMS.items():
-        if other != name and (foreign := sorted(given & set(own))):
-            raise InputError(f"Only --algo {other} takes {foreign[0]}. Drop it, or use that.")
+    for key, other in _owners(name).items():
+        if getattr(settings, key) != getattr(Settings(), key):
+            raise InputError(f"Only --algo {other} takes {key}. Drop it, or use that.")
     if name in ("clone", "offline") and not settings.cloning_epochs:
         raise InputError(f"--algo {name} needs cloning_epochs above 0.")
     if settings.anchor_coef and not (settings.cloning_epochs or start):
         raise InputError("anchor_coef has no policy to hold on to. Set cloning_epochs above 0.")
     return settings
+
+
+def idle_parameters(
+    name: str, parameters: Mapping[str, Any], start: Path | None = None, clone_only: bool = False
+) -> dict[str, str]:
+    """Return those of the parameters that have no effect on this training, each with the reason."""
+    # Only whether it clones matters here, and not for how long.
+    settings = Settings.from_parameters(parameters, cloning_epochs=int(ALGORITHMS[name].clones))
+    given = [str(key).lower() for key in parameters]
+    after_cloning = [key for key in given if key not in _SHAPE_A_CLONE]
+    weights = "cloning_weight", "user_cloning_weight"
+    one_step = settings.epochs == 1 and settings.minibatch_size >= settings.batch_turns
+    rules = (
+        *((True, [key], f"for --algo {other} only") for key, other in _owners(name).items()),
+        (clone_only or name == "clone", after_cloning, ONLY_CLONING),
+        (start, weights, "--start takes the place of cloning"),
+        # Offline training still makes and clones its user models.
+        (
+            start and name != "offline",
+            ("cloning_epochs", "initial_act_prob"),
+            "--start takes the place of cloning",
+        ),
+        (not settings.cloning_epochs, weights, "cloning_epochs is 0"),
+        (not settings.gamma, ["gae_lambda"], "gamma is 0"),
+        # MADPL samples one exchange ahead, so its batches are never wholly the present policy's.
+        (one_step and name != "madpl", ["clip_range"], "each batch gets one gradient step"),
+    )
+    idle: dict[str, str] = {}
+    for holds, keys, reason in rules:
+        idle |= {key: reason for key in keys if holds and key in given and key not in idle}
+    return idle
+
+
+def idle_warning(idle: Mapping[str, str]) -> str:
+    """Word a result of `idle_parameters` as one line."""
+    groups = (
+        f"{', '.join(key for key in idle if idle[key] == reason)} ({reason})"
+        for reason in dict.fromkeys(idle.values())
+    )
+    return f"Warning: These have no effect: {'; '.join(groups)}."
 
 
 def warm_up(name: str, world: World) -> None:
