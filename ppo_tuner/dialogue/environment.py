@@ -81,6 +81,13 @@ class Environment(Protocol):
         """Say the acts that are true in `chosen` [dialogue, act], and hear the replies."""
 
 
+class Restartable(Environment, Protocol):
+    """An environment whose dialogues can be given up before they end."""
+
+    def restart(self, places: np.ndarray, seeds: np.ndarray) -> None:
+        """End the dialogues at these indices without a verdict, and give each place a new seed."""
+
+
 class Duet(NamedTuple):
     """One batch of dialogues, seen by both sides. The user opens each, and ends it.
 
@@ -116,7 +123,7 @@ class World(Protocol):
     def cloning_epochs(self) -> int:
         """How many passes over its logs suit a cloning."""
 
-    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Environment:
+    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Restartable:
         """The system's side, facing the scripted user.
 
         One dialogue at a time for each seed, which fixes that place's goals.
@@ -129,6 +136,9 @@ class World(Protocol):
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
         """Raises InputError if the data holds no dialogues."""
+
+    def training_fingerprint(self, with_demonstrations: bool) -> str | None:
+        """Return a digest of any data that a training reads, and whose content `origin` omits."""
 
 
 def vocabulary(world: World, role: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

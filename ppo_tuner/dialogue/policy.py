@@ -8,12 +8,17 @@ import torch
 from torch import Tensor, nn
 
 from ppo_tuner.dialogue.environment import SLOT_MARK, Observation
+from ppo_tuner.dialogue.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NO_BLOCK, Settings
 from ppo_tuner.models._blocks import ACTIVATIONS, BLOCKS
-from ppo_tuner.models._sparse import BitLinear
+from ppo_tuner.models._sparse import BitLinear, _spread_rows, _sum_rows
 from ppo_tuner.rl.distributions import MaskedBernoulli
 
 _TOPIC, _ASIDE = "user_acts.domain.", 3.0  # the second is in logits
+
+# These are BitLinear's kernels, and `models` may not import this package.
+rebuilt_if_damaged(_sum_rows)
+rebuilt_if_damaged(_spread_rows)
 
 
 def _used_columns(settings: Settings, feature_names: Sequence[str]) -> list[int]:

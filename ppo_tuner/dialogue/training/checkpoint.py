@@ -13,6 +13,7 @@ from ppo_tuner.tensor_files import Tensors, read_tensors, reading, write_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 _OMITTED = {"algorithm": "ppo", "start": None}  # a file without these keys means this
+_UNRECORDED = "dialogues", "start_weights"  # a file without these keys cannot tell
 
 
 class State(NamedTuple):
@@ -41,7 +42,8 @@ def restore_checkpoint(file: Path, state: State) -> int:
     with reading(file):
         description, tensors = read_tensors(file)
         stored = rebuild(description, tensors)
-        was = _OMITTED | description | describe(stored) | {"turns_trained": 0}
+        assumed = _OMITTED | {key: state.plan[key] for key in _UNRECORDED}
+        was = assumed | description | describe(stored) | {"turns_trained": 0}
         now = describe(state.model) | state.plan | {"turns_trained": 0}
         if differing := [key for key in now if json.dumps(now[key]) != json.dumps(was[key])]:
             raise InputError(

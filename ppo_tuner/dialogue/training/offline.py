@@ -65,6 +65,7 @@ class Modelled(Facing):
 
 class OfflineTrainer(Trainer):
     algorithm = "offline"
+    _models_users = True
 
     def _prepare(self) -> None:
         super()._prepare()

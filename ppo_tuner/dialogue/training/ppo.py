@@ -1,5 +1,6 @@
 """Trains a dialogue policy by PPO: collect, estimate advantages, update."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,7 @@ class Trainer:
     """The system against the scripted user. Other algorithms replace the last four methods."""
 
     algorithm = "ppo"
+    _models_users = False  # from the logs, even when it starts from a model
 
     def __init__(
         self,
@@ -78,6 +80,7 @@ class Trainer:
         if processes > 1 and not (FORKS and self._device.type == "cpu"):
             raise InputError("Several processes need Linux and the CPU. Leave out --processes.")
         self._others = nn.ModuleDict()
+        self._start_weights = hashlib.sha256()
         with seeded(seed):
             self.policy = new_policy(world, settings, SYSTEM).to(self._device)
             trained = [self.policy, *self._add_networks()]
@@ -103,19 +106,28 @@ class Trainer:
         """As `run`, and save the model. An interrupted run goes on from its checkpoint."""
         make_folder(folder)
         self._prepare()  # on resuming too: anchors and user models are made again, not stored
-        checkpoint = folder / CHECKPOINT_NAME
+        checkpoint, plan = folder / CHECKPOINT_NAME, self._plan()
         if checkpoint.exists():
-            self.turns = restore_checkpoint(checkpoint, self._state())
+            self.turns = restore_checkpoint(checkpoint, self._state(plan))
         while self.turns < self.budget:
             progress = self._run_stage()
-            save_checkpoint(checkpoint, self._state())
+            save_checkpoint(checkpoint, self._state(plan))
             yield progress
         save_models(self.models(), folder)
         checkpoint.unlink(missing_ok=True)
 
-    def _state(self) -> State:
+    def _plan(self) -> dict[str, Any]:
         start = self._start and str(self._start.resolve())
-        plan = {"algorithm": self.algorithm, "budget": self.budget, "start": start}
+        clones = self._models_users or bool(self.settings.cloning_epochs and not start)
+        return {
+            "algorithm": self.algorithm,
+            "budget": self.budget,
+            "start": start,
+            "start_weights": start and self._start_weights.hexdigest()[:16],
+            "dialogues": self._world.training_fingerprint(with_demonstrations=clones),
+        }
+
+    def _state(self, plan: dict[str, Any]) -> State:
         return State(self.model(), self._others, self._optimizer, plan)
 
     def _run_stage(self) -> Progress:
@@ -163,6 +175,8 @@ class Trainer:
                 if theirs != getattr(policy.settings, name):
                     raise InputError(f"{self._start} has {name} {theirs!r}. Leave that unset.")
             policy.load_state_dict(stored.policy.state_dict())
+            for _, weights in sorted(stored.policy.state_dict().items()):
+                self._start_weights.update(weights.numpy().tobytes())
         elif epochs := self.settings.cloning_epochs:
             clone(policy, self._world.demonstrations(role), epochs, weight)
 

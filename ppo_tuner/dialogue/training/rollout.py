@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ppo_tuner.dialogue.environment import Environment, Observation
+from ppo_tuner.dialogue.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.workers import started
@@ -37,6 +38,7 @@ class Rollout(NamedTuple):
     value: np.ndarray  # one more in time: of where each dialogue stopped
 
 
+@rebuilt_if_damaged
 @numba.njit(cache=True)
 def draw(chances: np.ndarray, mask: np.ndarray, streams: np.ndarray) -> tuple[Any, Any]:
     """Each allowed act by its chance. Returns them, and each turn's log probability.

@@ -1,7 +1,5 @@
 """What every compiled world needs: the decorators and a random stream."""
 
-import functools
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -10,25 +8,29 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, register_jitable
 
+from ppo_tuner.dialogue.numba_cache import rebuilt_if_damaged
+from ppo_tuner.dialogue.sources import source_digest
+
 # One element of a structured array. Kernels read and write its fields by name.
 Record: TypeAlias = Any
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-@functools.cache
-def _cache_folder(world: Path) -> str:
-    """A folder named after the sources of all of one world's kernels.
+def code_digest(file: str) -> str:
+    """Hash all the code of the world to which `file` belongs, with all that it imports."""
+    path, worlds = Path(file), Path(__file__).parent
+    return source_digest(next((each for each in path.parents if each.parent == worlds), path))
+
+
+def _cache_folder(file: str) -> str:
+    """Name a folder after the code of one world's kernels.
 
     numba checks only a function's own file, so it would keep stale code after a
-    change to a function that it calls.
+    change to a function that it calls, or to a constant that it reads.
     """
-    here = Path(__file__)
-    digest = hashlib.sha256()
-    for source in here, *sorted(world.glob("*.py")):
-        digest.update(source.read_bytes())
-    root = Path(getattr(numba.config, "CACHE_DIR", "") or here.with_name("__pycache__"))
-    return str(root / f"kernels-{digest.hexdigest()[:16]}")
+    root = Path(getattr(numba.config, "CACHE_DIR", "") or Path(__file__).with_name("__pycache__"))
+    return str(root / f"kernels-{code_digest(file)}")
 
 
 # Without numba's runtime, passing an array costs no reference counting.
@@ -44,10 +46,10 @@ def kernel(function: _Function) -> _Function:
 def entry(function: _Function) -> _Function:
     """Compile a function for Python to call, with its kernels, and cache it on disk."""
     config: Any = numba.config
-    ours = _cache_folder(Path(function.__code__.co_filename).parent)
+    ours = _cache_folder(function.__code__.co_filename)
     users_folder, config.CACHE_DIR = config.CACHE_DIR, ours
     try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(_Function, rebuilt_if_damaged(numba.njit(cache=True, **_OPTIONS)(function)))
     finally:
         config.CACHE_DIR = users_folder
 
@@ -125,6 +127,13 @@ def any_member(random: Record, bits: int) -> int:
     for _ in range(below(random, count_bits(bits))):
         bits &= bits - 1
     return lowest(bits)
+
+
+def clear_places(dialogues: np.ndarray, places: np.ndarray, seeds: np.ndarray) -> None:
+    """Make these dialogues as those of a new batch are, which count as ended."""
+    blank = np.zeros(len(places), dialogues.dtype)
+    blank["seed"], blank["mishear_rate"] = seeds, dialogues["mishear_rate"][places]
+    dialogues[places] = blank
 
 
 def kept(keep: np.ndarray | None, size: int) -> np.ndarray:

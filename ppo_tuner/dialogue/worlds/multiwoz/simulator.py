@@ -3,7 +3,16 @@
 import numpy as np
 
 from ppo_tuner.dialogue.environment import SPLITS, Observation, Step, check_acts
-from ppo_tuner.dialogue.worlds.compiled import RANDOM, Record, below, entry, kept, kernel, mix
+from ppo_tuner.dialogue.worlds.compiled import (
+    RANDOM,
+    Record,
+    below,
+    clear_places,
+    entry,
+    kept,
+    kernel,
+    mix,
+)
 from ppo_tuner.dialogue.worlds.multiwoz.acts import ACTS
 from ppo_tuner.dialogue.worlds.multiwoz.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.features import FEATURE_NAMES, write_features
@@ -158,7 +167,7 @@ def blank_observation(size: int) -> Observation:
 
 
 class Simulator:
-    """An `environment.Environment`."""
+    """An `environment.Restartable`."""
 
     def __init__(
         self,
@@ -185,3 +194,6 @@ class Simulator:
         step = Step.blank(len(self.dialogues))
         _step_all(self._db, self.dialogues, pack_acts(chosen), step)
         return step
+
+    def restart(self, places: np.ndarray, seeds: np.ndarray) -> None:
+        clear_places(self.dialogues, places, seeds)

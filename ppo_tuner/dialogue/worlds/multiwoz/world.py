@@ -8,6 +8,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.cache import Arrays, cached
 from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
+from ppo_tuner.dialogue.worlds.compiled import code_digest
 from ppo_tuner.dialogue.worlds.multiwoz import humans, memory
 from ppo_tuner.dialogue.worlds.multiwoz.database import build_database
 from ppo_tuner.dialogue.worlds.multiwoz.duet import SystemSide, UserSide, pick_goals
@@ -78,10 +79,16 @@ class MultiWozWorld:
         start = Listener(self.db, self.lexicon)
         arrays = cached(
             "demonstrations",
-            (*key, self.feature_names, self.act_names),
+            (*key, code_digest(__file__)),
             lambda: humans.read_demonstrations(source, name, start)._asdict(),
         )
         return Demonstrations(**arrays)
+
+    def training_fingerprint(self, with_demonstrations: bool) -> str | None:
+        if not with_demonstrations:
+            return None
+        _, _, (content, _) = self._logs
+        return content[:16]
 
     @cached_property
     def _logs(self) -> tuple[Source, str, tuple[str, Origin]]:
@@ -100,6 +107,6 @@ class MultiWozWorld:
         source, name, key = self._logs
         return cached(
             "users",
-            (*key, self.user_feature_names, self.user_act_names, GOAL.descr),
+            (*key, code_digest(__file__)),
             lambda: read_users(source, name, self.db, self.lexicon),
         )

@@ -88,7 +88,6 @@ class Names(NamedTuple):
 
 
 _TYPES: tuple[Any, ...] = INTENT, (np.int32, MAX_SLOTS), CALL, TASK, GOAL, LOGGED_TURN, LOGGED_ACT
-LAYOUT = repr((_TYPES, Names._fields))
 
 
 def to_bytes(corpus: Corpus, names: Names) -> Arrays:

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -48,15 +49,23 @@ class Folder(Source):
     def dialogue_files(self, split: str) -> list[str]:
         return [name for name in self.places if name.startswith(f"{split}/dialogues")]
 
-    def stamps(self, split: str) -> Iterator[tuple[str, int, int]]:
-        """Each file's name, size, and a number that changes with it. Nothing is read."""
+    def stamps(self, split: str) -> Iterator[tuple[str, int, object]]:
+        """Each file's name, size, and a value that changes with it. Nothing is read."""
         names = f"{split}/{SCHEMA}", *self.dialogue_files(split)
         if self.path.is_dir():
             for name in names:
-                status = Path(self.places[name]).stat()
-                yield name, status.st_size, hash((status.st_mtime_ns, status.st_ctime_ns))
+                place = self.places[name]
+                status = Path(place).stat()
+                yield name, status.st_size, (place, status.st_mtime_ns, status.st_ctime_ns)
             return
         with zipfile.ZipFile(self.path) as archive:
             for name in names:
                 entry = archive.getinfo(self.places[name])
                 yield name, entry.file_size, entry.CRC
+
+    def checksums(self, split: str) -> list[object]:
+        """Return each file's CRC-32, which an archive holds already."""
+        return [
+            zlib.crc32(self.read(name, LIMIT)) if self.path.is_dir() else stamp
+            for name, _, stamp in self.stamps(split)
+        ]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppo_tuner.dialogue.environment import Observation, Step, check_acts
-from ppo_tuner.dialogue.worlds.compiled import kept
+from ppo_tuner.dialogue.worlds.compiled import clear_places, kept
 from ppo_tuner.dialogue.worlds.sgd import dialogues as steps
 from ppo_tuner.dialogue.worlds.sgd import system, user
 from ppo_tuner.dialogue.worlds.sgd.corpus import Corpus
@@ -94,3 +94,6 @@ class Simulator(SystemSide):
 
     def step(self, chosen: np.ndarray) -> Step:
         return self._play_users(super().step(chosen))
+
+    def restart(self, places: np.ndarray, seeds: np.ndarray) -> None:
+        clear_places(self.dialogues, places, seeds)

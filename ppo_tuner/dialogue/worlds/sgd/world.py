@@ -7,8 +7,9 @@ import numpy as np
 
 from ppo_tuner.dialogue.cache import cached
 from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
+from ppo_tuner.dialogue.worlds.compiled import code_digest
 from ppo_tuner.dialogue.worlds.sgd import system, user
-from ppo_tuner.dialogue.worlds.sgd.corpus import LAYOUT, Corpus, Names, from_bytes, to_bytes
+from ppo_tuner.dialogue.worlds.sgd.corpus import Corpus, Names, from_bytes, to_bytes
 from ppo_tuner.dialogue.worlds.sgd.folder import Folder
 from ppo_tuner.dialogue.worlds.sgd.prepare import prepare, read_schema
 from ppo_tuner.dialogue.worlds.sgd.replay import Replay, replay
@@ -33,6 +34,7 @@ class SgdWorld:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._prepared: dict[str, tuple[Corpus, Names]] = {}
+        # Only sizes, so that opening the data reads no split. See `training_fingerprint`.
         sizes = [stamp[:2] for split in folder.splits for stamp in folder.stamps(split)]
         fingerprint = hashlib.sha256(repr(sizes).encode()).hexdigest()[:16]
         self.origin = Origin("sgd", SIMULATOR_VERSION, "Schema-Guided Dialogue", fingerprint)
@@ -49,7 +51,7 @@ class SgdWorld:
     def prepared(self, split: str) -> tuple[Corpus, Names]:
         """Of one of the folder's own splits."""
         if split not in self._prepared:
-            key = SIMULATOR_VERSION, LAYOUT, list(self.folder.stamps(split))
+            key = code_digest(__file__), list(self.folder.stamps(split))
             corpus, names = from_bytes(
                 cached("sgd", key, lambda: to_bytes(*prepare(self.folder, split)))
             )
@@ -110,6 +112,13 @@ class SgdWorld:
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
         return self._demonstrations[role]
+
+    def training_fingerprint(self, with_demonstrations: bool) -> str:
+        """Every training reads the logs here, as its goals and tables come from them."""
+        self.goals("train")  # refuses data that lacks it
+        key = list(self.folder.stamps("train"))
+        arrays = cached("crc", key, lambda: {"crc": np.array(self.folder.checksums("train"))})
+        return hashlib.sha256(repr(arrays["crc"].tolist()).encode()).hexdigest()[:16]
 
     @property
     def cloning_epochs(self) -> int:
