@@ -1,12 +1,14 @@
 import warnings
 
 import gymnasium
+import library
 import numpy as np
 import pytest
 from conftest import ROOT
 from gymnasium.utils.env_checker import check_env
 
 from ppo_tuner.dialogue.environment import Observation
+from ppo_tuner.dialogue.worlds import open_world
 
 ID = "ppo_tuner/Dialogue-v0"
 
@@ -44,7 +46,50 @@ def test_a_batch_plays_as_single_environments_do_and_resets_at_the_next_step(tow
     assert np.mean(successes) > 0.95
 
 
+@pytest.mark.parametrize("world", ["town", "library"])
+@pytest.mark.parametrize("limit", [None, 1, 5])
+def test_a_batch_is_seeded_cut_short_and_reset_as_gymnasiums_own_is(tmp_path, world, limit):
+    data = library.write(tmp_path) if world == "library" else None
+    options = {"data": data, "mishear_rate": 0.2, "render_mode": None, "max_episode_steps": limit}
+    ours = gymnasium.make_vec(ID, 3, **options)
+    theirs = gymnasium.make_vec(ID, 3, "sync", **options)
+    script, endings = open_world(data).scripted_system(), np.zeros(2, int)
+    for seed, mask in ([7, 8, 9], [1, 1, 1]), (None, [0, 1, 0]), ([3, None, 4], [1, 1, 0]):
+        (seen, _), (expected, _) = (
+            each.reset(seed=seed, options={"reset_mask": np.array(mask, bool)})
+            for each in (ours, theirs)
+        )
+        np.testing.assert_equal(seen, dict(expected))
+        for _ in range(17):
+            actions = script(Observation(seen["features"] > 0, seen["action_mask"] > 0))
+            (seen, *outcome, _), (expected, *theirs_too, _) = (
+                ours.step(actions),
+                theirs.step(actions),
+            )
+            np.testing.assert_equal([seen, *outcome], [dict(expected), *theirs_too])
+            endings += np.sum(outcome[1:], 1)
+    assert bool(endings[1]) == bool(limit)
+    assert limit or endings[0]
+
+
+def test_one_seed_with_a_reset_mask_gives_what_a_whole_reset_gives_those_places():
+    batch, mask = gymnasium.make_vec(ID, 4), np.array([False, True, False, True])
+    wanted, kept = (batch.reset(seed=seed)[0]["features"] for seed in (1, 2))
+    seen, _ = batch.reset(seed=1, options={"reset_mask": mask})
+    assert (seen["features"] == np.where(mask[:, None], wanted, kept)).all()
+
+
 def test_bad_options_are_refused():
+    with pytest.raises(ValueError, match="Give one, or 2"):
+        gymnasium.make_vec(ID, 2).reset(seed=[1])
+    with pytest.raises(ValueError, match="Give 2 booleans"):
+        gymnasium.make_vec(ID, 2).reset(options={"reset_mask": np.array([0, 1])})
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        gymnasium.make_vec(ID, 2).reset(options={"reset_mask": np.array([False, True])})
+    with pytest.raises(ValueError, match="max_episode_steps is 0"):
+        gymnasium.make_vec(ID, 2, max_episode_steps=0)
+    with pytest.raises(TypeError, match="nothing is drawn"):
+        gymnasium.make_vec(ID, 2, render_mode="human")
     with pytest.raises(ValueError, match="train, dev, test"):
         gymnasium.make(ID, split="validation")
     with pytest.raises(ValueError, match="mishear_rate"):

@@ -1,21 +1,24 @@
 """The dialogue world as Gymnasium environments, with the default training reward."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from ppo_tuner.defaults import DATA_VARIABLE
-from ppo_tuner.dialogue.environment import Environment, Observation, dialogue_seeds
+from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
 from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.errors import InputError
 
 Arrays = dict[str, np.ndarray]
 
@@ -23,7 +26,10 @@ Arrays = dict[str, np.ndarray]
 class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """A dialogue that has ended is replaced at the next step, whose action it ignores."""
 
-    metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata: dict[str, Any] = {  # noqa: RUF012
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+        "render_modes": [],
+    }
 
     def __init__(
         self,
@@ -31,13 +37,25 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         data: str | Path | None = None,
         split: str = "train",
         mishear_rate: float = 0.0,
+        *,
+        max_episode_steps: int | None = None,
+        render_mode: None = None,
     ) -> None:
-        self._split, self._settings = split, Settings(mishear_rate=mishear_rate)
+        if render_mode is not None:
+            # After a TypeError, Stable-Baselines3 tries again without a mode.
+            raise TypeError(f"render_mode is {render_mode!r}, but nothing is drawn. Give None.")
+        if max_episode_steps is not None and max_episode_steps < 1:
+            raise InputError(f"max_episode_steps is {max_episode_steps}. Give at least 1, or None.")
+        self._settings, self._most_steps = Settings(mishear_rate=mishear_rate), max_episode_steps
         data = data or os.environ.get(DATA_VARIABLE)
         self._world = open_world(Path(data) if data else None)
-        self._world.environment(split, dialogue_seeds(0, 1))  # refuses a split that it lacks
-        self._environment: Environment | None = None
-        self._ended = np.zeros(num_envs, bool)
+        self._environment = self._world.environment(
+            split, np.zeros(num_envs, np.uint64), self._settings.mishear_rate
+        )
+        self._started = False
+        self._steps = np.zeros(num_envs, int)
+        self._terminated, self._truncated = np.zeros((2, num_envs), bool)
+        self._generators: dict[int, np.random.Generator] = {}  # of places that a list has seeded
 
         self.num_envs, self.data = num_envs, self._world.origin.data
         self.feature_names, self.act_names = self._world.feature_names, self._world.act_names
@@ -50,21 +68,64 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Arrays, Arrays]:
-        super().reset(seed=seed)
+        """Start new dialogues everywhere, or where `options["reset_mask"]` is true.
+
+        With a list of seeds, each place plays as a single environment with its seed does.
+        """
+        mask = self._reset_mask(options or {})
+        places = np.flatnonzero(mask).tolist()
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise InputError(f"There are {len(seed)} seeds. Give one, or {self.num_envs}.")
+            own = np.asarray(seed, object).tolist()
+            self._generators |= {
+                place: seeding.np_random(own[place])[0]
+                for place in places
+                if own[place] is not None
+            }
+        elif seed is not None:
+            super().reset(seed=seed)
+            self._generators = {p: each for p, each in self._generators.items() if not mask[p]}
+        self._restart(places)
+        self._started = True
+        self._steps[mask], self._terminated[mask], self._truncated[mask] = 0, False, False
+        return _as_arrays(self._environment.observe(keep=~mask)), {}
+
+    def _reset_mask(self, options: dict[str, Any]) -> np.ndarray:
+        mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.dtype != bool or mask.shape != (self.num_envs,) or not mask.any():
+            raise InputError(
+                f"reset_mask is {mask}. Give {self.num_envs} booleans, at least one of them true."
+            )
+        if not (self._started or mask.all()):
+            raise gymnasium.error.ResetNeeded("Call reset() once without a reset_mask.")
+        return mask
+
+    def _restart(self, places: list[int]) -> None:
         seeds = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
-        self._environment = self._world.environment(self._split, seeds, self._settings.mishear_rate)
-        self._ended = np.zeros(self.num_envs, bool)
-        return _as_arrays(self._environment.observe()), {}
+        for place in self._generators.keys() & places:
+            seeds[place] = self._generators[place].integers(2**64, dtype=np.uint64)
+        self._environment.restart(np.array(places), seeds[places])
 
     def step(self, actions: Any) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, Arrays]:
-        if self._environment is None:
+        if not self._started:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
-        chosen = np.asarray(actions) > 0.5
+        chosen, over = np.asarray(actions) > 0.5, self._terminated | self._truncated
+        # The world itself replaces any other dialogue that has ended.
+        restarted = {*np.flatnonzero(self._truncated), *(p for p in self._generators if over[p])}
+        if restarted:
+            self._restart(sorted(restarted))
         step = self._environment.step(chosen)
-        rewards = np.where(self._ended, 0.0, reward(step, chosen, self._settings))
-        self._ended = step.ended.copy()
+        rewards = np.where(over, 0.0, reward(step, chosen, self._settings))
+        self._steps = np.where(over, 0, self._steps + 1)
+        # A user who runs out of patience leaves, and is judged: that is no truncation.
+        self._terminated = step.ended.copy()
+        self._truncated = self._steps >= (self._most_steps or np.inf)
         info: Arrays = {}
         if step.ended.any():
             for name in (*RATES, *SHARES, "turns"):
@@ -72,8 +133,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
                 defined = step.ended & ~np.isnan(values)
                 info |= {name: np.where(defined, values, 0.0), f"_{name}": defined}
         seen = _as_arrays(self._environment.observe(keep=step.ended))
-        # A user who runs out of patience leaves, and is judged: nothing is truncated.
-        return seen, rewards, step.ended, np.zeros(self.num_envs, bool), info
+        return seen, rewards, step.ended, self._truncated.copy(), info
 
 
 def _as_arrays(seen: Observation) -> Arrays:
@@ -82,9 +142,14 @@ def _as_arrays(seen: Observation) -> Arrays:
 
 class DialogueEnv(gymnasium.Env[Arrays, np.ndarray]):
     def __init__(
-        self, data: str | Path | None = None, split: str = "train", mishear_rate: float = 0.0
+        self,
+        data: str | Path | None = None,
+        split: str = "train",
+        mishear_rate: float = 0.0,
+        *,
+        render_mode: None = None,
     ) -> None:
-        self._batch = DialogueVectorEnv(1, data, split, mishear_rate)
+        self._batch = DialogueVectorEnv(1, data, split, mishear_rate, render_mode=render_mode)
         self.data = self._batch.data
         self.feature_names, self.act_names = self._batch.feature_names, self._batch.act_names
         self.action_space = self._batch.single_action_space
