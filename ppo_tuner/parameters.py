@@ -99,3 +99,12 @@ def _advice(key: str, names: list[str]) -> str:
     if close := difflib.get_close_matches(key, names, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"The parameters are {', '.join(names)}."
+
+
+def no_effect(idle: Mapping[str, str]) -> str:
+    """One sentence on parameters that have no effect, from the reason for each."""
+    groups = (
+        f"{', '.join(key for key in idle if idle[key] == reason)} ({reason})"
+        for reason in dict.fromkeys(idle.values())
+    )
+    return f"These have no effect: {'; '.join(groups)}."

@@ -49,7 +49,9 @@ def _booleans(node: Node) -> list[Node]:
 
 def _settle_types(node: Node, plain_text: bool) -> None:
     kind, line = _kind(node), node.start_mark.line + 1
-    is_name = kind in ("int", "float") and "_" in node.value and not _THOUSANDS.fullmatch(node.value)
+    is_name = (
+        kind in ("int", "float") and "_" in node.value and not _THOUSANDS.fullmatch(node.value)
+    )
     if is_name or kind in ("timestamp", "value"):
         node.tag = f"{_TAG}str"
     elif kind not in _KINDS:

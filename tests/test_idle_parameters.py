@@ -1,6 +1,7 @@
 """Parameters that have no effect on a dialogue training."""
 
 import json
+import socket
 
 import library
 import pytest
@@ -82,3 +83,28 @@ def test_they_get_one_line_of_warning(shell, command, parameters, words):
     done = shell.run(*command, "--params", "p.json", "--data", library.write(shell.folder / "data"))
     (warning,) = [line for line in done.stderr.splitlines() if "no effect" in line]
     assert warning.endswith(words)
+
+
+def test_the_gymnasium_trial_warns_too(shell):
+    (shell.folder / "p.yml").write_text("{critic: linear, value_coef: 2, hidden_size: 8}")
+    done = shell.run("python", "-m", "ppo_tuner.trials.gym", "--steps", 16, "--params", "p.yml")
+    assert "These have no effect: value_coef (a linear critic" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("trial", "space", "words"),
+    [
+        (
+            "dialogue",
+            {"cloning_weight": [1, 2], "gamma": [0, 1], "gae_lambda": [1]},
+            "cloning_weight (cloning_epochs is 0).",
+        ),
+        ("gym", {"critic": ["linear"], "value_coef": [1, 2]}, "value_coef (a linear critic"),
+    ],
+)
+def test_run_warns_of_what_is_idle_in_the_whole_space(shell, trial, space, words):
+    entries = {key: {"_type": "choice", "_value": options} for key, options in space.items()}
+    shell.write_config("", trialCommand=f"python -m ppo_tuner.trials.{trial}", searchSpace=entries)
+    with socket.create_server(("127.0.0.1", 0)) as busy:  # which ends the run after its checks
+        done = shell.run("ppo-tuner", "run", "--port", busy.getsockname()[1], ok=False)
+    assert f"Warning: These have no effect: {words}" in done.stderr

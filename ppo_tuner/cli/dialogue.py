@@ -19,6 +19,7 @@ from ppo_tuner.cli.common import (
 from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm
 from ppo_tuner.documents import read_parameters
 from ppo_tuner.errors import InputError
+from ppo_tuner.parameters import no_effect
 
 
 def train(
@@ -66,7 +67,6 @@ def train(
         ALGORITHMS,
         ONLY_CLONING,
         idle_parameters,
-        idle_warning,
         read_settings,
     )
     from ppo_tuner.dialogue.worlds import open_world
@@ -88,7 +88,7 @@ def train(
     if clone_only and processes > 1:
         idle["--processes"] = ONLY_CLONING
     if idle:
-        say(idle_warning(idle))
+        say(f"Warning: {no_effect(idle)}")
     say(f"Training on {world.origin.data}, into {out}: {', then '.join(stages)}.")
     for progress in trainer.run_into(out):
         say(str(progress))

@@ -55,3 +55,14 @@ def settings_for(parameters: Mapping[str, Any], kind: str) -> Settings:
             "such as learning_rate, gamma and entropy_coef."
         )
     return Settings.from_parameters(parameters, **_DEFAULTS.get(kind, {}))
+
+
+def idle_parameters(settings: Settings, parameters: Mapping[str, Any]) -> dict[str, str]:
+    """Those of the parameters that the others leave with no effect, each with the reason."""
+    rules = {
+        "value_coef": (settings.critic == "linear", "a linear critic is fitted, not trained"),
+        "hidden_size": (not settings.layers, "layers is 0"),
+        "gae_lambda": (not settings.gamma, "gamma is 0"),
+    }
+    given = {str(key).lower() for key in parameters}
+    return {key: reason for key, (holds, reason) in rules.items() if holds and key in given}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.control import probe
-from ppo_tuner.control.settings import Settings, settings_for
+from ppo_tuner.control.settings import VECTOR, idle_parameters, settings_for
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import Job
 from ppo_tuner.experiment.own import OwnTrials
@@ -22,14 +22,14 @@ class Controls(OwnTrials):
     def __init__(self, job: Job) -> None:
         self._options = read_options(job.trial_arguments)
         super().__init__(job, self._options.seed)
-        self._kind: str | None = None  # of its observations, if that is known
+        self._kind = VECTOR  # of its observations; this kind takes every parameter
 
     def check_space(self) -> None:
         """Refuse an environment that cannot be made, too."""
         found = self._probe()
         if "error" in found and self._trials_start_like_the_probe():
             raise InputError(found["error"])
-        self._kind = found.get("kind")
+        self._kind = found.get("kind", VECTOR)
         super().check_space()
 
     def _probe(self) -> dict[str, str]:
@@ -54,11 +54,8 @@ class Controls(OwnTrials):
         ours = rf"\s*(python3?|{re.escape(sys.executable)})\s+-m\s"
         return self._job.local and bool(re.match(ours, self._job.service["trialCommand"]))
 
-    def check_parameters(self, parameters: Mapping[str, Any]) -> None:
-        if self._kind is None:
-            Settings.from_parameters(parameters)
-        else:
-            settings_for(parameters, self._kind)
+    def check_parameters(self, parameters: Mapping[str, Any]) -> dict[str, str]:
+        return idle_parameters(settings_for(parameters, self._kind), parameters)
 
     def prepare(self, say: Callable[[str], None]) -> None:
         say(f"Trials train in {self._options.env}, for {self._options.steps:,} steps each.")

@@ -9,7 +9,7 @@ from typing import Any
 from ppo_tuner.defaults import DATA_VARIABLE
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.training.algorithms import read_settings, warm_up
+from ppo_tuner.dialogue.training.algorithms import idle_parameters, read_settings, warm_up
 from ppo_tuner.dialogue.worlds import open_world, pack
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.job import Job
@@ -31,10 +31,11 @@ class Dialogues(OwnTrials):
         self._arguments += ["--data", str(self.data)] * bool(self.data)
         self._world = open_world(self.data)
 
-    def check_parameters(self, parameters: Mapping[str, Any]) -> None:
+    def check_parameters(self, parameters: Mapping[str, Any]) -> dict[str, str]:
         settings = read_settings(self._options.algo, self._world, parameters)
         if settings.cloning_epochs and self.data is None:
             self._world.demonstrations()  # says how to get some
+        return idle_parameters(self._options.algo, parameters)
 
     def prepare(self, say: Callable[[str], None]) -> None:
         say(f"Trials train on {self._world.origin.data}. Preparing takes a minute or two, once.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -18,8 +19,11 @@ from ppo_tuner.experiment.causes import last_error
 from ppo_tuner.experiment.finals import Train, Training
 from ppo_tuner.experiment.job import Job
 from ppo_tuner.files import write_atomically
+from ppo_tuner.parameters import no_effect
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.text import readable
+
+_log = logging.getLogger(__name__)
 
 _SAMPLES = 200
 _MODEL_FILES = "policy.safetensors", "user.safetensors", "agent.safetensors"
@@ -33,8 +37,8 @@ class OwnTrials(ABC):
         self._arguments = list(job.trial_arguments)  # of a run on this machine
 
     @abstractmethod
-    def check_parameters(self, parameters: Mapping[str, Any]) -> None:
-        """Raises InputError where the trial would."""
+    def check_parameters(self, parameters: Mapping[str, Any]) -> dict[str, str]:
+        """Returns those with no effect, with the reasons. Raises InputError where a trial would."""
 
     @abstractmethod
     def prepare(self, say: Callable[[str], None]) -> None:
@@ -48,15 +52,17 @@ class OwnTrials(ABC):
         """The model's summary on what no trial has seen."""
 
     def check_space(self) -> None:
-        """Refuse a space whose trials would refuse their parameters."""
+        """Refuse a space whose trials would refuse their parameters, and warn of idle ones."""
         with contextlib.suppress(SpaceError):  # another tuner's own format
             space, random = parse_space(self._job.config.search_space), np.random.default_rng(0)
             paths = space.axes.walk(space.axes.weights, _SAMPLES, random)
-            for point in space.axes.draw(paths, random):
-                try:
-                    self.check_parameters(space.configuration(point))
-                except InputError as error:
-                    raise InputError(f"The search space does not suit the trial. {error}") from None
+            points = space.axes.draw(paths, random)
+            try:
+                first, *others = (self.check_parameters(space.configuration(p)) for p in points)
+            except InputError as error:
+                raise InputError(f"The search space does not suit the trial. {error}") from None
+            if idle := {key: first[key] for key in first if all(key in each for each in others)}:
+                _log.warning("%s", no_effect(idle))
 
     def _by_hand(self, arguments: list[str], variables: Mapping[str, str]) -> dict[str, Any]:
         """Run the trial without NNI, and return the last that it printed."""

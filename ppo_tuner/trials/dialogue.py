@@ -51,10 +51,10 @@ def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
         ALGORITHMS,
         ONLY_CLONING,
         idle_parameters,
-        idle_warning,
         read_settings,
     )
     from ppo_tuner.dialogue.worlds import open_world
+    from ppo_tuner.parameters import no_effect
 
     world, rate, algorithm = open_world(options.data), options.mishear_rate, options.algo
     settings = read_settings(algorithm, world, parameters, mishear_rate=rate)
@@ -70,7 +70,7 @@ def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
     if not budget and options.turns != DEFAULT_TURNS:
         idle["--turns"] = ONLY_CLONING
     if idle:
-        print(idle_warning(idle), file=sys.stderr)
+        print(f"Warning: {no_effect(idle)}", file=sys.stderr)
     print(f"Training on {world.origin.data} for {budget:,} turns.", file=sys.stderr)
     for progress in trainer.run_into(options.out):
         print(progress, file=sys.stderr)

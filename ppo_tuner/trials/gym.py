@@ -30,15 +30,18 @@ def read_options(arguments: list[str] | None) -> argparse.Namespace:
 def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
     from ppo_tuner.control.environments import make
     from ppo_tuner.control.scoring import load_agent, save_agent, score
-    from ppo_tuner.control.settings import read_settings
+    from ppo_tuner.control.settings import idle_parameters, read_settings
     from ppo_tuner.control.training import Trainer
     from ppo_tuner.files import make_folder
+    from ppo_tuner.parameters import no_effect
 
     if options.evaluate:
         print(json.dumps(score(options.env, load_agent(options.evaluate, options.env), "test")))
         return
     with make(options.env) as env:
         settings = read_settings(parameters, env.observation_space)
+    if idle := idle_parameters(settings, parameters):
+        print(f"Warning: {no_effect(idle)}", file=sys.stderr)
     make_folder(options.out)
     trainer = Trainer(options.env, settings, options.seed, options.steps)
     for steps, returns, diagnostics in trainer.run():

@@ -106,15 +106,6 @@ def idle_parameters(
     return idle
 
 
-def idle_warning(idle: Mapping[str, str]) -> str:
-    """Word a result of `idle_parameters` as one line."""
-    groups = (
-        f"{', '.join(key for key in idle if idle[key] == reason)} ({reason})"
-        for reason in dict.fromkeys(idle.values())
-    )
-    return f"Warning: These have no effect: {'; '.join(groups)}."
-
-
 def warm_up(name: str, world: World) -> None:
     """Compile the kernels and prepare the data that a training needs, unless they are cached."""
     system = world.scripted_system()
