@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test check lint install
 
 # Options go in ARGS, as in: make run ARGS="--trials 8 --data path/to/multiwoz"
 run: install
@@ -9,6 +9,10 @@ run: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# The checks for every change: lint, and the tests that are not marked slow.
+check: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,11 +10,11 @@ from pathlib import Path
 import simple_policies as simple
 from harness import header, row, train
 
-from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
+from ppo_tuner.common.summaries import with_interval
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.summaries import with_interval
 
 COLUMNS = {
     "success": "Success",

@@ -11,11 +11,11 @@ import peer
 import torch
 from harness import header, row, train
 
+from ppo_tuner.common.summaries import with_interval
 from ppo_tuner.dialogue import PPO
 from ppo_tuner.dialogue.evaluation import play, summarise
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.summaries import with_interval
 
 # The three splits, in the proportions in which they divide all goals.
 ALL_GOALS = {"train": 5000, "dev": 1000, "test": 1000}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from harness import header, row, train
 
-from ppo_tuner.defaults import DEFAULT_TURNS
-from ppo_tuner.summaries import with_interval
+from ppo_tuner.common.defaults import DEFAULT_TURNS
+from ppo_tuner.common.summaries import with_interval
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from harness import header, mean_and_range, row, train
 
-from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
 from ppo_tuner.dialogue.environment import SYSTEM, USER
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from harness import header, mean_and_range, row, train
 
-from ppo_tuner.defaults import DEFAULT_TURNS
+from ppo_tuner.common.defaults import DEFAULT_TURNS
 
 ABLATIONS = {
     "Without the disagreement cost": {"disagreement_cost": 0},

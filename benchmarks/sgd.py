@@ -14,12 +14,12 @@ import numpy as np
 import simple_policies as simple
 from harness import header, measured, row, train
 
-from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
+from ppo_tuner.common.summaries import with_interval
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, fault
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.summaries import with_interval
 
 PREPARE = """
 import pathlib, sys

@@ -19,10 +19,10 @@ from pathlib import Path
 import psutil
 from harness import header, row
 
-from ppo_tuner.experiment.manager import preload_option
-from ppo_tuner.payloads import decode
-from ppo_tuner.rest import ENDED, Rest
-from ppo_tuner.search.journal import JOURNAL_NAME, read_journal
+from ppo_tuner.integrations.nni.manager import preload_option
+from ppo_tuner.integrations.nni.payloads import decode
+from ppo_tuner.integrations.nni.rest import ENDED, Rest
+from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
 
 IMPORTS = {"ours": "from ppo_tuner import client", "nni": "import nni as client"}
 TRIAL = """

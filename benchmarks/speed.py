@@ -16,7 +16,7 @@ import peer
 import torch
 from harness import header, row, train
 
-from ppo_tuner.defaults import DEFAULT_TURNS
+from ppo_tuner.common.defaults import DEFAULT_TURNS
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training import ppo

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import header, measured, row
 
-from ppo_tuner.defaults import DEFAULT_TURNS
+from ppo_tuner.common.defaults import DEFAULT_TURNS
 
 # The corner of search_spaces/joint.json that does the most arithmetic and the most steps.
 SLOWEST = {

@@ -1,17 +1,13 @@
 import contextlib
-import os
-from pathlib import Path
 
 import psutil
 import pytest
 import torch
 from commands import Shell
 from hypothesis import settings
+from paths import DATA
 
 from ppo_tuner.dialogue.worlds import open_world
-
-ROOT = Path(__file__).parent.parent
-DATA = Path(os.environ.get("PPO_TUNER_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -20,6 +16,12 @@ torch.set_num_threads(1)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if a test is skipped")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in ("e2e", "learning"):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_sessionfinish(session):

@@ -4,13 +4,13 @@ from unittest import mock
 
 import numpy as np
 
-from ppo_tuner.search.guided import GuidedSearch
+from ppo_tuner.search.surrogate_ppo import GuidedSearch
 
 CANDIDATES = 256  # the most that the policy writes for a proposal
 
 
 def replacing_the_search(search):
-    return mock.patch("ppo_tuner.search.engine.GuidedSearch", search)
+    return mock.patch("ppo_tuner.search.sampler.GuidedSearch", search)
 
 
 class Untrained(GuidedSearch):

@@ -6,8 +6,8 @@ import sys
 import typer
 
 from ppo_tuner.cli import chat, data, dialogue, experiment
+from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
-from ppo_tuner.startup import spare_the_collector
 
 app = typer.Typer(
     help="Tune with PPO through NNI, and train dialogue policies.",
@@ -30,7 +30,7 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
-    spare_the_collector()
+    defer_garbage_collection()
     warnings = logging.StreamHandler()
     warnings.setFormatter(logging.Formatter("Warning: %(message)s"))
     logging.getLogger("ppo_tuner").addHandler(warnings)

@@ -12,7 +12,7 @@ from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue.environment import Actor
-    from ppo_tuner.dialogue.talk.conversation import Talk
+    from ppo_tuner.dialogue.text.conversation import Talk
 
 
 def chat(
@@ -26,7 +26,7 @@ def chat(
     """Play the user against a policy. Tab completes topics, slots and values."""
     from ppo_tuner.dialogue.environment import SYSTEM, dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
-    from ppo_tuner.dialogue.talk.conversation import talk_in, transcribe
+    from ppo_tuner.dialogue.text.conversation import talk_in, transcribe
     from ppo_tuner.dialogue.worlds import open_world
 
     world = open_world(data)
@@ -64,8 +64,8 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
 
 
 def _converse(talk: "Talk", system: "Actor") -> None:
-    from ppo_tuner.dialogue.talk.typed import Reader
-    from ppo_tuner.dialogue.talk.words import sentences
+    from ppo_tuner.dialogue.text.typed import Reader
+    from ppo_tuner.dialogue.text.words import sentences
 
     vocabulary, topic = talk.vocabulary(), ""
     reader = Reader(vocabulary, talk.replies)

@@ -10,8 +10,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from ppo_tuner.defaults import DATA_VARIABLE
-from ppo_tuner.summaries import caption, with_interval
+from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.common.summaries import caption, with_interval
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue.environment import Actor, World

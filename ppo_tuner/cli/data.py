@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ppo_tuner.cli.common import say
-from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.common.defaults import DATA_VARIABLE
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue.worlds.sgd.folder import Folder

@@ -16,10 +16,10 @@ from ppo_tuner.cli.common import (
     say,
     show_metrics,
 )
-from ppo_tuner.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm
-from ppo_tuner.documents import read_parameters
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm
+from ppo_tuner.common.settings import no_effect
 from ppo_tuner.errors import InputError
-from ppo_tuner.parameters import no_effect
+from ppo_tuner.storage.documents import read_parameters
 
 
 def train(

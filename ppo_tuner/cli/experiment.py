@@ -49,7 +49,7 @@ def init() -> None:
 
 def register() -> None:
     """Register the tuner with NNI, so that configs can name it TorchPPO."""
-    from ppo_tuner.experiment import registration
+    from ppo_tuner.integrations.nni import registration
 
     registration.register()
     print(f"Registered. A config's tuner can now be `name: {registration.NAME}`.")
@@ -136,12 +136,12 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page about a search, running or finished."""
-    from ppo_tuner.experiment.report.history import latest_experiment
+    from ppo_tuner.integrations.nni.database import latest_experiment
 
     _write_report(experiment or str(latest_experiment(RUNS)), data, out)
 
 
 def _write_report(experiment: str, data: Path | None, out: Path | None) -> None:
-    from ppo_tuner.experiment.report.page import write_report
+    from ppo_tuner.report.page import write_report
 
     print(f"Report: {write_report(experiment, data, out)}")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ppo_tuner.defaults import DEFAULT_DIALOGUES
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES
+from ppo_tuner.common.summaries import Z
 from ppo_tuner.dialogue.environment import (
     CLEAN_F1,
     VERDICT,
@@ -16,7 +17,6 @@ from ppo_tuner.dialogue.environment import (
     dialogue_seeds,
 )
 from ppo_tuner.dialogue.pairing import Facing
-from ppo_tuner.summaries import Z
 
 RATES = ("clean_success", "success", "complete")
 SHARES = ("book_rate", "inform_precision", "inform_recall", "inform_f1")

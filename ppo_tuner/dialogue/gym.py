@@ -12,7 +12,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
 from ppo_tuner.dialogue.rewards import reward

@@ -11,7 +11,13 @@ from ppo_tuner.dialogue.policy import Policy, SlotPolicy, make_policy
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
-from ppo_tuner.tensor_files import Tensors, check_format, read_tensors, reading, write_tensors
+from ppo_tuner.storage.tensor_files import (
+    Tensors,
+    check_format,
+    read_tensors,
+    reading,
+    write_tensors,
+)
 
 _log = logging.getLogger(__name__)
 

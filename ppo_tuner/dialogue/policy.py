@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from ppo_tuner.dialogue.environment import SLOT_MARK, Observation
 from ppo_tuner.dialogue.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NO_BLOCK, Settings
-from ppo_tuner.models._blocks import ACTIVATIONS, BLOCKS
-from ppo_tuner.models._sparse import BitLinear, _spread_rows, _sum_rows
+from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.rl.distributions import MaskedBernoulli
+from ppo_tuner.rl.sparse import BitLinear, _spread_rows, _sum_rows
 
 _TOPIC, _ASIDE = "user_acts.domain.", 3.0  # the second is in logits
 

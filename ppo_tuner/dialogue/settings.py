@@ -1,9 +1,11 @@
 """Everything that a search space or a parameter file can set for a dialogue trial."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
-from ppo_tuner.models._blocks import ACTIVATIONS, BLOCKS
-from ppo_tuner.parameters import Parameters, number, one_of, some_of, whole
+from ppo_tuner.common.settings import number, one_of, some_of, whole
+from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
+from ppo_tuner.rl.settings import TrialPPOSettings
 
 FEATURE_GROUPS = ("user_acts", "system_acts", "belief", "database", "history")
 SKIP_SOURCES = ("input", "stem")
@@ -11,21 +13,23 @@ NO_BLOCK = "none"
 NETWORK_SETTINGS = ("hidden_size", "activation", "block_1", "block_2", "skips", "features")
 
 
-@dataclass(frozen=True)
-class Settings(Parameters):
+class Settings(TrialPPOSettings):
     """docs/dialogue.md explains each."""
 
-    # Optimiser and PPO
-    learning_rate: float = number(3e-3, 1e-8, 1)
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": 3e-3,
+        "minibatch_size": 512,
+        "epochs": 2,
+        "gamma": 0.95,
+        "gae_lambda": 0.6,
+    }
+    limits: ClassVar[Mapping[str, tuple[float, float]]] = {
+        **TrialPPOSettings.limits,
+        "learning_rate": (1e-8, 1),
+        "minibatch_size": (1, 131_072),
+    }
+
     batch_turns: int = whole(2048, 16, 131_072)
-    minibatch_size: int = whole(512, 1, 131_072)
-    epochs: int = whole(2, 1, 100)
-    clip_range: float = number(0.2, 1e-3, 10)
-    gamma: float = number(0.95, 0, 1)
-    gae_lambda: float = number(0.6, 0, 1)
-    entropy_coef: float = number(0.01, 0, 10)
-    value_coef: float = number(0.5, 0, 100)
-    max_grad_norm: float = number(0.5, 1e-6, 1e6)
     initial_act_prob: float = number(0.06, 1e-4, 0.99)
 
     # What it trains on

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.control import probe
-from ppo_tuner.control.settings import VECTOR, idle_parameters, settings_for
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.job import Job
 from ppo_tuner.experiment.own import OwnTrials
+from ppo_tuner.gym_agent import probe
+from ppo_tuner.gym_agent.settings import VECTOR, idle_parameters, settings_for
+from ppo_tuner.integrations.nni.config import Job
 from ppo_tuner.trials.gym import read_options
 
 _PROBE_SECONDS = 120

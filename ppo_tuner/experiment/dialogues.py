@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.training.algorithms import idle_parameters, read_settings, warm_up
 from ppo_tuner.dialogue.worlds import open_world, pack
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.job import Job
 from ppo_tuner.experiment.own import OwnTrials
-from ppo_tuner.files import write_atomically
+from ppo_tuner.integrations.nni.config import Job
+from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.trials.dialogue import read_options
 
 

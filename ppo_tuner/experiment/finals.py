@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.experiment.outcomes import Outcome
+from ppo_tuner.integrations.nni.jobs import Outcome
 
 FRESH_SEEDS = 2
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.processes import end_orphans
 from ppo_tuner.experiment.record import (
     EXPERIMENTS_NAME,
     RECORD_NAME,
@@ -17,7 +16,8 @@ from ppo_tuner.experiment.record import (
     write_record,
 )
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, WINNER_NAME
-from ppo_tuner.files import make_folder
+from ppo_tuner.integrations.nni.processes import end_orphans
+from ppo_tuner.storage.files import make_folder
 
 TABLE_NAME, REPORT_NAME = "trials.csv", "report.html"
 _RESULTS = PARAMETERS_NAME, MODEL_NAME, WINNER_NAME, TABLE_NAME, REPORT_NAME, RECORD_NAME

@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from ppo_tuner.defaults import MAX_SEED
+from ppo_tuner.common.defaults import MAX_SEED
+from ppo_tuner.common.settings import no_effect
+from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.causes import last_error
 from ppo_tuner.experiment.finals import Train, Training
-from ppo_tuner.experiment.job import Job
-from ppo_tuner.files import write_atomically
-from ppo_tuner.parameters import no_effect
+from ppo_tuner.integrations.nni.causes import last_error
+from ppo_tuner.integrations.nni.config import Job
 from ppo_tuner.space.parse import SpaceError, parse_space
-from ppo_tuner.text import readable
+from ppo_tuner.storage.files import write_atomically
 
 _log = logging.getLogger(__name__)
 

@@ -10,28 +10,13 @@ from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 
-from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.diagnosis import failure, time_is_spent, why_it_ended
 from ppo_tuner.experiment.finals import Finalist, Training, hold_finals
 from ppo_tuner.experiment.folder import REPORT_NAME, TABLE_NAME, belongs, set_aside, sole_use
-from ppo_tuner.experiment.job import (
-    DIALOGUE_TRIAL,
-    GYM_TRIAL,
-    Budget,
-    Job,
-    changed_entries,
-    load_job,
-    stored_job,
-)
-from ppo_tuner.experiment.manager import Manager, StartError, choose_port, trial_path
-from ppo_tuner.experiment.outcomes import Outcome, best_first
 from ppo_tuner.experiment.own import OwnTrials
-from ppo_tuner.experiment.processes import kill_processes, marks
 from ppo_tuner.experiment.record import EXPERIMENTS_NAME, Record, read_record, write_record
-from ppo_tuner.experiment.report.history import read_history
 from ppo_tuner.experiment.table import as_csv
-from ppo_tuner.experiment.watch import watch
 from ppo_tuner.experiment.winner import (
     MODEL_NAME,
     PARAMETERS_NAME,
@@ -40,10 +25,25 @@ from ppo_tuner.experiment.winner import (
     read_winner,
     write_winner,
 )
-from ppo_tuner.files import write_atomically
-from ppo_tuner.rest import ENDED
-from ppo_tuner.trials.options import MODEL_FOLDER
-from ppo_tuner.tuner.interpreter import check_command
+from ppo_tuner.integrations.nni.config import (
+    DIALOGUE_TRIAL,
+    GYM_TRIAL,
+    Budget,
+    Job,
+    changed_entries,
+    load_job,
+    stored_job,
+)
+from ppo_tuner.integrations.nni.database import read_history
+from ppo_tuner.integrations.nni.diagnosis import failure, time_is_spent, why_it_ended
+from ppo_tuner.integrations.nni.interpreter import check_command
+from ppo_tuner.integrations.nni.jobs import Outcome, best_first
+from ppo_tuner.integrations.nni.manager import Manager, StartError, choose_port, trial_path
+from ppo_tuner.integrations.nni.processes import kill_processes, marks
+from ppo_tuner.integrations.nni.rest import ENDED
+from ppo_tuner.integrations.nni.watch import watch
+from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.trials.script import MODEL_FOLDER
 
 __all__ = ["Budget", "Options", "Result", "resume_experiment", "run_experiment"]
 

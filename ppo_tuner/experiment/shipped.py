@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import write_atomically
+from ppo_tuner.storage.files import write_atomically
 
 CONFIG_NAME = "config.yml"
 

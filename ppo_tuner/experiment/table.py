@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from ppo_tuner.experiment.outcomes import Outcome
-from ppo_tuner.text import readable
+from ppo_tuner.common.text import readable
+from ppo_tuner.integrations.nni.jobs import Outcome
 
 _MOST_METRICS, _LONGEST_METRIC = 200, 1000
 

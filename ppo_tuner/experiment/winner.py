@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.documents import read_document
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import write_atomically
+from ppo_tuner.storage.documents import read_document
+from ppo_tuner.storage.files import write_atomically
 
 PARAMETERS_NAME, MODEL_NAME = "best_params.json", "best"
 WINNER_NAME, _VERSION = "winner.json", 1

@@ -1,7 +1,6 @@
 """Clipped proximal policy optimisation (Schulman et al. 2017)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import torch
@@ -9,23 +8,9 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
 from ppo_tuner.rl.adam import Adam
+from ppo_tuner.rl.settings import PPOSettings
 
 _MAX_LOG_RATIO = 20.0  # keeps exp() finite; far outside any clip range
-
-
-@dataclass(frozen=True)
-class PPOSettings:
-    epochs: int
-    minibatch_size: int  # in rows of the batch
-    clip_range: float
-    value_coef: float
-    entropy_coef: float
-    max_grad_norm: float
-
-    @classmethod
-    def of(cls, settings: object) -> "PPOSettings":
-        """From settings that hold these, under the same names."""
-        return cls(**{field.name: getattr(settings, field.name) for field in fields(cls)})
 
 
 class Scores(NamedTuple):

@@ -1,13 +1,13 @@
 """Turns a constraint's text into a function on intervals. The text is parsed, never run."""
 
 import ast
-import difflib
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
+from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.space import intervals as iv
 from ppo_tuner.space.axes import Axis, InputAxis
 from ppo_tuner.space.intervals import Interval, Operation
@@ -124,8 +124,7 @@ class Expression:
             parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
             return [name for part in parts for name in self._names_in(part)]
         if name not in self._known:
-            close = difflib.get_close_matches(name, self._known, n=1)
-            advice = f"Did you mean `{close[0]}`?" if close else "Put text in quotes."
+            advice = did_you_mean(name, self._known, quote="`") or "Put text in quotes."
             raise ExpressionError(f"the space has no parameter {name!r}. {advice}")
         return [name]
 

@@ -1,11 +1,11 @@
 """Reads a search space in NNI's format, and refuses a bad one by naming the key."""
 
-import difflib
 import logging
 import math
 import re
 from typing import Any, NamedTuple
 
+from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.space.axes import Axis
 from ppo_tuner.space.parameters import Group, InputChoice, NestedChoice, Parameter, Single, Space
 from ppo_tuner.space.scales import Continuous, Grid, Layers, Options, Prior, Scale, identity
@@ -89,8 +89,7 @@ def _parameter(entry: Any, place: _Place) -> Parameter:
         )
     kind, value = str(entry["_type"]).lower(), entry["_value"]
     if kind not in _TYPES:
-        close = difflib.get_close_matches(kind, _TYPES, n=1)
-        advice = f"Did you mean {close[0]!r}?" if close else f"Use one of {', '.join(_TYPES)}."
+        advice = did_you_mean(kind, _TYPES) or f"Use one of {', '.join(_TYPES)}."
         raise _EntryError(f"there is no _type {kind!r}. {advice}")
     if kind == "choice":
         return _choice(_options(value, "_value"), place)

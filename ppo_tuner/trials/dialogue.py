@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner import client
-from ppo_tuner.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, Algorithm
-from ppo_tuner.trials.options import between, new_parser, run_trial
+from ppo_tuner.common.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, Algorithm
+from ppo_tuner.trials.script import between, new_parser, run_trial
 
 _INTERMEDIATE_DIALOGUES = 200
 
@@ -46,6 +46,7 @@ def read_options(arguments: list[str] | None, data: str | None) -> argparse.Name
 
 
 def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
+    from ppo_tuner.common.settings import no_effect
     from ppo_tuner.dialogue.evaluation import means, play
     from ppo_tuner.dialogue.training.algorithms import (
         ALGORITHMS,
@@ -54,7 +55,6 @@ def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
         read_settings,
     )
     from ppo_tuner.dialogue.worlds import open_world
-    from ppo_tuner.parameters import no_effect
 
     world, rate, algorithm = open_world(options.data), options.mishear_rate, options.algo
     settings = read_settings(algorithm, world, parameters, mishear_rate=rate)

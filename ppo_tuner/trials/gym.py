@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner import client
-from ppo_tuner.trials.options import between, new_parser, run_trial
+from ppo_tuner.trials.script import between, new_parser, run_trial
 
 
 def read_options(arguments: list[str] | None) -> argparse.Namespace:
@@ -28,12 +28,12 @@ def read_options(arguments: list[str] | None) -> argparse.Namespace:
 
 
 def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
-    from ppo_tuner.control.environments import make
-    from ppo_tuner.control.scoring import load_agent, save_agent, score
-    from ppo_tuner.control.settings import idle_parameters, read_settings
-    from ppo_tuner.control.training import Trainer
-    from ppo_tuner.files import make_folder
-    from ppo_tuner.parameters import no_effect
+    from ppo_tuner.common.settings import no_effect
+    from ppo_tuner.gym_agent.environments import make
+    from ppo_tuner.gym_agent.scoring import load_agent, save_agent, score
+    from ppo_tuner.gym_agent.settings import idle_parameters, read_settings
+    from ppo_tuner.gym_agent.training import Trainer
+    from ppo_tuner.storage.files import make_folder
 
     if options.evaluate:
         print(json.dumps(score(options.env, load_agent(options.evaluate, options.env), "test")))

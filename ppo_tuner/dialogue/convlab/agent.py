@@ -22,7 +22,8 @@ from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
-from ppo_tuner.rl.ppo import PPOSettings, Scores, Targets, ppo_update
+from ppo_tuner.rl.ppo import Scores, Targets, ppo_update
+from ppo_tuner.rl.settings import PPOSettings
 from ppo_tuner.rl.torch_state import default_state
 
 _log = logging.getLogger(__name__)

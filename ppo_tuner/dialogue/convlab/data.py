@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from ppo_tuner.defaults import DATA_VARIABLE
+from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.dialogue.model_file import Model, check_fit
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN, MultiWozWorld

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from ppo_tuner.dialogue.model_file import Model, describe, rebuild
-from ppo_tuner.files import write_atomically
 from ppo_tuner.rl.distributions import MaskedBernoulli
 from ppo_tuner.rl.seeding import seeded
-from ppo_tuner.tensor_files import KEY, Tensors, reading
+from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.storage.tensor_files import KEY, Tensors, reading
 
 
 class Perceptron(nn.Module):

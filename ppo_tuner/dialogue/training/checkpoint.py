@@ -9,7 +9,7 @@ from torch import nn
 from ppo_tuner.dialogue.model_file import Model, describe, rebuild
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
-from ppo_tuner.tensor_files import Tensors, read_tensors, reading, write_tensors
+from ppo_tuner.storage.tensor_files import Tensors, read_tensors, reading, write_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 _OMITTED = {"algorithm": "ppo", "start": None}  # a file without these keys means this

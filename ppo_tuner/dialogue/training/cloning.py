@@ -5,10 +5,10 @@ import hashlib
 import numpy as np
 import torch
 
-from ppo_tuner.dialogue.cache import Arrays, cached
 from ppo_tuner.dialogue.environment import Demonstrations
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.rl.adam import Adam
+from ppo_tuner.storage.cache import Arrays, cached
 
 _LEARNING_RATE = 3e-3
 _MINIBATCH = 128

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ppo_tuner.models._sparse import BitLinear
+from ppo_tuner.rl.sparse import BitLinear
 
 
 def _encoder(features: int, width: int) -> nn.Module:

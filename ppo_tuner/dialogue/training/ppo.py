@@ -25,11 +25,11 @@ from ppo_tuner.dialogue.training.rollout import Sampler, collect, random_streams
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
 from ppo_tuner.dialogue.workers import FORKS
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import make_folder
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
-from ppo_tuner.rl.ppo import Diagnostics, PPOSettings, Scores, Targets, ppo_update
+from ppo_tuner.rl.ppo import Diagnostics, Scores, Targets, ppo_update
 from ppo_tuner.rl.seeding import seeded
+from ppo_tuner.storage.files import make_folder
 
 _HORIZON = 8  # turns of each dialogue in a batch
 _STAGES = 10
@@ -86,7 +86,7 @@ class Trainer:
             trained = [self.policy, *self._add_networks()]
         groups = [network.parameters() for network in trained]
         self._optimizer = Adam(*groups, rate=settings.learning_rate)
-        self._ppo = PPOSettings.of(settings)
+        self._ppo = settings
 
     def model(self, policy: Policy | None = None) -> Model:
         return Model(policy or self.policy, self._world.origin, self._seed, self.turns)

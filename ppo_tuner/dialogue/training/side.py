@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -17,7 +16,7 @@ from ppo_tuner.rl.ppo import Scores
 
 def new_policy(world: World, settings: Settings, role: str) -> Policy:
     """`features` limits only what the system sees."""
-    own = settings if role == SYSTEM else replace(settings, features=FEATURE_GROUPS)
+    own = settings if role == SYSTEM else settings.model_copy(update={"features": FEATURE_GROUPS})
     return make_policy(own, *vocabulary(world, role))
 
 

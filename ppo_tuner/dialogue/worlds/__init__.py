@@ -10,7 +10,7 @@ from ppo_tuner.dialogue.worlds.sgd.folder import ARCHIVE_NAME, Folder
 from ppo_tuner.dialogue.worlds.sgd.world import SgdWorld
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import write_atomically
+from ppo_tuner.storage.files import write_atomically
 
 _MOST_PACKED = 256  # MiB a file; NNI uploads 300 in all
 

@@ -10,7 +10,7 @@ import pooch
 
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import make_folder, write_atomically
+from ppo_tuner.storage.files import make_folder, write_atomically
 
 PINNED, CHANGED, MISSING = "as published", "differs from the published file", "missing"
 _LIMIT = 1024  # MiB

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ppo_tuner.dialogue.cache import Arrays
 from ppo_tuner.dialogue.environment import Demonstrations, Observation
 from ppo_tuner.dialogue.worlds.compiled import Record, entry
 from ppo_tuner.dialogue.worlds.multiwoz import memory as mind
@@ -19,6 +18,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.simulator import DIALOGUE
 from ppo_tuner.dialogue.worlds.multiwoz.values import Lexicon
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
+from ppo_tuner.storage.cache import Arrays
 
 Label = tuple[int, int, int]  # domain, intent, slot
 _ACT_INDEX = {tuple(label): index for index, label in enumerate(mind.USER_ACTS.tolist())}

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ppo_tuner.dialogue.cache import Arrays, cached
 from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
 from ppo_tuner.dialogue.worlds.compiled import code_digest
 from ppo_tuner.dialogue.worlds.multiwoz import humans, memory
@@ -31,6 +30,7 @@ from ppo_tuner.dialogue.worlds.multiwoz.values import Lexicon
 from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import ACT_NAMES
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
+from ppo_tuner.storage.cache import Arrays, cached
 
 # Raise it when a change to the user, tracker, judge or goals changes a policy's scores.
 SIMULATOR_VERSION = 1

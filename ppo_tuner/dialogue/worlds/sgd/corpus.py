@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppo_tuner.dialogue.cache import Arrays
+from ppo_tuner.storage.cache import Arrays
 
 MAX_SLOTS = 24  # of a service; the published ones have at most 17
 MAX_TASKS = 16  # of a goal

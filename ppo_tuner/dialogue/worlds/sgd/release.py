@@ -8,7 +8,7 @@ from ppo_tuner.dialogue.worlds.download import download
 from ppo_tuner.dialogue.worlds.sgd.folder import ARCHIVE_NAME, Folder
 from ppo_tuner.dialogue.worlds.sgd.prepare import read_schema
 from ppo_tuner.errors import InputError
-from ppo_tuner.files import make_folder, write_atomically
+from ppo_tuner.storage.files import make_folder, write_atomically
 
 COMMIT = "e852981ae34990f4358979625854259302feaa78"
 URL = "https://github.com/google-research-datasets/dstc8-schema-guided-dialogue/archive"

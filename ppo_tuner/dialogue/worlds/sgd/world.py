@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ppo_tuner.dialogue.cache import cached
 from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
 from ppo_tuner.dialogue.worlds.compiled import code_digest
 from ppo_tuner.dialogue.worlds.sgd import system, user
@@ -17,6 +16,7 @@ from ppo_tuner.dialogue.worlds.sgd.scripted import expert
 from ppo_tuner.dialogue.worlds.sgd.simulator import Batch, Simulator, SystemSide, UserSide
 from ppo_tuner.dialogue.worlds.sgd.turn import SYSTEM_ACTS, USER_ACTS
 from ppo_tuner.errors import InputError
+from ppo_tuner.storage.cache import cached
 
 # Raise it when a change to the goals, user, tracker or judge changes a policy's scores.
 SIMULATOR_VERSION = 1

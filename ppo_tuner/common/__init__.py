@@ -1,0 +1,1 @@
+"""What several parts share and that needs neither torch nor NNI: settings, defaults and text."""

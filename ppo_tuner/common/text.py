@@ -1,0 +1,25 @@
+"""Words for messages: other programs' text made fit to be shown, and spelling suggestions."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def readable(text: str, most: int = 300) -> str:
+    """One line of at most `most` characters, none of which can steer a terminal."""
+    start = without_colours(text[: 20 * most])
+    shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in start)
+    is_whole = len(shown) <= most and len(text) <= 20 * most
+    return shown if is_whole else f"{shown[: most - 1]}…"
+
+
+def did_you_mean(word: str, known: Iterable[str], quote: str = "'") -> str | None:
+    """A sentence that suggests the known word closest to a misspelt one, if any is close."""
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f"Did you mean {quote}{close[0]}{quote}?" if close else None

@@ -1,0 +1,134 @@
+"""Trains an agent by PPO: collect, estimate advantages, update."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from gymnasium.wrappers.utils import RunningMeanStd
+from torch import Tensor
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.gym_agent.agent import Agent
+from ppo_tuner.gym_agent.environments import make_batch
+from ppo_tuner.gym_agent.settings import NUM_ENVS, VECTOR, Settings
+from ppo_tuner.models.robotics import LinearValue
+from ppo_tuner.rl.adam import Adam
+from ppo_tuner.rl.advantages import gae
+from ppo_tuner.rl.ppo import Diagnostics, Scores, Targets, ppo_update
+from ppo_tuner.rl.seeding import seeded
+
+_STAGES = 10
+
+
+class Rollout(NamedTuple):
+    """Each is [time, place, ...]."""
+
+    states: Tensor
+    chosen: Tensor
+    log_prob: Tensor
+    reward: Tensor
+    ended: Tensor
+    cut_states: Tensor  # where the time limit ended an episode; zeros elsewhere
+    cut: Tensor
+
+
+class Progress(NamedTuple):
+    steps: int
+    returns: list[float]  # of the episodes that have ended since the last
+    diagnostics: Diagnostics
+
+
+class Trainer:
+    def __init__(self, name: str, settings: Settings, seed: int, budget: int) -> None:
+        """`budget` is in steps, and is rounded up to a multiple of the places."""
+        self.settings, self.budget, self.steps = settings, budget, 0
+        self._envs = envs = make_batch(name, NUM_ENVS)
+        with seeded(seed):
+            self.agent = Agent(envs.single_observation_space, envs.single_action_space, settings)
+        self._optimizer = Adam(self.agent.parameters(), rate=settings.learning_rate)
+        self._generator = torch.Generator().manual_seed(seed)
+        seeds = np.random.SeedSequence(seed).generate_state(NUM_ENVS)
+        self._seen = envs.reset(seed=seeds.tolist())[0]
+        self._observations = RunningMeanStd(shape=self._seen.shape[1:])
+        self._returns = RunningMeanStd()
+        self._total, self._discounted = np.zeros(NUM_ENVS), np.zeros(NUM_ENVS)
+        self._finished: list[float] = []
+
+    def run(self) -> Iterator[Progress]:
+        """Spend the budget, pausing after each tenth."""
+        while self.steps < self.budget:
+            stage, left = self.steps * _STAGES // self.budget, self.budget - self.steps
+            self._optimizer.set_rate(self.settings.learning_rate * left / self.budget)
+            steps = min(self.settings.batch_steps // NUM_ENVS, -(-left // NUM_ENVS))
+            taken = [self._step() for _ in range(steps)]
+            diagnostics = self._update(Rollout(*map(torch.stack, zip(*taken, strict=True))))
+            if not all(weights.isfinite().all() for weights in self.agent.parameters()):
+                raise InputError("Training diverged. Lower learning_rate.")
+            self.steps += steps * NUM_ENVS
+            if self.steps * _STAGES // self.budget > stage:
+                yield Progress(self.steps, self._finished, diagnostics)
+                self._finished = []
+        self._envs.close()
+
+    @torch.no_grad()
+    def _step(self) -> tuple[Tensor, ...]:
+        agent = self.agent
+        if agent.kind == VECTOR:
+            self._observations.update(self._seen)
+            agent.get_buffer("centre").copy_(torch.tensor(self._observations.mean))
+            agent.get_buffer("spread").copy_(torch.tensor(self._observations.var + 1e-8).sqrt())
+        states = agent.encode(self._seen)
+        options, _ = agent(states)
+        chosen = options.sample(self._generator)
+        self._seen, reward, terminated, truncated, info = self._envs.step(
+            agent.actions.for_environment(chosen)
+        )
+        ended, cut = terminated | truncated, truncated & ~terminated
+        cut_states = torch.zeros_like(states)
+        if cut.any():
+            cut_states[torch.tensor(cut)] = agent.encode(np.stack(info["final_obs"][cut]))
+        scaled = torch.tensor(self._scale(reward, ended), dtype=torch.float32)
+        log_prob = options.log_prob(chosen).sum(-1)
+        return states, chosen, log_prob, scaled, torch.tensor(ended), cut_states, torch.tensor(cut)
+
+    def _scale(self, reward: np.ndarray, ended: np.ndarray) -> np.ndarray:
+        """By the spread of returns, so that one set of defaults suits any unit of reward."""
+        self._total += reward
+        self._discounted = self.settings.gamma * self._discounted + reward
+        self._returns.update(self._discounted)
+        self._finished += self._total[ended].tolist()
+        self._total[ended] = self._discounted[ended] = 0
+        scaled: np.ndarray = (reward / np.sqrt(self._returns.var + 1e-8)).clip(-10, 10)
+        return scaled
+
+    def _update(self, rollout: Rollout) -> Diagnostics:
+        agent, settings = self.agent, self.settings
+        states, chosen = rollout.states.flatten(0, 1), rollout.chosen.flatten(0, 1)
+        with torch.no_grad():
+            values = agent(states)[1].view_as(rollout.reward)
+            # A time limit is no true ending: what would have followed is estimated.
+            rewards = rollout.reward.clone()
+            if rollout.cut.any():
+                rewards[rollout.cut] += settings.gamma * agent(rollout.cut_states[rollout.cut])[1]
+            advantage = gae(
+                rewards=rewards,
+                values=values,
+                terminated=rollout.ended,
+                last_value=agent(agent.encode(self._seen))[1],
+                gamma=settings.gamma,
+                gae_lambda=settings.gae_lambda,
+            ).flatten()
+        returns = advantage + values.flatten()
+
+        def score(rows: Tensor) -> Scores:
+            options, value = agent(states[rows])
+            return Scores(options.log_prob(chosen[rows]).sum(-1), options.entropy().sum(-1), value)
+
+        targets = Targets(rollout.log_prob.flatten(), advantage, returns)
+        diagnostics = ppo_update(score, targets, self._optimizer, settings, self._generator)
+        if isinstance(agent.critic, LinearValue):
+            # A batch mixes episodes. Shuffled, its row numbers tell the fit nothing.
+            order = torch.randperm(len(states), generator=self._generator)
+            agent.critic.fit(states[order], returns[order])
+        return diagnostics

@@ -1,0 +1,1 @@
+"""Adapters between a study and the systems that run its trials."""

@@ -1,0 +1,121 @@
+"""A trial's link to NNI, in place of NNI's three functions of the same names.
+
+`nni.get_next_parameter()` takes the head of one queue, so jobs that start together swap
+parameters, and the portal shows scores beside the wrong ones. This one reads the job's own
+record, and does not import nni. All trials of an experiment must use it, or none.
+"""
+
+import functools
+import itertools
+import json
+import os
+import time
+import urllib.error
+from pathlib import Path
+from typing import Any
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
+from ppo_tuner.integrations.nni.payloads import plain
+from ppo_tuner.integrations.nni.rest import PATIENCE, Rest, call, sent_to
+
+__all__ = ["get_next_parameter", "report_final_result", "report_intermediate_result"]
+
+_intermediates = itertools.count()
+
+
+def get_next_parameter() -> Any:
+    """This trial's parameters; an empty dictionary when it is run by hand."""
+    if _by_hand():
+        return {}
+    if (manager := _manager()) is None:
+        return _stock().get_next_parameter()
+    return with_floats(_record()["parameters"], space_as_written(manager.config()))
+
+
+def report_intermediate_result(metric: Any) -> None:
+    """A number, or a dictionary with one under "default". Run by hand, it is printed."""
+    _report(metric, "PERIODICAL", next(_intermediates))
+
+
+def report_final_result(metric: Any) -> None:
+    """A number, or a dictionary with one under "default". Run by hand, it is printed."""
+    _report(metric, "FINAL", 0)
+
+
+def _by_hand() -> bool:
+    return not {"NNI_PLATFORM", "NNI_TRIAL_COMMAND_CHANNEL"} & os.environ.keys()
+
+
+def _stock() -> Any:
+    """For the training services that give a trial no way to its record."""
+    import nni
+
+    return nni
+
+
+@functools.cache
+def _manager() -> Rest | None:
+    platform, channel = os.getenv("NNI_PLATFORM"), os.getenv("NNI_TRIAL_COMMAND_CHANNEL", "")
+    if not channel.startswith("http://"):
+        return None
+    if platform == "local":
+        return Rest.beside(channel, "/env/")
+    # On a worker the channel leads to a relay, whose settings name the manager.
+    worker = Path(os.environ["NNI_OUTPUT_DIR"]).parent.parent
+    if settings := list(worker.glob("trial_keeper*/launcher_config.json")):
+        latest = json.loads(max(settings, key=os.path.getmtime).read_bytes())
+        return Rest.beside(latest["managerCommandChannel"], "/platform/")
+    return None
+
+
+@functools.cache
+def _record() -> dict[str, Any]:
+    manager, job = _manager(), os.environ["NNI_TRIAL_JOB_ID"]
+    assert manager is not None
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        try:
+            record = manager.get(f"trial-jobs/{job}") or {}
+        except urllib.error.HTTPError:  # the manager stores it just after it starts the job
+            record = {}
+        if record.get("hyperParameters"):
+            return sent_to(record)
+        time.sleep(0.1)
+    raise InputError(f"NNI at {manager.url} has no parameters for {job}. See its nnimanager.log.")
+
+
+def _result_is_stored() -> bool:
+    """NNI answers before it stores a report, and drops one from a job that it has just resumed."""
+    manager, job = _manager(), os.environ["NNI_TRIAL_JOB_ID"]
+    assert manager is not None
+    for pause in 0.02, 0.1, 0.5, 2:
+        time.sleep(pause)
+        if manager.get(f"metric-data/{job}?type=FINAL"):
+            return True
+    return False
+
+
+def _report(metric: Any, kind: str, sequence: int) -> None:
+    if _by_hand():
+        named = metric if isinstance(metric, dict) else {"default": metric}
+        print(json.dumps({"final": kind == "FINAL", **named}, default=plain), flush=True)
+    elif _manager():
+        report = {
+            "parameter_id": _record()["parameter_id"],
+            "trial_job_id": os.environ["NNI_TRIAL_JOB_ID"],
+            "type": kind,
+            "sequence": sequence,
+            "value": json.dumps(metric, default=plain),
+        }
+        message = {"type": "metric", "metric": json.dumps(report)}
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            call("PUT", os.environ["NNI_TRIAL_COMMAND_CHANNEL"], message)
+            if kind != "FINAL" or _result_is_stored():
+                return
+        raise InputError(f"NNI did not store the result {metric!r}. See its nnimanager.log.")
+    elif kind == "FINAL":
+        _stock().report_final_result(metric)
+    else:
+        _stock().report_intermediate_result(metric)

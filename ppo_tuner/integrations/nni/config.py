@@ -1,0 +1,196 @@
+"""Reads an NNI config, and checks what NNI would only stumble over after starting."""
+
+import inspect
+import json
+import os
+import pkgutil
+import re
+import shlex
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import fields
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from nni.experiment.config import ExperimentConfig, utils
+from nni.tools.nnictl.config_utils import Config
+from nni.tools.package_utils import get_algo_meta
+from schema import SchemaError
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.arguments import read_arguments
+from ppo_tuner.integrations.nni.config_file import digests, read_config
+from ppo_tuner.integrations.nni.floats import with_exact_options
+from ppo_tuner.integrations.nni.registration import CLASS_NAME, NAME
+from ppo_tuner.search.problem import Problem
+from ppo_tuner.space.parse import SpaceError
+
+DIALOGUE_TRIAL, GYM_TRIAL = "ppo_tuner.trials.dialogue", "ppo_tuner.trials.gym"
+
+
+class Job:
+    def __init__(self, config: Any, digests: dict[str, str] | None = None) -> None:
+        """`config` is NNI's ExperimentConfig, and `digests` are of the file that it came from."""
+        self.config, self.digests, canonical = config, digests, config.canonical_copy()
+        tuner = canonical.tuner
+        for algorithm in tuner, canonical.assessor:
+            if algorithm and algorithm.name:
+                _imported(algorithm.name)
+        service = config.json()["trainingService"]
+        # The training service with its defaults filled in. A hybrid one is a list.
+        self.service: dict[str, Any] = service if isinstance(service, dict) else {}
+        self.local = self.service.get("platform") == "local"
+        self.tuner_class = str(tuner.class_name or _registered_class(tuner.name))
+        self.class_arguments: dict[str, Any] = tuner.class_args or {}
+        self.maximize = maximizes(tuner.name, self.class_arguments)
+        self.own_trial, self.trial_arguments = own_trial(self.service.get("trialCommand", ""))
+
+    @property
+    def workers_are_elsewhere(self) -> bool:
+        address = self.service.get("nniManagerIp")
+        return not self.local and address not in ("127.0.0.1", "localhost")
+
+    def set_trial(self, command: str, folder: Path) -> None:
+        for holder in self.config, self.config.training_service:
+            holder.trial_command, holder.trial_code_directory = command, str(folder)
+
+
+class Budget(NamedTuple):
+    """What a command's options set in place of the config's own budgets."""
+
+    trials: int | None = None
+    duration: str | None = None
+
+
+def _set_budget(config: Any, budget: Budget) -> None:
+    config.max_trial_number = budget.trials or config.max_trial_number
+    if budget.duration is not None:
+        if not re.fullmatch(r"(?=.*[1-9])\d+(\.\d+)?[smhd]", budget.duration, re.IGNORECASE):
+            raise InputError(
+                f"--duration is {budget.duration!r}. Give one like 90s, 30m, 2h or 1d."
+            )
+        config.max_experiment_duration = budget.duration
+
+
+def load_job(path: Path, budget: Budget, experiments_folder: Path) -> Job:
+    """`experiments_folder` is used unless the config names its own."""
+    utils.set_base_path(path.parent)
+    try:
+        content = read_config(path)
+        entries = digests(content)
+        _refuse_what_cannot_run(content)
+        content.setdefault("experimentworkingdirectory", str(experiments_folder))
+        config = ExperimentConfig(**content)
+        _set_budget(config, budget)
+        job = Job(config, entries)
+    except InputError:
+        raise
+    except Exception as error:  # NNI raises many kinds, some with no message
+        cause = str(error) or (
+            "a check failed without a message. Numbers must be above 0, and a tuner needs "
+            "either name, or className with codeDirectory"
+        )
+        raise InputError(f"NNI cannot use {path}: {cause}") from None
+    finally:
+        utils.unset_base_path()
+    if job.tuner_class in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
+        try:
+            settings = read_arguments(job.class_arguments)
+            problem = Problem(job.config.search_space, settings.get("constraints", []))
+            problem.first_points(settings.get("try_first", []), np.random.default_rng(0))
+        except (SchemaError, SpaceError) as error:
+            raise InputError(f"{path}: {error}") from None
+    config.search_space = with_exact_options(config.search_space)
+    return job
+
+
+def _refuse_what_cannot_run(content: dict[str, Any]) -> None:
+    """NNI's own check lets these pass."""
+    if content.get("useannotation"):
+        raise ValueError(
+            "NNI 3.0 has no annotations. Write `useAnnotation: false`, put the space in a "
+            "searchSpaceFile, and call nni.get_next_parameter() in the trial."
+        )
+    service = content.get("trainingservice")
+    if isinstance(service, dict) and service["platform"] == "local" and service.get("reusemode"):
+        raise ValueError("local trials fail in reuse mode. Write `reuseMode: false`.")
+    try:
+        json.dumps(content, allow_nan=False)
+    except ValueError:
+        raise ValueError("it holds NaN or infinity. Write a large number, or text.") from None
+
+
+def changed_entries(path: Path, earlier: Mapping[str, str]) -> list[str]:
+    """The keys of a config whose entries no longer have these digests."""
+    try:
+        now = digests(read_config(path))
+    except Exception:  # a resume does not need the file
+        return []
+    names = {field.name.replace("_", ""): field.name for field in fields(ExperimentConfig)}
+    changed = [key for key in {**earlier, **now} if now.get(key) != earlier.get(key)]
+    return [utils.camel_case(names.get(key, key)) for key in changed]
+
+
+def stored_job(experiment: Path, budget: Budget) -> Job:
+    """The job of a stopped experiment, as NNI last stored it."""
+    try:
+        config = ExperimentConfig(**Config(experiment.name, str(experiment.parent)).get_config())
+        _set_budget(config, budget)
+        return Job(config)
+    except InputError:
+        raise
+    except (sqlite3.Error, TypeError):
+        raise InputError(
+            f"NNI has stored no experiment in {experiment}. Start it with `ppo-tuner run`."
+        ) from None
+    except ValueError as error:
+        raise InputError(f"The experiment in {experiment} cannot go on: {error}") from None
+
+
+def _registered_class(name: str) -> str:
+    entry = get_algo_meta(name)
+    if entry is None or entry.class_name is None:
+        is_ours = name.lower() == NAME.lower()
+        advice = "Run `ppo-tuner register`" if is_ours else "See `nnictl algo list`"
+        raise InputError(f"NNI knows no tuner or assessor named {name!r}. {advice}.")
+    return str(entry.class_name)
+
+
+def _imported(name: str) -> Any:
+    """The class that NNI has under a name."""
+    class_name = _registered_class(name)
+    try:
+        return pkgutil.resolve_name(":".join(class_name.rsplit(".", 1)))
+    except Exception as error:  # NNI's own need packages that may be absent, or too new
+        advice = "Install what it needs, or choose another."
+        if class_name.startswith("nni.algorithms.hpo.ppo_tuner"):
+            advice = (
+                f"That is NNI's own. For this one, write `className: {CLASS_NAME}` and "
+                "`codeDirectory: .` in place of the name."
+            )
+        raise InputError(f"The algorithm {name} cannot be imported: {error}. {advice}") from None
+
+
+def maximizes(name: str | None, class_arguments: Mapping[str, Any]) -> bool:
+    """NNI's own tuners differ: TPE minimises unless told otherwise. The portal maximises."""
+    mode = class_arguments.get("optimize_mode")
+    if name and not mode:
+        argument = inspect.signature(_imported(name)).parameters.get("optimize_mode")
+        mode = getattr(argument, "default", None)
+    return str(mode).lower() != "minimize"
+
+
+def own_trial(command: str) -> tuple[str | None, list[str]]:
+    """Which of our trials a command runs, if any, and that one's arguments."""
+    if not (found := re.search(rf"({DIALOGUE_TRIAL}|{GYM_TRIAL})\b(.*)", command, re.DOTALL)):
+        return None, []
+    words = shlex.shlex(re.sub(r"\s\d>", " >", found[2]), posix=True, punctuation_chars=True)
+    words.whitespace_split = True
+    try:
+        # Up to a pipe, a redirection or a second command.
+        own = list(takewhile(lambda word: not re.fullmatch(r"[();<>|&]+", word), words))
+    except ValueError as error:
+        raise InputError(f"The trialCommand {command!r} cannot be read: {error}.") from None
+    return found[1], [os.path.expandvars(word) for word in own]

@@ -1,0 +1,107 @@
+"""Reads an NNI config file, in the current or the older format, as people write it."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from nni.experiment.config import convert
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.storage.documents import read_document
+from ppo_tuner.storage.yaml_loader import BOOLEAN_WORDS
+
+_ALGORITHMS = "tuner", "assessor", "advisor"
+
+
+def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
+    """As NNI compares them."""
+    plain = {str(key).lower().replace("_", ""): value for key, value in section.items()}
+    if len(plain) < len(section):
+        raise ValueError(f"two of the keys {', '.join(map(str, section))} mean the same")
+    return plain
+
+
+def _from_older_format(config: dict[Any, Any]) -> dict[str, Any]:
+    """Its tuner may be named in either format's way."""
+    older, current = dict(config), {}
+    for kind in _ALGORITHMS:
+        section = older.get(kind)
+        older_names = {f"builtin{kind.title()}Name", "classFileName"}
+        if isinstance(section, dict) and not section.keys() & older_names:
+            current[kind] = section = dict(older.pop(kind))
+            if "codeDir" in section:
+                section["codeDirectory"] = section.pop("codeDir")
+            if "gpuIndices" in section:
+                current["tunerGpuIndices"] = section.pop("gpuIndices")
+            section.pop("includeIntermediateResults", None)  # NNI drops it too
+    older["trainingServicePlatform"] = str(older["trainingServicePlatform"]).lower()
+    try:
+        converted: dict[str, Any] = convert.to_v2(older) | current
+    except KeyError as error:
+        raise ValueError(f"it is in the older format, and lacks the key {error}") from None
+    if converted["trainingService"]["platform"] == "local":
+        converted["trainingService"].setdefault("useActiveGpu", False)  # that format's default
+    return converted
+
+
+def _as_option(value: Any, entry: Any) -> Any:
+    """YAML's `no` is false in `try_first`, and text among the options `[no, steps]`."""
+    options = entry.get("_value") if isinstance(entry, dict) else None
+    if not isinstance(options, list) or any(option is value for option in options):
+        return value
+    for option in options:
+        if isinstance(option, str) and BOOLEAN_WORDS.get(option.lower(), "") is value:
+            return option
+        is_branch = isinstance(value, dict) and isinstance(option, dict)
+        if is_branch and option.get("_name") == value.get("_name"):
+            return _with_options(value, option)
+    return value
+
+
+def _with_options(given: Any, space: Any) -> Any:
+    if not (isinstance(given, dict) and isinstance(space, dict)):
+        return given
+    return {key: _as_option(value, space.get(key)) for key, value in given.items()}
+
+
+def _tidy_arguments(arguments: dict[Any, Any], space: Any) -> None:
+    if isinstance(arguments.get("optimize_mode"), str):
+        arguments["optimize_mode"] = arguments["optimize_mode"].lower()
+    if first := arguments.get("try_first"):
+        listed = first if isinstance(first, list) else [first]
+        arguments["try_first"] = [_with_options(each, space) for each in listed]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The config with its space read from its file, and its keys as NNI compares them.
+
+    Spellings that NNI would refuse or misread are mended. Raises ValueError, among other kinds.
+    """
+    config = read_document(path)
+    if not isinstance(config, dict):
+        raise InputError(f"{path} is not an NNI config. `ppo-tuner init` writes an example.")
+    is_older = "trainingServicePlatform" in config
+    content = _plain_keys(_from_older_format(config) if is_older else config)
+    if content.get("searchspacefile"):
+        file = Path(content.pop("searchspacefile")).expanduser()
+        content["searchspace"] = read_document(path.parent / file)
+    for key in content.keys() & {"trialconcurrency", "maxtrialnumber", "trialgpunumber"}:
+        if isinstance(content[key], float | str) and re.fullmatch(r"\d+(\.0*)?", str(content[key])):
+            content[key] = int(float(content[key]))
+    if isinstance(service := content.get("trainingservice"), dict):
+        content["trainingservice"] = service = _plain_keys(service)
+        service["platform"] = str(service.get("platform")).lower()
+    for kind in _ALGORITHMS:
+        section = content.get(kind)
+        arguments = _plain_keys(section).get("classargs") if isinstance(section, dict) else None
+        if isinstance(arguments, dict):
+            _tidy_arguments(arguments, content.get("searchspace"))
+    return content
+
+
+def digests(content: dict[str, Any]) -> dict[str, str]:
+    """Tells later which entries have changed, without keeping a password that one may hold."""
+    texts = {key: json.dumps(value).encode() for key, value in content.items()}
+    return {key: hashlib.sha256(text).hexdigest()[:16] for key, text in texts.items()}

@@ -1,0 +1,178 @@
+"""What the tuner does for a running experiment, to make up for the faults of NNI 3.0.
+
+Most of it needs NNI's dispatcher, the object that calls the tuner, and its private state.
+"""
+
+import contextlib
+import gc
+import json
+import logging
+import os
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import nni
+import psutil
+from nni.runtime import msg_dispatcher
+from nni.runtime.tuner_command_channel import CommandType
+
+from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
+from ppo_tuner.integrations.nni.interpreter import check_command, check_errors
+from ppo_tuner.integrations.nni.payloads import decode, is_opaque
+from ppo_tuner.integrations.nni.rest import ENDED, Rest, sent_to
+
+if TYPE_CHECKING:
+    from ppo_tuner.integrations.nni.results import Ledger
+
+_log = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 0.1
+_POLL_SECONDS = 1.0
+
+
+def find_dispatcher() -> Any:
+    """None outside an experiment. NNI does not hand it to the tuner."""
+    if os.environ.get("SDK_PROCESS") != "dispatcher":
+        return None
+    # Not isinstance, which would wake lazy objects.
+    found = (each for each in gc.get_objects() if type(each) is msg_dispatcher.MsgDispatcher)
+    return next(found, None)
+
+
+def _ticket(stored: Any) -> int | None:
+    """NNI's database holds parameter ids as text."""
+    return int(stored) if str(stored).isdigit() else None
+
+
+def _load(text: Any, layers: int = 1) -> Any:
+    """In place of `nni.load`, which would end the tuner at a tensor that was on a GPU."""
+    value = decode(text, layers)
+    if is_opaque(value):
+        with contextlib.suppress(Exception):  # its class may be the trial's own
+            return nni.load(json.dumps(value))
+    return value
+
+
+class Host:
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+        self._rest = Rest.beside(os.environ["NNI_TUNER_COMMAND_CHANNEL"], "/tuner")
+        self._sent: set[int] = set()
+        self._refused = 0  # requests that the space could not fill
+        self._refusal = ""  # and why
+        # NNI writes only its own loggers to dispatcher.log.
+        logging.getLogger("ppo_tuner").parent = logging.getLogger("nni")
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def as_written(self, space: Any) -> Any:
+        """A space from the manager, with its floats restored."""
+        return space_as_written(self._rest.config() | {"searchSpace": space})
+
+    def take_over(self, ledger: "Ledger") -> None:
+        """Call it before NNI asks for the first trial."""
+        check_command(self._rest.config()["trainingService"])
+        # After a resume NNI would reuse ids, and pass late results on without theirs.
+        self._dispatcher.handle_add_customized_trial = lambda jobs_in_flight: None
+        msg_dispatcher._next_parameter_id = max(ledger.tickets, default=-1) + 1
+        # It drops the results of ids that it does not know. None is a customised trial's.
+        msg_dispatcher._trial_params.update(dict.fromkeys([*ledger.tickets, None]))
+        self._dispatcher.tuner._accept_customized_trials()
+        # An imported value that is not JSON would kill it, and again at every resume.
+        self._dispatcher.handle_import_data = self._import
+        msg_dispatcher.load = _load
+        self._catch_up(ledger)
+        threading.Thread(target=self._finish_when_spent, daemon=True).start()
+
+    def note_sent(self, tickets: list[int], asked: int, refusal: str) -> None:
+        self._refusal = refusal
+        self._sent = self._sent | set(tickets)  # a new set: another thread reads the old one
+        self._refused += asked - len(tickets)
+
+    def ask_again(self) -> None:
+        """NNI never repeats a refused request, though a new space may fill it."""
+        if self._refused:
+            self._dispatcher.enqueue_command(CommandType.RequestTrialJobs, self._refused)
+            self._refused = 0
+
+    def customised_parameters(self, job: str | None) -> Any:
+        """None if it cannot be told which customised trial that job ran."""
+        sent = {each["trialJobId"]: sent_to(each) for each in self._rest.get("trial-jobs")}
+        customised = {name: each for name, each in sent.items() if each["parameter_id"] is None}
+        if job not in customised and len(customised) == 1:
+            (job,) = customised  # NNI's queue gave them to another job
+        parameters = customised[job]["parameters"] if job in customised else None
+        return with_floats(parameters, space_as_written(self._rest.config()))
+
+    def check_failures(self) -> None:
+        """Raise if the trials fail for want of the right Python. NNI would end in DONE."""
+        for job in self._rest.get("trial-jobs"):
+            # Not those from before a resume, which may have mended the cause.
+            if job["status"] == "FAILED" and sent_to(job)["parameter_id"] in self._sent:
+                with contextlib.suppress(OSError):  # its log is on another machine
+                    check_errors(Path(job["logPath"], "trial.stderr").read_text(errors="replace"))
+
+    def deliver_last_results(self) -> None:
+        """NNI drops what is still queued for the tuner when it stops."""
+        for command, data in list(self._dispatcher.default_command_queue.queue):
+            if command is CommandType.ReportMetricData and data["parameter_id"] is not None:
+                self._dispatcher.handle_report_metric_data(data)
+
+    def _import(self, entries: Any) -> None:
+        entries = entries if isinstance(entries, list) else [entries]
+        self._dispatcher.tuner.import_data(
+            [e | {"value": _load(e.get("value"))} if isinstance(e, dict) else e for e in entries]
+        )
+
+    def _catch_up(self, ledger: "Ledger") -> None:
+        """File what NNI stored while no tuner listened.
+
+        Its own replay pairs results with the wrong parameters, and leaves out failures.
+        """
+        for metric in self._rest.get("metric-data?type=FINAL"):
+            job, ticket = metric["trialJobId"], _ticket(metric["parameterId"])
+            if not ledger.has_counted(job, ticket):
+                parameters = self.customised_parameters(job) if ticket is None else None
+                ledger.report(ticket, job, _load(metric["data"], 2), parameters)
+        statuses = {sent_to(j)["parameter_id"]: j["status"] for j in self._rest.get("trial-jobs")}
+        for ticket, status in statuses.items():
+            if status in ENDED:
+                ledger.end(ticket)
+        ledger.send_again(statuses)
+
+    def _watch(self) -> None:
+        manager = next((p for p in psutil.Process().parents() if p.name() == "node"), None)
+        reported = False
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            if self._dispatcher.worker_exceptions and not reported:
+                # Otherwise the experiment stays RUNNING for ever.
+                error, reported = self._dispatcher.worker_exceptions[0], True
+                self._dispatcher.report_error(f"{type(error).__name__}: {error}")
+            if manager and not _is_alive(manager):
+                # Otherwise it lingers, and its attempts to reconnect crash a resumed manager.
+                os._exit(1)
+
+    def _finish_when_spent(self) -> None:
+        """NNI reaches DONE only by its budget, so lower that to the trials that have run."""
+        while True:
+            time.sleep(_POLL_SECONDS)
+            if not self._refused:
+                continue
+            with contextlib.suppress(OSError):  # the manager is stopping
+                if self._rest.get("check-status")["status"] != "TUNER_NO_MORE_TRIAL":
+                    continue
+                jobs = self._rest.get("trial-jobs")
+                unsubmitted = self._sent - {sent_to(job)["parameter_id"] for job in jobs}
+                running = any(job["status"] in ("WAITING", "RUNNING") for job in jobs)
+                if self._refused and not unsubmitted and not running:
+                    _log.info("The search ends. %s", self._refusal)
+                    self._rest.set_budget(len(jobs))
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False

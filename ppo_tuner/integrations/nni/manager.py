@@ -1,0 +1,209 @@
+"""Starts NNI's manager, and ends it together with everything that it started."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import psutil
+from nni.experiment import Experiment, RunMode, launcher
+from nni.runtime.log import silence_stdout
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.config import Job
+from ppo_tuner.integrations.nni.processes import kill_processes, marks
+from ppo_tuner.integrations.nni.rest import Rest
+
+MANAGER_ERRORS = "nnictl_stderr.log"
+_FIRST_PORT = 8080
+_SET_UP_SECONDS = 300
+_STOP_SECONDS = 30
+_NOTICE_SECONDS = 6  # the slowest training service looks at its budget every 5
+_PORT_TRIES = 5
+
+
+class StartError(Exception):
+    """The manager did not come up. Its logs may hold the cause."""
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except (OSError, OverflowError):
+            return False
+    return True
+
+
+def choose_port(wanted: int | None, job: Job) -> int:
+    needed = 1 if job.local else 2  # other training services want the next one too
+    for port in [wanted] if wanted else range(_FIRST_PORT, _FIRST_PORT + 100):
+        if all(map(_is_free, range(port, port + needed))):
+            return port
+    also = "" if job.local else " or the next"
+    raise InputError(f"Port {wanted or _FIRST_PORT}{also} is in use. Choose another with --port.")
+
+
+def preload_option() -> str:
+    """The entry of NODE_OPTIONS that mends NNI's server, and keeps it on 127.0.0.1."""
+    script = Path(__file__).with_name("preload.js").as_posix().replace('"', r"\"")
+    return f'--require="{script}"'
+
+
+def _extended(name: str, first: str, separator: str) -> str:
+    return separator.join(filter(None, [first, os.environ.get(name)]))
+
+
+def trial_path() -> str:
+    """Trials take `python` from PATH, where this environment may not be."""
+    return _extended("PATH", str(Path(sys.executable).parent), os.pathsep)
+
+
+class Manager:
+    def __init__(
+        self, job: Job, port: int | None, public: bool, resumes: Path | None = None
+    ) -> None:
+        """`port` is None for the first free one. `resumes` is a stopped experiment's folder."""
+        silence_stdout()
+        self.job, self._wanted_port, self._resumes = job, port, resumes
+        self.public = public or job.workers_are_elsewhere
+        self._experiment = Experiment(job.config, resumes and resumes.name)
+        self._experiment._action = "resume" if resumes else "create"
+        self._process: subprocess.Popen[bytes] | None = None
+        self.folder = Path(
+            job.config.canonical_copy().experiment_working_directory, self._experiment.id
+        )
+        self._log_sizes = {log.name: log.stat().st_size for log in self.folder.glob("log/*")}
+
+    def log(self, name: str) -> list[str]:
+        """A log's lines since this start."""
+        try:
+            with (self.folder / "log" / name).open("rb") as file:
+                file.seek(self._log_sizes.get(name, 0))
+                return file.read().decode(errors="replace").splitlines()
+        except OSError:
+            return []
+
+    def noted(self, event: str) -> str | None:
+        """The detail of an event, if preload.js has told of it."""
+        start = f"ppo-tuner: {event}: "
+        lines = (line for line in self.log(MANAGER_ERRORS) if line.startswith(start))
+        return next((line.removeprefix(start) for line in lines), None)
+
+    def was_stopped(self) -> bool:
+        """Whether someone has asked NNI to stop, as `nnictl stop` does."""
+        return self.noted("stopping") in ("REST request", "SIGTERM", "SIGINT")
+
+    def exit_status(self) -> int | None:
+        """None while the manager runs."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(1) if self._process else None
+        return None
+
+    def tuner_is_alive(self) -> bool:
+        assert self._process is not None
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(self._process.pid).children():
+                with contextlib.suppress(psutil.Error):
+                    if "--exp_params" in child.cmdline():
+                        return True
+        return False
+
+    @contextlib.contextmanager
+    def running(self, variables: dict[str, str]) -> Iterator[None]:
+        """Trials get `variables` in their environment."""
+        try:
+            self._start(self._environment() | variables)
+            yield
+        finally:
+            self._stop()
+
+    def _environment(self) -> dict[str, str]:
+        exempt = os.getenv("no_proxy") or os.getenv("NO_PROXY")
+        return {
+            "PATH": trial_path(),
+            # A proxy would divert NNI's calls to its own manager.
+            "no_proxy": ",".join(filter(None, ["localhost,127.0.0.1", exempt])),
+            "NODE_OPTIONS": _extended("NODE_OPTIONS", preload_option(), " "),
+            "PPO_TUNER_PUBLIC": "1" if self.public else "",
+            **marks(self.folder),
+        }
+
+    def _start(self, variables: dict[str, str]) -> None:
+        start_server = launcher._start_rest_server
+
+        def start_and_keep(*arguments: Any) -> Any:
+            self._process = start_server(*arguments)
+            return self._process
+
+        with (
+            mock.patch.dict(os.environ, variables),
+            mock.patch.object(launcher, "_start_rest_server", start_and_keep),
+            mock.patch.object(launcher, "_check_rest_server", self._wait_for_server),
+            mock.patch.object(launcher.rest, "timeout", _SET_UP_SECONDS),
+        ):
+            try:
+                self._start_on_a_free_port()
+                if self._resumes:
+                    self._set_budgets()
+            except (OSError, RuntimeError) as error:
+                raise StartError(f"NNI did not start: {error}.") from None
+
+    def _start_on_a_free_port(self) -> None:
+        for tries_left in reversed(range(_PORT_TRIES)):
+            port = choose_port(self._wanted_port, self.job)
+            self.rest = Rest(f"http://127.0.0.1:{port}")
+            try:
+                self._experiment.start(port, run_mode=RunMode.Detach)
+                return
+            except RuntimeError:
+                self._process = None
+                if _is_free(port) or not tries_left:  # else another search has just taken it
+                    raise
+                self._experiment._stop_logging()
+
+    def _wait_for_server(self, port: int, **_: Any) -> None:
+        """NNI would wait 3 seconds, and take any server on the port for its own."""
+        assert self._process is not None
+        while self._process.poll() is None:
+            with contextlib.suppress(psutil.Error, OSError):
+                sockets = psutil.Process(self._process.pid).net_connections()
+                if any(each.status == "LISTEN" and each.laddr.port == port for each in sockets):
+                    self.rest.get("check-status")
+                    return
+            time.sleep(0.1)
+        raise RuntimeError("its manager exited")
+
+    def _set_budgets(self) -> None:
+        """A resumed manager keeps its stored config, and may be DONE until it sees a change."""
+        config, stored = self.job.config, self.rest.config()
+        trials, duration = config.max_trial_number, config.max_experiment_duration
+        if (trials, duration) == (
+            stored.get("maxTrialNumber"),
+            stored.get("maxExperimentDuration"),
+        ):
+            return
+        if trials:
+            self.rest.set_budget(trials)
+        if duration:
+            self.rest.set_duration(duration)
+        deadline = time.monotonic() + _NOTICE_SECONDS
+        while self.rest.get("check-status")["status"] == "DONE" and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+    def _stop(self) -> None:
+        try:
+            if self._process and self._process.poll() is None and self._experiment._proc:
+                # The manager's own way out stores the experiment, for `nnictl view`.
+                with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                    self.rest.stop(_STOP_SECONDS)
+                    self._process.wait(_STOP_SECONDS)
+        finally:
+            kill_processes(self.folder)  # it leaves the children of trials running

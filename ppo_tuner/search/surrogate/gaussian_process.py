@@ -1,0 +1,140 @@
+"""Gaussian-process regression with a Matérn-5/2 kernel and one length scale an axis."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, lapack
+from scipy.optimize import minimize
+
+from ppo_tuner.search.surrogate.features import Features
+
+# The median of each log-normal prior, and the standard deviation of its logarithm.
+_SIGNAL, _SIGNAL_SPREAD = 1.0, 1.0
+_NOISE, _NOISE_SPREAD = 0.02, 2.0
+_RELEVANCE_SPREAD = 0.8
+_FIT_STEPS = 8
+_PENDING_NOISE = 0.01  # of the real noise; with all of it, proposals bunch on noisy metrics
+_LEAST_NOISE = 1e-8
+_ROOT_5 = math.sqrt(5)
+
+
+def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The correlations [a, b], and their slopes by the squared distance."""
+    squared = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
+    distance = _ROOT_5 * np.sqrt(np.maximum(squared, 0))
+    decay = np.exp(-distance)
+    near = (1 + distance) * decay
+    return near + distance * distance / 3 * decay, -5 / 6 * near
+
+
+class Kernel:
+    """The hyperparameters, as logarithms: each axis's relevance, then signal and noise."""
+
+    def __init__(self, features: Features) -> None:
+        self._owners = features.owners
+        self._prior_mean = np.log([*features.relevance, _SIGNAL, _NOISE])
+        self._prior_spread = np.array(
+            [_RELEVANCE_SPREAD] * len(features.relevance) + [_SIGNAL_SPREAD, _NOISE_SPREAD]
+        )
+        self._logs = self._prior_mean
+
+    def unpack(self, logs: np.ndarray | None = None) -> tuple[np.ndarray, float, float]:
+        """The factor of each feature, and the variances of signal and noise."""
+        values = np.exp(self._logs if logs is None else logs)
+        return np.sqrt(values[self._owners]), values[-2], values[-1] + _LEAST_NOISE
+
+    def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
+        """Take a few steps toward the posterior's mode, from where the last fit ended."""
+        reach = 7 * self._prior_spread
+        self._logs = minimize(
+            self.loss,
+            self._logs,
+            (inputs, targets),
+            method="L-BFGS-B",
+            jac=True,
+            bounds=np.stack([self._prior_mean - reach, self._prior_mean + reach], 1),
+            options={"maxiter": _FIT_STEPS, "maxfun": 2 * _FIT_STEPS},
+        ).x
+
+    def loss(
+        self, logs: np.ndarray, inputs: np.ndarray, targets: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """The negative log posterior, and its gradient."""
+        factors, signal, noise = self.unpack(logs)
+        scaled = inputs * factors
+        correlation, slope = _matern(scaled, scaled)
+        lower = _factorise(signal * correlation, np.full(len(inputs), noise))
+        root = lapack.dtrtri(lower, lower=True)[0]
+        inverse = root.T @ root
+        residuals = targets - inverse.sum(0) @ targets / inverse.sum()
+        alpha = inverse @ residuals
+        deviation = (logs - self._prior_mean) / self._prior_spread
+        loss = (residuals @ alpha + deviation @ deviation) / 2 + np.log(lower.diagonal()).sum()
+
+        by_covariance = (inverse - np.outer(alpha, alpha)) / 2
+        by_distance = by_covariance * slope * signal
+        by_feature = 2 * (by_distance.sum(1) @ scaled**2 - (by_distance @ scaled * scaled).sum(0))
+        gradient = np.append(
+            np.bincount(self._owners, by_feature, len(logs) - 2),
+            [
+                (by_covariance * correlation).sum() * signal,
+                by_covariance.trace() * (noise - _LEAST_NOISE),
+            ],
+        )
+        return float(loss), gradient + deviation / self._prior_spread
+
+
+def _factorise(covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    try:
+        return np.asarray(cholesky(covariance + np.diag(noise), lower=True, check_finite=False))
+    except np.linalg.LinAlgError:  # points closer together than rounding allows
+        return _factorise(covariance, noise * 100)
+
+
+class Prediction(NamedTuple):
+    mean: np.ndarray
+    spread: np.ndarray
+
+
+class Posterior:
+    def __init__(
+        self, kernel: Kernel, inputs: np.ndarray, targets: np.ndarray, pending: np.ndarray
+    ) -> None:
+        """`pending` inputs have no target yet. They lower the spread and leave the mean."""
+        self._factors, self._signal, noise = kernel.unpack()
+        self._inputs = np.vstack([inputs, pending]) * self._factors
+        covariance = self._signal * _matern(self._inputs, self._inputs)[0]
+        noises = np.full(len(covariance), noise)
+        known = len(inputs)
+        noises[known:] = max(noise * _PENDING_NOISE, _LEAST_NOISE)
+        lower = _factorise(covariance, noises)
+        self._root = lapack.dtrtri(lower, lower=True)[0]
+
+        sides = np.stack([targets, np.ones(known)], 1)
+        of_targets, of_ones = cho_solve((lower[:known, :known], True), sides, check_finite=False).T
+        # The generalised mean, which a crowd of points in one good place does not pull up.
+        self._level = of_targets.sum() / of_ones.sum()
+        self._alpha = np.append(of_targets - self._level * of_ones, np.zeros(len(pending)))
+
+    def predict(self, inputs: np.ndarray) -> Prediction:
+        covariance = self._signal * _matern(inputs * self._factors, self._inputs)[0]
+        return self._from_covariance(covariance, covariance @ self._root.T)
+
+    def predict_with_slopes(self, inputs: np.ndarray) -> tuple[Prediction, Prediction]:
+        """Also the gradients [input, feature] of mean and spread."""
+        scaled = inputs * self._factors
+        correlation, slope = _matern(scaled, self._inputs)
+        whitened = self._signal * correlation @ self._root.T
+        found = self._from_covariance(self._signal * correlation, whitened)
+
+        def gradient(by_covariance: np.ndarray) -> np.ndarray:
+            pull = 2 * self._signal * by_covariance * slope
+            return np.asarray((pull.sum(1)[:, None] * scaled - pull @ self._inputs) * self._factors)
+
+        by_spread = -(whitened @ self._root) / found.spread[:, None]
+        return found, Prediction(gradient(self._alpha), gradient(by_spread))
+
+    def _from_covariance(self, covariance: np.ndarray, whitened: np.ndarray) -> Prediction:
+        variance = np.maximum(self._signal - (whitened * whitened).sum(1), 1e-12)
+        return Prediction(self._level + covariance @ self._alpha, np.sqrt(variance))

@@ -1,0 +1,83 @@
+"""YAML 1.2, within limits, and with no type that JSON lacks.
+
+A value that only looks like a number, a date or a time stays text, as it was typed.
+"""
+
+import re
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from ppo_tuner.storage.limits import check_size, without_repeats
+
+BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_TAG = "tag:yaml.org,2002:"
+_KINDS = "null", "bool", "int", "float", "str", "seq", "map", "merge"
+_TEXT_KEYS = "_name", "experimentName"
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}(_\d{3})+(\.\d*)?")  # 1_000 is a number, and 3_3 a name
+_MISSED_FLOAT = re.compile(r"[-+]?\.\d+[eE]\d+")  # by ruamel.yaml, against the standard
+
+
+def _kind(node: Node) -> str:
+    return str(node.tag).removeprefix(_TAG)
+
+
+def _is_plain_text(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and node.style is None and _kind(node) == "str"
+
+
+def _is_word(node: Node) -> bool:
+    return _is_plain_text(node) and node.value.lower() in BOOLEAN_WORDS
+
+
+def _children(node: Node) -> list[Node]:
+    if isinstance(node, MappingNode):
+        return [each for pair in node.value for each in pair]
+    return list(node.value) if isinstance(node, SequenceNode) else []
+
+
+def _booleans(node: Node) -> list[Node]:
+    """Yes, no, on and off are booleans as a key's value, and in a list of nothing else."""
+    if isinstance(node, MappingNode):
+        return [each for key, each in node.value if _is_word(each) and key.value not in _TEXT_KEYS]
+    others = [each for each in _children(node) if not _is_word(each)]
+    is_switch = all(_kind(each) in ("bool", "null") for each in others)
+    return list(filter(_is_word, _children(node))) if is_switch else []
+
+
+def _settle_types(node: Node, plain_text: bool) -> None:
+    kind, line = _kind(node), node.start_mark.line + 1
+    is_name = (
+        kind in ("int", "float") and "_" in node.value and not _THOUSANDS.fullmatch(node.value)
+    )
+    if is_name or kind in ("timestamp", "value"):
+        node.tag = f"{_TAG}str"
+    elif kind not in _KINDS:
+        raise ValueError(f"line {line} has the tag {kind}. Give text, numbers, lists or keys")
+    elif _is_plain_text(node) and _MISSED_FLOAT.fullmatch(node.value):
+        node.tag = f"{_TAG}float"
+    if _is_plain_text(node) and not plain_text:
+        raise ValueError(f"line {line} has text without quotes")
+    if isinstance(node, MappingNode):
+        if not all(isinstance(key, ScalarNode) for key, _ in node.value):
+            raise ValueError(f"a key in line {line} is no name. Put it in quotes")
+        without_repeats([(key.value, None) for key, _ in node.value])
+    for child in _children(node):
+        _settle_types(child, plain_text)
+    for child in _booleans(node):
+        child.tag = f"{_TAG}bool"
+
+
+def load_yaml(content: bytes, *, plain_text: bool) -> Any:
+    """Raises ValueError, also for text without quotes unless `plain_text` allows that."""
+    reader = YAML(typ="safe", pure=True)
+    try:
+        if (root := reader.compose(content)) is None:
+            return None
+        check_size(root, _children)  # before merge keys copy anything
+        _settle_types(root, plain_text)
+        return reader.constructor.construct_document(root)
+    except YAMLError as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,1 @@
+"""A study: its trials, its settings, and the journal that stores them."""

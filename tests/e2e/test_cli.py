@@ -1,0 +1,93 @@
+"""The commands that need no experiment."""
+
+import json
+
+import pytest
+from paths import ROOT
+
+from ppo_tuner.cli.common import show_side_by_side
+from ppo_tuner.dialogue.evaluation import METRICS
+from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.settings import Settings
+
+
+def test_init_writes_the_job_and_overwrites_nothing(shell):
+    shell.run("ppo-tuner", "init")
+    for name in "config.yml", "search_spaces/joint.json", "search_spaces/architecture.json":
+        assert (shell.folder / name).read_bytes() == (ROOT / name).read_bytes()
+    assert "there already" in shell.run("ppo-tuner", "init").stdout
+    (shell.folder / "config.yml").write_text("mine")
+    assert "config.yml exists and differs" in shell.run("ppo-tuner", "init", ok=False).stderr
+    assert (shell.folder / "config.yml").read_text() == "mine"
+
+
+def test_evaluate_repeats_what_train_printed(shell):
+    (shell.folder / "p.yml").write_text("learning_rate: 5e-3\r\nhidden_size: 32\r\n", "utf-8-sig")
+    options = "--params", "p.yml", "--turns", 30_000, "--seed", 3, "--out", "m", "--json"
+    done = shell.run("ppo-tuner", "train", *options)
+    assert "the built-in town" in done.stderr
+    trained = json.loads(done.stdout)
+    assert trained["turns_trained"] == 30_000
+    model = load_model(shell.folder / "m")
+    assert (model.seed, model.policy.settings) == (3, Settings(learning_rate=5e-3, hidden_size=32))
+
+    scored = json.loads(shell.run("ppo-tuner", "evaluate", "m", "--json").stdout)
+    assert (scored["dialogues"], scored["split"]) == (1000, "test")
+    for name in METRICS:
+        low, high = scored["intervals"][name]
+        assert low <= scored[name] == trained[name] <= high
+    assert scored["by_group"]["hotel"]["dialogues"] > 300
+    noisy = shell.run("ppo-tuner", "evaluate", "m", "--mishear-rate", 0.5, "--json")
+    assert json.loads(noisy.stdout)["turns"] != scored["turns"]
+    table = shell.run("ppo-tuner", "evaluate", "m", "--dialogues", 1, "--split", "dev").stdout
+    assert "1 dialogues on the dev goals of the built-in town" in table
+
+
+def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, multiwoz_path):
+    shell.variables["PPO_TUNER_DATA"] = str(multiwoz_path)
+    done = shell.run("ppo-tuner", "evaluate", ROOT / "tests/fixtures/model-format-1", "--json")
+    assert json.loads(done.stdout)["data"] == "MultiWOZ"
+    assert "trained on the built-in town" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["train", "--params", "none.json"], "Cannot read none.json"),
+        (["train", "--params", "list.json"], "must hold a dictionary"),
+        (["train", "--data", "nowhere"], "no data at nowhere"),
+        (["train", "--out", "list.json"], "Cannot make the folder list.json"),
+        (["train", "--algo", "clone"], "Cloning needs human dialogues"),
+        (["train", "--algo", "clone", "--turns", "5"], "takes no --turns"),
+        (["evaluate", "scripted", "--split", "valid"], "train, dev, test"),
+        (["data", "check", "."], "lacks both MultiWOZ's"),
+        (["data", "check", "nowhere"], "no data at nowhere"),
+        (["evaluate", "nothing"], "no model at nothing"),
+    ],
+)
+def test_bad_input_ends_with_its_cause(shell, arguments, words):
+    (shell.folder / "list.json").write_text("[1]")
+    assert words in shell.run("ppo-tuner", *arguments, ok=False).stderr
+    assert not (shell.folder / "runs").exists()
+
+
+@pytest.mark.parametrize("metric", [None, "success"])
+def test_the_trial_by_hand_trains_with_the_defaults(shell, metric):
+    options = ["--turns", 51_200] + (["--metric", metric] if metric else [])
+    done = shell.run("python", "-m", "ppo_tuner.trials.dialogue", *options)
+    *earlier, last = map(json.loads, done.stdout.splitlines())
+    assert [report["final"] for report in (*earlier, last)] == [False] * 10 + [True]
+    assert last["clean_success"] < last["success"]
+    assert last["default"] == last[metric or "clean_success"]
+    assert set(METRICS) < set(last)
+    assert load_model(shell.folder / "runs" / "model").policy.settings == Settings()
+
+
+def test_large_returns_stand_side_by_side_on_one_line(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    summary = {"episodes": 100, "split": "test", "data": "Pendulum-v1"}
+    summary |= {"random_return": -1234.052, "return": 0.7104}
+    summary["intervals"] = {"random_return": [-1285.865, -1182.238], "return": [0.6211, 0.799]}
+    show_side_by_side({"winner": summary, "default settings": summary})
+    *_, large, small = capsys.readouterr().out.splitlines()
+    assert large.count("-1234 (-1286 to -1182)") == small.count("0.710 (0.621 to 0.799)") == 2

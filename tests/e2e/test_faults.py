@@ -1,0 +1,167 @@
+"""What goes wrong during a search, under plain nnictl. The journal must stay right."""
+
+import json
+import os
+
+import psutil
+import pytest
+from commands import LIGHT, OURS, wait_for
+from searching import SMALL, choice, entry
+
+from ppo_tuner.integrations.nni.payloads import decode
+from ppo_tuner.integrations.nni.rest import ENDED, call, sent_to
+
+
+def status(rest):
+    return rest.get("check-status")["status"]
+
+
+def finish(rest, wanted="DONE"):
+    wait_for(lambda: status(rest) in ("DONE", "ERROR"), 120)
+    assert status(rest) == wanted
+
+
+def test_a_small_space_is_run_once_and_ends_in_done_with_every_record_right(shell):
+    trial = "p = nni.get_next_parameter(); nni.report_final_result(10 * p['a'] + p['b'])"
+    shell.write_config(LIGHT + trial, searchSpace=SMALL, trialConcurrency=4, maxTrialNumber=20)
+    rest = shell.create()
+    finish(rest)
+    exported = [(e["parameter"], decode(e["value"])) for e in rest.get("export-data")]
+    assert len(rest.get("trial-jobs")) == 10
+    for found in exported, wait_for(lambda: len(r := shell.results()) == 10 and r):
+        assert sorted(value for _, value in found) == [0, 1, 2, 3, 4, 10, 11, 12, 13, 14]
+        assert all(value == 10 * p["a"] + p["b"] for p, value in found)
+
+
+MISHAPS = """
+import sys, time
+fate = nni.get_next_parameter()["fate"]
+if fate == "slow":
+    time.sleep(600)
+if fate != "silent":
+    odd = {"nan": float("nan"), "infinite": -float("inf"), "null": None, "text": "oops"}
+    nni.report_final_result(odd.get(fate, 5))
+if fate == "twice":
+    nni.report_final_result(-5)
+sys.exit(fate == "crash")
+"""
+
+
+def test_each_mishap_counts_once_and_never_looks_good(shell):
+    fates = ["silent", "twice", "crash", "nan", "infinite", "null", "text", "slow"]
+    shell.write_config(
+        LIGHT + MISHAPS,
+        searchSpace={"fate": choice(*fates)},
+        maxTrialNumber=8,
+        trialConcurrency=4,
+        maxTrialDuration="6s",
+    )
+    finish(shell.create())
+    wait_for(lambda: sum(event["event"] == "ended" for event in shell.journal()) >= 2)
+    found = {p["fate"]: value for p, value in shell.results()}
+    assert found == {"crash": 5, "twice": 5} | dict.fromkeys(["nan", "infinite", "null", "text"])
+    assert len(shell.results()) == 6
+
+
+def test_an_assessor_stops_a_trial_and_the_search_goes_on(shell):
+    trial = (
+        "import time\nx = nni.get_next_parameter()['x']\nnni.report_intermediate_result(x)\n"
+        "time.sleep(600 * (x == 1))\nnni.report_final_result(x)"
+    )
+    arguments = {"optimize_mode": "maximize", "try_first": [{"x": 2}, {"x": 1}]}
+    shell.write_config(
+        LIGHT + trial,
+        trialConcurrency=1,
+        maxTrialNumber=3,
+        tuner=OURS | {"classArgs": arguments},
+        assessor={"name": "Medianstop", "classArgs": {"optimize_mode": "maximize"}},
+    )
+    finish(shell.create())
+    wait_for(lambda: shell.results() == [({"x": 2}, 2), ({"x": 3}, 3)], 10)
+    assert {"event": "ended", "trial": 1} in shell.journal()
+
+
+WAITING = """
+import os, time
+x = nni.get_next_parameter()["x"]
+while not os.path.exists("go"):
+    time.sleep(0.1)
+nni.report_final_result(x)
+"""
+
+
+def test_updates_imports_and_customised_trials_while_trials_run(shell):
+    shell.write_config(LIGHT + WAITING, searchSpace={"x": choice(1, 2)}, maxTrialNumber=6)
+    rest = shell.create()
+    wait_for(lambda: len(rest.get("trial-jobs")) == 2)
+    shell.run("nnictl", "update", "concurrency", "--value", 3)  # which the space cannot fill
+    wait_for(lambda: status(rest) == "TUNER_NO_MORE_TRIAL")
+    (shell.folder / "space.json").write_text(json.dumps({"x": choice(2, 3, 4, 5)}))
+    shell.run("nnictl", "update", "searchspace", "--filename", "space.json")
+    wait_for(lambda: len(rest.get("trial-jobs")) == 3)
+    third = sent_to(rest.get("trial-jobs")[2])["parameters"]["x"]
+    known = min({3, 4, 5} - {third})
+    entries = [{"parameter": {"x": known}, "value": value} for value in ("oops", str(known))]
+    call("POST", f"{rest.url}/api/v1/nni/experiment/import-data", entries)
+    call("POST", f"{rest.url}/api/v1/nni/trial-jobs", {"x": 99})
+    (shell.folder / "go").touch()
+    finish(rest)
+    wait_for(lambda: len(shell.results()) == 6, 10)
+    assert sorted(shell.results(), key=lambda r: r[1]) == [
+        ({"x": x}, x) for x in (1, 2, 3, 4, 5, 99)
+    ]
+
+
+def test_a_bad_update_ends_visibly_and_a_resume_goes_on(shell):
+    shell.write_config(LIGHT + WAITING, maxTrialNumber=3)
+    rest = shell.create()
+    wait_for(lambda: len(rest.get("trial-jobs")) == 2)
+    (shell.folder / "space.json").write_text(json.dumps({"rate": entry("loguniform", -3, 1)}))
+    shell.run("nnictl", "update", "searchspace", "--filename", "space.json")
+    finish(rest, "ERROR")
+    wait_for(lambda: "Search space key 'rate'" in shell.manager_log(), 10)
+    name = rest.get("experiment")["id"]
+    shell.run("nnictl", "stop")
+    (shell.folder / "go").touch()
+    finish(shell.nnictl_server("resume", name))
+    wait_for(lambda: sorted(value for _, value in shell.results()) == [1, 2, 3], 10)
+
+
+@pytest.mark.parametrize("command", ["python -m ppo_tuner.trials.dialogue", "env python trial.py"])
+def test_the_wrong_python_is_named_and_the_experiment_is_not_done(shell, command):
+    other = shell.folder / "other"
+    other.mkdir()
+    (other / "python").write_text(f'#!/bin/sh\nexec {psutil.Process().exe()} -I -S "$@"\n')
+    (other / "python").chmod(0o755)
+    shell.write_config("import nni", trialCommand=command, maxTrialNumber=50)
+    shell.activate()
+    shell.variables["PATH"] = f"{other}{os.pathsep}{os.defpath}"
+    finish(shell.nnictl_server("create", "--config", "config.yml"), "ERROR")
+    wait_for(lambda: "first python on PATH" in shell.manager_log(), 10)
+
+
+def test_a_plain_trials_results_stay_right_after_a_shifted_queue_and_a_killed_manager(shell):
+    trial = (
+        "import os, time\nassert os.path.exists('second') or open('second', 'w').close()\n"
+        "import nni\nx = nni.get_next_parameter()['x']\n"
+        "while os.path.exists('hold'): time.sleep(0.1)\n"
+        "nni.report_final_result(x)\nopen('hold' if not os.path.exists('go') else 'go', 'w')"
+    )
+    space = {"x": entry("randint", 0, 10**6)}
+    shell.write_config(trial, searchSpace=space, trialConcurrency=1, maxTrialNumber=5)
+    rest = shell.create()
+    wait_for(lambda: [job["status"] for job in rest.get("trial-jobs")][2:] == ["RUNNING"])
+    (misfiled,) = rest.get("export-data")
+    assert decode(misfiled["value"]) != misfiled["parameter"]["x"]  # NNI's own record is wrong
+    name = rest.get("experiment")["id"]
+    victims = [p for p in shell.processes() if p.name() == "node" or "trial.py" in p.cmdline()]
+    for process in victims:
+        process.kill()
+    psutil.wait_procs(victims, 30)  # nnictl takes a manager that is not yet reaped for running
+    (shell.folder / "hold").rename(shell.folder / "go")
+    rest = shell.nnictl_server("resume", name)
+    finish(rest)
+    assert all(job["status"] in ENDED for job in rest.get("trial-jobs"))
+    found = wait_for(lambda: len(r := shell.results()) == 4 and r, 10)
+    assert all(value == p["x"] for p, value in found)
+    assert len({value for _, value in found}) == 4

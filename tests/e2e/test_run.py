@@ -1,0 +1,254 @@
+"""`ppo-tuner run` against the real NNI."""
+
+import json
+import re
+import signal
+import socket
+from unittest import mock
+
+import psutil
+import pytest
+from commands import BIN, LIGHT, best_parameters, free_port, run, scores, table, wait_for
+from paths import ROOT
+
+from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.experiment.finals import Training
+from ppo_tuner.experiment.run import Options, _settle
+from ppo_tuner.experiment.table import as_csv
+from ppo_tuner.experiment.winner import read_winner
+from ppo_tuner.integrations.nni.config import Budget, load_job
+from ppo_tuner.integrations.nni.jobs import Outcome
+from ppo_tuner.integrations.nni.manager import Manager
+
+REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
+
+
+def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
+    shell.run("ppo-tuner", "init")
+    config = shell.folder / "config.yml"
+    config.write_text(config.read_text().replace("400000", "60000"))
+    done = run(shell, "--trials", 3, "--finalists", 2, "--data", multiwoz_path)
+    assert "Portal: http://127.0.0.1:" in done.stderr
+    assert "on the test goals of MultiWOZ" in done.stdout
+    assert len(scores(done)) == 3
+    model = load_model(shell.folder / "out" / "best")
+    assert model.origin.data == "MultiWOZ"
+    assert model.policy.settings == Settings.from_parameters(best_parameters(shell))
+    options = "--data", multiwoz_path, "--split", "dev", "--json"
+    again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
+    own = float(done.stdout.split()[2])
+    fresh = [float(score) for score in re.search(r"it scored (.*)\.", done.stdout)[1].split(",")]
+    assert again["clean_success"] == max(own, *fresh)
+    means = [float(mean) for mean in re.findall(r", then (.*)", done.stderr)]
+    assert (len(means), max(means)) == (2, pytest.approx(sum(fresh) / 2, abs=1e-4))
+    assert "default settings" in done.stdout
+    page = (shell.folder / "out/report.html").read_text()
+    assert "Of the best 2, it did best" in page
+    assert "dev goals of MultiWOZ" in page
+    assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["maximize", "minimize"])
+def test_a_lucky_trial_does_not_win(tmp_path, sign):
+    def outcome(job, score, truth):
+        return Outcome(job, "SUCCEEDED", tmp_path, {"truth": truth}, sign * score, score)
+
+    def train(parameters, offset, name):
+        score = parameters.get("truth", 0.1) + offset / 100
+        return Training(sign * score, tmp_path / f"{name}{offset}")
+
+    dialogues, manager = mock.Mock(trainer=lambda *_: train, test=lambda _: {}), mock.MagicMock()
+    manager.job.config.trial_concurrency, manager.job.maximize = 2, sign > 0
+    ranked = [outcome("lucky", 0.99, 0.5), outcome("good", 0.8, 0.8), outcome("fair", 0.7, 0.7)]
+    result = _settle(ranked, manager, dialogues, Options(tmp_path, Budget(), None, False, 3, print))
+    assert (result.best.job, read_winner(tmp_path).finalists["good"]) == (
+        "good",
+        pytest.approx([sign * 0.81, sign * 0.82]),
+    )
+    assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
+    dialogues.keep_model.assert_called_once_with(tmp_path / "good2", tmp_path / "best")
+
+
+def test_text_stays_text_in_the_table(tmp_path):
+    parameters = {"=a": "=1+1", "n": -1, "b": {"_name": "@x", "k": {"_value": ["é"], "_idx": [0]}}}
+    lines = as_csv([Outcome("j", "SUCCEEDED", tmp_path, parameters, -2.0, {"default": -2})])
+    assert lines.decode("utf-8-sig").splitlines() == [
+        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default",
+        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2',
+    ]
+
+
+def test_the_example_of_a_users_own_trial(shell):
+    shell.variables["http_proxy"] = f"http://127.0.0.1:{free_port()}"  # nothing listens there
+    done = run(shell, ROOT / "examples/own_trial/config.yml", "--trials", 4)
+    assert len(scores(done)) == 4
+    assert float(done.stdout.split()[2]) == pytest.approx(min(scores(done)), rel=1e-3)
+    assert set(best_parameters(shell)) == {"ridge", "basis"}
+    assert not (shell.folder / "out" / "best").exists()
+    assert "a single observation" in done.stdout
+    assert len(table(shell)) == 4
+
+
+def test_a_spent_space_ends_the_run_and_an_early_death_misfiles_nothing(shell):
+    # The first job dies before asking, which shifts NNI's queue for all later ones.
+    die_first = "import os; assert os.environ['NNI_TRIAL_SEQ_ID'] != '0'\n"
+    shell.write_config(die_first + REPORT_X, maxTrialNumber=9, trialConcurrency=1)
+    done = run(shell)
+    assert "has no score: AssertionError" in done.stderr
+    assert len(set(scores(done))) == 2
+    assert best_parameters(shell) == {"x": max(scores(done))}
+
+
+def test_it_follows_another_tuners_own_direction(shell):
+    shell.write_config(REPORT_X, tuner={"name": "TPE"})
+    done = run(shell)
+    assert len(set(scores(done))) == 2
+    assert best_parameters(shell) == {"x": min(scores(done))}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"trialCommand": "true"}, "without calling nni.report_final_result"),
+        ({"trialCommand": "python -c 1/0"}, "ZeroDivisionError"),
+        (
+            {"tuner": {"className": "nowhere.Tuner", "codeDirectory": "."}},
+            "No module named 'nowhere'",
+        ),
+        (
+            {"tuner": {"name": "TPE"}, "searchSpace": {"x": {"_type": "uniform", "_value": [1]}}},
+            "IndexError",
+        ),
+    ],
+    ids=["silent trials", "crashing trials", "no such tuner", "an error in the tuner"],
+)
+def test_a_failed_experiment_ends_with_its_cause(shell, changes, words):
+    shell.write_config("", **changes)
+    assert words in run(shell, ok=False).stderr.partition("\nError: ")[2]
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"searchSpace": {"rate": {"_type": "choise", "_value": [1]}}}, "key 'rate'"),
+        ({"tuner": {"className": "ppo_tuner.PPOTuner", "codeDirectory": "."}}, "optimize_mode"),
+        ({"tuner": {"className": "ppo_tuner.PPOTuner"}}, "className with codeDirectory"),
+        ({"trialConcurency": 1}, "trialconcurency"),
+        ({"trialCommand": "python -m ppo_tuner.trials.dialogue --data gone"}, "no data at"),
+        ({"trialCommand": "python -m ppo_tuner.trials.dialogue"}, "There is no parameter 'x'"),
+        (
+            {
+                "trialCommand": "python -m ppo_tuner.trials.dialogue --algo madpl",
+                "searchSpace": {"epochs": {"_type": "choice", "_value": [1]}},
+            },
+            "data fetch multiwoz",
+        ),
+        ({"tuner": {"name": "PPOTuner"}}, "write `className: ppo_tuner.PPOTuner`"),
+        ({"assessor": {"name": "Median"}}, "no tuner or assessor named 'Median'"),
+        ({"useAnnotation": True, "searchSpace": None}, "Write `useAnnotation: false`"),
+        ({"trainingService": {"platform": "local", "reuseMode": True}}, "`reuseMode: false`"),
+        ({"searchSpace": {"x": {"_type": "choice", "_value": [1e999]}}}, "infinity"),
+        ({"trialCommand": "python2.1 trial.py"}, "python2.1, which is not found"),
+    ],
+)
+def test_a_bad_config_is_refused_before_anything_starts(shell, changes, words):
+    shell.write_config("", **changes)
+    assert words.lower() in run(shell, ok=False).stderr.lower()
+    assert not (shell.folder / "out").exists()
+
+
+def test_a_busy_port_is_refused(shell):
+    shell.write_config("")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        done = shell.run("ppo-tuner", "run", "--port", server.getsockname()[1], ok=False)
+    assert "is in use" in done.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_it_listens_on_loopback_and_an_interrupt_stops_everything(shell, stop):
+    shell.write_config(
+        "import pathlib, subprocess, time\n"
+        "subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
+        "pathlib.Path('started').touch(); time.sleep(600)"
+    )
+    process = shell.start("ppo-tuner", "run", "--port", free_port())
+    wait_for((shell.folder / "started").exists)
+    ours = {found.pid for found in shell.processes()}
+    listening = [c for c in psutil.net_connections() if c.pid in ours and c.status == "LISTEN"]
+    assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+    process.send_signal(stop)
+    assert "Stopped." in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert shell.processes() == []
+
+
+COUNTING = """
+import os, time
+x = nni.get_next_parameter()["x"]
+with open("started", "a") as file:
+    file.write(".")
+while os.path.getsize("started") > 3 and not os.path.exists("go"):
+    time.sleep(0.1)
+nni.report_final_result(x)
+"""
+
+
+@pytest.mark.parametrize("victim", ["run", "--exp_params", "nni_node/main.js"])
+def test_resume_goes_on_after_a_kill_with_each_result_once(shell, victim):
+    space = {"x": {"_type": "randint", "_value": [0, 999]}}
+    shell.write_config(LIGHT + COUNTING, searchSpace=space, maxTrialNumber=6, trialConcurrency=1)
+    process = shell.start("ppo-tuner", "run", "--port", free_port(), "--out", "out")
+    started = shell.folder / "started"
+    wait_for(lambda: started.exists() and started.read_text() == "....")
+    if victim == "run":  # which leaves NNI running
+        assert "is running in out" in shell.run("ppo-tuner", "resume", "out", ok=False).stderr
+        process.kill()
+    else:
+        next(p for p in shell.processes() if victim in " ".join(p.cmdline())).kill()
+        errors = process.communicate(timeout=60)[1]
+        assert (
+            f"{'tuner' if victim == '--exp_params' else 'manager'} was killed by SIGKILL" in errors
+        )
+        assert "ppo-tuner resume out" in errors
+    process.wait()
+    before = shell.results("out/nni")
+    (shell.folder / "go").touch()
+    done = shell.run("ppo-tuner", "resume", "out", "--port", free_port())
+    after = shell.results("out/nni")
+    assert after[:3] == before
+    assert [value for _, value in after] == [p["x"] for p, _ in after] == scores(done)
+    assert len(set(scores(done))) == 6
+    assert best_parameters(shell) == {"x": max(scores(done))}
+    assert shell.processes() == []
+
+
+def test_a_finished_search_can_be_extended_from_a_python_with_spaces_in_its_path(shell):
+    shell.write_config(LIGHT + REPORT_X.partition("; ")[2])
+    (shell.folder / "mön env").symlink_to(BIN.parent)
+    python = shell.folder / "mön env/bin/python", "-m", "ppo_tuner.cli"
+    assert len(scores(shell.run(*python, "run", "--port", free_port(), "--out", "out"))) == 2
+    done = shell.run(*python, "resume", "out", "--port", free_port(), "--trials", 9)
+    assert sorted(scores(done)) == [1, 2, 3]
+    assert "ended after 3 trials. Every configuration of the space" in done.stderr
+
+
+def test_resume_names_a_folder_that_run_did_not_write(shell):
+    assert "holds no run.json" in shell.run("ppo-tuner", "resume", ".", ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("address", "asked", "public"),
+    [
+        (None, False, False),
+        (None, True, True),
+        ("127.0.0.1", False, False),
+        ("192.0.2.1", False, True),
+    ],
+)
+def test_the_portal_is_public_only_if_asked_or_needed(shell, address, asked, public):
+    machine = {"host": "worker", "user": "me", "sshKeyFile": "trial.py"}
+    remote = {"platform": "remote", "machineList": [machine], "nniManagerIp": address}
+    shell.write_config("", **({"trainingService": remote} if address else {}))
+    job = load_job(shell.folder / "config.yml", Budget(), shell.folder)
+    assert Manager(job, 8080, asked).public == public  # nothing is started

@@ -1,0 +1,198 @@
+"""The report, from made-up experiments. Those of real ones are with the tests that run them."""
+
+import json
+import os
+import re
+import shutil
+
+import numpy as np
+import pytest
+from browser import chromium, show
+from paths import ROOT
+from stored_search import SPACE, made_up, store
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.record import Record, write_record
+from ppo_tuner.integrations.nni.database import latest_experiment
+from ppo_tuner.report.columns import read_columns, shares_over_time
+from ppo_tuner.report.importance import analyse
+from ppo_tuner.report.page import write_report
+
+HOSTILE = "</pre><script>document.title='run'</script><img src=x onerror=alert(1)>$\\bad{$ 日本\x07"
+
+
+@pytest.fixture(scope="module")
+def window():
+    with chromium() as opened:
+        yield opened
+
+
+def report(folder, trials, **config):
+    store(folder / "experiment", list(trials), **config)
+    return write_report(str(folder / "experiment"), None, folder / "report.html")
+
+
+def text(window, section):
+    return window.find_element("id", section).text
+
+
+def check_page(window, page):
+    """At both widths nothing overflows, every chart is drawn, and nothing is fetched."""
+    for width in 1280, 360:
+        show(window, page, width)
+        assert window.execute_script("return document.documentElement.scrollWidth") <= width
+        assert window.execute_script("return [...document.images].every(i => i.naturalWidth > 0)")
+        assert window.execute_script("return performance.getEntriesByType('resource')") == []
+        assert window.get_log("browser") == []
+
+
+def test_the_analysis_finds_what_was_planted():
+    parameters, results = zip(*made_up(400), strict=True)
+    scores = np.array([np.nan if isinstance(result, str) else result for result in results])
+    columns = read_columns(parameters, SPACE)
+    (rate, block, *idle), explained = analyse(columns, scores)
+    assert (rate.column.name, block.column.name, block.best) == ("rate", "block", "gated")
+    low, high = map(float, rate.best.split(" to "))
+    assert low < 0.012 and high > 0.008  # noqa: PT018
+    assert explained > 0.6
+    assert sum(each.share for each in idle) < 0.05
+    early, late = shares_over_time(block.column, np.split(np.arange(400), 2))[1]
+    assert early < 0.6 < 0.75 < late
+    assert analyse(columns, np.random.default_rng(0).random(400)).explained < 0.05
+
+
+def test_each_candidate_of_an_input_choice_is_a_column_unless_order_counts():
+    skips, stacks = [[], ["a"], ["a", "b"]], [["a", "b"], ["b", "a"], ["a"]]
+    given = [{"skips": a, "stack": b} for a, b in zip(skips, stacks, strict=True)]
+    found = {c.name: [c.labels[band] for band in c.bands] for c in read_columns(given, {})}
+    assert found == {
+        "skips: a": ["without", "with", "with"],
+        "skips: b": ["without", "without", "with"],
+        "stack": ["a, b", "b, a", "a"],
+    }
+
+
+def test_a_short_search_gives_idle_parameters_little_credit():
+    random, trials = np.random.default_rng(0), [t for t in made_up(600) if t[0]["rate"] < 0.7]
+    credits = []
+    for _ in range(10):
+        parameters, scores = zip(*(trials[n] for n in random.choice(len(trials), 24)), strict=True)
+        effects = analyse(read_columns(parameters, SPACE), np.array(scores)).effects
+        credits.append(sum(each.share for each in effects if "idle" in each.column.name))
+    assert np.mean(credits) < 0.2  # of 17 parameters, 15 are idle
+
+
+def test_a_parameter_gets_no_credit_for_one_that_goes_with_it():
+    random = np.random.default_rng(0)
+    cause = random.integers(2, size=300)
+    companion = np.where(random.random(300) < 0.85, cause, 1 - cause)
+    columns = read_columns(
+        [{"cause": int(a), "companion": int(b)} for a, b in zip(cause, companion, strict=True)], {}
+    )
+    assert analyse(columns, cause + random.normal(0, 0.2, 300)).effects[1].share < 0.02
+
+
+def test_five_thousand_trials_make_a_small_page_that_works_offline(window, tmp_path):
+    trials = list(made_up(5000))
+    page = report(tmp_path, trials)
+    assert page.stat().st_size < 2 << 20
+    check_page(window, page)
+    best = max(range(5000), key=lambda n: -9 if isinstance(trials[n][1], str) else trials[n][1])
+    assert f"Trial {best + 1} (job{best})" in text(window, "winner")
+    assert "single observation" in text(window, "winner")
+    (cause,) = window.find_elements("css selector", "#failures summary")
+    assert cause.text.startswith(f"{sum(isinstance(r, str) for _, r in trials)} MemoryError")
+    assert "and more" not in text(window, "failures")
+    cause.click()
+    assert "and more" in text(window, "failures")
+    assert len(window.find_elements("tag name", "img")) == 4
+
+
+def test_users_text_stays_text(window, tmp_path):
+    options = [HOSTILE, "x" * 500, None, [1, HOSTILE], {"_name": "b", HOSTILE: 1e308}]
+    trials = [({HOSTILE: options[n % 5], "n": n}, -n - n % 5 * 9) for n in range(30)]
+    trials[3] = trials[3][0], HOSTILE
+    check_page(window, report(tmp_path, trials, experimentName=HOSTILE, trialCommand=HOSTILE))
+    assert window.find_elements("css selector", "script, [onerror]") == []
+    assert window.title.startswith("</pre><script>")
+    for section in "winner", "importance", "preferences", "failures":
+        assert "</pre><script>" in text(window, section)
+
+
+@pytest.mark.parametrize(
+    ("trials", "words"),
+    [
+        ([], "No trial has a score yet"),
+        ([({}, None)], "Unfinished"),
+        ([({"a": 1}, "Boom")] * 9, "No trial has a score."),
+        ([({"a": n}, 1.0) for n in range(12)], "must differ"),
+        ([({"a": 1}, 5.0), ({"a": 2}, 0.001), ({"a": 3}, float("nan"))], "Trial 2 ("),
+    ],
+)
+def test_odd_searches_get_a_page_too(tmp_path, trials, words):
+    assert words in report(tmp_path, trials, mode="minimize").read_text()
+
+
+@pytest.fixture
+def finished(tmp_path):
+    """What `run` leaves of a dialogue job, with a stored winner."""
+    command = "python -m ppo_tuner.trials.dialogue --turns 9 --mishear-rate 0.2"
+    store(tmp_path / "my run/nni/id", list(made_up(12)), trialCommand=command)
+    write_record(
+        tmp_path / "my run",
+        Record(tmp_path / "before a move/nni/id", None, tmp_path / "before a move"),
+    )
+    shutil.copytree(ROOT / "tests/fixtures/model-format-1", tmp_path / "my run/best")
+    shutil.copy(ROOT / "tests/fixtures/winner-format-1/winner.json", tmp_path / "my run")
+    return tmp_path / "my run"
+
+
+def test_a_dialogue_job_shows_its_finals_and_how_the_winner_talks(window, finished):
+    check_page(window, write_report(str(finished), None, None))
+    assert "Trial 4 (job3)" in text(window, "winner")
+    assert re.search(r"clean success\s+0.981\s+\(0.971 to 0.988\)\s+0.975", text(window, "winner"))
+    assert f"ppo-tuner chat '{finished}/best'" in text(window, "winner")
+    talk = text(window, "dialogues")
+    for words in (
+        "dev goals of the built-in town",
+        "hospital",
+        "A request went unanswered",
+        "Goodbye",
+    ):
+        assert words in talk
+
+
+def test_without_a_record_of_the_finals_the_kept_parameters_name_the_winner(finished):
+    (finished / "winner.json").unlink()
+    (finished / "best_params.json").write_text(json.dumps(list(made_up(12))[4][0]))
+    assert "Trial 5 (" in write_report(str(finished), None, None).read_text()
+
+
+def test_a_missing_model_or_data_costs_only_its_section(finished):
+    shutil.copy(ROOT / "tests/fixtures/sgd-model-format-1/policy.safetensors", finished / "best")
+    assert "name that data with" in write_report(str(finished), None, None).read_text()
+    shutil.rmtree(finished / "best")
+    assert "There is no model at" in write_report(str(finished), None, None).read_text()
+
+
+def test_by_default_the_latest_search_is_reported(finished, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(InputError, match="no search in"):
+        latest_experiment(tmp_path / "none")
+    (link := tmp_path / "nni-experiments/_latest").parent.mkdir()
+    link.symlink_to(finished / "nni/id")
+    for later, expected in (-9, link), (9, finished):
+        os.utime(finished / "run.json", (0, link.lstat().st_mtime + later))
+        assert latest_experiment(tmp_path) == expected
+
+
+def test_what_cannot_be_read_is_named(finished, monkeypatch, tmp_path):
+    (finished / "winner.json").write_text(json.dumps({"version": 2}))
+    with pytest.raises(InputError, match="Upgrade"):
+        write_report(str(finished), None, None)
+    (finished / "nni/id/db/nni.sqlite").write_bytes(b"cut")
+    with pytest.raises(InputError, match=r"Cannot read .*nni\.sqlite"):
+        write_report(str(finished), None, None)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(InputError, match="no experiment at nothing"):
+        write_report("nothing", None, None)

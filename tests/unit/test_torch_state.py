@@ -1,0 +1,105 @@
+"""How the caller has set up torch and NumPy does not matter, and is left as it was."""
+
+import contextlib
+import functools
+import random
+
+import numpy as np
+import pytest
+import torch
+from paths import ROOT
+from scenes import TextEnvironment
+from searching import choice, entry, inputs, search, started
+
+from ppo_tuner.dialogue import PPO, train
+
+SPACE = {
+    "x": entry("uniform", 0, 1),
+    "y": entry("qnormal", 0, 1, 0.1),
+    "kind": choice("a", "b", "c"),
+    "skips": inputs([1, 2]),
+}
+
+
+@contextlib.contextmanager
+def setting(change, value, usual):
+    change(value)
+    try:
+        yield
+    finally:
+        change(usual)
+
+
+STATES = {
+    "no_grad": torch.no_grad,
+    "inference": torch.inference_mode,
+    "device": lambda: torch.device("meta"),
+    "default device": lambda: setting(torch.set_default_device, "meta", None),
+    "float64": lambda: setting(torch.set_default_dtype, torch.float64, torch.float32),
+    "autocast": lambda: torch.autocast("cpu"),
+    "deterministic": lambda: setting(torch.use_deterministic_algorithms, True, False),
+    "anomaly": lambda: torch.autograd.set_detect_anomaly(True),
+    "errstate": lambda: np.errstate(all="raise"),
+}
+EACH_STATE = pytest.mark.parametrize("state", STATES.values(), ids=STATES)
+
+
+def switches():
+    return (
+        torch.is_grad_enabled(),
+        torch.is_inference_mode_enabled(),
+        torch.empty(0).device,
+        torch.get_default_dtype(),
+        torch.is_autocast_enabled("cpu"),
+        torch.are_deterministic_algorithms_enabled(),
+        torch.is_anomaly_enabled(),
+        torch.get_num_threads(),
+        np.geterr(),
+    )
+
+
+def streams():
+    return random.getstate(), str(np.random.get_state()), torch.get_rng_state().numpy().tobytes()
+
+
+@functools.cache
+def proposals(surrogate, state=contextlib.nullcontext):
+    def score(p):
+        return None if p["kind"] == "c" else 10 ** (300 * p["x"] - 300)
+
+    with state(), setting(torch.set_num_threads, 2, torch.get_num_threads()):
+        before = switches(), streams()
+        arguments = {"constraints": ["x + y < 2"], "try_first": {"kind": "a"}}
+        tuner = started(SPACE, surrogate=surrogate, trials_per_update=4, **arguments)
+        found = search(tuner, score, 12)
+        tuner.update_search_space(SPACE | {"x": entry("uniform", 0, 1.01)})
+        found += search(tuner, score, 2, first=12)
+        assert (switches(), streams()) == before
+    return found
+
+
+@EACH_STATE
+@pytest.mark.parametrize("surrogate", [True, False])
+def test_the_tuner_proposes_the_same(surrogate, state):
+    assert proposals(surrogate, state) == proposals(surrogate)
+
+
+@functools.cache
+def trained(world, state=contextlib.nullcontext):
+    torch.manual_seed(0)
+    environment = TextEnvironment(world)
+    with state():
+        before = switches()
+        policy = PPO(is_train=True)
+        policy.load(ROOT / "tests/fixtures/model-format-1")
+        train.update(environment, policy, 20, 0, 1)
+        acts = policy.predict(environment.reset(0))
+        advantages, _ = policy.est_adv([1.0, 2.0, 0.5], [0.3, 0.1, 0.2], [1, 1, 0])
+        assert switches() == before
+    weights = [*policy.policy.parameters(), *policy.value.parameters()]
+    return acts, advantages.tolist(), [each.sum().item() for each in weights]
+
+
+@EACH_STATE
+def test_the_dialogue_policy_learns_and_answers_the_same(town, state):
+    assert trained(town, state) == trained(town)
