@@ -22,7 +22,7 @@ create table MetricData (timestamp, trialJobId, parameterId, type, data);
 SPACE = {"rate": {"_type": "loguniform", "_value": [1e-5, 1]}}  # all that a report reads of one
 REPORT = """
 import pathlib, sys
-from ppo_tuner.report.page import write_report
+from ppo_tuner.experiment.reporting import write_report
 print(write_report(sys.argv[1], None, pathlib.Path(sys.argv[1], "report.html")).stat().st_size)
 """
 

@@ -1,8 +1,10 @@
 """The tuners, behind one interface: `ask(number)`, then `tell(number, value)`."""
 
 import logging
+import pkgutil
 import random as python_random
 import warnings
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -28,16 +30,16 @@ class Random:
 
 class Nni:
     def __init__(self, tuner, space):
-        self.tuner, self._sent = tuner, {}
+        self._tuner, self._sent = tuner, {}
         tuner.update_search_space(space)
 
     def ask(self, number):
-        self._sent[number] = self.tuner.generate_parameters(number)
+        self._sent[number] = self._tuner.generate_parameters(number)
         return self._sent[number]
 
     def tell(self, number, value):
-        self.tuner.receive_trial_result(number, self._sent[number], value)
-        self.tuner.trial_end(number, True)
+        self._tuner.receive_trial_result(number, self._sent[number], value)
+        self._tuner.trial_end(number, True)
 
 
 class NniByIndex(Nni):
@@ -119,32 +121,33 @@ def _nni_evolution(space, seed):
         return Nni(EvolutionTuner("minimize", population_size=10), space)
 
 
-def _ours(space, seed, **arguments):
-    from ppo_tuner import PPOTuner
+class Ours:
+    """A study, with the strategy that `module:name` gives."""
 
-    return Nni(PPOTuner("minimize", seed=seed, **arguments), space)
+    def __init__(self, strategy, space, seed):
+        from ppo_tuner.study.settings import StudySettings
+        from ppo_tuner.study.study import Study
 
+        settings = StudySettings(direction="minimize", seed=seed)
+        self.study = Study(space, settings, pkgutil.resolve_name(strategy))
 
-def _ablation(name):
-    def make(space, seed):
-        from tuning import ablations
+    def ask(self, number):
+        return self.study.ask().params
 
-        with ablations.replacing_the_search(getattr(ablations, name)):
-            return _ours(space, seed)
-
-    return make
+    def tell(self, number, value):
+        self.study.tell(self.study.trials[number], value)
 
 
 OURS = "PPOTuner"
 CONTENDERS = {
-    OURS: _ours,
+    OURS: partial(Ours, "ppo_tuner.search.surrogate_ppo:SurrogatePPO"),
     "Random search": Random,
     "NNI TPE": _nni_tpe,
     "NNI evolution": _nni_evolution,
     "Optuna TPE": lambda space, seed: Optuna(space, "TPESampler", seed=seed),
     "Optuna TPE, grouped": lambda s, seed: Optuna(s, "TPESampler", seed=seed, group=True),
     "Optuna GP": lambda space, seed: Optuna(space, "GPSampler", seed=seed),
-    "Plain PPO": lambda space, seed: _ours(space, seed, surrogate=False),
-    "Untrained policy": _ablation("Untrained"),
-    "Mutation": _ablation("Mutation"),
+    "Plain PPO": partial(Ours, "ppo_tuner.search.direct_ppo:DirectPPO"),
+    "Untrained policy": partial(Ours, "tuning.ablations:Untrained"),
+    "Mutation": partial(Ours, "tuning.ablations:Mutation"),
 }

@@ -36,11 +36,11 @@ def search(run):
     observed, true = np.array(results).T
     regret = (true - problem.optimum) / problem.unit
     picked = [regret[observed[: count + 1].argmin()] for count in range(trials)]
-    ledger = getattr(getattr(tuner, "tuner", None), "_ledger", None)
+    study = getattr(tuner, "study", None)
     return {
         "tried": [float(f"{value:.4g}") for value in np.minimum.accumulate(regret)],
         "picked": [float(f"{value:.4g}") for value in picked],
-        "sources": Counter(trial.source for trial in ledger.engine.trials) if ledger else {},
+        "sources": Counter(trial.source for trial in study.trials) if study else {},
     }
 
 

@@ -71,12 +71,12 @@ def run(
     public: Public = False,
 ) -> None:
     """Run a search through NNI, and keep its best parameters and model."""
-    from ppo_tuner.experiment.run import Budget, Options, run_experiment
+    from ppo_tuner.experiment.run import Options, run_experiment
 
     config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
     out = out or new_folder("search")
     say(f"Running {config}; results go to {out}.")
-    options = Options(out, Budget(trials, duration), port, public, finalists, say)
+    options = Options(out, trials, duration, port, public, finalists, say)
     _search(out, lambda: run_experiment(config, data, options))
 
 
@@ -89,9 +89,9 @@ def resume(
     public: Public = False,
 ) -> None:
     """Go on with a search that was stopped or killed, or give a finished one a larger budget."""
-    from ppo_tuner.experiment.run import Budget, Options, resume_experiment
+    from ppo_tuner.experiment.run import Options, resume_experiment
 
-    options = Options(out, Budget(trials, duration), port, public, finalists, say)
+    options = Options(out, trials, duration, port, public, finalists, say)
     _search(out, lambda: resume_experiment(options))
 
 
@@ -107,13 +107,13 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         say(f"Stopped. If a trial had finished, the best so far is in {out}.")
         say(f"To go on: ppo-tuner resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED) from None
-    print(f"Best score: {result.best.score:.6g} (trial {result.best.job})")
-    if result.winner and (fresh := result.winner.finalists.get(result.best.job)):
+    print(f"Best score: {result.best.value:.6g} (trial {result.best.name})")
+    if result.winner and (fresh := result.winner.finalists.get(result.best.name)):
         print(f"On fresh seeds it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
     else:
         print("That is a single observation. If scores are noisy, it is partly luck.")
     print(f"Best parameters, also in {out / PARAMETERS_NAME}:")
-    print(json.dumps(result.best.parameters))
+    print(json.dumps(result.best.params))
     print(f"Every trial: {out / 'trials.csv'}")
     if result.winner:
         print(f"Best model: {out / MODEL_NAME}")
@@ -136,12 +136,12 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page about a search, running or finished."""
-    from ppo_tuner.integrations.nni.database import latest_experiment
+    from ppo_tuner.experiment.reporting import latest_experiment
 
     _write_report(experiment or str(latest_experiment(RUNS)), data, out)
 
 
 def _write_report(experiment: str, data: Path | None, out: Path | None) -> None:
-    from ppo_tuner.report.page import write_report
+    from ppo_tuner.experiment.reporting import write_report
 
     print(f"Report: {write_report(experiment, data, out)}")

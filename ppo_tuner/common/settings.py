@@ -24,7 +24,7 @@ class SettingError(InputError):
         return SettingError, (self.name, self.value, self.expected)
 
 
-def _in_range(kind: type, low: float, high: float) -> str:
+def _in_range(kind: object, low: float, high: float) -> str:
     noun, form = ("a whole number", ".0f") if kind is int else ("a number", "g")
     ends = f"from {low:{form}} to {high:{form}}" if high < math.inf else f"of at least {low:{form}}"
     return f"{noun} {ends}"
@@ -90,7 +90,7 @@ class Settings(BaseModel):
             name = str(error.errors()[0]["loc"][0])
             expected = str(fields[name].description)
             if name in self.limits:
-                expected = _in_range(fields[name].annotation or float, *self.limits[name])
+                expected = _in_range(fields[name].annotation, *self.limits[name])
             raise SettingError(name, given.get(name), expected) from None
 
     @field_validator("*", mode="before")

@@ -5,18 +5,34 @@ import re
 from collections.abc import Iterable
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_TRACEBACK = "Traceback (most recent call last):"
+_ERROR = re.compile(r"[ |]*([\w.]*(Error|Exception)(:|$)|(error|ERROR|fatal):)")
 
 
-def without_colours(text: str) -> str:
+def _without_colours(text: str) -> str:
     return _COLOUR.sub("", text)
 
 
 def readable(text: str, most: int = 300) -> str:
     """One line of at most `most` characters, none of which can steer a terminal."""
-    start = without_colours(text[: 20 * most])
+    start = _without_colours(text[: 20 * most])
     shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in start)
     is_whole = len(shown) <= most and len(text) <= 20 * most
     return shown if is_whole else f"{shown[: most - 1]}…"
+
+
+def last_error(lines: list[str]) -> str | None:
+    """The last line that ends a traceback or names an error."""
+    found, in_traceback, ignored = None, False, False
+    for line in map(_without_colours, lines):
+        if line.startswith(("Exception ignored", "Error in atexit")):
+            ignored = True  # Python prints these as it exits, after the real cause
+        elif line.endswith(_TRACEBACK):
+            in_traceback = True
+        elif _ERROR.match(line) or (in_traceback and line[:1].strip()):
+            found = found if ignored else line.lstrip(" |")
+            in_traceback = ignored = False
+    return found
 
 
 def did_you_mean(word: str, known: Iterable[str], quote: str = "'") -> str | None:

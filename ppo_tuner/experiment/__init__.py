@@ -1,1 +1,1 @@
-"""Starts, watches and finishes an NNI experiment."""
+"""A whole search from a config: checks, progress, the finals and the results folder."""

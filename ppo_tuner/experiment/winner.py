@@ -1,6 +1,7 @@
 """The winner in a results folder. `winner.json` says how the finals went."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ def write_winner(out: Path, winner: Winner) -> None:
 
 
 def read_winner(out: Path) -> Winner | None:
-    """None before the finals, and for a user's own trial."""
+    """Returns None before the finals, and for a user's trial, which has none."""
     path = out / WINNER_NAME
     if not path.is_file():
         return None
@@ -34,3 +35,19 @@ def read_winner(out: Path) -> Winner | None:
         case {"trial": str(trial), "finalists": dict(finalists), "tests": dict(tests)}:
             return Winner(trial, finalists, tests)
     raise InputError(f"{path} is damaged. Delete it; `ppo-tuner resume` writes it again.")
+
+
+def keep_parameters(params: Any, out: Path) -> None:
+    write_atomically(out / PARAMETERS_NAME, f"{json.dumps(params, indent=2)}\n".encode())
+
+
+def keep_model(model: Path, files: Sequence[str], out: Path) -> bool:
+    """Copies a model into the results folder. False if it is not there, as on a remote worker."""
+    if not (found := [name for name in files if (model / name).is_file()]):
+        return False
+    for name in files:
+        if name in found:
+            write_atomically(out / MODEL_NAME / name, (model / name).read_bytes())
+        else:
+            (out / MODEL_NAME / name).unlink(missing_ok=True)
+    return True

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppo_tuner.experiment.table import flatten
+from ppo_tuner.study.table import flatten
 
 ABSENT = -1  # the band of a parameter whose branch was not taken
 _MOST_OPTIONS, _RANGES = 8, 5
@@ -69,7 +69,7 @@ def _options(name: str, given: Mapping[int, Any], trials: int) -> Column:
 
 
 def _are_subsets(values: Collection[Any]) -> bool:
-    """As an `input_choice` gives: lists of names, whose order tells nothing."""
+    """Whether they are lists of names whose order tells nothing, as from an `input_choice`."""
     if not all(isinstance(v, list) and all(isinstance(n, str) for n in v) for v in values):
         return False
     return len(set(map(tuple, values))) == len(set(map(frozenset, values)))
@@ -82,7 +82,7 @@ def _members(name: str, given: Mapping[int, Any], trials: int) -> Iterator[Colum
 
 
 def _on_log_scale(space: Any, prefix: str = "") -> Iterator[str]:
-    """Names, as `flatten` gives them."""
+    """The names of the parameters on a log scale, as `flatten` gives them."""
     for key, entry in space.items() if isinstance(space, Mapping) else ():
         if isinstance(entry, Mapping) and "log" in str(entry.get("_type")).lower():
             yield f"{prefix}{key}"
@@ -92,7 +92,7 @@ def _on_log_scale(space: Any, prefix: str = "") -> Iterator[str]:
 
 
 def read_columns(configurations: Sequence[Any], space: Any) -> list[Column]:
-    """Those that vary."""
+    """A column for each parameter that varies among the configurations."""
     by_name: dict[str, dict[int, Any]] = {}
     for trial, parameters in enumerate(configurations):
         for name, value in flatten(parameters or {}).items():

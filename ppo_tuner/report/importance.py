@@ -47,7 +47,7 @@ def _basis(column: Column, rows: np.ndarray) -> np.ndarray:
 
 
 def _fit(design: np.ndarray, owners: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The weights. `owners` has the parameter of each.
+    """Returns the weights of the design's columns. `owners` has the parameter of each.
 
     Each parameter gets its own ridge, by MacKay's (1992) updates. With one for all, those
     that do nothing would share most of the credit in a short search.
@@ -66,7 +66,7 @@ def _fit(design: np.ndarray, owners: np.ndarray, ranks: np.ndarray) -> np.ndarra
 
 
 def _explained(design: np.ndarray, owners: np.ndarray, ranks: np.ndarray) -> float:
-    """By cross-validation."""
+    """The share of the ranks' variance that the model predicts in cross-validation."""
     errors: list[float] = []
     for fold in range(_FOLDS):
         held = np.arange(len(ranks)) % _FOLDS == fold

@@ -1,1 +1,1 @@
-"""The ask/tell engine behind the tuner. It knows nothing of NNI."""
+"""Chooses the next configuration to try, from the trials so far."""

@@ -1,17 +1,17 @@
-"""Plain PPO: the policy learns from the real results alone, a batch at a time."""
+"""The strategy without a surrogate: the policy learns from real results, a batch at a time."""
 
 import logging
-from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from ppo_tuner.search.policy.learner import Learner
 from ppo_tuner.search.policy.network import Episodes
+from ppo_tuner.search.ranks import ranks
 from ppo_tuner.search.remaining import Remaining
-from ppo_tuner.search.strategy import Proposal, Trial
-from ppo_tuner.search.surrogate.acquisition import ranks
-from ppo_tuner.space.axes import Axes, Weigher
+from ppo_tuner.search.settings import DirectSettings, PolicySettings
+from ppo_tuner.search.strategy import History, Proposal
+from ppo_tuner.space.axes import OptionWeights
 
 _log = logging.getLogger(__name__)
 
@@ -19,21 +19,27 @@ _MOST_UPDATES = 16  # before one proposal
 
 
 def rank_rewards(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Each score's rank, from -1 to 1, so that the metric's scale and outliers do not matter."""
+    """Each score's rank, from -1 to 1. A failure, which scores minus infinity, gets -1."""
     return np.where(np.isneginf(scores), -1.0, 2 * ranks(scores, among) - 1)
 
 
-class PlainSearch:
+class DirectPPO:
+    """This strategy proposes the policy's own samples, and rewards each with its result's rank."""
+
     def __init__(
-        self, axes: Axes, remaining: Remaining, learner: Learner, random: np.random.Generator
+        self,
+        remaining: Remaining,
+        random: np.random.Generator,
+        settings: PolicySettings | None = None,
     ) -> None:
-        self._axes, self._remaining, self._learner, self._random = axes, remaining, learner, random
-        self._learned: set[Trial] = set()
+        self._axes, self._remaining, self._random = remaining.axes, remaining, random
+        self._learner = Learner(self._axes.widths, settings or DirectSettings(), random)
+        self._learned: set[int] = set()  # rows of the history
         # How the policy came to a point, and how likely that was, until it has learned from it.
         self._sampled: dict[bytes, tuple[Episodes, torch.Tensor]] = {}
 
-    def propose(self, trials: Sequence[Trial]) -> Proposal | None:
-        self._learn([trial for trial in trials if trial.score is not None])
+    def propose(self, history: History) -> Proposal | None:
+        self._learn(history)
         point = self._remaining.find(self._sample, self._random)
         if point is None:
             return None
@@ -42,32 +48,38 @@ class PlainSearch:
         self._sampled[point.tobytes()] = self._retrace(point[None], self._remaining.weights)
         return Proposal(point, "policy")
 
-    def _sample(self, weigh: Weigher, count: int) -> np.ndarray:
-        return self._learner.sample(weigh, count).actions.numpy()
+    def _sample(self, option_weights: OptionWeights, count: int) -> np.ndarray:
+        return self._learner.sample(option_weights, count).actions.numpy()
 
     @torch.no_grad()
-    def _retrace(self, points: np.ndarray, weigh: Weigher) -> tuple[Episodes, torch.Tensor]:
-        episodes = self._learner.controller.retrace(weigh, self._axes.paths(points))
-        return episodes, self._learner.controller.score(episodes).log_prob
+    def _retrace(
+        self, points: np.ndarray, option_weights: OptionWeights
+    ) -> tuple[Episodes, torch.Tensor]:
+        episodes = self._learner.policy.retrace(option_weights, self._axes.paths(points))
+        return episodes, self._learner.policy.score(episodes).log_prob
 
-    def _learn(self, ended: list[Trial]) -> None:
-        """Update on each full batch of results. A large import makes larger batches."""
-        new = [trial for trial in ended if trial not in self._learned]
+    def _learn(self, history: History) -> None:
+        """Updates on each full batch of new results. A large import makes larger batches."""
+        new = [row for row in np.flatnonzero(history.ended).tolist() if row not in self._learned]
         size = max(self._learner.settings.trials_per_update, len(new) // _MOST_UPDATES)
         for start in range(0, len(new) - size + 1, size):
-            self._update(new[start : start + size], np.array([trial.score for trial in ended]))
+            self._update(new[start : start + size], history)
 
-    def _update(self, batch: list[Trial], scores: np.ndarray) -> None:
-        own = [trial for trial in batch if trial.point.tobytes() in self._sampled]
-        parts = [self._sampled.pop(trial.point.tobytes()) for trial in own]
-        if others := [trial for trial in batch if trial not in own]:
-            # As if the present policy had written them.
-            parts.append(self._retrace(np.array([t.point for t in others]), self._axes.weights))
+    def _update(self, rows: list[int], history: History) -> None:
+        own, others, parts = [], [], []
+        for row in rows:
+            if part := self._sampled.pop(history.points[row].tobytes(), None):
+                own.append(row)
+                parts.append(part)
+            else:
+                others.append(row)
+        if others:  # as if the present policy had written them
+            parts.append(self._retrace(history.points[others], self._axes.weights))
         episodes, log_probs = zip(*parts, strict=True)
         diagnostics = self._learner.learn(
             Episodes(*map(torch.cat, zip(*episodes, strict=True))),
-            rank_rewards(np.array([trial.score for trial in own + others]), scores),
+            rank_rewards(history.scores[own + others], history.scores[history.ended]),
             torch.cat(log_probs),
         )
-        _log.info("PPO update on %d trials: %s", len(batch), diagnostics)
-        self._learned.update(batch)
+        _log.info("PPO update on %d trials: %s", len(rows), diagnostics)
+        self._learned.update(rows)

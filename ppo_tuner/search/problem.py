@@ -9,7 +9,7 @@ from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.search.solver import Solver
 from ppo_tuner.space.constraints import Constraints
 from ppo_tuner.space.parse import SpaceError, parse_space
-from ppo_tuner.space.scales import MisfitError
+from ppo_tuner.space.scales import OutOfSpaceError
 
 
 class _NotFoundError(Exception):
@@ -20,9 +20,11 @@ class _NotFoundError(Exception):
 
 
 class Problem:
+    """A problem is a parsed space with its constraints, known to have a feasible point."""
+
     @np.errstate(all="warn", under="ignore")  # NumPy's defaults, whatever the caller has set
     def __init__(self, search_space: Any, constraints: Sequence[str]) -> None:
-        """Raises SpaceError."""
+        """Raises SpaceError for a bad space or constraint, naming the key and the fix."""
         self.space = parse_space(search_space)
         self.axes = self.space.axes
         self.constraints = Constraints(constraints, self.axes)
@@ -47,9 +49,9 @@ class Problem:
             ) from None
 
     def _complete(self, given: Any, random: np.random.Generator) -> np.ndarray:
-        """A lawful point with the given values, and random ones for the missing keys.
+        """A feasible point with the given values, and random ones for the missing keys.
 
-        Raises MisfitError or _NotFoundError.
+        Raises OutOfSpaceError or _NotFoundError.
         """
         pinned = self.space.locate(given, whole=False)
         path, free = self.axes.paths(pinned[None])[0], np.isnan(pinned)
@@ -61,17 +63,19 @@ class Problem:
             return np.tile(np.arange(weights.shape[1]) == path[step], (len(weights), 1))
 
         if free.all():
-            point = remaining.find(lambda weigh, n: self.axes.walk(weigh, n, random), random)
+            point = remaining.find(
+                lambda option_weights, n: self.axes.walk(option_weights, n, random), random
+            )
             if point is None:
                 raise _NotFoundError(remaining.gave_up)
             return point
         for count in 1, 4096:
             paths = self.axes.walk(
-                lambda taken: pin(remaining.lawful_weights(taken), taken.shape[1]), count, random
+                lambda taken: pin(remaining.feasible_weights(taken), taken.shape[1]), count, random
             )
             points = np.where(free, self.axes.draw(paths, random), pinned)
-            if len(lawful := points[self.constraints.hold(points)]):
-                return np.asarray(lawful[0])
+            if len(feasible := points[self.constraints.hold(points)]):
+                return np.asarray(feasible[0])
         solver = Solver(self.axes, self.constraints, self.constraints.hold, pinned)
         if (point := solver.find(random)) is None:
             raise _NotFoundError(solver.gave_up)
@@ -83,7 +87,7 @@ class Problem:
         for given in wanted:
             try:
                 points.append(self._complete(given, random))
-            except MisfitError as error:
+            except OutOfSpaceError as error:
                 raise SpaceError(
                     f"try_first holds {given!r}, but {error}. Change it, or widen the space."
                 ) from None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ppo_tuner.search.solver import Solver
-from ppo_tuner.space.axes import Axes, Weigher
+from ppo_tuner.space.axes import Axes, OptionWeights
 from ppo_tuner.space.constraints import Constraints
 
 # How many paths each attempt samples. Only tight constraints need more than the first.
@@ -14,7 +14,8 @@ _ATTEMPTS = (1, 8, 64, *[256] * 16)
 _DRAWS = 64  # within the cells of one path
 _LISTED = 512  # points of a path that are listed, beyond those seen, before it counts as spent
 
-Sampler = Callable[[Weigher, int], np.ndarray]
+# Samples a number of paths, under the given weights of the options.
+PathSampler = Callable[[OptionWeights, int], np.ndarray]
 
 
 def _keys(points: np.ndarray) -> list[bytes]:
@@ -26,7 +27,7 @@ class Remaining:
     """Points are sampled, with spent paths masked. Once that finds none, a `Solver` takes over."""
 
     def __init__(self, axes: Axes, constraints: Constraints) -> None:
-        self._axes, self._constraints = axes, constraints
+        self.axes, self._constraints = axes, constraints
         self._dense = [axis for axis in axes if axis.scale.dense]
         self._seen: set[bytes] = set()
         self._uses: Counter[tuple[int, ...]] = Counter()
@@ -44,7 +45,7 @@ class Remaining:
 
     def remove(self, point: np.ndarray) -> None:
         self._seen.update(_keys(point[None]))
-        path = self._axes.paths(point[None])
+        path = self.axes.paths(point[None])
         self._uses[tuple(path[0].tolist())] += 1
         for axis in self._dense:
             cell = axis.cells(path)[0]
@@ -52,24 +53,24 @@ class Remaining:
                 return  # `find` notices when such a path is spent
         self._spend(tuple(path[0].tolist()))
 
-    def lawful_weights(self, taken: np.ndarray) -> np.ndarray:
-        """Masks by the constraints alone, which is quick for many paths."""
+    def feasible_weights(self, taken: np.ndarray) -> np.ndarray:
+        """The weights of the next decision, masked by the constraints alone, which is quick."""
         return self._past_dead_ends(self._constraints.weights(taken), taken)
 
     def weights(self, taken: np.ndarray) -> np.ndarray:
-        """Masks spent options too."""
+        """The weights of the next decision, with the spent options masked too."""
         weights = self._open_weights(taken)
-        for prefix in taken[~weights.any(1) & self._axes.weights(taken).any(1)]:
+        for prefix in taken[~weights.any(1) & self.axes.weights(taken).any(1)]:
             self._spend(tuple(prefix.tolist()))
         return self._past_dead_ends(weights, taken)
 
-    def find(self, sample: Sampler, random: np.random.Generator) -> np.ndarray | None:
+    def find(self, sample: PathSampler, random: np.random.Generator) -> np.ndarray | None:
         """A point on a path from `sample`, or else the solver's. None if neither has one."""
         if self.solver is None:
             point = self._sampled(sample, random)
             if point is not None or (self._exhausted and not self._skipped):
                 return point
-            self.solver = Solver(self._axes, self._constraints, self.admits)
+            self.solver = Solver(self.axes, self._constraints, self.admits)
         return self.solver.find(random)
 
     @property
@@ -77,7 +78,7 @@ class Remaining:
         """Whether the last `find` returned None although points may be left."""
         return self.solver is not None and self.solver.gave_up
 
-    def _sampled(self, sample: Sampler, random: np.random.Generator) -> np.ndarray | None:
+    def _sampled(self, sample: PathSampler, random: np.random.Generator) -> np.ndarray | None:
         for count in _ATTEMPTS:
             if self._exhausted:
                 break
@@ -88,10 +89,10 @@ class Remaining:
 
     def _point_on(self, path: np.ndarray, random: np.random.Generator) -> np.ndarray | None:
         decisions = tuple(path.tolist())
-        points = self._axes.draw(np.tile(path, (_DRAWS if self._dense else 1, 1)), random)
+        points = self.axes.draw(np.tile(path, (_DRAWS if self._dense else 1, 1)), random)
         if self._dense and not self.admits(points).any():
             most = self._uses[decisions] + _LISTED
-            points = self._axes.points_of(path, most)
+            points = self.axes.points_of(path, most)
             self._skipped |= len(points) == most
         if len(admitted := points[self.admits(points)]):
             return np.asarray(admitted[0])
@@ -109,7 +110,7 @@ class Remaining:
         """A path with no way on is finished within the space, and then not admitted."""
         if not self._constraints.texts and weights.any(1).all():
             return weights
-        return np.where(weights.any(1, keepdims=True), weights, self._axes.weights(taken))
+        return np.where(weights.any(1, keepdims=True), weights, self.axes.weights(taken))
 
     def _spend(self, decisions: tuple[int, ...]) -> None:
         for step in reversed(range(len(decisions))):

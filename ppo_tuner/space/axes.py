@@ -16,7 +16,7 @@ _WIDEST_STEP = 12  # an ordered axis with more cells takes two decisions: coarse
 
 # Gives the weights [path, option] of the decision after those taken [path, step].
 # Zero forbids an option. A row of zeros means that the decision does not apply.
-Weigher = Callable[[np.ndarray], np.ndarray]
+OptionWeights = Callable[[np.ndarray], np.ndarray]
 
 
 def pick(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -108,15 +108,17 @@ class Axes(Sequence[Axis]):
         return self._axes[column]
 
     def weights(self, taken: np.ndarray) -> np.ndarray:
-        """The space's own distribution, as a `Weigher`."""
+        """The space's own distribution, as a `OptionWeights`."""
         axis = self.owners[taken.shape[1]]
         return np.asarray(axis.weights(taken) * axis.active(taken)[:, None])
 
-    def walk(self, weigh: Weigher, count: int, random: np.random.Generator) -> np.ndarray:
+    def walk(
+        self, option_weights: OptionWeights, count: int, random: np.random.Generator
+    ) -> np.ndarray:
         """Random paths."""
         paths = np.zeros((count, len(self.widths)), int)
         for step in range(len(self.widths)):
-            paths[:, step] = pick(weigh(paths[:, :step]), random)
+            paths[:, step] = pick(option_weights(paths[:, :step]), random)
         return paths
 
     def draw(self, paths: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -108,10 +108,10 @@ def _interval(axis: Axis, low: np.ndarray, high: np.ndarray) -> Interval:
 
 
 class Constraints:
-    """A constraint applies only where every parameter that it names is active."""
+    """The constraints of a space. Each applies only where all that it names are active."""
 
     def __init__(self, texts: Sequence[str], axes: Axes) -> None:
-        """Raises SpaceError."""
+        """Raises SpaceError for a constraint that cannot be read."""
         self.texts, self._axes = list(texts), axes
         # Several branches may have a parameter of one name.
         named: dict[str, dict[object, list[Axis]]] = defaultdict(lambda: defaultdict(list))

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ppo_tuner.space.axes import Axes, Axis, InputAxis
-from ppo_tuner.space.scales import MisfitError, find_name
+from ppo_tuner.space.scales import OutOfSpaceError, find_name
 
 
 class Parameter(Protocol):
@@ -16,7 +16,7 @@ class Parameter(Protocol):
     def read(self, point: np.ndarray) -> Any: ...
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
-        """Put a value's codes into a point. Raises MisfitError, if `whole` for a missing key."""
+        """Puts a value's codes into a point. Raises OutOfSpaceError; if `whole`, for a gap too."""
 
 
 class Single:
@@ -60,12 +60,14 @@ class InputChoice:
         given = value if isinstance(value, dict) else {"_value": value}
         names, hints = given.get("_value"), given.get("_idx")
         if not isinstance(names, list):
-            raise MisfitError(f"{value!r} is not a list of inputs")
+            raise OutOfSpaceError(f"{value!r} is not a list of inputs")
         if not isinstance(hints, list) or len(hints) != len(names):
             hints = [None] * len(names)
         indices = {find_name(self._names, *pair) for pair in zip(names, hints, strict=True)}
         if len(indices) != len(names) or not self._fewest <= len(indices) <= self._most:
-            raise MisfitError(f"{names!r} is not {self._fewest} to {self._most} distinct inputs")
+            raise OutOfSpaceError(
+                f"{names!r} is not {self._fewest} to {self._most} distinct inputs"
+            )
         for index, axis in enumerate(self.axes):
             point[axis.column] = index in indices
 
@@ -82,18 +84,18 @@ class Group:
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
         if not isinstance(value, dict):
-            raise MisfitError(f"{value!r} is not a dictionary")
+            raise OutOfSpaceError(f"{value!r} is not a dictionary")
         for key in value:
             if key not in self._parameters and key not in self._constants:
-                raise MisfitError(f"{key!r} is not in the space")
+                raise OutOfSpaceError(f"{key!r} is not in the space")
         for key, part in self._parameters.items():
             if key in value:
                 try:
                     part.write(value[key], point, whole)
-                except MisfitError as error:
-                    raise MisfitError(f"{key}: {error}") from None
+                except OutOfSpaceError as error:
+                    raise OutOfSpaceError(f"{key}: {error}") from None
             elif whole:
-                raise MisfitError(f"{key!r} is missing")
+                raise OutOfSpaceError(f"{key!r} is missing")
 
 
 class NestedChoice:
@@ -106,7 +108,7 @@ class NestedChoice:
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
         if not isinstance(value, dict) or "_name" not in value:
-            raise MisfitError(f"{value!r} has no _name")
+            raise OutOfSpaceError(f"{value!r} has no _name")
         point[self._choice.column] = index = self._choice.scale.find(value["_name"])
         self._branches[int(index)].write(value, point, whole)
 

@@ -205,7 +205,9 @@ def _normal(kind: str, value: Any) -> Scale:
     low, high = mu - _SIGMAS * sigma, mu + _SIGMAS * sigma
     if "log" in kind:
         if max(-low, high) > math.log(_LARGEST):
-            raise _EntryError(f"{value!r} overflows. Give the mean and spread of the logarithm.")
+            raise _EntryError(
+                f"{value!r} overflows. Give the mean and standard deviation of the logarithm."
+            )
         low, high = math.exp(low), math.exp(high)
     return _number(Prior(low, high, log="log" in kind, normal=(mu, sigma)), q, None)
 

@@ -20,7 +20,7 @@ from scipy.special import ndtr, ndtri
 MOST_CELLS = 64
 
 
-class MisfitError(ValueError):
+class OutOfSpaceError(ValueError):
     """A value that the parameter cannot take."""
 
 
@@ -128,7 +128,7 @@ class Scale(ABC):
 
     @abstractmethod
     def find(self, value: Any) -> float:
-        """The code of a value. Raises MisfitError."""
+        """The code of a value. Raises OutOfSpaceError."""
 
 
 class Options(Scale):
@@ -155,7 +155,7 @@ class Options(Scale):
 
     def find(self, value: Any) -> float:
         if (index := self._index.get(identity(value))) is None:
-            raise MisfitError(f"{value!r} is not an option")
+            raise OutOfSpaceError(f"{value!r} is not an option")
         return index
 
 
@@ -164,7 +164,7 @@ def find_name(names: Sequence[Any], name: Any, index: Any) -> int:
     if isinstance(index, int) and 0 <= index < len(names) and names[index] == name:
         return index
     if name not in names:
-        raise MisfitError(f"{name!r} is not a candidate")
+        raise OutOfSpaceError(f"{name!r} is not a candidate")
     return names.index(name)
 
 
@@ -239,7 +239,7 @@ class Continuous(Numbers):
 
     def find(self, value: Any) -> float:
         if not (is_number(value) and self._prior.low <= value <= self._prior.high):
-            raise MisfitError(
+            raise OutOfSpaceError(
                 f"{value!r} is not a number from {self._prior.low:g} to {self._prior.high:g}"
             )
         return float(value)
@@ -293,7 +293,7 @@ class Grid(Numbers):
             # Other tuners write 0.30000000000000004.
             if abs(self.value(step) - value) <= 1e-6 * self._q:
                 return step
-        raise MisfitError(
+        raise OutOfSpaceError(
             f"{value!r} is not a number from {self.value(first):g} to {self.value(last):g} "
             f"in steps of {self._q:g}"
         )

@@ -16,6 +16,7 @@ Event = dict[str, Any]
 
 
 def _plain(value: Any) -> Any:
+    """A space given in Python may hold NumPy's numbers, or any object as an option."""
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
@@ -24,7 +25,7 @@ def _line(event: Event) -> bytes:
 
 
 def _whole_lines(path: Path) -> bytes:
-    """A last line with no end was torn by a crash, or is being written."""
+    """The file without a last line that has no end: one torn by a crash, or being written."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -53,6 +54,8 @@ def read_journal(path: Path) -> list[Event]:
 
 
 class Journal:
+    """A journal is the open file of one study, to which its events are appended."""
+
     def __init__(self, path: Path) -> None:
         """Opens the file, or makes it. `earlier` holds what was in it."""
         if not path.exists():

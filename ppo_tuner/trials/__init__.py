@@ -1,1 +1,1 @@
-"""Scripts that NNI runs: parameters in, metrics out."""
+"""The built-in trials. Each is a function from parameters to metrics, and a script for NNI."""

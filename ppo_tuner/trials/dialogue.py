@@ -5,79 +5,174 @@ Run by hand, it trains with the default parameters.
 
 import argparse
 import os
+import re
+import shutil
 import sys
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ppo_tuner import client
 from ppo_tuner.common.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, Algorithm
-from ppo_tuner.trials.script import between, new_parser, run_trial
+from ppo_tuner.errors import InputError
+from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.trials import script
+from ppo_tuner.trials.base import BuiltinTrial, Metrics, between, command_line
+
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue.environment import World
 
 _INTERMEDIATE_DIALOGUES = 200
 
 
-def read_options(arguments: list[str] | None, data: str | None) -> argparse.Namespace:
-    """Exits with a message if they are wrong. `data` is the default for --data."""
-    parser = new_parser(__spec__.name, __doc__)
-    parser.add_argument("--algo", choices=[each.value for each in Algorithm], default="ppo")
-    parser.add_argument(
-        "--turns", type=between(int, 1, 10**12), default=DEFAULT_TURNS, help="the training budget"
-    )
-    parser.add_argument(
-        "--metric",
-        choices=("clean_success", "success"),
-        default="clean_success",
-        help="what the tuner is rewarded with",
-    )
-    parser.add_argument(
-        "--mishear-rate",
-        type=between(float, 0, 1),
-        default=0.0,
-        help="the share of user acts misheard in scoring, and by default in training",
-    )
-    parser.add_argument("--device", default="cpu", help="a torch device")
-    parser.add_argument(
-        "--data",
-        type=Path,
-        default=data,
-        help=f"MultiWOZ or SGD (default: ${DATA_VARIABLE}, else the built-in town)",
-    )
-    return parser.parse_args(arguments)
+class DialogueTrial(BuiltinTrial):
+    """The trial that trains a dialogue policy, and is scored by its success."""
 
+    module = "ppo_tuner.trials.dialogue"
+    model_files = "policy.safetensors", "user.safetensors"
 
-def _train(options: argparse.Namespace, parameters: dict[str, Any]) -> None:
-    from ppo_tuner.common.settings import no_effect
-    from ppo_tuner.dialogue.evaluation import means, play
-    from ppo_tuner.dialogue.training.algorithms import (
-        ALGORITHMS,
-        ONLY_CLONING,
-        idle_parameters,
-        read_settings,
-    )
-    from ppo_tuner.dialogue.worlds import open_world
+    def __init__(self, arguments: list[str], folder: Path, data: Path | None) -> None:
+        super().__init__(arguments, folder, data)
+        named = self.options.data and Path(folder, self.options.data.expanduser()).resolve()
+        self.data, self._given_data = named or data, data
+        self.arguments += ["--data", str(self.data)] * bool(self.data)
 
-    world, rate, algorithm = open_world(options.data), options.mishear_rate, options.algo
-    settings = read_settings(algorithm, world, parameters, mishear_rate=rate)
-    budget = 0 if algorithm == "clone" else options.turns
-    trainer = ALGORITHMS[algorithm].trainer(world, settings, options.seed, budget, options.device)
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--algo", choices=[each.value for each in Algorithm], default="ppo")
+        parser.add_argument(
+            "--turns",
+            type=between(int, 1, 10**12),
+            default=DEFAULT_TURNS,
+            help="the training budget",
+        )
+        parser.add_argument(
+            "--metric",
+            choices=("clean_success", "success"),
+            default="clean_success",
+            help="what the tuner is rewarded with",
+        )
+        parser.add_argument(
+            "--mishear-rate",
+            type=between(float, 0, 1),
+            default=0.0,
+            help="the share of user acts misheard in scoring, and by default in training",
+        )
+        parser.add_argument("--device", default="cpu", help="a torch device")
+        parser.add_argument(
+            "--data",
+            type=Path,
+            help=f"MultiWOZ or SGD (default: ${DATA_VARIABLE}, else the built-in town)",
+        )
 
-    def measure(dialogues: int) -> dict[str, float]:
-        found = means(play(world, trainer.policy.act, world.tuning_split, dialogues, rate))
-        metrics = {name: value for name, value in found.items() if value is not None}
-        return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
+    @cached_property
+    def _world(self) -> "World":
+        from ppo_tuner.dialogue.worlds import open_world
 
-    idle = idle_parameters(algorithm, parameters)
-    if not budget and options.turns != DEFAULT_TURNS:
-        idle["--turns"] = ONLY_CLONING
-    if idle:
-        print(f"Warning: {no_effect(idle)}", file=sys.stderr)
-    print(f"Training on {world.origin.data} for {budget:,} turns.", file=sys.stderr)
-    for progress in trainer.run_into(options.out):
-        print(progress, file=sys.stderr)
-        client.report_intermediate_result(measure(_INTERMEDIATE_DIALOGUES))
-    print(f"Saved the model in {options.out}.", file=sys.stderr)
-    client.report_final_result(measure(DEFAULT_DIALOGUES))
+        return open_world(self.data)
+
+    def __call__(self, parameters: Mapping[str, Any], report: Callable[[Metrics], None]) -> Metrics:
+        from ppo_tuner.dialogue.evaluation import means, play
+        from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
+
+        options, world, rate = self.options, self._world, self.options.mishear_rate
+        settings = read_settings(options.algo, world, parameters, mishear_rate=rate)
+        budget = 0 if options.algo == "clone" else options.turns
+        trainer = ALGORITHMS[options.algo].trainer(
+            world, settings, options.seed, budget, options.device
+        )
+
+        def measure(dialogues: int) -> Metrics:
+            found = means(play(world, trainer.policy.act, world.tuning_split, dialogues, rate))
+            metrics = {name: value for name, value in found.items() if value is not None}
+            return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
+
+        script.warn_of_idle(self._idle(parameters))
+        script.say(f"Training on {world.origin.data} for {budget:,} turns.")
+        for progress in trainer.run_into(options.out):
+            script.say(progress)
+            report(measure(_INTERMEDIATE_DIALOGUES))
+        script.say(f"Saved the model in {options.out}.")
+        return measure(DEFAULT_DIALOGUES)
+
+    def _idle(self, parameters: Mapping[str, Any]) -> dict[str, str]:
+        from ppo_tuner.dialogue.training.algorithms import ONLY_CLONING, idle_parameters
+
+        has_idle_budget = self.options.algo == "clone" and self.options.turns != DEFAULT_TURNS
+        idle = idle_parameters(self.options.algo, parameters)
+        return idle | ({"--turns": ONLY_CLONING} if has_idle_budget else {})
+
+    def check_setup(self, runs_here: bool) -> None:
+        if self._given_data not in (None, self.data):
+            raise InputError(
+                f"The data is {self._given_data}, but the trialCommand names {self.data}. Drop one."
+            )
+        _ = self._world  # opening it checks the data
+
+    def check_parameters(self, parameters: Mapping[str, Any]) -> dict[str, str]:
+        from ppo_tuner.dialogue.training.algorithms import read_settings
+
+        settings = read_settings(self.options.algo, self._world, parameters)
+        if settings.cloning_epochs and self.data is None:
+            self._world.demonstrations()  # says how to get some
+        return self._idle(parameters)
+
+    def prepare(self, say: Callable[[str], None]) -> None:
+        from ppo_tuner.dialogue.training.algorithms import warm_up
+
+        say(f"Trials train on {self._world.origin.data}. Preparing takes a minute or two, once.")
+        warm_up(self.options.algo, self._world)
+
+    def test(self, model: Path) -> dict[str, Any]:
+        from ppo_tuner.dialogue.evaluation import evaluate
+        from ppo_tuner.dialogue.model_file import load_model
+
+        act, rate = load_model(model).policy.act, self.options.mishear_rate
+        return evaluate(self._world, act, self._world.final_split, mishear_rate=rate)
+
+    @property
+    def _data_at_hand(self) -> Path | None:
+        """A report may be written where the data that the command names is not."""
+        return self.data if self.data and self.data.exists() else self._given_data
+
+    def commands(self, model: Path, parameters: Path) -> dict[str, str]:
+        options, where = self.options, ["--data", self._data_at_hand] * bool(self._data_at_hand)
+        noise = ["--mishear-rate", options.mishear_rate] * bool(options.mishear_rate)
+        # Only the trial has a flag for the noise of training.
+        train = ["python", "-m", self.module, *noise] if noise else ["ppo-tuner", "train"]
+        train += ["--algo", options.algo, *["--turns", options.turns] * (options.algo != "clone")]
+        return {
+            "Talk to it": command_line("ppo-tuner", "chat", model, *where),
+            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *noise),
+            "Train it again": command_line(*train, *where, "--params", parameters),
+        }
+
+    def sample_dialogues(self, model: Path) -> object:
+        from ppo_tuner.trials.transcripts import play_dialogues
+
+        return play_dialogues(model, self._data_at_hand, self.options.mishear_rate)
+
+    def pack_for_workers(self, command: str, folder: Path) -> str | None:
+        """The data goes in place of the code folder, which this trial does not need."""
+        from ppo_tuner.dialogue.worlds import pack
+
+        if self.options.data:
+            return None
+        if not re.match(r"\S*python\S*\s+-m\s", command):
+            if self.data:
+                raise InputError(
+                    "The data cannot be sent to workers unless the trialCommand starts with "
+                    "`python -m`. Put it in trialCodeDirectory, and give the trial --data."
+                )
+            return None
+        shutil.rmtree(folder / "data", ignore_errors=True)
+        write_atomically(folder / ".nniignore", b"")  # NNI cannot pack an empty folder
+        if not self.data:
+            return command
+        pack(self.data, folder / "data")
+        return f"{DATA_VARIABLE}=data {command}"
 
 
 if __name__ == "__main__":
-    run_trial(read_options(None, os.environ.get(DATA_VARIABLE) or None), _train)
+    with script.as_script():
+        variable = os.environ.get(DATA_VARIABLE)
+        script.run(DialogueTrial(sys.argv[1:], Path(), Path(variable) if variable else None))

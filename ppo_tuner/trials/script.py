@@ -1,61 +1,33 @@
-"""What the trials' command lines share."""
+"""Runs a built-in trial as the script that NNI starts, or by hand."""
 
-import argparse
-import os
+import contextlib
 import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from ppo_tuner import client
-from ppo_tuner.common.defaults import MAX_SEED
 from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
-
-MODEL_FOLDER = "model"  # in the trial's output folder
-
-
-def between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
-    def number(text: str) -> float:
-        if not low <= (value := kind(text)) <= high:
-            raise argparse.ArgumentTypeError(f"it is {text}. Give a number from {low} to {high}.")
-        return value
-
-    return number
+from ppo_tuner.storage.documents import read_parameters
+from ppo_tuner.trials.base import BuiltinTrial
 
 
-def new_parser(module: str, description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"python -m {module}", description=description)
-    parser.add_argument("--params", type=Path, help="a JSON or YAML file, for a run by hand")
-    parser.add_argument("--seed", type=between(int, 0, MAX_SEED), default=0)
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path(os.environ.get("NNI_OUTPUT_DIR", "runs"), MODEL_FOLDER),
-        help="the model's folder (default: %(default)s)",
-    )
-    return parser
+def say(message: object) -> None:
+    print(message, file=sys.stderr)
 
 
-def _parameters(file: Path | None) -> dict[str, Any]:
-    if file is None:
-        return dict(client.get_next_parameter())
-    from ppo_tuner.storage.documents import read_parameters
+def warn_of_idle(idle: Mapping[str, str]) -> None:
+    from ppo_tuner.common.settings import no_effect
 
-    return read_parameters(file)
+    if idle:
+        say(f"Warning: {no_effect(idle)}")
 
 
-def run_trial(
-    options: argparse.Namespace, train: Callable[[argparse.Namespace, dict[str, Any]], None]
-) -> None:
-    """`train` does the slow imports, so that the client first takes its place in NNI's queue."""
+@contextlib.contextmanager
+def as_script() -> Iterator[None]:
+    """Ends the process with a message, and no traceback, at a mistake that the user can mend."""
     defer_garbage_collection()
     try:
-        parameters = _parameters(options.params)
-        import torch
-
-        torch.set_num_threads(1)  # NNI runs trials side by side
-        train(options, parameters)
+        yield
     except ModuleNotFoundError as error:
         sys.exit(
             f"Error: The trial runs under {sys.executable}, which lacks {error.name}. NNI takes "
@@ -64,3 +36,18 @@ def run_trial(
         )
     except InputError as error:
         sys.exit(f"Error: {error}")
+
+
+def use_one_thread() -> None:
+    """Trials run side by side, and more threads would change their results."""
+    import torch
+
+    torch.set_num_threads(1)
+
+
+def run(trial: BuiltinTrial) -> None:
+    """Gets the parameters, trains, and reports."""
+    file = trial.options.params
+    parameters = read_parameters(file) if file else dict(client.get_next_parameter())
+    use_one_thread()
+    client.report_final_result(trial(parameters, client.report_intermediate_result))

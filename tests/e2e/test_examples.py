@@ -7,10 +7,11 @@ from pathlib import Path
 
 import library
 import pytest
-from commands import first_results, free_port
+from commands import best_parameters, first_results, free_port
 from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.gym_agent.scoring import load_agent, score
 
 
 def small_copy(shell, example, budget=""):
@@ -26,16 +27,20 @@ def run(shell, config, *options):
     return shell.run("ppo-tuner", "run", config, "--port", free_port(), "--out", "out", *options)
 
 
-@pytest.mark.parametrize(
-    ("name", "worst", "best"),
-    [("cartpole", 8, 500), ("frozen_lake", 0, 1), ("pendulum", -1900, 0), ("catch", -1, 1)],
-)
-def test_the_gymnasium_examples(shell, name, worst, best):
+@pytest.mark.parametrize("name", ["cartpole", "frozen_lake", "pendulum", "catch"])
+def test_the_gymnasium_examples(shell, name, monkeypatch):
     finalists = int(name == "catch")  # whose retraining must find the environment's file
     done = run(shell, small_copy(shell, f"gymnasium/{name}.yml", 512), "--finalists", finalists)
     tests = json.loads((shell.folder / "out/winner.json").read_text())["tests"]
     assert list(tests) == ["winner", "default settings"][: 1 + finalists]
-    assert worst <= tests["winner"]["return"] <= best
+    # The figure is that of the kept model, which has the kept parameters.
+    monkeypatch.syspath_prepend(ROOT / "examples/gymnasium")
+    environment = re.search(r"--env (\S+)", (ROOT / f"examples/gymnasium/{name}.yml").read_text())[
+        1
+    ]
+    agent = load_agent(shell.folder / "out/best", environment)
+    assert best_parameters(shell).items() <= agent.settings.to_parameters().items()
+    assert tests["winner"]["return"] == pytest.approx(score(environment, agent, "test")["return"])
     assert "100 test episodes of" in done.stdout
     assert "--evaluate out/best" in (shell.folder / "out/report.html").read_text()
 
@@ -59,13 +64,16 @@ def test_the_architecture_search(shell):
     done = run(shell, small_copy(shell, "nas_bench_201/config.yml"), "--trials", 12)
     cell = json.loads((shell.folder / "out/best_params.json").read_text())
     assert [set(edge) for edge in cell.values()] == [{"_value", "_idx"}] * 6
-    assert 80 < float(done.stdout.split()[2]) < 95
+    results = shell.results("out/nni")
+    assert (cell, pytest.approx(float(done.stdout.split()[2]))) == max(results, key=lambda r: r[1])
+    assert len({value for _, value in results}) > 8
     assert "Op3" in (shell.folder / "out/report.html").read_text()
 
 
 def test_scikit_learn_from_python(shell):
     shell.activate()
     done = shell.run("python", ROOT / "examples/scikit_learn/search.py", 2, free_port())
-    assert 0.09 < float(re.search(r"Accuracy: (\S+)", done.stdout)[1]) < 1
+    best = max(value for _, value in shell.results())
+    assert float(re.search(r"Accuracy: (\S+)", done.stdout)[1]) == pytest.approx(best, abs=1e-3)
     shell.run("ppo-tuner", "report", re.search(r"ppo-tuner report (\w+)", done.stdout)[1])
     assert "kernel" in (shell.folder / "report.html").read_text()

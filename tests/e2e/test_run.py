@@ -4,7 +4,6 @@ import json
 import re
 import signal
 import socket
-from unittest import mock
 
 import psutil
 import pytest
@@ -13,12 +12,7 @@ from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.experiment.finals import Training
-from ppo_tuner.experiment.run import Options, _settle
-from ppo_tuner.experiment.table import as_csv
-from ppo_tuner.experiment.winner import read_winner
-from ppo_tuner.integrations.nni.config import Budget, load_job
-from ppo_tuner.integrations.nni.jobs import Outcome
+from ppo_tuner.integrations.nni.config import Budget, load_config
 from ppo_tuner.integrations.nni.manager import Manager
 
 REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
@@ -47,36 +41,6 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert "Of the best 2, it did best" in page
     assert "dev goals of MultiWOZ" in page
     assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
-
-
-@pytest.mark.parametrize("sign", [1, -1], ids=["maximize", "minimize"])
-def test_a_lucky_trial_does_not_win(tmp_path, sign):
-    def outcome(job, score, truth):
-        return Outcome(job, "SUCCEEDED", tmp_path, {"truth": truth}, sign * score, score)
-
-    def train(parameters, offset, name):
-        score = parameters.get("truth", 0.1) + offset / 100
-        return Training(sign * score, tmp_path / f"{name}{offset}")
-
-    dialogues, manager = mock.Mock(trainer=lambda *_: train, test=lambda _: {}), mock.MagicMock()
-    manager.job.config.trial_concurrency, manager.job.maximize = 2, sign > 0
-    ranked = [outcome("lucky", 0.99, 0.5), outcome("good", 0.8, 0.8), outcome("fair", 0.7, 0.7)]
-    result = _settle(ranked, manager, dialogues, Options(tmp_path, Budget(), None, False, 3, print))
-    assert (result.best.job, read_winner(tmp_path).finalists["good"]) == (
-        "good",
-        pytest.approx([sign * 0.81, sign * 0.82]),
-    )
-    assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
-    dialogues.keep_model.assert_called_once_with(tmp_path / "good2", tmp_path / "best")
-
-
-def test_text_stays_text_in_the_table(tmp_path):
-    parameters = {"=a": "=1+1", "n": -1, "b": {"_name": "@x", "k": {"_value": ["é"], "_idx": [0]}}}
-    lines = as_csv([Outcome("j", "SUCCEEDED", tmp_path, parameters, -2.0, {"default": -2})])
-    assert lines.decode("utf-8-sig").splitlines() == [
-        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default",
-        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2',
-    ]
 
 
 def test_the_example_of_a_users_own_trial(shell):
@@ -250,5 +214,5 @@ def test_the_portal_is_public_only_if_asked_or_needed(shell, address, asked, pub
     machine = {"host": "worker", "user": "me", "sshKeyFile": "trial.py"}
     remote = {"platform": "remote", "machineList": [machine], "nniManagerIp": address}
     shell.write_config("", **({"trainingService": remote} if address else {}))
-    job = load_job(shell.folder / "config.yml", Budget(), shell.folder)
+    job = load_config(shell.folder / "config.yml", Budget(), shell.folder)
     assert Manager(job, 8080, asked).public == public  # nothing is started

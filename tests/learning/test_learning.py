@@ -8,6 +8,8 @@ import pytest
 from searching import GRID, PLANE, choice, entry, search, started, total
 
 from ppo_tuner.search.direct_ppo import rank_rewards
+from ppo_tuner.search.policy.learner import Learner
+from ppo_tuner.search.settings import PolicySettings
 
 DIRECTIONS = pytest.mark.parametrize(("mode", "sign"), [("maximize", 1), ("minimize", -1)])
 
@@ -129,11 +131,24 @@ def test_plain_ppo_learns_continuous_values():
     assert np.median([[p["x"], p["y"]] for p in found], 0) == pytest.approx([0.3, 0.8], abs=0.08)
 
 
-def test_plain_ppo_learns_a_choice_that_depends_on_an_earlier_one():
-    # Neither choice is better alone, so this takes the LSTM's memory or a shared preference.
-    space = {"a": choice(0, 1, 2), "pad": entry("uniform", 0, 1), "b": choice(0, 1, 2)}
-    found = search(started(space, surrogate=False), lambda p: p["a"] == p["b"], 160)[-30:]
-    assert np.mean([p["a"] == p["b"] for p in found]) > 0.8
+def test_the_policy_remembers_a_decision_across_a_later_one():
+    """The first decision is dealt at random, so a policy without memory matches one in three."""
+    random = np.random.default_rng(0)
+    learner = Learner([3, 1, 3], PolicySettings(entropy_coef=0, adapt_entropy=False), random)
+
+    def option_weights(taken):
+        count, step = taken.shape
+        return (
+            np.eye(3)[random.integers(3, size=count)]
+            if step == 0
+            else np.ones((count, (1, 3)[step - 1]))
+        )
+
+    for _ in range(40):
+        episodes = learner.sample(option_weights, 64)
+        matches = (episodes.actions[:, 0] == episodes.actions[:, 2]).numpy()
+        learner.learn(episodes, 2.0 * matches - 1)
+    assert matches.mean() > 0.9
 
 
 def test_plain_rewards_are_ranks_and_a_failure_is_the_worst():

@@ -91,14 +91,14 @@ def test_masks_never_hide_a_lawful_point(left, comparison, right):
     text = f"a + b + {left} {comparison} {right}"
     space = {"a": entry("randint", -8, 9), "b": entry("randint", -2, 3)}
     grid = list(itertools.product(range(-8, 9), range(-2, 3)))
-    lawful = np.array([p for p in grid if eval(text, dict(zip("ab", p, strict=True)))], float)
-    if not len(lawful):
+    feasible = np.array([p for p in grid if eval(text, dict(zip("ab", p, strict=True)))], float)
+    if not len(feasible):
         with pytest.raises(ValueError, match="No configuration"):
             Problem(space, [text])
         return
     problem = Problem(space, [text])
-    assert problem.constraints.hold(np.array(grid, float)).sum() == len(lawful)
-    paths = problem.axes.paths(lawful)
+    assert problem.constraints.hold(np.array(grid, float)).sum() == len(feasible)
+    paths = problem.axes.paths(feasible)
     for step, decisions in enumerate(paths.T):
         weights = problem.constraints.weights(paths[:, :step])
         assert weights[np.arange(len(paths)), decisions].all()

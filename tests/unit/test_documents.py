@@ -15,7 +15,7 @@ from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import read_record
-from ppo_tuner.integrations.nni.config import Budget, load_job
+from ppo_tuner.integrations.nni.config import Budget, load_config
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.storage.documents import read_document
 
@@ -72,12 +72,12 @@ def test_a_config_and_its_space_mean_the_same_however_saved(tmp_path, config, sa
     space = json.dumps(SPACE, indent="\t", ensure_ascii=False)
     (folder / "mön space.json").write_bytes(SAVINGS[saving](space))
     (folder / "config.yml").write_bytes(SAVINGS[saving](config))
-    job = load_job(folder / "config.yml", Budget(), tmp_path)
-    assert (job.config.search_space, job.maximize, job.local) == (SPACE, False, True)
-    assert (job.config.max_trial_number, job.config.trial_concurrency) == (10, 2)
-    assert job.class_arguments == {"optimize_mode": "minimize", "lr": 0.001}
-    assert job.tuner_class == OURS["className"]
-    assert job.service["trialCodeDirectory"] == str(folder)
+    loaded = load_config(folder / "config.yml", Budget(), tmp_path)
+    assert (loaded.space, loaded.maximize, loaded.local) == (SPACE, False, True)
+    assert (loaded.max_trials, loaded.concurrency) == (10, 2)
+    assert loaded.class_arguments == {"optimize_mode": "minimize", "lr": 0.001}
+    assert loaded.tuner_class == OURS["className"]
+    assert loaded.service["trialCodeDirectory"] == str(folder)
 
 
 def test_yaml_numbers_are_numbers_unless_quoted(tmp_path):
@@ -118,7 +118,7 @@ def test_try_first_names_options_as_the_space_does(tmp_path):
     (tmp_path / "mön space.json.yml").write_text(space)
     config = CONFIG.replace("lr: 0.001", "surrogate: no, try_first: [{save: no, bias: no}]")
     (tmp_path / "config.yml").write_text(config.replace(".json", ".json.yml"))
-    arguments = load_job(tmp_path / "config.yml", Budget(), tmp_path).class_arguments
+    arguments = load_config(tmp_path / "config.yml", Budget(), tmp_path).class_arguments
     assert (arguments["surrogate"], arguments["try_first"]) == (
         False,
         [{"save": "no", "bias": False}],
@@ -191,7 +191,7 @@ def test_a_file_past_the_limits_is_refused_in_little_memory(tmp_path, content, w
         ({"x": choice(*range(10_001))}, "over 10,000"),
         ({"x": inputs(1, range(2001))}, "over 2,000"),
         ({f"x{n}": choice(0) for n in range(2001)}, "over 2,000"),
-        ({"x": choice(*map(str, range(9000))), "y": inputs(1, range(30))}, "'x': 9,000 options"),
+        ({f"x{n}": choice(*map(str, range(9000))) for n in range(23)}, "'x0': 9,000 options"),
     ],
     ids=["options", "candidates", "parameters", "both"],
 )

@@ -1,6 +1,5 @@
 """Gymnasium environments as users write them, through the trial and `ppo-tuner run`."""
 
-import json
 import math
 
 import gymnasium
@@ -10,7 +9,8 @@ from gymnasium import spaces
 from searching import choice
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.trials import gym
+from ppo_tuner.gym_agent.scoring import load_agent, score
+from ppo_tuner.trials.gym import GymTrial
 
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -39,15 +39,15 @@ class Plain(gymnasium.Env):
 
 
 @pytest.fixture
-def result(tmp_path, capsys, monkeypatch):
+def result(tmp_path, monkeypatch):
     """Trains in a `Plain` with some members replaced, and scores the saved agent."""
 
     def run(steps=64, **members):
         spec = gymnasium.envs.registration.EnvSpec("Users-v0", type("Users", (Plain,), members))
         monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-        for arguments in ["--steps", steps, "--out", tmp_path], ["--evaluate", tmp_path]:
-            gym._train(gym.read_options(["--env", spec.id, *map(str, arguments)]), {})
-        return json.loads(capsys.readouterr().out.splitlines()[-1])
+        arguments = "--env", spec.id, "--steps", str(steps), "--out", str(tmp_path)
+        GymTrial(arguments, tmp_path, None)({}, lambda metrics: None)
+        return score(spec.id, load_agent(tmp_path, spec.id), "test")
 
     return run
 

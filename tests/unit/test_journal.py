@@ -1,5 +1,6 @@
 """The journal, and restarts from it, without NNI's manager."""
 
+import json
 import random
 import resource
 import shutil
@@ -11,7 +12,9 @@ from commands import results_in
 from paths import ROOT
 from searching import GRID, PLANE, SMALL, choice, keys, search, started, total
 
+from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
+from ppo_tuner.study.trial import TrialState
 
 
 @pytest.fixture
@@ -105,6 +108,18 @@ def test_a_damaged_or_later_journal_is_refused_and_left_alone(journal, old, new,
     assert journal.read_bytes() == damaged
 
 
+def test_an_unknown_event_is_kept_and_is_not_taken_for_a_result(journal):
+    tuner = started(SMALL)
+    flying = tuner.generate_parameters(0)
+    later = {"event": "intermediate", "trial": 0, "step": 1, "value": 9.0, "job": "a", "ticket": 0}
+    with journal.open("a") as file:
+        file.write(json.dumps(later | {"source": "user", "space": {}}) + "\n")
+    assert [trial.state for trial in replay(read_journal(journal))] == [TrialState.RUNNING]
+    started(SMALL).receive_trial_result(0, "", 2.0, trial_job_id="a")
+    assert results(journal) == [(flying, 2.0)]
+    assert [event["event"] for event in read_journal(journal)][-2:] == ["intermediate", "result"]
+
+
 def test_a_format_1_journal_opens_whole(journal):
     shutil.copy(ROOT / "tests/fixtures/journal-format-1" / JOURNAL_NAME, journal)
     assert [value for _, value in results(journal)] == [0.5, None, 3.0]
@@ -116,11 +131,11 @@ def test_a_format_1_journal_opens_whole(journal):
 @pytest.mark.parametrize("seed", range(5))
 def test_any_order_of_callbacks_from_two_threads_with_restarts(journal, seed):
     chance, space = random.Random(seed), {f"x{n}": choice(*range(4)) for n in range(3)}
-    proposed, expected, replay, flying = [], [], [], []
+    proposed, expected, stored, flying = [], [], [], []
     for life in range(4):
         tuner = started(space, surrogate=bool(seed % 2))
         # As NNI resumes: it replays what it stored, and passes late results on as imports.
-        tuner.import_data(replay + [{"parameter": p, "value": total(p)} for p in flying])
+        tuner.import_data(stored + [{"parameter": p, "value": total(p)} for p in flying])
         expected.extend((p, total(p)) for p in flying)
         flying = []
 
@@ -138,7 +153,7 @@ def test_any_order_of_callbacks_from_two_threads_with_restarts(journal, seed):
             if fate != "silent":
                 calls.insert(number % 2, report(None if fate == "null" else total(p)))
                 expected.append((p, None if fate == "null" else total(p)))
-                replay.append({"parameter": proposed[0], "value": total(p), "trialJobId": job})
+                stored.append({"parameter": proposed[0], "value": total(p), "trialJobId": job})
             for call in calls + [report(-1)] * (fate == "twice"):
                 call()
 

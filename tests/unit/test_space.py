@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from searching import entry, inputs
 
 from ppo_tuner.space.parse import SpaceError, parse_space
-from ppo_tuner.space.scales import MisfitError, identity
+from ppo_tuner.space.scales import OutOfSpaceError, identity
 
 
 def draws(spec, count=4000):
@@ -40,7 +40,7 @@ def test_grids_hold_exactly_these_values(spec, expected):
 
 
 @pytest.mark.parametrize(
-    ("spec", "warp", "mean", "spread"),
+    ("spec", "warp", "mean", "std"),
     [
         (entry("uniform", -1, 5), float, 2, 6 / math.sqrt(12)),
         (entry("loguniform", "1e-4", 1), math.log10, -2, 4 / math.sqrt(12)),
@@ -53,10 +53,10 @@ def test_grids_hold_exactly_these_values(spec, expected):
         (entry("qlognormal", 5, 1, 1), math.log, 5, 1),
     ],
 )
-def test_numbers_start_from_their_declared_distribution(spec, warp, mean, spread):
+def test_numbers_start_from_their_declared_distribution(spec, warp, mean, std):
     values = [warp(value) for value in draws(spec)]
-    assert np.mean(values) == pytest.approx(mean, abs=0.06 * spread)
-    assert np.std(values) == pytest.approx(spread, rel=0.05)
+    assert np.mean(values) == pytest.approx(mean, abs=0.06 * std)
+    assert np.std(values) == pytest.approx(std, rel=0.05)
 
 
 def test_continuous_values_lie_on_no_grid():
@@ -164,7 +164,7 @@ def test_values_from_other_tuners_are_read_exactly():
         repr(space.configuration(space.locate({"q": 0.1 + 0.2, "n": 1}))) == "{'q': 0.3, 'n': 1.0}"
     )
     for misfit in {"q": 0.35, "n": 1}, {"q": 2, "n": 1}, {"q": 0.1}, {"q": "0.1", "n": 1}, "":
-        with pytest.raises(MisfitError):
+        with pytest.raises(OutOfSpaceError):
             space.locate(misfit)
 
 

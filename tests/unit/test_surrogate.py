@@ -9,8 +9,9 @@ from scipy.optimize import approx_fprime
 from searching import PLANE, choice, entry, inputs
 
 from ppo_tuner.rl.seeding import seeded
-from ppo_tuner.search.policy.network import Controller
-from ppo_tuner.search.surrogate.acquisition import History, Surrogate, warp
+from ppo_tuner.search.policy.network import LstmPolicy
+from ppo_tuner.search.strategy import History
+from ppo_tuner.search.surrogate.acquisition import Surrogate, warp
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
 from ppo_tuner.space.parse import parse_space
@@ -31,13 +32,13 @@ def test_the_posterior_of_two_points_by_hand():
     r = math.sqrt(5) * factor
     between = signal * (1 + r + r * r / 3) * math.exp(-r)
     own = signal + noise
-    mean, spread = Posterior(kernel, places, np.array([1.0, 3.0]), places[:0]).predict(places[1:])
+    mean, std = Posterior(kernel, places, np.array([1.0, 3.0]), places[:0]).predict(places[1:])
     assert mean == pytest.approx(2 + (signal - between) / (own - between))
     explained = (own * (between**2 + signal**2) - 2 * between**2 * signal) / (own**2 - between**2)
-    assert spread**2 == pytest.approx(signal - explained)
+    assert std**2 == pytest.approx(signal - explained)
 
 
-def test_a_pending_point_lowers_the_spread_and_leaves_the_mean():
+def test_a_pending_point_lowers_the_std_and_leaves_the_mean():
     features, points = sampled(PLANE, 6)
     kernel, known, pending = Kernel(features), points[:5], points[5:]
     without, with_it = (
@@ -45,7 +46,7 @@ def test_a_pending_point_lowers_the_spread_and_leaves_the_mean():
         for waiting in (pending[:0], pending)
     )
     assert with_it.mean == pytest.approx(without.mean)
-    assert with_it.spread < without.spread / 10
+    assert with_it.std < without.std / 10
 
 
 def test_the_kernels_gradient_is_that_of_its_loss():
@@ -64,25 +65,25 @@ def test_the_fit_finds_which_parameter_matters():
     assert matters > 5 * idle
 
 
-def test_the_slopes_are_those_of_the_promise_with_failures_and_pending_trials():
+def test_the_slopes_are_those_of_the_acquisition_with_failures_and_pending_trials():
     features, points = sampled(PLANE, 30)
-    scores = np.where(points[:, 0] > 0.7, -np.inf, points.sum(1))
-    scores[:2] = np.nan
+    ended, crashes = np.arange(30) >= 2, points[:, 0] > 0.7
     surrogate = Surrogate(features)
-    surrogate.update(History(points, scores))
+    surrogate.update(History(points, points.sum(1), ended & ~crashes, ended & crashes))
     places = np.array([[0.2, 0.3], [0.68, 0.5], [0.72, 0.9]])
-    promise, slopes = surrogate.promise_with_slopes(places)
-    assert promise == pytest.approx(surrogate.promise(places))
+    acquisition, slopes = surrogate.acquisition_with_gradient(places)
+    assert acquisition == pytest.approx(surrogate.acquisition(places))
     for place, slope in zip(places, slopes, strict=True):
-        numeric = approx_fprime(place, lambda at: surrogate.promise(at[None])[0], 1e-7)
+        numeric = approx_fprime(place, lambda at: surrogate.acquisition(at[None])[0], 1e-7)
         assert slope == pytest.approx(numeric, rel=1e-3, abs=1e-3)
 
 
 def test_a_long_history_keeps_its_best_in_the_model():
     features, points = sampled(PLANE, 3000)
     surrogate = Surrogate(features)
-    surrogate.update(History(points, -((points - [0.3, 0.8]) ** 2).sum(1)))
-    assert points[surrogate.promise(points).argmax()] == pytest.approx([0.3, 0.8], abs=0.05)
+    values, complete = -((points - [0.3, 0.8]) ** 2).sum(1), np.ones(3000, bool)
+    surrogate.update(History(points, values, complete, ~complete))
+    assert points[surrogate.acquisition(points).argmax()] == pytest.approx([0.3, 0.8], abs=0.05)
 
 
 def test_an_inactive_parameter_adds_no_distance():
@@ -108,11 +109,11 @@ def test_sampling_follows_the_probabilities_that_training_sees():
     spec = {"a": choice(0, 1, 2), "skips": inputs([1, 2]), "b": choice(0, 1)}
     axes = parse_space(spec).axes
     with seeded(0):
-        controller = Controller(axes.widths)
-        torch.nn.init.normal_(controller.policy_head.weight)
-    episodes = controller.sample(axes.weights, 40_000, np.random.default_rng(0))
+        policy = LstmPolicy(axes.widths)
+        torch.nn.init.normal_(policy.policy_head.weight)
+    episodes = policy.sample(axes.weights, 40_000, np.random.default_rng(0))
     paths, counts = np.unique(episodes.actions.numpy(), axis=0, return_counts=True)
-    chances = controller.score(controller.retrace(axes.weights, paths)).log_prob.sum(1).exp()
+    chances = policy.score(policy.retrace(axes.weights, paths)).log_prob.sum(1).exp()
     assert len(paths) == 3 * 6 * 2
     assert chances.max() > 5 * chances.min()
     assert counts / 40_000 == pytest.approx(chances.detach().numpy(), abs=0.005)

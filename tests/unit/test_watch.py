@@ -24,7 +24,7 @@ def stuck_manager(lost):
         return {"status": status[0]}
 
     return SimpleNamespace(
-        job=SimpleNamespace(local=False, service={"machineList": [{}, {}]}),
+        config=SimpleNamespace(local=False, service={"machineList": [{}, {}]}),
         rest=SimpleNamespace(get=get),
         log=lambda name: [LOST] * lost if name == "nnimanager.log" else [],
         tuner_is_alive=lambda: True,

@@ -3,22 +3,19 @@
 import contextlib
 import json
 import os
-import re
 import signal
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.common.text import readable, without_colours
+from ppo_tuner.common.text import last_error, readable
 from ppo_tuner.integrations.nni.payloads import is_opaque
 
 _TAIL_BYTES = 16 << 20
-_TRACEBACK = "Traceback (most recent call last):"
-_ERROR = re.compile(r"[ |]*([\w.]*(Error|Exception)(:|$)|(error|ERROR|fatal):)")
 _SHELL_SIGNAL = 128  # a shell adds this to the number of the signal that killed its command
 
 
-def read_lines(log: Path) -> list[str]:
+def _last_lines(log: Path) -> list[str]:
     """The last lines of a log; none if it is absent."""
     try:
         with log.open("rb") as file:
@@ -26,20 +23,6 @@ def read_lines(log: Path) -> list[str]:
             return file.read().decode(errors="replace").rstrip().splitlines()
     except OSError:
         return []
-
-
-def last_error(lines: list[str]) -> str | None:
-    """The last line that ends a traceback or names an error."""
-    found, in_traceback, ignored = None, False, False
-    for line in map(without_colours, lines):
-        if line.startswith(("Exception ignored", "Error in atexit")):
-            ignored = True  # Python prints these as it exits, after the real cause
-        elif line.endswith(_TRACEBACK):
-            in_traceback = True
-        elif _ERROR.match(line) or (in_traceback and line[:1].strip()):
-            found = found if ignored else line.lstrip(" |")
-            in_traceback = ignored = False
-    return found
 
 
 def killed_by(name: str) -> str:
@@ -80,7 +63,7 @@ def no_report(status: str, folder: Path) -> str:
         return f"it was {killed_by(name)}"
     if status != "FAILED":
         return "it was stopped, or killed by a signal"
-    lines = read_lines(folder / "trial.stderr")
+    lines = _last_lines(folder / "trial.stderr")
     if lines:
         return readable(last_error(lines) or lines[-1])
     return (

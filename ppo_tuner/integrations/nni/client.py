@@ -1,8 +1,7 @@
-"""A trial's link to NNI, in place of NNI's three functions of the same names.
+"""The calls of `ppo_tuner.client`.
 
 `nni.get_next_parameter()` takes the head of one queue, so jobs that start together swap
-parameters, and the portal shows scores beside the wrong ones. This one reads the job's own
-record, and does not import nni. All trials of an experiment must use it, or none.
+parameters, and the portal shows scores beside the wrong ones. Ours reads the job's own record.
 """
 
 import functools
@@ -19,13 +18,11 @@ from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
 from ppo_tuner.integrations.nni.payloads import plain
 from ppo_tuner.integrations.nni.rest import PATIENCE, Rest, call, sent_to
 
-__all__ = ["get_next_parameter", "report_final_result", "report_intermediate_result"]
-
 _intermediates = itertools.count()
 
 
 def get_next_parameter() -> Any:
-    """This trial's parameters; an empty dictionary when it is run by hand."""
+    """Returns this trial's parameters, or an empty dictionary when it is run by hand."""
     if _by_hand():
         return {}
     if (manager := _manager()) is None:
@@ -34,12 +31,12 @@ def get_next_parameter() -> Any:
 
 
 def report_intermediate_result(metric: Any) -> None:
-    """A number, or a dictionary with one under "default". Run by hand, it is printed."""
+    """Sends a number, or a dictionary with one under "default". Run by hand, it is printed."""
     _report(metric, "PERIODICAL", next(_intermediates))
 
 
 def report_final_result(metric: Any) -> None:
-    """A number, or a dictionary with one under "default". Run by hand, it is printed."""
+    """Sends a number, or a dictionary with one under "default". Run by hand, it is printed."""
     _report(metric, "FINAL", 0)
 
 
@@ -48,7 +45,7 @@ def _by_hand() -> bool:
 
 
 def _stock() -> Any:
-    """For the training services that give a trial no way to its record."""
+    """NNI's own client, for the training services that give a trial no way to its record."""
     import nni
 
     return nni

@@ -2,20 +2,17 @@
 
 import inspect
 import json
-import os
 import pkgutil
 import re
-import shlex
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import fields
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from nni.experiment.config import ExperimentConfig, utils
-from nni.tools.nnictl.config_utils import Config
+from nni.tools.nnictl import config_utils
 from nni.tools.package_utils import get_algo_meta
 from schema import SchemaError
 
@@ -27,25 +24,29 @@ from ppo_tuner.integrations.nni.registration import CLASS_NAME, NAME
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
 
-DIALOGUE_TRIAL, GYM_TRIAL = "ppo_tuner.trials.dialogue", "ppo_tuner.trials.gym"
 
+class Config:
+    """A config that NNI accepts, with the answers that a search needs of it."""
 
-class Job:
-    def __init__(self, config: Any, digests: dict[str, str] | None = None) -> None:
-        """`config` is NNI's ExperimentConfig, and `digests` are of the file that it came from."""
-        self.config, self.digests, canonical = config, digests, config.canonical_copy()
-        tuner = canonical.tuner
+    def __init__(self, nni: Any, digests: dict[str, str] | None = None) -> None:
+        """`nni` is NNI's ExperimentConfig, and `digests` are of the file that it came from."""
+        self.nni, self.digests, canonical = nni, digests, nni.canonical_copy()
+        tuner, service = canonical.tuner, nni.json()["trainingService"]
         for algorithm in tuner, canonical.assessor:
             if algorithm and algorithm.name:
                 _imported(algorithm.name)
-        service = config.json()["trainingService"]
         # The training service with its defaults filled in. A hybrid one is a list.
         self.service: dict[str, Any] = service if isinstance(service, dict) else {}
         self.local = self.service.get("platform") == "local"
+        self.trial_command = str(self.service.get("trialCommand", "")).strip()
+        self.trial_folder = Path(self.service.get("trialCodeDirectory", ""))
         self.tuner_class = str(tuner.class_name or _registered_class(tuner.name))
         self.class_arguments: dict[str, Any] = tuner.class_args or {}
         self.maximize = maximizes(tuner.name, self.class_arguments)
-        self.own_trial, self.trial_arguments = own_trial(self.service.get("trialCommand", ""))
+        self.space: Any = nni.search_space
+        self.concurrency: int = nni.trial_concurrency
+        self.max_trials: int | None = nni.max_trial_number
+        self.duration: str | int | None = nni.max_experiment_duration
 
     @property
     def workers_are_elsewhere(self) -> bool:
@@ -53,7 +54,7 @@ class Job:
         return not self.local and address not in ("127.0.0.1", "localhost")
 
     def set_trial(self, command: str, folder: Path) -> None:
-        for holder in self.config, self.config.training_service:
+        for holder in self.nni, self.nni.training_service:
             holder.trial_command, holder.trial_code_directory = command, str(folder)
 
 
@@ -64,7 +65,7 @@ class Budget(NamedTuple):
     duration: str | None = None
 
 
-def _set_budget(config: Any, budget: Budget) -> None:
+def _with_budget(config: Any, budget: Budget) -> Any:
     config.max_trial_number = budget.trials or config.max_trial_number
     if budget.duration is not None:
         if not re.fullmatch(r"(?=.*[1-9])\d+(\.\d+)?[smhd]", budget.duration, re.IGNORECASE):
@@ -72,19 +73,18 @@ def _set_budget(config: Any, budget: Budget) -> None:
                 f"--duration is {budget.duration!r}. Give one like 90s, 30m, 2h or 1d."
             )
         config.max_experiment_duration = budget.duration
+    return config
 
 
-def load_job(path: Path, budget: Budget, experiments_folder: Path) -> Job:
-    """`experiments_folder` is used unless the config names its own."""
+def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
+    """Reads and checks a config. NNI works in `experiments_folder`, unless it names another."""
     utils.set_base_path(path.parent)
     try:
         content = read_config(path)
         entries = digests(content)
         _refuse_what_cannot_run(content)
         content.setdefault("experimentworkingdirectory", str(experiments_folder))
-        config = ExperimentConfig(**content)
-        _set_budget(config, budget)
-        job = Job(config, entries)
+        config = Config(_with_budget(ExperimentConfig(**content), budget), entries)
     except InputError:
         raise
     except Exception as error:  # NNI raises many kinds, some with no message
@@ -95,19 +95,19 @@ def load_job(path: Path, budget: Budget, experiments_folder: Path) -> Job:
         raise InputError(f"NNI cannot use {path}: {cause}") from None
     finally:
         utils.unset_base_path()
-    if job.tuner_class in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
+    if config.tuner_class in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
         try:
-            settings = read_arguments(job.class_arguments)
-            problem = Problem(job.config.search_space, settings.get("constraints", []))
-            problem.first_points(settings.get("try_first", []), np.random.default_rng(0))
+            settings = read_arguments(config.class_arguments).study
+            problem = Problem(config.space, settings.constraints)
+            problem.first_points(settings.try_first, np.random.default_rng(0))
         except (SchemaError, SpaceError) as error:
             raise InputError(f"{path}: {error}") from None
-    config.search_space = with_exact_options(config.search_space)
-    return job
+    config.nni.search_space = with_exact_options(config.space)
+    return config
 
 
 def _refuse_what_cannot_run(content: dict[str, Any]) -> None:
-    """NNI's own check lets these pass."""
+    """Raises ValueError for the settings that pass NNI's own check, and then fail."""
     if content.get("useannotation"):
         raise ValueError(
             "NNI 3.0 has no annotations. Write `useAnnotation: false`, put the space in a "
@@ -133,12 +133,11 @@ def changed_entries(path: Path, earlier: Mapping[str, str]) -> list[str]:
     return [utils.camel_case(names.get(key, key)) for key in changed]
 
 
-def stored_job(experiment: Path, budget: Budget) -> Job:
-    """The job of a stopped experiment, as NNI last stored it."""
+def stored_config(experiment: Path, budget: Budget) -> Config:
+    """The config of a stopped experiment, as NNI last stored it."""
     try:
-        config = ExperimentConfig(**Config(experiment.name, str(experiment.parent)).get_config())
-        _set_budget(config, budget)
-        return Job(config)
+        stored = config_utils.Config(experiment.name, str(experiment.parent)).get_config()
+        return Config(_with_budget(ExperimentConfig(**stored), budget))
     except InputError:
         raise
     except (sqlite3.Error, TypeError):
@@ -174,23 +173,9 @@ def _imported(name: str) -> Any:
 
 
 def maximizes(name: str | None, class_arguments: Mapping[str, Any]) -> bool:
-    """NNI's own tuners differ: TPE minimises unless told otherwise. The portal maximises."""
+    """Whether higher is better. NNI's own tuners differ: TPE minimises unless told otherwise."""
     mode = class_arguments.get("optimize_mode")
     if name and not mode:
         argument = inspect.signature(_imported(name)).parameters.get("optimize_mode")
         mode = getattr(argument, "default", None)
     return str(mode).lower() != "minimize"
-
-
-def own_trial(command: str) -> tuple[str | None, list[str]]:
-    """Which of our trials a command runs, if any, and that one's arguments."""
-    if not (found := re.search(rf"({DIALOGUE_TRIAL}|{GYM_TRIAL})\b(.*)", command, re.DOTALL)):
-        return None, []
-    words = shlex.shlex(re.sub(r"\s\d>", " >", found[2]), posix=True, punctuation_chars=True)
-    words.whitespace_split = True
-    try:
-        # Up to a pipe, a redirection or a second command.
-        own = list(takewhile(lambda word: not re.fullmatch(r"[();<>|&]+", word), words))
-    except ValueError as error:
-        raise InputError(f"The trialCommand {command!r} cannot be read: {error}.") from None
-    return found[1], [os.path.expandvars(word) for word in own]

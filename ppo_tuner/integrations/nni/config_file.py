@@ -16,7 +16,7 @@ _ALGORITHMS = "tuner", "assessor", "advisor"
 
 
 def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
-    """As NNI compares them."""
+    """The section with its keys as NNI compares them: in lower case, without underscores."""
     plain = {str(key).lower().replace("_", ""): value for key, value in section.items()}
     if len(plain) < len(section):
         raise ValueError(f"two of the keys {', '.join(map(str, section))} mean the same")
@@ -24,7 +24,7 @@ def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _from_older_format(config: dict[Any, Any]) -> dict[str, Any]:
-    """Its tuner may be named in either format's way."""
+    """Converts a config of the older format, whose tuner may be named in either format's way."""
     older, current = dict(config), {}
     for kind in _ALGORITHMS:
         section = older.get(kind)

@@ -8,9 +8,9 @@ from typing import Any
 
 from nni.experiment.config.utils import parse_time
 
-from ppo_tuner.common.text import readable
+from ppo_tuner.common.text import last_error, readable
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.causes import killed_by, last_error
+from ppo_tuner.integrations.nni.causes import killed_by
 from ppo_tuner.integrations.nni.manager import MANAGER_ERRORS, Manager
 
 _LEAST_ROOM = 1 << 20  # bytes
@@ -18,7 +18,7 @@ _NO_ROOM = re.compile(r"ENOSPC|SQLITE_FULL|No space left on device|Disk quota ex
 
 
 def _cause(manager: Manager) -> str | None:
-    """The first to go wrong. What follows from it fills the logs with lost connections."""
+    """Names the first thing to go wrong. What follows fills the logs with lost connections."""
     tuner_log, errors = manager.log("dispatcher.log"), manager.log(MANAGER_ERRORS)
     nearest = next(path for path in (manager.folder, *manager.folder.parents) if path.exists())
     is_full = shutil.disk_usage(nearest).free < _LEAST_ROOM
@@ -37,7 +37,7 @@ def _cause(manager: Manager) -> str | None:
 
 def failure(manager: Manager, fallback: str) -> InputError:
     if (found := manager.noted("GPUs found")) is not None:
-        wanted = manager.job.service.get("trialGpuNumber")
+        wanted = manager.config.service.get("trialGpuNumber")
         usable = "no GPU" if found == "0" else f"only {found} that it may use"
         return InputError(
             f"trialGpuNumber is {wanted}, but NNI finds {usable}. Compare `nvidia-smi` and "
@@ -60,7 +60,7 @@ def check_health(manager: Manager, state: dict[str, Any]) -> None:
     ):
         raise failure(manager, " ".join(state["errors"]) or "the tuner has exited.")
     # NNI tries once to restart a worker.
-    if machines := manager.job.service.get("machineList"):
+    if machines := manager.config.service.get("machineList"):
         log = manager.log("nnimanager.log")
         if sum(") Failed to recover worker " in line for line in log) >= len(machines):
             raise InputError("Every worker is lost. Bring them back.")
@@ -71,10 +71,10 @@ def time_is_spent(duration: str | int | None, seconds: float) -> bool:
 
 
 def why_it_ended(manager: Manager, trials: int) -> str:
-    """Call it before the manager is stopped. `trials` is how many have ended."""
+    """Says why a search has ended with that many trials. Call it before the manager is stopped."""
     if manager.was_stopped():
         return "It was stopped through NNI; `ppo-tuner resume` goes on."
-    if trials >= (manager.job.config.max_trial_number or math.inf):
+    if trials >= (manager.config.max_trials or math.inf):
         return "Its budget of trials is spent; `ppo-tuner resume --trials N` raises it."
     profile = manager.rest.get("experiment")
     duration = profile["params"].get("maxExperimentDuration")

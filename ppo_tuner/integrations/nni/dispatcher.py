@@ -24,7 +24,7 @@ from ppo_tuner.integrations.nni.payloads import decode, is_opaque
 from ppo_tuner.integrations.nni.rest import ENDED, Rest, sent_to
 
 if TYPE_CHECKING:
-    from ppo_tuner.integrations.nni.results import Ledger
+    from ppo_tuner.integrations.nni.router import Router
 
 _log = logging.getLogger(__name__)
 
@@ -32,22 +32,13 @@ _WATCH_SECONDS = 0.1
 _POLL_SECONDS = 1.0
 
 
-def find_dispatcher() -> Any:
-    """None outside an experiment. NNI does not hand it to the tuner."""
-    if os.environ.get("SDK_PROCESS") != "dispatcher":
-        return None
-    # Not isinstance, which would wake lazy objects.
-    found = (each for each in gc.get_objects() if type(each) is msg_dispatcher.MsgDispatcher)
-    return next(found, None)
-
-
-def _ticket(stored: Any) -> int | None:
-    """NNI's database holds parameter ids as text."""
+def _parameter_id(stored: Any) -> int | None:
+    """Reads a parameter id from NNI's database, which holds them as text."""
     return int(stored) if str(stored).isdigit() else None
 
 
 def _load(text: Any, layers: int = 1) -> Any:
-    """In place of `nni.load`, which would end the tuner at a tensor that was on a GPU."""
+    """Decodes in place of `nni.load`, which would end the tuner at a tensor from a GPU."""
     value = decode(text, layers)
     if is_opaque(value):
         with contextlib.suppress(Exception):  # its class may be the trial's own
@@ -55,9 +46,20 @@ def _load(text: Any, layers: int = 1) -> Any:
     return value
 
 
-class Host:
+class Dispatcher:
+    """Our handle on NNI's dispatcher, with which the tuner mends what that would get wrong."""
+
+    @classmethod
+    def find(cls) -> "Dispatcher | None":
+        """Returns None outside an experiment. NNI does not hand its dispatcher to the tuner."""
+        if os.environ.get("SDK_PROCESS") != "dispatcher":
+            return None
+        # Not isinstance, which would wake lazy objects.
+        found = (each for each in gc.get_objects() if type(each) is msg_dispatcher.MsgDispatcher)
+        return next(map(cls, found), None)
+
     def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
+        self._dispatcher, self.tuner = dispatcher, dispatcher.tuner
         self._rest = Rest.beside(os.environ["NNI_TUNER_COMMAND_CHANNEL"], "/tuner")
         self._sent: set[int] = set()
         self._refused = 0  # requests that the space could not fill
@@ -70,34 +72,34 @@ class Host:
         """A space from the manager, with its floats restored."""
         return space_as_written(self._rest.config() | {"searchSpace": space})
 
-    def take_over(self, ledger: "Ledger") -> None:
-        """Call it before NNI asks for the first trial."""
+    def take_over(self, router: "Router") -> None:
+        """Takes over ids, imports and decoding. Call it before NNI asks for the first trial."""
         check_command(self._rest.config()["trainingService"])
         # After a resume NNI would reuse ids, and pass late results on without theirs.
         self._dispatcher.handle_add_customized_trial = lambda jobs_in_flight: None
-        msg_dispatcher._next_parameter_id = max(ledger.tickets, default=-1) + 1
+        msg_dispatcher._next_parameter_id = max(router.sent, default=-1) + 1
         # It drops the results of ids that it does not know. None is a customised trial's.
-        msg_dispatcher._trial_params.update(dict.fromkeys([*ledger.tickets, None]))
-        self._dispatcher.tuner._accept_customized_trials()
+        msg_dispatcher._trial_params.update(dict.fromkeys([*router.sent, None]))
+        self.tuner._accept_customized_trials()
         # An imported value that is not JSON would kill it, and again at every resume.
         self._dispatcher.handle_import_data = self._import
         msg_dispatcher.load = _load
-        self._catch_up(ledger)
+        self._catch_up(router)
         threading.Thread(target=self._finish_when_spent, daemon=True).start()
 
-    def note_sent(self, tickets: list[int], asked: int, refusal: str) -> None:
+    def note_sent(self, parameter_ids: list[int], asked: int, refusal: str) -> None:
         self._refusal = refusal
-        self._sent = self._sent | set(tickets)  # a new set: another thread reads the old one
-        self._refused += asked - len(tickets)
+        self._sent = self._sent | set(parameter_ids)  # a new set: another thread reads the old one
+        self._refused += asked - len(parameter_ids)
 
     def ask_again(self) -> None:
-        """NNI never repeats a refused request, though a new space may fill it."""
+        """Repeats the refused requests, which a new space may fill. NNI never would."""
         if self._refused:
             self._dispatcher.enqueue_command(CommandType.RequestTrialJobs, self._refused)
             self._refused = 0
 
     def customised_parameters(self, job: str | None) -> Any:
-        """None if it cannot be told which customised trial that job ran."""
+        """The parameters of the customised trial that a job ran; None if that cannot be told."""
         sent = {each["trialJobId"]: sent_to(each) for each in self._rest.get("trial-jobs")}
         customised = {name: each for name, each in sent.items() if each["parameter_id"] is None}
         if job not in customised and len(customised) == 1:
@@ -114,32 +116,32 @@ class Host:
                     check_errors(Path(job["logPath"], "trial.stderr").read_text(errors="replace"))
 
     def deliver_last_results(self) -> None:
-        """NNI drops what is still queued for the tuner when it stops."""
+        """Hands the tuner the results that are still queued, which NNI drops when it stops."""
         for command, data in list(self._dispatcher.default_command_queue.queue):
             if command is CommandType.ReportMetricData and data["parameter_id"] is not None:
                 self._dispatcher.handle_report_metric_data(data)
 
     def _import(self, entries: Any) -> None:
         entries = entries if isinstance(entries, list) else [entries]
-        self._dispatcher.tuner.import_data(
+        self.tuner.import_data(
             [e | {"value": _load(e.get("value"))} if isinstance(e, dict) else e for e in entries]
         )
 
-    def _catch_up(self, ledger: "Ledger") -> None:
+    def _catch_up(self, router: "Router") -> None:
         """File what NNI stored while no tuner listened.
 
         Its own replay pairs results with the wrong parameters, and leaves out failures.
         """
         for metric in self._rest.get("metric-data?type=FINAL"):
-            job, ticket = metric["trialJobId"], _ticket(metric["parameterId"])
-            if not ledger.has_counted(job, ticket):
-                parameters = self.customised_parameters(job) if ticket is None else None
-                ledger.report(ticket, job, _load(metric["data"], 2), parameters)
+            job, parameter_id = metric["trialJobId"], _parameter_id(metric["parameterId"])
+            if not router.has_counted(job, parameter_id):
+                parameters = self.customised_parameters(job) if parameter_id is None else None
+                router.report(parameter_id, job, _load(metric["data"], 2), parameters)
         statuses = {sent_to(j)["parameter_id"]: j["status"] for j in self._rest.get("trial-jobs")}
-        for ticket, status in statuses.items():
+        for parameter_id, status in statuses.items():
             if status in ENDED:
-                ledger.end(ticket)
-        ledger.send_again(statuses)
+                router.end(parameter_id)
+        router.send_again(statuses)
 
     def _watch(self) -> None:
         manager = next((p for p in psutil.Process().parents() if p.name() == "node"), None)
@@ -155,7 +157,7 @@ class Host:
                 os._exit(1)
 
     def _finish_when_spent(self) -> None:
-        """NNI reaches DONE only by its budget, so lower that to the trials that have run."""
+        """Lowers the budget to the trials that have run, as NNI reaches DONE in no other way."""
         while True:
             time.sleep(_POLL_SECONDS)
             if not self._refused:

@@ -1,22 +1,27 @@
-"""Turns NNI's records of its jobs into outcomes, and ranks those. Nothing else does either."""
+"""Turns NNI's records of its jobs into trials, whichever tuner proposed them."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ppo_tuner.integrations.nni.causes import bad_report, no_report
 from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
 from ppo_tuner.integrations.nni.payloads import decode, is_opaque
+from ppo_tuner.integrations.nni.rest import ENDED
+from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
 from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.trial import Job, Trial, TrialState
 
-_Item = TypeVar("_Item")
+_MILLISECONDS = 1000
 
 
-class Final(NamedTuple):
+class Report(NamedTuple):
+    """One result of a job, as NNI has stored it."""
+
+    is_final: bool
     parameter_id: str
     stored: str
 
@@ -28,72 +33,70 @@ class JobRecord(NamedTuple):
     status: str
     log_path: str | None
     sent: dict[str, Any]  # the `parameter_id` and `parameters` that it was submitted with
-    final: Final | None = None  # its first final result
+    start_time: int | None = None  # in milliseconds
+    end_time: int | None = None
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One trial that has ended."""
+class TrialReader:
+    """A reader makes trials of the jobs of one experiment."""
 
-    job: str
-    status: str
-    folder: Path
-    parameters: Any
-    score: float | None  # None for a failure
-    reported: Any
-    has_reported: bool = True
-
-    @cached_property
-    def cause(self) -> str:
-        """Why it has no score."""
-        return (
-            bad_report(self.reported) if self.has_reported else no_report(self.status, self.folder)
-        )
-
-
-def best_first(
-    items: Iterable[_Item], score: Callable[[_Item], float | None], maximize: bool
-) -> list[_Item]:
-    """Those with a score. Of equal ones, the earlier comes first."""
-    scored = [each for each in items if score(each) is not None]
-    return sorted(scored, key=lambda each: score(each) or 0, reverse=maximize)
-
-
-def _trial_folder(experiment: Path, record: JobRecord) -> Path:
-    """The logged path is stale if the experiment was moved, and a worker's if it was remote."""
-    local, fetched = (
-        experiment / each / record.name for each in ("environments/local-env/trials", "trials")
-    )
-    stored = Path((record.log_path or str(local)).removeprefix("file://localhost:"))
-    return next(filter(os.path.isdir, (local, fetched)), stored)
-
-
-class OutcomeReader:
-    def __init__(self, experiment: Path, config: Mapping[str, Any], jobs: Iterable[JobRecord]):
+    def __init__(
+        self, experiment: Path, config: Mapping[str, Any], jobs: Iterable[JobRecord]
+    ) -> None:
+        """`jobs` are all that the experiment has, in the order of their submission."""
         self._experiment, self._space = experiment, space_as_written(config)
-        # A customised trial has no id.
-        sent = (job.sent for job in jobs if job.sent["parameter_id"] is not None)
-        self._sent = {str(each["parameter_id"]): each["parameters"] for each in sent}
+        self._numbers: dict[str, int] = {}
+        self._sent: dict[str, Any] = {}  # the parameters of each id
+        for number, job in enumerate(jobs):
+            self._numbers[job.name] = number
+            if job.sent["parameter_id"] is not None:  # a customised trial has none
+                self._sent[str(job.sent["parameter_id"])] = job.sent["parameters"]
+
+    def read(self, job: JobRecord, reports: Iterable[Report]) -> Trial:
+        """The job's trial. It is still running while only our tuner could say what it scored."""
+        source = "tuner" if job.sent["parameter_id"] is not None else "customised"
+        trial = Trial(self._numbers[job.name], job.sent["parameters"], source)
+        trial.job = Job(job.name, job.status, folder := self._folder(job))
+        trial.start_time = job.start_time and job.start_time / _MILLISECONDS
+        trial.end_time = job.end_time and job.end_time / _MILLISECONDS
+        final = None
+        for report in reports:
+            if report.is_final:
+                final = final or report  # the first one stands
+            elif (value := read_metric(decode(report.stored, 2))) is not None:
+                trial.intermediate_values[len(trial.intermediate_values) + 1] = value
+        if final:
+            # A job may have been handed another's parameters. Its result names the true ones.
+            trial.params = self._sent.get(final.parameter_id, trial.params)
+            self._take_result(trial, decode(final.stored, 2))
+        elif job.status in ENDED:
+            trial.state, trial.failure = TrialState.FAILED, no_report(job.status, folder)
+        trial.params = with_floats(trial.params, self._space)
+        return trial
+
+    def _take_result(self, trial: Trial, result: Any) -> None:
+        trial.value = read_metric(result)
+        # The tuner may run the code of a pickle, so its journal has what we cannot decode.
+        if is_opaque(result) and self._journalled is not None:
+            if trial.name not in self._journalled:
+                return
+            trial.value = self._journalled[trial.name]
+        trial.metrics = dict(result) if isinstance(result, Mapping) else {}
+        if trial.value is None:
+            trial.state, trial.failure = TrialState.FAILED, bad_report(result)
+        else:
+            trial.state = TrialState.COMPLETE
 
     @cached_property
-    def journalled(self) -> dict[str, float | None] | None:
-        """Each job's score as our tuner has it; None for another tuner."""
+    def _journalled(self) -> dict[str, float | None] | None:
+        """Each job's value as our tuner has it; None under another tuner."""
         if not (path := self._experiment / "checkpoint" / JOURNAL_NAME).is_file():
             return None
-        results = (event for event in read_journal(path) if event.get("event") == "result")
-        return {event["job"]: event["value"] for event in results}
+        return {trial.name: trial.value for trial in replay(read_journal(path)) if trial.job}
 
-    def read(self, job: JobRecord) -> Outcome:
-        parameters, reported = job.sent["parameters"], None
-        if job.final:
-            # A job may have been handed another's parameters. Its result names the true ones.
-            parameters = self._sent.get(job.final.parameter_id, parameters)
-            reported = decode(job.final.stored, 2)
-        score = read_metric(reported)
-        if is_opaque(reported):  # the tuner runs the trial's code, and could rebuild it
-            score = (self.journalled or {}).get(job.name)
-        folder, parameters = (
-            _trial_folder(self._experiment, job),
-            with_floats(parameters, self._space),
-        )
-        return Outcome(job.name, job.status, folder, parameters, score, reported, bool(job.final))
+    def _folder(self, job: JobRecord) -> Path:
+        """The logged path is stale if the experiment was moved, and a worker's if it was remote."""
+        local = self._experiment / "environments/local-env/trials" / job.name
+        fetched = self._experiment / "trials" / job.name
+        logged = Path((job.log_path or str(local)).removeprefix("file://localhost:"))
+        return next(filter(os.path.isdir, (local, fetched)), logged)

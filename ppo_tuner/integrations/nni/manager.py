@@ -16,7 +16,7 @@ from nni.experiment import Experiment, RunMode, launcher
 from nni.runtime.log import silence_stdout
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.config import Job
+from ppo_tuner.integrations.nni.config import Config
 from ppo_tuner.integrations.nni.processes import kill_processes, marks
 from ppo_tuner.integrations.nni.rest import Rest
 
@@ -42,12 +42,12 @@ def _is_free(port: int) -> bool:
     return True
 
 
-def choose_port(wanted: int | None, job: Job) -> int:
-    needed = 1 if job.local else 2  # other training services want the next one too
+def choose_port(wanted: int | None, config: Config) -> int:
+    needed = 1 if config.local else 2  # other training services want the next one too
     for port in [wanted] if wanted else range(_FIRST_PORT, _FIRST_PORT + 100):
         if all(map(_is_free, range(port, port + needed))):
             return port
-    also = "" if job.local else " or the next"
+    also = "" if config.local else " or the next"
     raise InputError(f"Port {wanted or _FIRST_PORT}{also} is in use. Choose another with --port.")
 
 
@@ -62,23 +62,25 @@ def _extended(name: str, first: str, separator: str) -> str:
 
 
 def trial_path() -> str:
-    """Trials take `python` from PATH, where this environment may not be."""
+    """The PATH for trials, which take `python` from it. This environment comes first."""
     return _extended("PATH", str(Path(sys.executable).parent), os.pathsep)
 
 
 class Manager:
+    """The manager is NNI's server for one experiment, which starts the tuner and the trials."""
+
     def __init__(
-        self, job: Job, port: int | None, public: bool, resumes: Path | None = None
+        self, config: Config, port: int | None, public: bool, resumes: Path | None = None
     ) -> None:
         """`port` is None for the first free one. `resumes` is a stopped experiment's folder."""
         silence_stdout()
-        self.job, self._wanted_port, self._resumes = job, port, resumes
-        self.public = public or job.workers_are_elsewhere
-        self._experiment = Experiment(job.config, resumes and resumes.name)
+        self.config, self._wanted_port, self._resumes = config, port, resumes
+        self.public = public or config.workers_are_elsewhere
+        self._experiment = Experiment(config.nni, resumes and resumes.name)
         self._experiment._action = "resume" if resumes else "create"
         self._process: subprocess.Popen[bytes] | None = None
         self.folder = Path(
-            job.config.canonical_copy().experiment_working_directory, self._experiment.id
+            config.nni.canonical_copy().experiment_working_directory, self._experiment.id
         )
         self._log_sizes = {log.name: log.stat().st_size for log in self.folder.glob("log/*")}
 
@@ -102,7 +104,7 @@ class Manager:
         return self.noted("stopping") in ("REST request", "SIGTERM", "SIGINT")
 
     def exit_status(self) -> int | None:
-        """None while the manager runs."""
+        """Returns None while the manager runs, after giving it a second to exit."""
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._process.wait(1) if self._process else None
         return None
@@ -118,7 +120,7 @@ class Manager:
 
     @contextlib.contextmanager
     def running(self, variables: dict[str, str]) -> Iterator[None]:
-        """Trials get `variables` in their environment."""
+        """Runs the experiment within the block. Trials get `variables` in their environment."""
         try:
             self._start(self._environment() | variables)
             yield
@@ -158,7 +160,7 @@ class Manager:
 
     def _start_on_a_free_port(self) -> None:
         for tries_left in reversed(range(_PORT_TRIES)):
-            port = choose_port(self._wanted_port, self.job)
+            port = choose_port(self._wanted_port, self.config)
             self.rest = Rest(f"http://127.0.0.1:{port}")
             try:
                 self._experiment.start(port, run_mode=RunMode.Detach)
@@ -183,8 +185,7 @@ class Manager:
 
     def _set_budgets(self) -> None:
         """A resumed manager keeps its stored config, and may be DONE until it sees a change."""
-        config, stored = self.job.config, self.rest.config()
-        trials, duration = config.max_trial_number, config.max_experiment_duration
+        trials, duration, stored = self.config.max_trials, self.config.duration, self.rest.config()
         if (trials, duration) == (
             stored.get("maxTrialNumber"),
             stored.get("maxExperimentDuration"),

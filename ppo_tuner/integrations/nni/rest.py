@@ -12,7 +12,7 @@ _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def call(method: str, url: str, body: Any = None, timeout: float = PATIENCE) -> Any:
-    """Raises OSError."""
+    """Sends JSON, and returns the JSON that comes back. Any failure raises OSError."""
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
     try:
@@ -30,6 +30,8 @@ def sent_to(job: dict[str, Any]) -> dict[str, Any]:
 
 
 class Rest:
+    """A client of one manager's REST interface."""
+
     def __init__(self, url: str) -> None:
         self.url = url
 

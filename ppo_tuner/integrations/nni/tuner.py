@@ -1,10 +1,9 @@
-"""`PPOTuner`: NNI's callbacks, turned into ask and tell."""
+"""`PPOTuner`: NNI's callbacks, turned into a study's ask and tell."""
 
 import contextlib
 import copy
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nni
@@ -13,11 +12,10 @@ from nni.utils import ClassArgsValidator
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.arguments import read_arguments
-from ppo_tuner.integrations.nni.dispatcher import Host, find_dispatcher
-from ppo_tuner.search.settings import SearchSettings
+from ppo_tuner.integrations.nni.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
-    from ppo_tuner.integrations.nni.results import Ledger
+    from ppo_tuner.integrations.nni.router import Router
 
 
 class PPOClassArgsValidator(ClassArgsValidator):
@@ -89,27 +87,28 @@ class PPOTuner(Tuner):
         }
         super().__init__()
         # The validator's own check. NNI never calls that for a config in its current format.
-        self._settings = SearchSettings(**read_arguments(given))
-        self._lock = threading.RLock()  # NNI calls from several threads
-        self._ledger: Ledger | None = None
-        self._host: Host | None = None
+        self._arguments = read_arguments(given)
+        self._starting = threading.Lock()  # NNI calls from several threads
+        self._router: Router | None = None
+        self._dispatcher: Dispatcher | None = None
 
     def update_search_space(self, search_space: Mapping[str, Any]) -> None:
-        """Set or replace the space. Running trials may still report."""
+        """Sets or replaces the space. Running trials may still report."""
         space = copy.deepcopy(search_space)
-        if self._ledger is None:
-            with self._lock:
+        with self._starting:
+            if self._router is None:
                 self._start(space)
-            return
-        with self._books() as ledger:
-            ledger.set_space(self._host.as_written(space) if self._host else space)
-        if self._host:
-            self._host.ask_again()
+                return
+        self._router.study.set_space(
+            self._dispatcher.as_written(space) if self._dispatcher else space
+        )
+        if self._dispatcher:
+            self._dispatcher.ask_again()
 
     def generate_parameters(self, parameter_id: int, **kwargs: Any) -> dict[str, Any]:
-        """A new configuration. Raises `nni.NoMoreTrialError` once the space is spent."""
-        with self._books() as ledger:
-            parameters = ledger.propose(parameter_id)
+        """Returns a new configuration. Raises `nni.NoMoreTrialError` once the space is spent."""
+        with self._transaction() as router:
+            parameters = router.propose(parameter_id)
         if parameters is None:
             raise nni.NoMoreTrialError(self._refusal())
         return parameters
@@ -117,53 +116,52 @@ class PPOTuner(Tuner):
     def generate_multiple_parameters(
         self, parameter_id_list: list[int], **kwargs: Any
     ) -> list[dict[str, Any]]:
-        """A configuration for each id, or fewer once the space is spent."""
+        """Returns a configuration for each id, or fewer once the space is spent."""
         found: list[dict[str, Any]] = super().generate_multiple_parameters(parameter_id_list)
-        if self._host:
+        if self._dispatcher:
             sent = parameter_id_list[: len(found)]
-            self._host.note_sent(sent, len(parameter_id_list), self._refusal())
+            self._dispatcher.note_sent(sent, len(parameter_id_list), self._refusal())
         return found
 
     def receive_trial_result(
         self, parameter_id: int | None, parameters: Any, value: Any, **kwargs: Any
     ) -> None:
-        """Take a number, or a dict with one under "default". Anything else is a failure."""
+        """Takes a number, or a dict with one under "default". Anything else is a failure."""
         job = kwargs.get("trial_job_id")
-        if parameter_id is None and self._host:
-            parameters = self._host.customised_parameters(job)
-        with self._books() as ledger:
+        if parameter_id is None and self._dispatcher:
+            parameters = self._dispatcher.customised_parameters(job)
+        with self._transaction() as router:
             # By id, because NNI passes '' as the parameters after a partly filled batch.
-            ledger.report(parameter_id, job, value, parameters)
+            router.report(parameter_id, job, value, parameters)
 
     def trial_end(self, parameter_id: int, success: bool, **kwargs: Any) -> None:
-        """A trial that ends with no result has failed, unless its result still comes.
+        """Fails a trial that has given no result, unless its result still comes.
 
         NNI may send the end first, or under another trial's id, so `success` tells nothing.
         """
-        with self._lock:
-            if self._ledger is None:
+        with self._starting:
+            if self._router is None:
                 return  # a resumed trial has ended before the tuner is up; `_start` will see that
-        with self._books() as ledger:
-            ledger.end(parameter_id)
-            nothing_works = not any(trial.reported for trial in ledger.engine.trials)
-        if self._host and nothing_works:
-            self._host.check_failures()
+        with self._transaction() as router:
+            router.end(parameter_id)
+        if self._dispatcher and not router.reported:
+            self._dispatcher.check_failures()
 
     def import_data(self, data: Sequence[Any]) -> None:
-        """Learn from `{"parameter": ..., "value": ...}` entries, and never propose them."""
-        with self._books() as ledger:
+        """Learns from `{"parameter": ..., "value": ...}` entries, and never proposes them."""
+        with self._transaction() as router:
             for entry in data:
-                ledger.take(entry)
+                router.take(entry)
 
     def load_checkpoint(self) -> None:
-        """Nothing to do: the journal is replayed when the space arrives."""
+        """Does nothing: the journal is replayed when the space arrives."""
 
     def _on_exit(self) -> None:
-        if self._host:
-            self._host.deliver_last_results()
+        if self._dispatcher:
+            self._dispatcher.deliver_last_results()
 
     def _refusal(self) -> str:
-        if self._ledger and self._ledger.engine.gave_up:
+        if self._router and self._router.study.gave_up:
             return (
                 "The tuner gave up looking for another configuration that meets the constraints. "
                 "Some may be left: loosen a constraint, or narrow the ranges."
@@ -171,25 +169,23 @@ class PPOTuner(Tuner):
         return "Every configuration of the space has been proposed."
 
     def _start(self, space: Any) -> None:
-        dispatcher = find_dispatcher()
-        host = Host(dispatcher) if dispatcher else None
+        dispatcher = Dispatcher.find()
         # Under a tuner that wraps this one, the experiment's ids and folder are not ours.
         in_charge = dispatcher is None or dispatcher.tuner is self
         folder = self.get_checkpoint_path() if in_charge else None
         # NNI gives a tuner 10 seconds to connect, which importing torch can use up.
-        from ppo_tuner.integrations.nni.results import Ledger
-        from ppo_tuner.study.journal import JOURNAL_NAME, Journal
+        from ppo_tuner.integrations.nni.opening import open_study
 
-        journal = Journal(Path(folder, JOURNAL_NAME)) if folder else None
-        self._ledger = Ledger(host.as_written(space) if host else space, self._settings, journal)
-        with self._books() as ledger:
-            if host and in_charge:
-                self._host = host
-                host.take_over(ledger)
+        space = dispatcher.as_written(space) if dispatcher else space
+        self._router = open_study(space, self._arguments, folder)
+        if dispatcher and in_charge:
+            self._dispatcher = dispatcher
+            with self._transaction() as router:
+                dispatcher.take_over(router)
 
     @contextlib.contextmanager
-    def _books(self) -> Iterator["Ledger"]:
-        if self._ledger is None:
+    def _transaction(self) -> Iterator["Router"]:
+        if self._router is None:
             raise InputError("The tuner has no search space yet. Call update_search_space first.")
-        with self._lock, self._ledger.saving():
-            yield self._ledger
+        with self._router.study.transaction():
+            yield self._router

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ppo_tuner.integrations.nni.diagnosis import check_health, failure
-from ppo_tuner.integrations.nni.jobs import Final, JobRecord, Outcome, OutcomeReader
+from ppo_tuner.integrations.nni.jobs import JobRecord, Report, TrialReader
 from ppo_tuner.integrations.nni.manager import Manager
-from ppo_tuner.integrations.nni.payloads import is_opaque
 from ppo_tuner.integrations.nni.rest import ENDED, sent_to
+from ppo_tuner.study.trial import Trial
 
 _POLL_SECONDS = 0.5
 # Some tuners say "no more trials" only while they wait for results.
@@ -17,39 +17,31 @@ _IDLE_POLLS = 8
 
 
 def _record(job: dict[str, Any]) -> JobRecord:
-    return JobRecord(job["trialJobId"], job["status"], job.get("logPath"), sent_to(job))
+    times = job.get("startTime"), job.get("endTime")
+    return JobRecord(job["trialJobId"], job["status"], job.get("logPath"), sent_to(job), *times)
 
 
-def _with_result(manager: Manager, job: JobRecord) -> JobRecord:
-    if not manager.job.local and job.status == "FAILED":
+def _final_reports(manager: Manager, job: JobRecord) -> list[Report]:
+    if not manager.config.local and job.status == "FAILED":
         with contextlib.suppress(OSError):  # the answer is the log, not JSON
             manager.rest.get(f"trial-file/{job.name}/stderr")  # downloads its logs
     finals = manager.rest.get(f"metric-data/{job.name}?type=FINAL")
-    return (
-        job._replace(final=Final(str(finals[0]["parameterId"]), finals[0]["data"]))
-        if finals
-        else job
-    )
+    return [Report(True, str(each["parameterId"]), each["data"]) for each in finals]
 
 
-def _new_outcomes(manager: Manager, jobs: list[dict[str, Any]], seen: set[str]) -> list[Outcome]:
-    ended = [job for job in jobs if job["status"] in ENDED and job["trialJobId"] not in seen]
+def _newly_ended(manager: Manager, jobs: list[dict[str, Any]], seen: set[str]) -> list[Trial]:
+    ended = [
+        _record(job) for job in jobs if job["status"] in ENDED and job["trialJobId"] not in seen
+    ]
     if not ended:
         return []
-    ended.sort(key=lambda job: job.get("endTime", 0))
-    reader = OutcomeReader(manager.folder, manager.rest.config(), map(_record, jobs))
-    outcomes = [reader.read(_with_result(manager, _record(job))) for job in ended]
-    # A score that only our tuner can decode comes once that has journalled it.
-    return [
-        each
-        for each in outcomes
-        if not is_opaque(each.reported)
-        or reader.journalled is None
-        or each.job in reader.journalled
-    ]
+    ended.sort(key=lambda job: job.end_time or 0)
+    reader = TrialReader(manager.folder, manager.rest.config(), map(_record, jobs))
+    trials = (reader.read(job, _final_reports(manager, job)) for job in ended)
+    return [trial for trial in trials if trial.has_ended]
 
 
-def watch(manager: Manager, say: Callable[[str], None]) -> Iterator[list[Outcome]]:
+def watch(manager: Manager, say: Callable[[str], None]) -> Iterator[list[Trial]]:
     """Yields the trials that have ended since the last time. Raises InputError if NNI fails."""
     seen: set[str] = set()
     idle, waits_for_gpu = 0, False
@@ -60,18 +52,18 @@ def watch(manager: Manager, say: Callable[[str], None]) -> Iterator[list[Outcome
             state, jobs = manager.rest.get("check-status"), manager.rest.get("trial-jobs")
             # Listing thousands of jobs is slow, and must not keep the manager from its work.
             pause = max(_POLL_SECONDS, 5 * (time.monotonic() - start))
-            outcomes = _new_outcomes(manager, jobs, seen)
+            ended = _newly_ended(manager, jobs, seen)
         except OSError as error:
             if manager.was_stopped():
                 return
             raise failure(manager, f"NNI's manager does not answer ({error}).") from None
-        if outcomes:
-            seen.update(outcome.job for outcome in outcomes)
-            yield outcomes
+        if ended:
+            seen.update(trial.name for trial in ended)
+            yield ended
 
         spent = state["status"] == "TUNER_NO_MORE_TRIAL" and len(seen) == len(jobs)
         # Workers may take minutes to start, and until then there is no job.
-        idle = idle + 1 if spent and (jobs or manager.job.local) else 0
+        idle = idle + 1 if spent and (jobs or manager.config.local) else 0
         awaited = sum(job["status"] in ENDED for job in jobs) > len(seen)
         if (
             (state["status"] == "DONE" and not awaited)

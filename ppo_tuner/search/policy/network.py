@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ppo_tuner.rl.distributions import MaskedCategorical
 from ppo_tuner.rl.ppo import Scores
-from ppo_tuner.space.axes import Weigher, pick
+from ppo_tuner.space.axes import OptionWeights, pick
 
 _HIDDEN = 32
 _LEAST_WEIGHT = 1e-30  # that float32 holds with room to spare
@@ -47,8 +47,11 @@ def _steps_by_width(widths: Sequence[int]) -> list[list[int]]:
     return list(groups.values())
 
 
-class Controller(nn.Module):
-    """The logits add to the log of the prior, so an untrained policy is random search."""
+class LstmPolicy(nn.Module):
+    """The policy is an LSTM with a policy head and a value head, run for one step a decision.
+
+    Its logits add to the log of the prior, so an untrained policy is random search.
+    """
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
@@ -93,7 +96,9 @@ class Controller(nn.Module):
         return Scores(log_prob, entropy, self.value_head(hidden).squeeze(-1))
 
     @torch.no_grad()
-    def sample(self, weigh: Weigher, count: int, random: np.random.Generator) -> Episodes:
+    def sample(
+        self, option_weights: OptionWeights, count: int, random: np.random.Generator
+    ) -> Episodes:
         """Runs the network of `score` in NumPy, where one step costs a fraction of torch's."""
         from_input, from_hidden, *biases = self.lstm.parameters()
         gates_of = (self.embedding.weight @ from_input.T + sum(biases)).numpy()
@@ -105,18 +110,18 @@ class Controller(nn.Module):
         previous = np.zeros(count, int)
         for step, first in enumerate(self._first_token.tolist()):
             hidden, memory = _lstm_step(gates_of[previous] + hidden @ recurrent, memory)
-            prior = self._record(weigh(actions[:, :step]), episodes, step)
+            prior = self._record(option_weights(actions[:, :step]), episodes, step)
             tokens = slice(first, first + prior.shape[1])
             logits = np.where(prior > 0, hidden @ heads[tokens].T + offsets[tokens], -np.inf)
             actions[:, step] = pick(prior * np.exp(logits - logits.max(1, keepdims=True)), random)
             previous = actions[:, step] + first
         return episodes
 
-    def retrace(self, weigh: Weigher, paths: np.ndarray) -> Episodes:
+    def retrace(self, option_weights: OptionWeights, paths: np.ndarray) -> Episodes:
         """Episodes for decisions that were made elsewhere."""
         episodes = self._blank(paths)
         for step in range(len(self._widths)):
-            self._record(weigh(paths[:, :step]), episodes, step)
+            self._record(option_weights(paths[:, :step]), episodes, step)
         return episodes
 
     def _blank(self, actions: np.ndarray) -> Episodes:

@@ -1,30 +1,18 @@
-"""A model of the results so far, which says how promising any point is."""
-
-from typing import NamedTuple
+"""The surrogate of the results so far, and its acquisition function: an upper confidence bound."""
 
 import numpy as np
 from scipy.special import ndtri
 
+from ppo_tuner.search.ranks import ranks
+from ppo_tuner.search.strategy import History
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
 
-_OPTIMISM = 2.0  # standard deviations above the mean
+_EXPLORATION = 2.0  # standard deviations above the mean
 _CAP = 3.0  # how far a target may lie above its Gaussian rank
 _REFIT = 0.05  # the growth in results after which the kernel is fitted again
 _MOST_MODELLED = 400  # results; the cost grows with the cube
 _MOST_PENDING = 300
-
-
-class History(NamedTuple):
-    points: np.ndarray  # [trial, axis], oldest first
-    scores: np.ndarray  # higher is better; -inf is a failure; NaN is pending
-
-
-def ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """The share of `among` below each value. Ties count half."""
-    ordered = np.sort(among)
-    below = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return np.asarray(below / (2 * len(ordered)))
 
 
 def warp(scores: np.ndarray) -> np.ndarray:
@@ -42,13 +30,13 @@ def warp(scores: np.ndarray) -> np.ndarray:
     return np.asarray((gaussian - gaussian.mean()) / (gaussian.std() or 1))
 
 
-def _worth_modelling(merit: np.ndarray) -> np.ndarray:
+def _modelled_rows(scores: np.ndarray) -> np.ndarray:
     """Rows of a long history: the best, the latest, and an even sample of the others."""
-    rows = np.arange(len(merit))
+    rows = np.arange(len(scores))
     if len(rows) <= _MOST_MODELLED:
         return rows
     quarter = _MOST_MODELLED // 4
-    best = np.argsort(merit, kind="stable")[-2 * quarter :]
+    best = np.argsort(scores, kind="stable")[-2 * quarter :]
     others = np.setdiff1d(rows, best)
     sample = np.linspace(0, len(others) - quarter - 1, quarter).astype(int)
     return np.concatenate([best, others[sample], others[-quarter:]])
@@ -68,50 +56,57 @@ class _Regression:
 
 
 class Surrogate:
-    """Failures have a model of their own, so a chance crash does not condemn a good place."""
+    """The surrogate is two Gaussian processes: one of the results, and one of the failures.
+
+    Keeping them apart means that a chance crash does not condemn a good region.
+    """
 
     def __init__(self, features: Features) -> None:
         self.features = features
         self._of_results, self._of_failures = _Regression(features), _Regression(features)
 
     def update(self, history: History) -> None:
-        """Needs one trial that has ended."""
-        points, scores = history
-        ended, scored = ~np.isnan(scores), np.isfinite(scores)
+        """Fits both models to a history in which at least one trial has ended."""
+        points, values, scored, ended = (
+            history.points,
+            history.values,
+            history.complete,
+            history.ended,
+        )
         unknown = self.features(points[~scored][-_MOST_PENDING:])
         # With failures alone, those are taken as equal results, and the search goes elsewhere.
         rows = np.flatnonzero(scored if scored.any() else ended)
-        kept = rows[_worth_modelling(scores[rows])]
-        targets = warp(np.nan_to_num(scores[kept], neginf=0))
+        kept = rows[_modelled_rows(values[rows])]
+        targets = warp(values[kept])
         self._results = self._of_results.posterior(
             self.features(points[kept]), targets, unknown, len(rows)
         )
         self._failures, self._worst = None, targets.min() - 1
         if scored.any() and (ended & ~scored).any():
             rows = np.flatnonzero(ended)
-            kept = rows[_worth_modelling(1.0 * ~scored[rows])]
+            kept = rows[_modelled_rows(1.0 * ~scored[rows])]
             self._failures = self._of_failures.posterior(
                 self.features(points[kept]), 2.0 * ~scored[kept], unknown[:0], len(rows)
             )
 
-    def promise(self, points: np.ndarray) -> np.ndarray:
-        """An optimistic estimate of each point's warped result."""
+    def acquisition(self, points: np.ndarray) -> np.ndarray:
+        """The upper confidence bound of each point's warped result, lowered by its risk."""
         inputs = self.features(points)
-        mean, spread = self._results.predict(inputs)
-        hope = mean + _OPTIMISM * spread
+        mean, std = self._results.predict(inputs)
+        bound = mean + _EXPLORATION * std
         if self._failures is None:
-            return np.asarray(hope)
+            return np.asarray(bound)
         risk = (self._failures.predict(inputs).mean / 2).clip(0, 1)
-        return np.asarray(hope + risk * (self._worst - hope))
+        return np.asarray(bound + risk * (self._worst - bound))
 
-    def promise_with_slopes(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The same of features, and its gradient [input, feature]."""
-        found, slopes = self._results.predict_with_slopes(inputs)
-        hope = found.mean + _OPTIMISM * found.spread
-        slope = slopes.mean + _OPTIMISM * slopes.spread
+    def acquisition_with_gradient(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The acquisition at these features, and its gradient [input, feature]."""
+        found, slopes = self._results.predict_with_gradients(inputs)
+        bound = found.mean + _EXPLORATION * found.std
+        slope = slopes.mean + _EXPLORATION * slopes.std
         if self._failures is None:
-            return hope, slope
-        found, slopes = self._failures.predict_with_slopes(inputs)
-        risk, loss = (found.mean / 2).clip(0, 1), self._worst - hope
+            return bound, slope
+        found, slopes = self._failures.predict_with_gradients(inputs)
+        risk, loss = (found.mean / 2).clip(0, 1), self._worst - bound
         by_risk = loss * ((risk > 0) & (risk < 1)) / 2
-        return hope + risk * loss, slope * (1 - risk)[:, None] + slopes.mean * by_risk[:, None]
+        return bound + risk * loss, slope * (1 - risk)[:, None] + slopes.mean * by_risk[:, None]

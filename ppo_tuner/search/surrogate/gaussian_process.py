@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from ppo_tuner.search.surrogate.features import Features
 
 # The median of each log-normal prior, and the standard deviation of its logarithm.
-_SIGNAL, _SIGNAL_SPREAD = 1.0, 1.0
-_NOISE, _NOISE_SPREAD = 0.02, 2.0
-_RELEVANCE_SPREAD = 0.8
+_SIGNAL, _SIGNAL_STD = 1.0, 1.0
+_NOISE, _NOISE_STD = 0.02, 2.0
+_RELEVANCE_STD = 0.8
 _FIT_STEPS = 8
 _PENDING_NOISE = 0.01  # of the real noise; with all of it, proposals bunch on noisy metrics
 _LEAST_NOISE = 1e-8
@@ -34,8 +34,8 @@ class Kernel:
     def __init__(self, features: Features) -> None:
         self._owners = features.owners
         self._prior_mean = np.log([*features.relevance, _SIGNAL, _NOISE])
-        self._prior_spread = np.array(
-            [_RELEVANCE_SPREAD] * len(features.relevance) + [_SIGNAL_SPREAD, _NOISE_SPREAD]
+        self._prior_std = np.array(
+            [_RELEVANCE_STD] * len(features.relevance) + [_SIGNAL_STD, _NOISE_STD]
         )
         self._logs = self._prior_mean
 
@@ -46,7 +46,7 @@ class Kernel:
 
     def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
         """Take a few steps toward the posterior's mode, from where the last fit ended."""
-        reach = 7 * self._prior_spread
+        reach = 7 * self._prior_std
         self._logs = minimize(
             self.loss,
             self._logs,
@@ -69,7 +69,7 @@ class Kernel:
         inverse = root.T @ root
         residuals = targets - inverse.sum(0) @ targets / inverse.sum()
         alpha = inverse @ residuals
-        deviation = (logs - self._prior_mean) / self._prior_spread
+        deviation = (logs - self._prior_mean) / self._prior_std
         loss = (residuals @ alpha + deviation @ deviation) / 2 + np.log(lower.diagonal()).sum()
 
         by_covariance = (inverse - np.outer(alpha, alpha)) / 2
@@ -82,7 +82,7 @@ class Kernel:
                 by_covariance.trace() * (noise - _LEAST_NOISE),
             ],
         )
-        return float(loss), gradient + deviation / self._prior_spread
+        return float(loss), gradient + deviation / self._prior_std
 
 
 def _factorise(covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -94,14 +94,16 @@ def _factorise(covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 class Prediction(NamedTuple):
     mean: np.ndarray
-    spread: np.ndarray
+    std: np.ndarray
 
 
 class Posterior:
+    """The posterior is the process conditioned on the results, from which it predicts others."""
+
     def __init__(
         self, kernel: Kernel, inputs: np.ndarray, targets: np.ndarray, pending: np.ndarray
     ) -> None:
-        """`pending` inputs have no target yet. They lower the spread and leave the mean."""
+        """`pending` inputs have no target yet. They lower the std and leave the mean."""
         self._factors, self._signal, noise = kernel.unpack()
         self._inputs = np.vstack([inputs, pending]) * self._factors
         covariance = self._signal * _matern(self._inputs, self._inputs)[0]
@@ -121,8 +123,8 @@ class Posterior:
         covariance = self._signal * _matern(inputs * self._factors, self._inputs)[0]
         return self._from_covariance(covariance, covariance @ self._root.T)
 
-    def predict_with_slopes(self, inputs: np.ndarray) -> tuple[Prediction, Prediction]:
-        """Also the gradients [input, feature] of mean and spread."""
+    def predict_with_gradients(self, inputs: np.ndarray) -> tuple[Prediction, Prediction]:
+        """The prediction, and the gradients [input, feature] of its mean and std."""
         scaled = inputs * self._factors
         correlation, slope = _matern(scaled, self._inputs)
         whitened = self._signal * correlation @ self._root.T
@@ -132,8 +134,8 @@ class Posterior:
             pull = 2 * self._signal * by_covariance * slope
             return np.asarray((pull.sum(1)[:, None] * scaled - pull @ self._inputs) * self._factors)
 
-        by_spread = -(whitened @ self._root) / found.spread[:, None]
-        return found, Prediction(gradient(self._alpha), gradient(by_spread))
+        by_std = -(whitened @ self._root) / found.std[:, None]
+        return found, Prediction(gradient(self._alpha), gradient(by_std))
 
     def _from_covariance(self, covariance: np.ndarray, whitened: np.ndarray) -> Prediction:
         variance = np.maximum(self._signal - (whitened * whitened).sum(1), 1e-12)

@@ -9,12 +9,12 @@ from ppo_tuner.space.scales import Numbers
 
 _REACH = 0.2  # of each range
 _STEPS = 20
-# Shares of the way to the summit. The shorter serve where a constraint forbids the whole.
+# Shares of the way to the maximum. The shorter serve where a constraint forbids the whole.
 _SHARES = np.array([1, 0.9, 0.75, 0.5, 0.25, 0.1])
 
 
 def refine(points: np.ndarray, axes: Axes, surrogate: Surrogate) -> np.ndarray:
-    """New points on the way from these to the summits near them. Empty if nothing can move."""
+    """New points on the way from these to the maxima near them. Empty if nothing can move."""
     scales = {a.column: a.scale for a in axes if isinstance(a.scale, Numbers) and a.scale.dense}
     if not scales:
         return points[:0]
@@ -24,11 +24,11 @@ def refine(points: np.ndarray, axes: Axes, surrogate: Surrogate) -> np.ndarray:
 
     def loss(units: np.ndarray) -> tuple[float, np.ndarray]:
         inputs[:, movable] = units.reshape(start.shape)
-        promise, slopes = surrogate.promise_with_slopes(inputs)
-        return -promise.sum(), -slopes[:, movable].ravel()
+        acquisition, slopes = surrogate.acquisition_with_gradient(inputs)
+        return -acquisition.sum(), -slopes[:, movable].ravel()
 
     bounds = np.stack([start - reach, start + reach], -1).clip(0, 1).reshape(-1, 2)
-    summits = minimize(
+    maxima = minimize(
         loss,
         start.ravel(),
         method="L-BFGS-B",
@@ -36,7 +36,7 @@ def refine(points: np.ndarray, axes: Axes, surrogate: Surrogate) -> np.ndarray:
         bounds=bounds,
         options={"maxiter": _STEPS, "maxfun": 2 * _STEPS},
     ).x.reshape(start.shape)
-    units = np.vstack([(1 - share) * start + share * summits for share in _SHARES])
+    units = np.vstack([(1 - share) * start + share * maxima for share in _SHARES])
     moved = np.tile(points, (len(_SHARES), 1))
     for (column, scale), unit in zip(scales.items(), units.T, strict=True):
         moved[:, column] = np.where(np.isnan(moved[:, column]), np.nan, scale.at_unit(unit))

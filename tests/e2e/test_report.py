@@ -13,10 +13,9 @@ from stored_search import SPACE, made_up, store
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import Record, write_record
-from ppo_tuner.integrations.nni.database import latest_experiment
+from ppo_tuner.experiment.reporting import latest_experiment, write_report
 from ppo_tuner.report.columns import read_columns, shares_over_time
 from ppo_tuner.report.importance import analyse
-from ppo_tuner.report.page import write_report
 
 HOSTILE = "</pre><script>document.title='run'</script><img src=x onerror=alert(1)>$\\bad{$ 日本\x07"
 

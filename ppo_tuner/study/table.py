@@ -1,4 +1,4 @@
-"""Every trial as a row of CSV."""
+"""Trials as the rows of a table, in CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -8,13 +8,13 @@ from itertools import islice
 from typing import Any
 
 from ppo_tuner.common.text import readable
-from ppo_tuner.integrations.nni.jobs import Outcome
+from ppo_tuner.study.trial import Trial
 
 _MOST_METRICS, _LONGEST_METRIC = 200, 1000
 
 
 def flatten(value: Any, name: str = "") -> dict[str, Any]:
-    """A branch's parameters get columns of their own."""
+    """Nested values by their columns' names. A branch's parameters get columns of their own."""
     if isinstance(value, Mapping) and value.keys() == {"_value", "_idx"}:
         return {name: value["_value"]}
     if not isinstance(value, Mapping):
@@ -34,9 +34,9 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _metrics(reported: Any) -> dict[str, Any]:
-    """A trial may report anything, and a spreadsheet holds only so much."""
-    found = flatten(reported if isinstance(reported, Mapping) else {}, "metric")
+def _metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """The first metrics, cut short: a trial may report more than a spreadsheet holds."""
+    found = flatten(metrics, "metric")
     first = ((name, _cell(value)) for name, value in islice(found.items(), _MOST_METRICS))
     return {
         readable(name): readable(cell, _LONGEST_METRIC) if isinstance(cell, str) else cell
@@ -44,13 +44,13 @@ def _metrics(reported: Any) -> dict[str, Any]:
     }
 
 
-def as_csv(outcomes: Sequence[Outcome]) -> bytes:
+def as_csv(trials: Sequence[Trial]) -> bytes:
     rows = [
-        {"trial": each.job, "status": each.status, "score": each.score}
-        | {"failure": each.cause if each.score is None else None}
-        | flatten(each.parameters or {}, "parameter")
-        | _metrics(each.reported)
-        for each in outcomes
+        {"trial": each.name, "status": each.job and each.job.status, "score": each.value}
+        | {"failure": each.failure}
+        | flatten(each.params or {}, "parameter")
+        | _metrics(each.metrics)
+        for each in trials
     ]
     names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
     csv.writer(text).writerows([names, *([_cell(row.get(name)) for name in names] for row in rows)])

@@ -1,0 +1,58 @@
+"""Refuses, before NNI starts, what every trial or the tuner would fail on."""
+
+import contextlib
+import logging
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ppo_tuner.common.settings import no_effect
+from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.record import Record
+from ppo_tuner.integrations.nni.config import Config, changed_entries
+from ppo_tuner.space.parse import SpaceError, parse_space
+from ppo_tuner.trials.base import BuiltinTrial
+from ppo_tuner.trials.registry import find_trial
+
+_log = logging.getLogger(__name__)
+
+_SAMPLES = 200
+
+
+def checked_trial(config: Config, data: Path | None) -> BuiltinTrial | None:
+    """The config's built-in trial, once it is known to be able to run; None for a user's own."""
+    if trial := find_trial(config.trial_command, config.trial_folder, data):
+        this_python = rf"(python3?|{re.escape(sys.executable)})\s+-m\s"
+        trial.check_setup(config.local and bool(re.match(this_python, config.trial_command)))
+    return trial
+
+
+def check_space(search_space: object, trial: BuiltinTrial) -> None:
+    """Refuses a space whose trials would refuse their parameters, and warns of idle ones."""
+    with contextlib.suppress(SpaceError):  # another tuner's own format
+        space, random = parse_space(search_space), np.random.default_rng(0)
+        points = space.axes.draw(space.axes.walk(space.axes.weights, _SAMPLES, random), random)
+        try:
+            first, *others = (trial.check_parameters(space.configuration(each)) for each in points)
+        except InputError as error:
+            raise InputError(f"The search space does not suit the trial. {error}") from None
+        if idle := {key: first[key] for key in first if all(key in each for each in others)}:
+            _log.warning("%s", no_effect(idle))
+
+
+def warn_of_edits(record: Record) -> None:
+    """Says so if the config of a search that is resumed has changed since it began."""
+    if (
+        record.config
+        and record.digests
+        and (keys := changed_entries(record.config, record.digests))
+    ):
+        _log.warning(
+            "%s has changed in %s, but a resumed search keeps the config and the search space "
+            "that it began with. To use the new ones, start a new search: ppo-tuner run %s. "
+            "--trials and --duration change this one's budgets.",
+            *(record.config, ", ".join(keys), shlex.quote(str(record.config))),
+        )

@@ -1,0 +1,84 @@
+"""Writes the report of a results folder, or of any NNI experiment."""
+
+from pathlib import Path
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.folder import REPORT_NAME
+from ppo_tuner.experiment.record import EXPERIMENTS_NAME, RECORD_NAME, read_record
+from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, read_winner
+from ppo_tuner.integrations.nni.database import (
+    FINDING_ADVICE,
+    Experiment,
+    experiments_home,
+    find_experiment,
+    read_experiment,
+)
+from ppo_tuner.report.page import Best, Search, render
+from ppo_tuner.storage.documents import read_document
+from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.trial import best_first
+from ppo_tuner.trials.base import MODEL_FOLDER
+from ppo_tuner.trials.registry import find_trial
+
+
+def latest_experiment(runs: Path) -> Path:
+    """The last to start, of the results folders in `runs` and NNI's own experiments."""
+    started = {record.parent: record.stat().st_mtime for record in runs.glob(f"*/{RECORD_NAME}")}
+    if (link := experiments_home() / "_latest").exists():
+        started[link] = link.lstat().st_mtime
+    if not started:
+        raise InputError(f"There is no search in {runs} or {experiments_home()}. {FINDING_ADVICE}")
+    return max(started, key=started.__getitem__)
+
+
+def _winner(experiment: Experiment, run: Path | None) -> Best | None:
+    if not (ranked := best_first(experiment.trials, experiment.maximize)):
+        return None
+    if run is None:
+        return Best(ranked[0], Path(PARAMETERS_NAME))
+    file, winner = run / PARAMETERS_NAME, read_winner(run)
+    for trial in ranked:
+        if winner and trial.name == winner.trial:
+            return Best(trial, file, True, winner.finalists, winner.tests)
+    # Whatever the folder's model and parameters are of, even if a later trial has beaten it.
+    kept = read_document(file) if file.is_file() else None
+    return Best(next((each for each in ranked if each.params == kept), ranked[0]), file, True)
+
+
+def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path | None) -> Best:
+    """Adds what a built-in trial can tell of its winner: commands, and how it talks."""
+    if not (builtin := find_trial(experiment.trial_command, experiment.trial_folder, data)):
+        return best
+    model = run / MODEL_NAME if run else Path(best.trial.folder or "", MODEL_FOLDER)
+    best = best._replace(commands=builtin.commands(model, best.parameter_file))
+    try:
+        return best._replace(dialogues=builtin.sample_dialogues(model))
+    except InputError as error:
+        return best._replace(no_dialogues=str(error))
+
+
+def write_report(name: str, data: Path | None, out: Path | None) -> Path:
+    """`name` is a results folder of `run`, or NNI's id or folder. Returns the file."""
+    run = Path(name) if Path(name, RECORD_NAME).is_file() else None
+    if run:
+        record = read_record(run)
+        moved = run / EXPERIMENTS_NAME / record.experiment.name
+        name = str(moved if moved.is_dir() else record.experiment)
+        data = record.data if record.data is None or record.data.exists() else data
+    experiment = read_experiment(folder := find_experiment(name))
+    search = Search(
+        experiment.trials,
+        experiment.maximize,
+        experiment.space,
+        title=experiment.title or f"Search {folder.name}",
+        tuner=experiment.tuner,
+        objective=experiment.trial_command,
+        budget=experiment.max_trials,
+        seconds=experiment.seconds,
+        origin=f"NNI experiment {folder.name}",
+    )
+    best = _winner(experiment, run)
+    page = render(search, best and _with_uses(best, experiment, run, data))
+    out = out or (run or Path()) / REPORT_NAME
+    write_atomically(out, page.encode(errors="replace"))
+    return out

@@ -1,0 +1,10 @@
+"""Ranks, on which rewards and targets rest so that a metric's scale and outliers do not matter."""
+
+import numpy as np
+
+
+def ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """The share of `among` below each value. Ties count half."""
+    ordered = np.sort(among)
+    below = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    return np.asarray(below / (2 * len(ordered)))

@@ -1,0 +1,65 @@
+"""What each event of the journal does to the trials. docs/tuner.md lists their fields.
+
+A study changes its trials only through these, so replaying a journal gives the same trials.
+"""
+
+from collections.abc import Callable, Iterable
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.study.journal import Event
+from ppo_tuner.study.trial import Job, Trial, TrialState
+
+
+def _trial(trials: list[Trial], event: Event) -> None:
+    if event["trial"] != len(trials):
+        raise IndexError(event["trial"])
+    trials.append(
+        Trial(len(trials), event["parameters"], event["source"], start_time=event.get("time"))
+    )
+
+
+def _result(trials: list[Trial], event: Event) -> None:
+    trial = trials[event["trial"]]
+    trial.value, trial.metrics, trial.end_time = event["value"], event["metrics"], event.get("time")
+    trial.state = TrialState.FAILED if trial.value is None else TrialState.COMPLETE
+    trial.job = None if event["job"] is None else Job(event["job"])
+
+
+def _ended(trials: list[Trial], event: Event) -> None:
+    trials[event["trial"]].state = TrialState.FAILED
+
+
+_EFFECTS: dict[str, Callable[[list[Trial], Event], None]] = {
+    "trial": _trial,
+    "result": _result,
+    "ended": _ended,
+}
+
+
+def apply_event(trials: list[Trial], event: Event) -> None:
+    """An event of any other kind, be it an adapter's or a later release's, changes no trial."""
+    if effect := _EFFECTS.get(event["event"]):
+        effect(trials, event)
+
+
+def for_each_event(events: Iterable[Event], apply: Callable[[Event], None]) -> None:
+    """Applies a journal's events in order. Raises InputError at one that does not fit."""
+    for line, event in enumerate(events, 2):
+        try:
+            apply(event)
+        except (LookupError, TypeError):
+            raise InputError(
+                f"Line {line} of the tuner's journal does not follow from those before it. "
+                "Restore the file, or cut it before that line."
+            ) from None
+
+
+def replay(events: Iterable[Event]) -> list[Trial]:
+    """The trials that a journal's events describe."""
+    trials: list[Trial] = []
+    for_each_event(events, lambda event: apply_event(trials, event))
+    return trials
+
+
+def last_space(events: Iterable[Event]) -> object | None:
+    return next((e.get("space") for e in reversed(list(events)) if e.get("event") == "space"), None)

@@ -1,0 +1,91 @@
+"""The manual's examples run, and its tables and links are true."""
+
+import json
+import re
+
+import pytest
+import yaml
+from paths import ROOT
+from searching import choice, started
+
+from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.gym_agent.settings import Settings as GymSettings
+from ppo_tuner.space.parse import parse_space
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def run(page):
+    names = {}
+    exec("\n".join(blocks(page, "python")), names)
+    return names
+
+
+def test_the_tuner_without_nnis_manager():
+    assert min(run("tuner.md")["tried"])[1] == pytest.approx(2, abs=0.05)
+
+
+def test_a_strategy_of_ones_own():
+    trials = run("architecture.md")["study"].trials
+    assert [trial.source for trial in trials] == ["mine"] * 5
+    assert len({trial.params["x"] for trial in trials}) == 5
+
+
+def test_the_search_spaces():
+    assert parse_space(json.loads(blocks("search-spaces.md", "json")[0])).axes.widths == [2, 8, 8]
+    arguments = yaml.safe_load("".join(blocks("search-spaces.md", "yaml")))
+    space = {"width": choice(64, 512), "layers": choice(2, 8), "activation": choice("relu", "tanh")}
+    proposals = started(space, **arguments).generate_multiple_parameters(list(range(8)))
+    assert (proposals[0]["width"], len(proposals)) == (512, 5)
+
+
+def test_the_client():
+    assert run("running.md")["parameters"] == {"rate": 0.01}
+
+
+def test_the_gymnasium_environment():
+    assert run("world.md")["rewards"].shape == (256,)
+
+
+def test_the_models():
+    assert run("gymnasium.md")["error"] < 1e-3
+
+
+def test_the_shipped_policy(multiwoz_path, monkeypatch):
+    monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))
+    assert ["Inform", "Police", "Phone"] in [act[:3] for act in run("convlab.md")["acts"]]
+
+
+@pytest.mark.parametrize(
+    ("pages", "settings"),
+    [(["dialogue.md", "madpl.md", "offline.md"], Settings()), (["gymnasium.md"], GymSettings())],
+)
+def test_it_gives_every_parameter_with_its_default(pages, settings):
+    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    tables = "".join(re.findall(r"\| Parameter \| Default .*?\n\n", text, re.DOTALL))
+    listed = dict(re.findall(r"^\| `(\w+)` \| `?(.+?)`? \|.*\|$", tables, re.MULTILINE))
+    assert listed.keys() == settings.to_parameters().keys()
+    for name, default in settings.to_parameters().items():
+        if not isinstance(default, tuple):
+            assert type(default)(listed[name]) == default
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_its_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`([\w/]+(?:\.py|\.js|/))`", (ROOT / "docs/architecture.md").read_text())
+    assert len(named) > 30
+    files = [path for folder in ("ppo_tuner", "tests") for path in (ROOT / folder).rglob("*")]
+    assert [name for name in named if not any(path.match(name) for path in files)] == []

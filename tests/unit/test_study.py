@@ -1,0 +1,130 @@
+"""The study by itself, with no NNI: its trials, its strategies, and what reads its trials."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from searching import PLANE, SMALL, search, started, total
+
+from ppo_tuner.experiment.finals import Finals
+from ppo_tuner.report.page import Best, Search, render
+from ppo_tuner.search.strategy import Proposal
+from ppo_tuner.study.events import replay
+from ppo_tuner.study.journal import Journal, read_journal
+from ppo_tuner.study.settings import StudySettings
+from ppo_tuner.study.study import Study
+from ppo_tuner.study.table import as_csv
+from ppo_tuner.study.trial import Job, Trial, TrialState, best_first
+
+
+def test_it_proposes_what_the_tuner_does():
+    study = Study(PLANE, StudySettings(direction="minimize", seed=0))
+    for _ in range(14):
+        study.tell(trial := study.ask(), total(trial.params))
+    assert [trial.params for trial in study.trials] == search(started(PLANE, "minimize"), total, 14)
+    assert [trial.source == "random" for trial in study.trials] == [True] * 10 + [False] * 4
+
+
+def test_its_trials_come_back_whole_from_the_journal(tmp_path):
+    study = Study(SMALL, StudySettings(), journal=Journal(path := tmp_path / "journal"))
+    complete, odd, silent, late, _ = (study.ask() for _ in range(5))
+    study.tell(complete, {"default": 2, "loss": 0.5}, job="a")
+    study.tell(odd, "high")
+    for trial in complete, silent, late:
+        study.fail(trial)
+    study.tell(late, 1)
+    assert [(trial.state.value, trial.value) for trial in study.trials] == [
+        ("complete", 2),
+        ("failed", None),
+        ("failed", None),
+        ("complete", 1),
+        ("running", None),
+    ]
+    assert (complete.name, complete.metrics, odd.name) == ("a", {"loss": 0.5}, "1")
+    assert complete.start_time <= late.start_time <= complete.end_time
+    again = Study(SMALL, StudySettings(), journal=Journal(path))
+    for trials in again.trials, replay(read_journal(path)):
+        assert list(map(vars, trials)) == list(map(vars, study.trials))
+
+
+def test_a_transaction_is_written_at_its_end(tmp_path):
+    study = Study(SMALL, StudySettings(), journal=Journal(path := tmp_path / "journal"))
+    with study.transaction():
+        study.tell(study.ask(), 1)
+        assert len(read_journal(path)) == 1
+    assert [event["event"] for event in read_journal(path)] == ["space", "trial", "result"]
+
+
+def test_a_strategy_is_passed_in_and_sees_the_trials_of_its_space():
+    seen = []
+
+    def make(remaining, random):
+        def propose(history):
+            seen.append(history)
+            point = remaining.find(
+                lambda weights, n: remaining.axes.walk(weights, n, random), random
+            )
+            return Proposal(point, "mine")
+
+        return SimpleNamespace(propose=propose)
+
+    study = Study(SMALL, StudySettings(direction="minimize"), make)
+    study.tell(study.add({"a": 1, "b": 4}, "imported"), 3)
+    study.tell(study.add({"a": 7, "b": 0}, "imported"), 9)
+    study.fail(study.ask())
+    assert (study.ask().source, study.ask().number) == ("mine", 4)
+    points, values, complete, failed = (part.tolist() for part in seen[-1])
+    assert (points[0], values) == ([1, 4], [-3, 0, 0])
+    assert (complete, failed) == ([True, False, False], [False, True, False])
+
+
+def test_the_report_is_made_of_its_trials():
+    study = Study(SMALL, StudySettings(seed=0))
+    while trial := study.ask():
+        study.tell(trial, None if trial.number == 0 else total(trial.params))
+    best = best_first(study.trials, True)[0]
+    facts = Search(study.trials, True, SMALL, "Sums", "PPO", "total", 10, 1, "in memory")
+    page = render(facts, Best(best, Path("best.json")))
+    assert f"Trial {best.number + 1} (<code>{best.number}</code>) scored {best.value:g} " in page
+    assert "it gave no finite score" in page
+
+
+def finished(name, params, value, folder=None, **more):
+    job = Job(name, "SUCCEEDED", folder)
+    return Trial(0, params, "tuner", TrialState.COMPLETE, value, job=job, **more)
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["maximize", "minimize"])
+def test_a_lucky_trial_does_not_win_the_finals(tmp_path, sign):
+    def train(arguments, variables):
+        given = dict(zip(arguments[::2], arguments[1::2], strict=True))
+        truth = json.loads(Path(given["--params"]).read_text()).get("truth", 0.1)
+        Path(given["--out"], "weights").write_text(f"{truth} on seed {given['--seed']}")
+        return {"default": sign * (truth + int(given["--seed"]) / 100)}
+
+    builtin = SimpleNamespace(options=SimpleNamespace(seed=0), model_files=["weights"])
+    builtin.run_apart, builtin.test = train, lambda model: {"of": (model / "weights").read_text()}
+    entries = ("lucky", 0.99, 0.5), ("good", 0.8, 0.8), ("fair", 0.7, 0.7)
+    ranked = [finished(name, {"truth": truth}, sign * value) for name, value, truth in entries]
+    best, winner = Finals(builtin, sign > 0, tmp_path / "finals", {}, 2, print).hold(
+        ranked, 3, tmp_path
+    )
+    assert (best.name, winner.finalists["good"]) == (
+        "good",
+        pytest.approx([sign * 0.81, sign * 0.82]),
+    )
+    assert winner.tests == {
+        "winner": {"of": "0.8 on seed 2"},
+        "default settings": {"of": "0.1 on seed 1"},
+    }
+    assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
+
+
+def test_text_stays_text_in_the_table():
+    params = {"=a": "=1+1", "n": -1, "b": {"_name": "@x", "k": {"_value": ["é"], "_idx": [0]}}}
+    lines = as_csv([finished("j", params, -2.0, metrics={"default": -2})])
+    assert lines.decode("utf-8-sig").splitlines() == [
+        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default",
+        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2',
+    ]
