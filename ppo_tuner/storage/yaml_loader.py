@@ -15,6 +15,7 @@ from ppo_tuner.storage.limits import check_size, without_repeats
 BOOLEAN_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 _TAG = "tag:yaml.org,2002:"
 _KINDS = "null", "bool", "int", "float", "str", "seq", "map", "merge"
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _TEXT_KEYS = "_name", "experimentName"
 _THOUSANDS = re.compile(r"[-+]?\d{1,3}(_\d{3})+(\.\d*)?")  # 1_000 is a number, and 3_3 a name
 _MISSED_FLOAT = re.compile(r"[-+]?\.\d+[eE]\d+")  # by ruamel.yaml, against the standard
@@ -80,4 +81,5 @@ def load_yaml(content: bytes, *, plain_text: bool) -> Any:
         _settle_types(root, plain_text)
         return reader.constructor.construct_document(root)
     except YAMLError as error:
-        raise ValueError(str(error)) from None
+        hint = "\nIt holds a no-break space, as text from a web page does. Type a plain one"
+        raise ValueError(f"{error}{hint * (_NO_BREAK_SPACE in content)}") from None

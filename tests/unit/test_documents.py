@@ -139,6 +139,7 @@ def test_letter_case_does_not_matter_in_types_and_dialogue_parameters():
         ("a.json", b'{"a": [1 2]}', "Expecting ','"),
         ("a.json", "{“a”: 1}".encode(), "straight quotes"),
         ("a.json", b'{"a": 1, "a": 2,}', "no key twice"),
+        ("a.yml", "a:\N{NO-BREAK SPACE}1\nb: 2".encode(), "no-break space"),
         ("a.yml", b"a: !!binary AAAA", "binary"),
         ("a.yml", b"a: {{name}}", "line 1 is no name"),
         ("a.json", b'// note\n{"a": 1}', "line 1.*comment"),
