@@ -2,29 +2,29 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.scripted import Scripted
+from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.system.rules import RulePolicy
 
 
-def silence(seen):
-    return np.zeros_like(seen.mask)
+def silence(obs):
+    return np.zeros_like(obs.mask)
 
 
-def everything(seen):
-    return seen.mask
+def everything(obs):
+    return obs.mask
 
 
 def random_acts(seed, per_turn=3):
     random = np.random.default_rng(seed)
 
-    def act(seen):
-        chance = per_turn / np.maximum(seen.mask.sum(1, keepdims=True), 1)
-        return seen.mask & (random.random(seen.mask.shape) < chance)
+    def act(obs):
+        prob = per_turn / np.maximum(obs.mask.sum(1, keepdims=True), 1)
+        return obs.mask & (random.random(obs.mask.shape) < prob)
 
     return act
 
 
-class Recite(Scripted):
+class Recite(RulePolicy):
     """MultiWOZ's script, but with every fact of the present domain in every turn."""
 
     def rules(self, domain, bit):

@@ -24,7 +24,7 @@ from ppo_tuner.dialogue.training.algorithms import warm_up
 from ppo_tuner.dialogue.training.rollout import collect
 from ppo_tuner.dialogue.worlds import open_world
 
-PLACES = Settings().batch_turns // 8
+NUM_ENVS = Settings().ppo.batch_turns // 8
 
 
 class Clock(Counter):
@@ -59,13 +59,14 @@ def profile_training(world, turns):
 
 def simulator_alone(world, policy, steps):
     """Replays a trained policy's turns: short dialogues, and so many new goals."""
-    seeds = dialogue_seeds(1, PLACES)
-    turns = collect(world.environment("train", seeds), policy, seeds.copy(), steps).turns.chosen
+    seeds = dialogue_seeds(1, NUM_ENVS)
+    environment = world.environment("train", seeds)
+    turns = collect(environment, policy, Settings().reward, seeds.copy(), steps).turns.chosen
     environment, start = world.environment("train", seeds), time.process_time()
     for chosen in turns:
         environment.observe()
         environment.step(chosen)
-    return steps * PLACES / (time.process_time() - start)
+    return steps * NUM_ENVS / (time.process_time() - start)
 
 
 def convlab_sampling(policy, turns):
@@ -150,7 +151,7 @@ if __name__ == "__main__":
     policy, clock = profile_training(world, turns)
     with tempfile.TemporaryDirectory() as folder:
         whole = train(data, folder, "--turns", turns)[1]
-    simulator = simulator_alone(world, policy, steps=max(turns // PLACES // 2, 1))
+    simulator = simulator_alone(world, policy, steps=max(turns // NUM_ENVS // 2, 1))
     stock, memoised = (np.nan, np.nan) if arguments.alone else convlab_rates()
 
     header("Turns a CPU second", "Ours", "ConvLab-2", "Ratio")

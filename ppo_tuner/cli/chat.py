@@ -11,8 +11,7 @@ from ppo_tuner.cli.common import Data, Split, System, learned
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
-    from ppo_tuner.dialogue.environment import Actor
-    from ppo_tuner.dialogue.text.conversation import Talk
+    from ppo_tuner.dialogue.environment import Actor, World
 
 
 def chat(
@@ -26,7 +25,7 @@ def chat(
     """Play the user against a policy. Tab completes topics, slots and values."""
     from ppo_tuner.dialogue.environment import SYSTEM, dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
-    from ppo_tuner.dialogue.text.conversation import talk_in, transcribe
+    from ppo_tuner.dialogue.text import transcribe
     from ppo_tuner.dialogue.worlds import open_world
 
     world = open_world(data)
@@ -34,7 +33,7 @@ def chat(
     split = split or world.final_split
     if not watch:
         print(f"The system answers from {world.origin.data}.")
-        _converse(talk_in(world, split), system)
+        _converse(world, system, split)
     for nth, seed in enumerate(dialogue_seeds(GOAL_SEED, watch), 1):
         goal, turns, fault = transcribe(world, system, split, seed)
         _show(f"Dialogue {nth}, on {world.origin.data}")
@@ -53,7 +52,7 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
     with contextlib.suppress(ImportError):  # Windows has none
         import readline
 
-        def nth_option(_word: str, nth: int) -> str | None:
+        def nth_option(_lexicalise: str, nth: int) -> str | None:
             options = complete(readline.get_line_buffer()[: readline.get_endidx()])
             return options[nth] if nth < len(options) else None
 
@@ -63,16 +62,16 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
         readline.parse_and_bind("bind ^I rl_complete" if is_libedit else "tab: complete")
 
 
-def _converse(talk: "Talk", system: "Actor") -> None:
-    from ppo_tuner.dialogue.text.typed import Reader
-    from ppo_tuner.dialogue.text.words import sentences
+def _converse(world: "World", system: "Actor", split: str) -> None:
+    from ppo_tuner.dialogue.text.sentences import sentences
+    from ppo_tuner.dialogue.text.typed import Reader, as_line
 
-    vocabulary, topic = talk.vocabulary(), ""
-    reader = Reader(vocabulary, talk.replies)
-    _offer_completion(lambda line: reader.complete(line, topic))
-    replies = f"Reply with {', '.join(talk.replies)}. " if talk.replies else ""
+    ontology, session = world.ontology(split), world.session(system, split)
+    reader = Reader(ontology)
+    _offer_completion(lambda line: reader.complete(line, session.topic))
+    replies = f"Reply with {', '.join(reader.replies)}. " if reader.replies else ""
     usage = (
-        f"Name a topic, give values and ask questions, as in: {talk.example}\n"
+        f"Name a topic, give values and ask questions, as in: {as_line(ontology.example)}\n"
         f"{replies}Tab completes; help lists the topics; new starts again; bye ends."
     )
     _show(usage)
@@ -85,15 +84,14 @@ def _converse(talk: "Talk", system: "Actor") -> None:
         if line.lower() in ("bye", "quit", "exit"):
             return print("System: Goodbye.")
         if line.lower() == "new":
-            talk.restart()
-            topic = ""
+            session = world.session(system, split)
         elif line.lower() in ("help", "?"):
-            _show(f"{usage}\nTopics: {', '.join(vocabulary)}")
+            _show(f"{usage}\nTopics: {', '.join(reader.topics)}")
         elif line:
             try:
-                acts = reader.read(line, topic)
+                acts = reader.read(line, session.topic)
             except InputError as error:
                 _show(str(error))
                 continue
-            reply, topic = talk.answer(system, acts), talk.topic(acts[0].topic)
-            _show(f"System: {sentences(reply, False, topic)}")
+            reply = session.respond(acts)
+            _show(f"System: {sentences(reply, False, acts[0].service)}")

@@ -49,7 +49,7 @@ def new_folder(kind: str) -> Path:
 
 
 def learned(name: str, world: "World", role: str) -> "Actor | None":
-    """None for the scripted one."""
+    """Load the named model's policy for a role, or return None for the scripted one."""
     import torch
 
     from ppo_tuner.dialogue.model_file import check_fit, load_model
@@ -70,7 +70,7 @@ def show_metrics(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def show_side_by_side(summaries: dict[str, dict[str, Any]]) -> None:
-    """Evaluations on the same goals, by the names of their columns."""
+    """Print evaluations on the same goals, by the names of their columns."""
     first = next(iter(summaries.values()))
     print(f"{caption(first)}:")
     table = Table("metric", box=None)

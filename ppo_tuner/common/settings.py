@@ -71,7 +71,7 @@ class Settings(BaseModel):
     """Values that are checked once, when the object is made, and never change.
 
     A field may itself be a `Settings`: a group, such as those of a network. Users' parameters are
-    flat all the same, and `from_parameters` hands each to the group that declares it.
+    flat all the same, and the constructor hands each to the group that declares it.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -83,6 +83,11 @@ class Settings(BaseModel):
     def __init__(self, **given: Any) -> None:
         """Raises SettingError, or InputError for an unknown name."""
         fields = type(self).model_fields
+        for name, group in self._groups().items():
+            if name not in given:
+                given[name] = group(
+                    **{key: given.pop(key) for key in group.names() if key in given}
+                )
         _refuse_unknown(given, list(fields))
         try:
             super().__init__(**{**self.defaults, **given})
@@ -132,11 +137,7 @@ class Settings(BaseModel):
         _refuse_unknown(given, list(cls.names()))
         if len(given) < len(parameters):
             raise InputError(f"A parameter stands twice in {', '.join(parameters)}. Keep one.")
-        given = defaults | given
-        for name, group in cls._groups().items():
-            own = {key: given.pop(key) for key in group.names() if key in given}
-            given[name] = group.from_parameters(own)
-        return cls(**given)
+        return cls(**defaults | given)
 
     def to_parameters(self) -> dict[str, Any]:
         """The flat parameters from which `from_parameters` makes these settings."""

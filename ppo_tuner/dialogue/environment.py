@@ -1,17 +1,18 @@
-"""All that trainers and evaluation see of a world."""
+"""The interfaces through which trainers, evaluation and `chat` see a world."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ppo_tuner.dialogue.acts import Act, Ontology, Task, Topic
+from ppo_tuner.dialogue.layout import Layout
+
 # Disjoint sets of goals: for training, for tuning, and for final scores.
 SPLITS = ("train", "dev", "test")
-LOGGED = "logged"  # for a duet: the training goals that the logged dialogues themselves had
+LOGGED = "logged"  # with two agents: the training goals that the logged dialogues themselves had
 SYSTEM, USER = "system", "user"
-# Ends the name of a feature or act that stands once for each slot, before the slot's place.
-SLOT_MARK = "#"
 
 # A clean success has at least this inform F1, and in no turn more acts.
 CLEAN_F1, MOST_CLEAN_ACTS = 0.8, 6
@@ -30,7 +31,7 @@ VERDICT = np.dtype(
         ("system_turns", np.int64),  # that the user heard
         ("system_acts", np.int64),
         ("groups", np.int64),  # one bit for each of `World.group_names`
-        # Only in a duet:
+        # Only with a learned user:
         ("goal_voiced", np.bool_),  # the user said all that it wanted
         ("voiced_met", np.bool_),  # the system did all that the user said
     ],
@@ -39,10 +40,13 @@ VERDICT = np.dtype(
 
 
 class Observation(NamedTuple):
+    """What one side sees of each dialogue in a batch, and which acts it can choose."""
+
     features: np.ndarray  # [dialogue, feature], of booleans
     mask: np.ndarray  # [dialogue, act], true where the act is possible
 
 
+# A policy as a function. It returns [dialogue, act], true for each act that it says.
 Actor = Callable[[Observation], np.ndarray]
 
 
@@ -52,8 +56,8 @@ class Step(NamedTuple):
     ended: np.ndarray
     verdicts: np.ndarray  # of VERDICT; zeros unless ended
     progress: np.ndarray  # parts of the goal that this turn achieved
-    slips: np.ndarray  # mistakes that this turn made
-    lapses: np.ndarray  # in a duet, the speaker's own faults: requests ignored or made too soon
+    mistakes: np.ndarray  # mistakes that this turn made
+    role_errors: np.ndarray  # with a learned user: requests ignored, or made too soon
 
     @classmethod
     def blank(cls, size: int) -> "Step":
@@ -81,15 +85,21 @@ class Environment(Protocol):
         """Say the acts that are true in `chosen` [dialogue, act], and hear the replies."""
 
 
-class Restartable(Environment, Protocol):
-    """An environment whose dialogues can be given up before they end."""
+class Simulation(Environment, Protocol):
+    """The system's environment with a scripted user. Its dialogues can be read, and given up."""
 
-    def restart(self, places: np.ndarray, seeds: np.ndarray) -> None:
-        """End the dialogues at these indices without a verdict, and give each place a new seed."""
+    def restart(self, indices: np.ndarray, seeds: np.ndarray) -> None:
+        """End the dialogues at these indices without a verdict, and seed their successors."""
+
+    def goal(self, index: int) -> list[Task]:
+        """Return what the user of one dialogue wants."""
+
+    def last_turn(self, index: int, role: str) -> list[Act]:
+        """Return what one side last said in one dialogue."""
 
 
-class Duet(NamedTuple):
-    """One batch of dialogues, seen by both sides. The user opens each, and ends it.
+class TwoAgentEnvironment(NamedTuple):
+    """One batch of dialogues as an environment for each side. The user opens each, and ends it.
 
     Where it is not a side's turn, its mask is all false and its `step` does nothing.
     Only the user's `observe` replaces ended dialogues.
@@ -97,6 +107,21 @@ class Duet(NamedTuple):
 
     user: Environment
     system: Environment
+
+
+class Session(Protocol):
+    """One dialogue in which a system answers a user outside the simulator, such as a person."""
+
+    @property
+    def topic(self) -> Topic | None:
+        """What the system takes the dialogue to be about; None before the first turn."""
+
+    def respond(self, acts: Sequence[Act]) -> list[Act]:
+        """Take the user's turn, and return the system's.
+
+        The acts must be about one topic, which the first turn opens, and use only the kinds and
+        slots of the world's `Ontology`. Values may be new.
+        """
 
 
 @dataclass(frozen=True)
@@ -110,50 +135,48 @@ class Origin:
 
 
 class World(Protocol):
+    """A simulator on some data. It offers batches of bits for learning, and acts for talking."""
+
     origin: Origin
-    feature_names: tuple[str, ...]  # the system's
-    act_names: tuple[str, ...]
-    user_feature_names: tuple[str, ...]
-    user_act_names: tuple[str, ...]
-    group_names: tuple[str, ...]
+    group_names: tuple[str, ...]  # of the kinds of goal by which scores are broken down
     tuning_split: str
     final_split: str
+    mixes_services: bool  # whether the acts of one turn can be about several services
 
     @property
     def cloning_epochs(self) -> int:
-        """How many passes over its logs suit a cloning."""
+        """The number of passes over its logs that suits a cloning."""
 
-    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Restartable:
-        """The system's side, facing the scripted user.
+    def layout(self, role: str = SYSTEM) -> Layout:
+        """Return the features and acts of one side."""
 
-        One dialogue at a time for each seed, which fixes that place's goals.
+    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Simulation:
+        """Return the system's environment with the scripted user.
+
+        It plays one dialogue at a time for each seed, which fixes that sequence of goals.
         """
 
-    def duet(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Duet:
-        """The same, with the user's acts left to the caller."""
+    def two_agent_environment(
+        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+    ) -> TwoAgentEnvironment:
+        """Return the same dialogues, with the user's acts left to the caller too."""
 
-    def scripted_system(self) -> Actor: ...
+    def session(self, system: Actor, split: str) -> Session:
+        """Begin a dialogue in which `system` answers from the tables of a split."""
+
+    def ontology(self, split: str) -> Ontology:
+        """Return what a user can say in such a session."""
+
+    def scripted_system(self) -> Actor:
+        """Return the world's rule policy."""
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
-        """Raises InputError if the data holds no dialogues."""
+        """Return one side's logged turns. Raises InputError if the data holds no dialogues."""
 
     def training_fingerprint(self, with_demonstrations: bool) -> str | None:
         """Return a digest of any data that a training reads, and whose content `origin` omits."""
 
 
-def vocabulary(world: World, role: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The names of a side's features and acts."""
-    if role == SYSTEM:
-        return world.feature_names, world.act_names
-    return world.user_feature_names, world.user_act_names
-
-
-def check_acts(chosen: np.ndarray, size: int, acts: int) -> None:
-    """Kernels check no bounds."""
-    if chosen.shape != (size, acts):
-        raise ValueError(f"Acts have shape {chosen.shape}; give {(size, acts)}.")
-
-
 def dialogue_seeds(seed: int | list[int], count: int) -> np.ndarray:
-    """Seeds for `count` places. A longer list starts with the shorter one."""
+    """Return seeds for a batch of `count` dialogues. A longer list starts with the shorter one."""
     return np.random.SeedSequence(seed).generate_state(count, np.uint64)

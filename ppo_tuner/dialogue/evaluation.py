@@ -16,7 +16,7 @@ from ppo_tuner.dialogue.environment import (
     World,
     dialogue_seeds,
 )
-from ppo_tuner.dialogue.pairing import Facing
+from ppo_tuner.dialogue.pairing import FixedUserEnvironment
 
 RATES = ("clean_success", "success", "complete")
 SHARES = ("book_rate", "inform_precision", "inform_recall", "inform_f1")
@@ -36,12 +36,12 @@ def play(
     mishear_rate: float = 0.0,
     user: Actor | None = None,
 ) -> np.ndarray:
-    """The verdicts of exactly `dialogues` dialogues, by default with the scripted user."""
+    """Return the verdicts of exactly `dialogues` dialogues, by default with the scripted user."""
 
     def environment(seeds: np.ndarray) -> Environment:
         if user is None:
             return world.environment(split, seeds, mishear_rate)
-        return Facing(world.duet(split, seeds, mishear_rate), user)
+        return FixedUserEnvironment(world.two_agent_environment(split, seeds, mishear_rate), user)
 
     seeds = dialogue_seeds(GOAL_SEED, dialogues)
     batches = np.split(seeds, range(_BATCH, dialogues, _BATCH))
@@ -49,14 +49,14 @@ def play(
 
 
 def _play_out(environment: Environment, act: Actor) -> np.ndarray:
-    # One from each place: taking the first to end would favour short dialogues.
-    seen = environment.observe()
-    verdicts, ended = np.zeros(len(seen.mask), VERDICT), np.zeros(len(seen.mask), bool)
+    # One from each seed: taking the first to end would favour short dialogues.
+    obs = environment.observe()
+    verdicts, ended = np.zeros(len(obs.mask), VERDICT), np.zeros(len(obs.mask), bool)
     while not ended.all():
-        step = environment.step(act(seen))
+        step = environment.step(act(obs))
         verdicts[step.ended] = step.verdicts[step.ended]
         ended |= step.ended
-        seen = environment.observe(keep=ended)
+        obs = environment.observe(keep=ended)
     return verdicts
 
 
@@ -68,7 +68,7 @@ def wilson(hits: np.ndarray) -> Estimate:
 
 
 def _ratio(totals: np.ndarray, counts: np.ndarray, most: float) -> Estimate | None:
-    """sum(totals) / sum(counts), with the delta method's normal interval."""
+    """Return sum(totals) / sum(counts), with the delta method's normal interval."""
     if not counts.sum():
         return None
     ratio = float(totals.sum() / counts.sum())
@@ -86,7 +86,7 @@ def _estimates(verdicts: np.ndarray) -> dict[str, Estimate | None]:
 
 
 def means(verdicts: np.ndarray) -> dict[str, float | None]:
-    """Each metric; None for one that no dialogue defines."""
+    """Return each metric's mean, or None for one that no dialogue defines."""
     return {name: found[0] if found else None for name, found in _estimates(verdicts).items()}
 
 
@@ -121,7 +121,7 @@ def evaluate(
 
 
 def fault(verdict: np.void) -> str | None:
-    """The first reason why a dialogue is no clean success."""
+    """Return the first reason why a dialogue is no clean success."""
     reasons = {
         "A booking or transaction was missing or wrong": verdict["book_rate"] < 1,
         "A request went unanswered": verdict["inform_recall"] < 1,

@@ -15,8 +15,8 @@ from gymnasium.vector.utils import batch_space
 from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
-from ppo_tuner.dialogue.rewards import reward
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.rewards import reward
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
@@ -24,7 +24,10 @@ Arrays = dict[str, np.ndarray]
 
 
 class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """A dialogue that has ended is replaced at the next step, whose action it ignores."""
+    """A compiled batch of dialogues, in which the agent is the system.
+
+    A dialogue that has ended is replaced at the next step, whose action it ignores.
+    """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
         "autoreset_mode": AutoresetMode.NEXT_STEP,
@@ -46,19 +49,21 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise TypeError(f"render_mode is {render_mode!r}, but nothing is drawn. Give None.")
         if max_episode_steps is not None and max_episode_steps < 1:
             raise InputError(f"max_episode_steps is {max_episode_steps}. Give at least 1, or None.")
-        self._settings, self._most_steps = Settings(mishear_rate=mishear_rate), max_episode_steps
+        settings, self._most_steps = Settings(mishear_rate=mishear_rate), max_episode_steps
+        self._reward = settings.reward
         data = data or os.environ.get(DATA_VARIABLE)
         self._world = open_world(Path(data) if data else None)
         self._environment = self._world.environment(
-            split, np.zeros(num_envs, np.uint64), self._settings.mishear_rate
+            split, np.zeros(num_envs, np.uint64), settings.mishear_rate
         )
         self._started = False
         self._steps = np.zeros(num_envs, int)
         self._terminated, self._truncated = np.zeros((2, num_envs), bool)
-        self._generators: dict[int, np.random.Generator] = {}  # of places that a list has seeded
+        self._generators: dict[int, np.random.Generator] = {}  # by index, where a list seeded
 
         self.num_envs, self.data = num_envs, self._world.origin.data
-        self.feature_names, self.act_names = self._world.feature_names, self._world.act_names
+        layout = self._world.layout()
+        self.feature_names, self.act_names = layout.feature_names, layout.act_names
         self.single_action_space = spaces.MultiBinary(len(self.act_names))
         self.single_observation_space = spaces.Dict(
             features=spaces.MultiBinary(len(self.feature_names)),
@@ -75,23 +80,23 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     ) -> tuple[Arrays, Arrays]:
         """Start new dialogues everywhere, or where `options["reset_mask"]` is true.
 
-        With a list of seeds, each place plays as a single environment with its seed does.
+        With a list of seeds, each sub-environment plays as a single environment with its seed does.
         """
         mask = self._reset_mask(options or {})
-        places = np.flatnonzero(mask).tolist()
+        indices = np.flatnonzero(mask).tolist()
         if isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise InputError(f"There are {len(seed)} seeds. Give one, or {self.num_envs}.")
             own = np.asarray(seed, object).tolist()
             self._generators |= {
-                place: seeding.np_random(own[place])[0]
-                for place in places
-                if own[place] is not None
+                index: seeding.np_random(own[index])[0]
+                for index in indices
+                if own[index] is not None
             }
         elif seed is not None:
             super().reset(seed=seed)
             self._generators = {p: each for p, each in self._generators.items() if not mask[p]}
-        self._restart(places)
+        self._restart(indices)
         self._started = True
         self._steps[mask], self._terminated[mask], self._truncated[mask] = 0, False, False
         return _as_arrays(self._environment.observe(keep=~mask)), {}
@@ -106,11 +111,11 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise gymnasium.error.ResetNeeded("Call reset() once without a reset_mask.")
         return mask
 
-    def _restart(self, places: list[int]) -> None:
+    def _restart(self, indices: list[int]) -> None:
         seeds = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
-        for place in self._generators.keys() & places:
-            seeds[place] = self._generators[place].integers(2**64, dtype=np.uint64)
-        self._environment.restart(np.array(places), seeds[places])
+        for index in self._generators.keys() & indices:
+            seeds[index] = self._generators[index].integers(2**64, dtype=np.uint64)
+        self._environment.restart(np.array(indices), seeds[indices])
 
     def step(self, actions: Any) -> tuple[Arrays, np.ndarray, np.ndarray, np.ndarray, Arrays]:
         if not self._started:
@@ -121,7 +126,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if restarted:
             self._restart(sorted(restarted))
         step = self._environment.step(chosen)
-        rewards = np.where(over, 0.0, reward(step, chosen, self._settings))
+        rewards = np.where(over, 0.0, reward(step, chosen, self._reward))
         self._steps = np.where(over, 0, self._steps + 1)
         # A user who runs out of patience leaves, and is judged: that is no truncation.
         self._terminated = step.ended.copy()
@@ -132,15 +137,17 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
                 values = step.verdicts[name].astype(float)
                 defined = step.ended & ~np.isnan(values)
                 info |= {name: np.where(defined, values, 0.0), f"_{name}": defined}
-        seen = _as_arrays(self._environment.observe(keep=step.ended))
-        return seen, rewards, step.ended, self._truncated.copy(), info
+        obs = _as_arrays(self._environment.observe(keep=step.ended))
+        return obs, rewards, step.ended, self._truncated.copy(), info
 
 
-def _as_arrays(seen: Observation) -> Arrays:
-    return {"features": seen.features.astype(np.int8), "action_mask": seen.mask.astype(np.int8)}
+def _as_arrays(obs: Observation) -> Arrays:
+    return {"features": obs.features.astype(np.int8), "action_mask": obs.mask.astype(np.int8)}
 
 
 class DialogueEnv(gymnasium.Env[Arrays, np.ndarray]):
+    """One dialogue at a time, in which the agent is the system."""
+
     def __init__(
         self,
         data: str | Path | None = None,
@@ -160,11 +167,11 @@ class DialogueEnv(gymnasium.Env[Arrays, np.ndarray]):
     ) -> tuple[Arrays, dict[str, Any]]:
         super().reset(seed=seed)
         self._batch.np_random = self.np_random
-        seen, _ = self._batch.reset()
-        return {name: array[0] for name, array in seen.items()}, {}
+        obs, _ = self._batch.reset()
+        return {name: array[0] for name, array in obs.items()}, {}
 
     def step(self, action: np.ndarray) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
-        seen, rewards, ended, _, info = self._batch.step(np.asarray(action)[None])
+        obs, rewards, ended, _, info = self._batch.step(np.asarray(action)[None])
         metrics = {name: float(info[name][0]) for name in info if info.get(f"_{name}", [False])[0]}
-        single = {name: array[0] for name, array in seen.items()}
+        single = {name: array[0] for name, array in obs.items()}
         return single, float(rewards[0]), bool(ended[0]), False, metrics

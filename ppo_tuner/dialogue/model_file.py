@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.dialogue.environment import SYSTEM, USER, Origin, World, vocabulary
-from ppo_tuner.dialogue.policy import Policy, SlotPolicy, make_policy
+from ppo_tuner.dialogue.environment import SYSTEM, USER, Origin, World
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.policy import Policy, make_policy
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
@@ -28,19 +29,22 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Model:
+    """A policy, with all that its file says of its training."""
+
     policy: Policy
+    settings: Settings
     origin: Origin
     seed: int
     turns_trained: int
 
 
 def describe(model: Model) -> dict[str, Any]:
-    """All of a model but its weights."""
+    """Return all of a model but its weights."""
     return {
         "format": FORMAT,
-        "settings": model.policy.settings.to_parameters(),
-        "features": model.policy.feature_names,
-        "acts": model.policy.act_names,
+        "settings": model.settings.to_parameters(),
+        "features": model.policy.layout.feature_names,
+        "acts": model.policy.layout.act_names,
         "origin": asdict(model.origin),
         "seed": model.seed,
         "turns_trained": model.turns_trained,
@@ -50,16 +54,17 @@ def describe(model: Model) -> dict[str, Any]:
 def rebuild(description: dict[str, Any], weights: Tensors) -> Model:
     check_format(description, FORMAT)
     settings = Settings.from_parameters(description["settings"])
+    layout = Layout.from_names(description["features"], description["acts"])
     with seeded(0):
-        policy = make_policy(settings, description["features"], description["acts"])
+        policy = make_policy(settings.network, layout)
     # A checkpoint holds more.
     policy.load_state_dict({name: weights[name] for name in policy.state_dict()})
     origin = Origin(**description["origin"])
-    return Model(policy, origin, description["seed"], description["turns_trained"])
+    return Model(policy, settings, origin, description["seed"], description["turns_trained"])
 
 
 def save_models(models: Mapping[str, Model], folder: Path) -> None:
-    """`models` are by role. An earlier model's user does not stay beside a new system."""
+    """Save the models, given by role. An earlier model's user does not stay beside a new system."""
     for role, name in FILE_NAMES.items():
         if model := models.get(role):
             write_tensors(folder / name, describe(model), model.policy.state_dict())
@@ -84,7 +89,7 @@ def load_model(path: Path, role: str = SYSTEM) -> Model:
 def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:
     """Refuse a world that the model cannot play in; warn of one it was not trained in."""
     ours, theirs, policy = model.origin, world.origin, model.policy
-    if (policy.feature_names, policy.act_names) != vocabulary(world, role):
+    if policy.layout != world.layout(role):
         raise InputError(
             f"The model, trained on {ours.data}, has other features or acts than the {role} has "
             f"in {theirs.data}. Name its kind of data with --data, or train it again."
@@ -96,7 +101,7 @@ def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:
             theirs.simulator_version,
         )
     # A policy that reads the schema is tied to no database.
-    if ours.fingerprint != theirs.fingerprint and not isinstance(policy, SlotPolicy):
+    if ours.fingerprint != theirs.fingerprint and policy.layout.per_slot is None:
         _log.warning(
             "The model was trained on %s (%s), and now meets other data: %s (%s). "
             "--data or PPO_TUNER_DATA chooses the data.",

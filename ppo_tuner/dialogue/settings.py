@@ -1,8 +1,11 @@
-"""Everything that a search space or a parameter file can set for a dialogue trial."""
+"""The parameters of a dialogue training, in one group for each part. docs/ explains each one."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from pydantic import Field
+
+from ppo_tuner.common.settings import Settings as Group
 from ppo_tuner.common.settings import number, one_of, some_of, whole
 from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.rl.settings import TrialPPOSettings
@@ -10,11 +13,36 @@ from ppo_tuner.rl.settings import TrialPPOSettings
 FEATURE_GROUPS = ("user_acts", "system_acts", "belief", "database", "history")
 SKIP_SOURCES = ("input", "stem")
 NO_BLOCK = "none"
-NETWORK_SETTINGS = ("hidden_size", "activation", "block_1", "block_2", "skips", "features")
 
 
-class Settings(TrialPPOSettings):
-    """docs/dialogue.md explains each."""
+class NetworkSettings(Group):
+    """The shape of a policy's network, and how it starts."""
+
+    hidden_size: int = whole(64, 1, 2048)
+    activation: str = one_of("relu", *ACTIVATIONS)
+    block_1: str = one_of("normed", *BLOCKS)
+    block_2: str = one_of(NO_BLOCK, NO_BLOCK, *BLOCKS)
+    skips: tuple[str, ...] = some_of(("input",), SKIP_SOURCES, fewest=0)
+    features: tuple[str, ...] = some_of(FEATURE_GROUPS, FEATURE_GROUPS, fewest=1)
+    initial_act_prob: float = number(0.06, 1e-4, 0.99)
+
+    def architecture(self) -> dict[str, Any]:
+        """Return the parameters in which two networks must agree to exchange weights."""
+        return self.model_dump(exclude={"initial_act_prob"})
+
+
+class RewardSettings(Group):
+    """The terms of the training reward, beside the 1 that is paid once for success."""
+
+    clean_bonus: float = number(1.0, 0, 100)
+    progress_bonus: float = number(0.5, 0, 100)
+    slip_cost: float = number(0.2, 0, 100)  # of each mistake
+    turn_cost: float = number(0.05, 0, 100)
+    act_cost: float = number(0.03, 0, 100)
+
+
+class DialoguePPOSettings(TrialPPOSettings):
+    """PPO's settings, with the defaults that suit dialogues."""
 
     defaults: ClassVar[Mapping[str, Any]] = {
         "learning_rate": 3e-3,
@@ -30,35 +58,43 @@ class Settings(TrialPPOSettings):
     }
 
     batch_turns: int = whole(2048, 16, 131_072)
-    initial_act_prob: float = number(0.06, 1e-4, 0.99)
 
-    # What it trains on
+
+class CloningSettings(Group):
+    """How the system imitates the logs before PPO, and how closely it then keeps to its clone."""
+
     cloning_epochs: int = whole(0, 0, 1000)
     cloning_weight: float = number(3.0, 0.01, 100)
     anchor_coef: float = number(0.0, 0, 100)
-    mishear_rate: float = number(0.0, 0, 1)
 
-    # Reward, beside the 1 that is paid once for success
-    clean_bonus: float = number(1.0, 0, 100)
-    progress_bonus: float = number(0.5, 0, 100)
-    slip_cost: float = number(0.2, 0, 100)
-    turn_cost: float = number(0.05, 0, 100)
-    act_cost: float = number(0.03, 0, 100)
 
-    # Network
-    hidden_size: int = whole(64, 1, 2048)
-    activation: str = one_of("relu", *ACTIVATIONS)
-    block_1: str = one_of("normed", *BLOCKS)
-    block_2: str = one_of(NO_BLOCK, NO_BLOCK, *BLOCKS)
-    skips: tuple[str, ...] = some_of(("input",), SKIP_SOURCES, fewest=0)
-    features: tuple[str, ...] = some_of(FEATURE_GROUPS, FEATURE_GROUPS, fewest=1)
+class MadplSettings(Group):
+    """The settings that only MADPL takes."""
 
-    # MADPL
     role_weight: float = number(1.0, 0, 100)
     target_decay: float = number(0.5, 0, 0.9999)
     user_cloning_weight: float = number(4.0, 0.01, 100)
     user_anchor_coef: float = number(0.1, 0, 100)
 
-    # Offline
+
+class OfflineSettings(Group):
+    """The settings that only offline training takes."""
+
     ensemble_size: int = whole(5, 2, 32)
     disagreement_cost: float = number(0.02, 0, 100)
+
+
+class Settings(Group):
+    """All the settings of one training. It is made from flat parameters: `Settings(gamma=0.9)`."""
+
+    ppo: DialoguePPOSettings = Field(default_factory=DialoguePPOSettings)
+    cloning: CloningSettings = Field(default_factory=CloningSettings)
+    mishear_rate: float = number(0.0, 0, 1)
+    reward: RewardSettings = Field(default_factory=RewardSettings)
+    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    madpl: MadplSettings = Field(default_factory=MadplSettings)
+    offline: OfflineSettings = Field(default_factory=OfflineSettings)
+
+    @property
+    def cloning_epochs(self) -> int:
+        return self.cloning.cloning_epochs

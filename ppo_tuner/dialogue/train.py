@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from ppo_tuner.dialogue.convlab.agent import PPO
-from ppo_tuner.dialogue.workers import started
+from ppo_tuner.dialogue.training.workers import started
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.torch_state import default_state
 
@@ -23,6 +23,8 @@ _LONGEST_DIALOGUE = 50
 
 
 class Transition(NamedTuple):
+    """One sampled turn, with ConvLab-2's names for its fields."""
+
     state: Any
     action: Any
     reward: Any
@@ -31,6 +33,8 @@ class Transition(NamedTuple):
 
 
 class Memory:
+    """The buffer of turns that one sampler fills."""
+
     def __init__(self) -> None:
         self.memory: list[Transition] = []
 
@@ -41,7 +45,7 @@ class Memory:
         self.memory += other.memory
 
     def get_batch(self) -> Transition:
-        """One tuple a field."""
+        """Return the transitions as one tuple for each field."""
         return Transition(*zip(*self.memory, strict=True))
 
 
@@ -89,7 +93,7 @@ def _work(pipe: Connection, pid: int, seed: int, env: Any, policy: PPO, batchsz:
 
 
 def sample(env: Any, policy: PPO, batchsz: int, process_num: int) -> Transition:
-    """About `batchsz` turns, split evenly over processes. `torch.manual_seed` fixes them."""
+    """Sample about `batchsz` turns, split evenly over processes. `torch.manual_seed` fixes them."""
     if batchsz < 1 or process_num < 1:
         raise InputError(f"batchsz is {batchsz} and process_num {process_num}. Give at least 1.")
     policy.vector.state_vectorize({"belief_state": {}})  # compiles here, not in every worker

@@ -18,7 +18,7 @@ _MOST_CHANNELS = 4
 
 
 class Actions(nn.Module):
-    """From the actor's outputs to a distribution [batch, part], and to the space's own form."""
+    """Turns the actor's outputs into a distribution [batch, part], and samples into actions."""
 
     def __init__(self, space: Any) -> None:
         super().__init__()
@@ -49,6 +49,8 @@ class Actions(nn.Module):
 
 
 class Agent(nn.Module):
+    """An actor and a critic for one environment's observations and actions."""
+
     def __init__(self, observations: Any, actions: Any, settings: Settings) -> None:
         super().__init__()
         self.settings, self._space, self.kind = settings, observations, kind_of(observations)
@@ -85,7 +87,7 @@ class Agent(nn.Module):
         return resized
 
     def encode(self, observations: np.ndarray) -> Tensor:
-        """A batch of observations as the networks take them."""
+        """Return a batch of observations as the networks take them."""
         if self.kind == TABLE:
             states = torch.tensor(observations - self._space.start).long()
             return functional.one_hot(states, int(self._space.n)).float()
@@ -100,5 +102,5 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def act(self, observations: np.ndarray) -> np.ndarray:
-        """The likeliest action for each."""
+        """Return the likeliest action for each observation."""
         return self.actions.for_environment(self.forward(self.encode(observations))[0].mode())

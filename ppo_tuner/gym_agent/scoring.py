@@ -23,18 +23,18 @@ _FIRST_SEEDS = {"dev": 2**32, "test": 2**33}
 
 
 def _returns(envs: SyncVectorEnv, act: Callable[[np.ndarray], Any], seed: int) -> np.ndarray:
-    """Of each place's first episode."""
+    """Return the total reward of each sub-environment's first episode."""
     envs.action_space.seed(seed)
-    seen, total, going = envs.reset(seed=seed)[0], np.zeros(_AT_ONCE), np.ones(_AT_ONCE, bool)
+    obs, total, going = envs.reset(seed=seed)[0], np.zeros(_AT_ONCE), np.ones(_AT_ONCE, bool)
     while going.any():
-        seen, reward, terminated, truncated, _ = envs.step(act(seen))
+        obs, reward, terminated, truncated, _ = envs.step(act(obs))
         total += reward * going
         going &= ~(terminated | truncated)
     return total
 
 
 def score(name: str, agent: Agent, split: str) -> dict[str, Any]:
-    """The mean return of the agent's likeliest actions, and that of random ones."""
+    """Measure the mean return of the agent's likeliest actions, and that of random ones."""
     seeds = range(_FIRST_SEEDS[split], _FIRST_SEEDS[split] + EPISODES, _AT_ONCE)
     summary: dict[str, Any] = {"intervals": {}, "episodes": EPISODES, "data": name, "split": split}
     with contextlib.closing(make_batch(name, _AT_ONCE)) as envs:

@@ -37,7 +37,7 @@ def read_settings(parameters: Mapping[str, Any], observations: spaces.Space[Any]
 
 
 def settings_for(parameters: Mapping[str, Any], kind: str) -> Settings:
-    """The settings for one kind of observation. Raises InputError."""
+    """Return the settings for one kind of observation. Raises InputError."""
     if idle := sorted(_IDLE.get(kind, set()) & {str(key).lower() for key in parameters}):
         raise InputError(
             f"{' and '.join(idle)} {'has' if len(idle) == 1 else 'have'} no effect where "
@@ -48,7 +48,7 @@ def settings_for(parameters: Mapping[str, Any], kind: str) -> Settings:
 
 
 def idle_parameters(settings: Settings, parameters: Mapping[str, Any]) -> dict[str, str]:
-    """Those of the parameters that the others leave with no effect, each with the reason."""
+    """Return those of the parameters that the others leave with no effect, each with the reason."""
     rules = {
         "value_coef": (settings.critic == "linear", "a linear critic is fitted, not trained"),
         "hidden_size": (not settings.layers, "layers is 0"),

@@ -22,26 +22,30 @@ _STAGES = 10
 
 
 class Rollout(NamedTuple):
-    """Each is [time, place, ...]."""
+    """The steps sampled for one update. Each field is [time, environment, ...]."""
 
     states: Tensor
     chosen: Tensor
     log_prob: Tensor
     reward: Tensor
     ended: Tensor
-    cut_states: Tensor  # where the time limit ended an episode; zeros elsewhere
-    cut: Tensor
+    truncated_states: Tensor  # where the time limit ended an episode; zeros elsewhere
+    cut_short: Tensor
 
 
 class Progress(NamedTuple):
+    """How far a training has come, with its latest returns and diagnostics."""
+
     steps: int
     returns: list[float]  # of the episodes that have ended since the last
     diagnostics: Diagnostics
 
 
 class Trainer:
+    """Trains an agent by PPO in several copies of one environment."""
+
     def __init__(self, name: str, settings: Settings, seed: int, budget: int) -> None:
-        """`budget` is in steps, and is rounded up to a multiple of the places."""
+        """`budget` is in steps, and is rounded up to a multiple of `NUM_ENVS`."""
         self.settings, self.budget, self.steps = settings, budget, 0
         self._envs = envs = make_batch(name, NUM_ENVS)
         with seeded(seed):
@@ -49,8 +53,8 @@ class Trainer:
         self._optimizer = Adam(self.agent.parameters(), rate=settings.learning_rate)
         self._generator = torch.Generator().manual_seed(seed)
         seeds = np.random.SeedSequence(seed).generate_state(NUM_ENVS)
-        self._seen = envs.reset(seed=seeds.tolist())[0]
-        self._observations = RunningMeanStd(shape=self._seen.shape[1:])
+        self._obs = envs.reset(seed=seeds.tolist())[0]
+        self._observations = RunningMeanStd(shape=self._obs.shape[1:])
         self._returns = RunningMeanStd()
         self._total, self._discounted = np.zeros(NUM_ENVS), np.zeros(NUM_ENVS)
         self._finished: list[float] = []
@@ -75,25 +79,35 @@ class Trainer:
     def _step(self) -> tuple[Tensor, ...]:
         agent = self.agent
         if agent.kind == VECTOR:
-            self._observations.update(self._seen)
+            self._observations.update(self._obs)
             agent.get_buffer("centre").copy_(torch.tensor(self._observations.mean))
             agent.get_buffer("spread").copy_(torch.tensor(self._observations.var + 1e-8).sqrt())
-        states = agent.encode(self._seen)
+        states = agent.encode(self._obs)
         options, _ = agent(states)
         chosen = options.sample(self._generator)
-        self._seen, reward, terminated, truncated, info = self._envs.step(
+        self._obs, reward, terminated, truncated, info = self._envs.step(
             agent.actions.for_environment(chosen)
         )
-        ended, cut = terminated | truncated, truncated & ~terminated
-        cut_states = torch.zeros_like(states)
-        if cut.any():
-            cut_states[torch.tensor(cut)] = agent.encode(np.stack(info["final_obs"][cut]))
+        ended, cut_short = terminated | truncated, truncated & ~terminated
+        truncated_states = torch.zeros_like(states)
+        if cut_short.any():
+            truncated_states[torch.tensor(cut_short)] = agent.encode(
+                np.stack(info["final_obs"][cut_short])
+            )
         scaled = torch.tensor(self._scale(reward, ended), dtype=torch.float32)
         log_prob = options.log_prob(chosen).sum(-1)
-        return states, chosen, log_prob, scaled, torch.tensor(ended), cut_states, torch.tensor(cut)
+        return (
+            states,
+            chosen,
+            log_prob,
+            scaled,
+            torch.tensor(ended),
+            truncated_states,
+            torch.tensor(cut_short),
+        )
 
     def _scale(self, reward: np.ndarray, ended: np.ndarray) -> np.ndarray:
-        """By the spread of returns, so that one set of defaults suits any unit of reward."""
+        """Divide rewards by the std of returns, so that the defaults suit any unit of reward."""
         self._total += reward
         self._discounted = self.settings.gamma * self._discounted + reward
         self._returns.update(self._discounted)
@@ -109,13 +123,15 @@ class Trainer:
             values = agent(states)[1].view_as(rollout.reward)
             # A time limit is no true ending: what would have followed is estimated.
             rewards = rollout.reward.clone()
-            if rollout.cut.any():
-                rewards[rollout.cut] += settings.gamma * agent(rollout.cut_states[rollout.cut])[1]
+            if rollout.cut_short.any():
+                rewards[rollout.cut_short] += (
+                    settings.gamma * agent(rollout.truncated_states[rollout.cut_short])[1]
+                )
             advantage = gae(
                 rewards=rewards,
                 values=values,
                 terminated=rollout.ended,
-                last_value=agent(agent.encode(self._seen))[1],
+                last_value=agent(agent.encode(self._obs))[1],
                 gamma=settings.gamma,
                 gae_lambda=settings.gae_lambda,
             ).flatten()

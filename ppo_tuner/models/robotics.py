@@ -29,7 +29,7 @@ class RoboticsMLP(nn.Module):
 
 
 class RoboticsActor(RoboticsMLP):
-    """The same, with a gain of 1 in the last layer."""
+    """A `RoboticsMLP` with a gain of 1 in the last layer."""
 
     def __init__(
         self, input_size: int, output_size: int, layer_sizes: Sequence[int] | None = None
@@ -59,7 +59,7 @@ class LinearValue(nn.Module):
 
     @torch.no_grad()
     def fit(self, states: Tensor, returns: Tensor) -> None:
-        """`returns` is [step] or [step, 1]."""
+        """Set the weights by ridge regression. `returns` is [step] or [step, 1]."""
         if returns.numel() != len(states):
             raise ValueError(f"There are {len(states)} states and {returns.numel()} returns.")
         # As one least-squares problem, in doubles: the normal equations lose too many digits.

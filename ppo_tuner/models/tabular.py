@@ -36,7 +36,7 @@ class StateValueFunction(nn.Module):
         self.state_size, self.values = state_size, _table(state_size, 1, init)
 
     def forward(self, state: Tensor) -> Tensor:
-        """[batch, 1]."""
+        """Return the value of each one-hot state, as [batch, 1]."""
         return _rows(state, self.state_size, "state").to(self.values) @ self.values
 
 
@@ -49,7 +49,7 @@ class ActionValueFunction(nn.Module):
         self.values = _table(state_size, action_size, init)
 
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
-        """[batch, action_size], or with a one-hot `action`, its value as [batch, 1]."""
+        """Return all values, [batch, action_size], or those of one-hot `action`s, [batch, 1]."""
         values = _rows(state, self.state_size, "state").to(self.values) @ self.values
         if action is None:
             return values

@@ -21,6 +21,8 @@ def normed(width: int, activation: nn.Module) -> nn.Module:
 
 
 class Residual(nn.Module):
+    """A dense layer whose output is added to its input."""
+
     def __init__(self, width: int, activation: nn.Module) -> None:
         super().__init__()
         self.branch = dense(width, activation)

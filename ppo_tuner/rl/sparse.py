@@ -9,37 +9,37 @@ from torch import Tensor, nn
 
 
 @numba.njit(cache=True)
-def _sum_rows(places: np.ndarray, weight: np.ndarray, outputs: np.ndarray) -> None:
-    for place in places:
-        source, target = weight[place % len(weight)], outputs[place // len(weight)]
+def gather_rows(indices: np.ndarray, weight: np.ndarray, outputs: np.ndarray) -> None:
+    for index in indices:
+        source, target = weight[index % len(weight)], outputs[index // len(weight)]
         for column in range(len(target)):
             target[column] += source[column]
 
 
 @numba.njit(cache=True)
-def _spread_rows(places: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> None:
-    for place in places:
-        source, target = outputs[place // len(weight)], weight[place % len(weight)]
+def scatter_rows(indices: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> None:
+    for index in indices:
+        source, target = outputs[index // len(weight)], weight[index % len(weight)]
         for column in range(len(target)):
             target[column] += source[column]
 
 
-def _affine(places: np.ndarray, rows: int, weight: Tensor, bias: Tensor) -> Tensor:
+def _affine(indices: np.ndarray, rows: int, weight: Tensor, bias: Tensor) -> Tensor:
     outputs = np.repeat(bias.detach().numpy()[None], rows, 0)
-    _sum_rows(places, weight.detach().numpy(), outputs)
+    gather_rows(indices, weight.detach().numpy(), outputs)
     return torch.from_numpy(outputs)
 
 
 class _Affine(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, places: np.ndarray, rows: int, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.places, ctx.shape = places, weight.shape
-        return _affine(places, rows, weight, bias)
+    def forward(ctx: Any, indices: np.ndarray, rows: int, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.indices, ctx.shape = indices, weight.shape
+        return _affine(indices, rows, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor, Tensor]:
         by_weight = gradients[0].new_zeros(ctx.shape)
-        _spread_rows(ctx.places, gradients[0].contiguous().numpy(), by_weight.numpy())
+        scatter_rows(ctx.indices, gradients[0].contiguous().numpy(), by_weight.numpy())
         return None, None, by_weight, gradients[0].sum(0)
 
 
@@ -53,7 +53,7 @@ class BitLinear(nn.Module):
         self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
 
     def forward(self, bits: Tensor) -> Tensor:
-        """`bits` is [..., inputs], of booleans."""
+        """Apply the layer to `bits`, which is [..., inputs] of booleans."""
         # The kernels check no bounds.
         if bits.shape[-1] != len(self.weight):
             raise ValueError(f"The layer takes {len(self.weight)} bits, not {bits.shape[-1]}.")

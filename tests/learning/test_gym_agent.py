@@ -22,7 +22,7 @@ class Echo(gymnasium.Env):
     """One step. It pays for the action that belongs to the observation, of two."""
 
     def __init__(self, observations, actions):
-        (self.observation_space, *self.seen), (self.action_space, *self.right) = (
+        (self.observation_space, *self.obs), (self.action_space, *self.right) = (
             observations,
             actions,
         )
@@ -30,12 +30,12 @@ class Echo(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.case = self.np_random.integers(2)
-        return copy.copy(self.seen[self.case]), {}
+        return copy.copy(self.obs[self.case]), {}
 
     def step(self, action):
         assert action in self.action_space
         error = np.abs(np.asarray(action, float) - self.right[self.case]).max()
-        return copy.copy(self.seen[0]), 1 - min(float(error), 1), True, False, {}
+        return copy.copy(self.obs[0]), 1 - min(float(error), 1), True, False, {}
 
 
 def picture(shape, row):

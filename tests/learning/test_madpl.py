@@ -17,14 +17,14 @@ from ppo_tuner.dialogue import PPO
 from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.rewards import role_reward
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
 from ppo_tuner.dialogue.training.critic import HybridCritic
 from ppo_tuner.dialogue.training.offline import disagreement
 from ppo_tuner.dialogue.training.ppo import Trainer
+from ppo_tuner.dialogue.training.rewards import role_reward
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.errors import InputError
 
 PAIR = ROOT / "tests/fixtures/madpl-model-format-1"
@@ -56,7 +56,7 @@ def small(tmp_path_factory):
 
 def test_role_rewards_are_madpls_over_twenty():
     paid = role_reward(
-        lapses=np.array([2, 0, 0, 0]),
+        role_errors=np.array([2, 0, 0, 0]),
         silent=np.array([0, 1, 0, 0], bool),
         ended=np.array([0, 0, 1, 1], bool),
         fulfilled=np.array([1, 0, 1, 0], bool),
@@ -73,30 +73,36 @@ def test_each_head_of_the_critic_sees_only_its_own_states():
 
 
 def test_a_learned_user_says_its_goal_and_is_judged_by_hand(town):
-    duet, names = town.duet("dev", dialogue_seeds(0, 300)), np.array(town.user_act_names)
-    seen = duet.user.observe()
-    goals = duet.user.dialogues["goal"].copy()
-    assert not seen.mask[:, names == "bye.none"].any()
-    assert not duet.system.observe().mask.any()
-
-    first, places = goals["domains"][:, 0], np.arange(300)
-    step = duet.user.step(seen.mask & np.char.startswith(names, "Request"))
-    requests = np.bitwise_count(goals["requests"][places, first])
-    doomed = goals["doomed_set"] >> first & 1 == 1
-    voiced = np.where(
-        doomed[:, None], goals["doomed"][places, first], goals["constraints"][places, first]
+    sides, names = (
+        town.two_agent_environment("dev", dialogue_seeds(0, 300)),
+        np.array(town.layout(USER).act_names),
     )
-    assert (step.lapses == requests * np.count_nonzero(voiced, axis=1)).all()
-    assert (duet.system.step(np.zeros((300, len(town.act_names)), bool)).lapses == requests).all()
+    obs = sides.user.observe()
+    goals = sides.user.batch.dialogues["goal"].copy()
+    assert not obs.mask[:, names == "bye.none"].any()
+    assert not sides.system.observe().mask.any()
 
-    seen = duet.user.observe()
-    duet.user.step(seen.mask & np.char.startswith(names, "Inform"))
-    assert (duet.user.dialogues["tracker"]["belief"][places, first] >= voiced).all()
-    duet.system.step(town.scripted_system()(duet.system.observe()))
-    step = duet.user.step(duet.user.observe().mask & (names == "bye.none"))
+    first, indices = goals["domains"][:, 0], np.arange(300)
+    step = sides.user.step(obs.mask & np.char.startswith(names, "Request"))
+    requests = np.bitwise_count(goals["requests"][indices, first])
+    failing = goals["failing_set"] >> first & 1 == 1
+    voiced = np.where(
+        failing[:, None], goals["failing"][indices, first], goals["constraints"][indices, first]
+    )
+    assert (step.role_errors == requests * np.count_nonzero(voiced, axis=1)).all()
+    assert (
+        sides.system.step(np.zeros((300, len(town.layout().act_names)), bool)).role_errors
+        == requests
+    ).all()
+
+    obs = sides.user.observe()
+    sides.user.step(obs.mask & np.char.startswith(names, "Inform"))
+    assert (sides.user.batch.dialogues["tracker"]["belief"][indices, first] >= voiced).all()
+    sides.system.step(town.scripted_system()(sides.system.observe()))
+    step = sides.user.step(sides.user.observe().mask & (names == "bye.none"))
     assert step.ended.all()
     assert not step.verdicts["goal_voiced"][goals["domain_count"] > 1].any()
-    assert step.verdicts["goal_voiced"][(goals["domain_count"] == 1) & ~doomed].all()
+    assert step.verdicts["goal_voiced"][(goals["domain_count"] == 1) & ~failing].all()
 
 
 def test_joint_training_beats_the_cloned_pair_and_transfers(multiwoz, monkeypatch):
@@ -119,9 +125,9 @@ def test_offline_training_beats_cloning_without_the_scripted_user(multiwoz, monk
 
 
 def test_logged_goals_cover_every_domain_and_can_be_met(multiwoz):
-    duet = multiwoz.duet(LOGGED, dialogue_seeds(0, 2000))
-    duet.user.observe()
-    domains = duet.user.dialogues["goal"]["domain_set"]
+    sides = multiwoz.two_agent_environment(LOGGED, dialogue_seeds(0, 2000))
+    sides.user.observe()
+    domains = sides.user.batch.dialogues["goal"]["domain_set"]
     assert np.bitwise_or.reduce(domains) == 2**o.DOMAINS - 1
     user = load_model(PAIR, USER).policy.act
     assert (
@@ -130,8 +136,8 @@ def test_logged_goals_cover_every_domain_and_can_be_met(multiwoz):
 
 
 def test_disagreement_by_hand():
-    chances = np.array([[[0.2, 0.0, 0.5]], [[0.6, 1.0, 0.5]]])
-    assert disagreement(chances, np.array([[True, False, True]])) == pytest.approx([0.2])
+    probs = np.array([[[0.2, 0.0, 0.5]], [[0.6, 1.0, 0.5]]])
+    assert disagreement(probs, np.array([[True, False, True]])) == pytest.approx([0.2])
 
 
 @pytest.mark.parametrize(
@@ -154,12 +160,12 @@ def test_every_setting_changes_the_result(small, name, change):
 
 
 def test_an_anchor_holds_a_policy_near_its_clone(small):
-    seen = small.demonstrations()
+    obs = small.demonstrations()
     policies = [
         trained("offline", small, n, batch_turns=256, anchor_coef=c).policy
         for n, c in ((0, 0), (4096, 0), (4096, 5))
     ]
-    start, free, held = (p(p.tensor(seen.features), p.tensor(seen.mask))[0] for p in policies)
+    start, free, held = (p(p.tensor(obs.features), p.tensor(obs.mask))[0] for p in policies)
     assert held.divergence(start.logits).mean() < free.divergence(start.logits).mean() / 3
 
 
@@ -179,7 +185,7 @@ def test_an_interrupted_run_goes_on_to_the_same_models(small, tmp_path, name):
 def test_a_stored_madpl_checkpoint_still_resumes(town, tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/madpl-checkpoint-format-1", tmp_path, dirs_exist_ok=True)
     stored = load_model(tmp_path / "checkpoint.safetensors")
-    resumed = ALGORITHMS["madpl"].trainer(town, stored.policy.settings, 0, 2560)
+    resumed = ALGORITHMS["madpl"].trainer(town, stored.settings, 0, 2560)
     assert next(resumed.run_into(tmp_path)).turns == stored.turns_trained + 256
 
 
@@ -193,17 +199,17 @@ def test_several_processes_train_the_same_models_as_one(small, name):
 
 
 def test_a_killed_sampling_process_is_an_error(town):
-    class Doomed(Trainer):
-        def _lesson(self, rollout):
+    class Killer(Trainer):
+        def _training_batch(self, rollout):
             os.kill(
                 max(set(psutil.Process().children()) - before, key=lambda p: p.pid).pid,
                 signal.SIGKILL,
             )
-            return super()._lesson(rollout)
+            return super()._training_batch(rollout)
 
     before = set(psutil.Process().children())
     with pytest.raises(RuntimeError, match="died with exit code -9"):
-        list(Doomed(town, Settings(), 0, 100_000, processes=2).run())
+        list(Killer(town, Settings(), 0, 100_000, processes=2).run())
     assert set(psutil.Process().children()) == before
 
 

@@ -12,12 +12,12 @@ from ppo_tuner.dialogue.environment import VERDICT, Step, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play, summarise
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.rewards import reward
-from ppo_tuner.dialogue.settings import FEATURE_GROUPS, Settings
+from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings, RewardSettings, Settings
 from ppo_tuner.dialogue.text.conversation import transcribe
 from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.training.rollout import draw
+from ppo_tuner.dialogue.training.rewards import reward
+from ppo_tuner.dialogue.training.rollout import sample_acts
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
 
@@ -60,8 +60,8 @@ def trained(world, turns, seed=0, **settings):
 
 
 def behaviour(world, policy):
-    seen = world.environment("dev", dialogue_seeds(0, 16)).observe()
-    acts, value = policy(torch.from_numpy(seen.features), torch.from_numpy(seen.mask))
+    obs = world.environment("dev", dialogue_seeds(0, 16)).observe()
+    acts, value = policy(torch.from_numpy(obs.features), torch.from_numpy(obs.mask))
     return acts.entropy().tolist(), value.tolist()
 
 
@@ -118,7 +118,7 @@ def test_an_interrupted_run_goes_on_to_the_same_policy(town, usual, tmp_path):
 def test_a_format_1_checkpoint_still_resumes(town, tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/checkpoint-format-1", tmp_path, dirs_exist_ok=True)
     stored = load_model(tmp_path / "checkpoint.safetensors")
-    trainer = Trainer(town, stored.policy.settings, stored.seed, 20_000)
+    trainer = Trainer(town, stored.settings, stored.seed, 20_000)
     assert next(trainer.run_into(tmp_path)).turns == stored.turns_trained + 2048
 
 
@@ -138,19 +138,19 @@ def test_success_is_paid_once_and_only_when_complete():
     verdicts = np.zeros(4, VERDICT)
     verdicts["success"], verdicts["complete"] = [0, 1, 1, 1], [0, 0, 1, 1]
     verdicts["clean_success"] = [0, 0, 0, 1]
-    progress, slips = np.array([2, 0, 0, 0]), np.array([0, 1, 0, 0])
-    step = Step(np.array([0, 1, 1, 1], bool), verdicts, progress, slips, np.ones(4))
-    prices = Settings(
+    progress, mistakes = np.array([2, 0, 0, 0]), np.array([0, 1, 0, 0])
+    step = Step(np.array([0, 1, 1, 1], bool), verdicts, progress, mistakes, np.ones(4))
+    prices = RewardSettings(
         clean_bonus=2, progress_bonus=0.5, slip_cost=0.25, turn_cost=0.1, act_cost=0.01
     )
     expected = np.array([1, -0.25, 1, 3]) - 0.13
     assert reward(step, np.ones((4, 3), bool), prices) == pytest.approx(expected)
 
 
-def test_acts_are_drawn_by_their_chances_with_the_right_log_probability():
-    chances, mask = np.float32([[0.1, 0.7, 1, 0, 0.5]]), np.array([[1, 1, 1, 1, 0]], bool)
-    chosen, log_prob = draw(
-        *(x.repeat(20_000, 0) for x in (chances, mask)), dialogue_seeds(0, 20_000)
+def test_acts_are_drawn_by_their_probabilities_with_the_right_log_probability():
+    probs, mask = np.float32([[0.1, 0.7, 1, 0, 0.5]]), np.array([[1, 1, 1, 1, 0]], bool)
+    chosen, log_prob = sample_acts(
+        *(x.repeat(20_000, 0) for x in (probs, mask)), dialogue_seeds(0, 20_000)
     )
     assert chosen.mean(0) == pytest.approx([0.1, 0.7, 1, 0, 0], abs=0.01)
     assert (chosen[:, 0] & chosen[:, 1]).mean() == pytest.approx(0.07, abs=0.01)
@@ -158,20 +158,20 @@ def test_acts_are_drawn_by_their_chances_with_the_right_log_probability():
     assert np.exp(log_prob) == pytest.approx(expected, rel=1e-5)
 
 
-def test_straying_and_saying_things_again_are_slips(town):
+def test_straying_and_saying_things_again_are_mistakes(town):
     environment = town.environment("dev", dialogue_seeds(0, 200))
     features = environment.observe().features
     opened, train = (
-        features[:, town.feature_names.index(f"user_acts.domain.{name}")]
+        features[:, town.layout().feature_names.index(f"user_acts.domain.{name}")]
         for name in ("hotel", "train")
     )
-    say = np.isin(town.act_names, ["hotel.Inform.name"])[None].repeat(200, 0)
+    say = np.isin(town.layout().act_names, ["hotel.Inform.name"])[None].repeat(200, 0)
     told = opened & environment.observe().mask[say]
-    assert environment.step(say).slips[~train].tolist() == (~told)[~train].tolist()
+    assert environment.step(say).mistakes[~train].tolist() == (~told)[~train].tolist()
     same = environment.observe(keep=told).features[
-        :, town.feature_names.index("history.told.hotel.name")
+        :, town.layout().feature_names.index("history.told.hotel.name")
     ]
-    assert environment.step(say).slips[told & same].min() == 1
+    assert environment.step(say).mistakes[told & same].min() == 1
 
 
 def test_a_trained_policy_keeps_to_the_users_topic(town, learned):
@@ -198,15 +198,15 @@ def test_every_shipped_architecture_option_makes_another_network(town):
         with_each = []
         for value in values:
             with seeded(0):
-                policy = Policy(Settings(**{key: value}), town.feature_names, town.act_names)
+                policy = Policy(NetworkSettings(**{key: value}), town.layout())
             with_each.append(str(behaviour(town, policy)))
         assert len(set(with_each)) == len(values), key
 
 
 def test_a_group_of_features_that_is_left_out_is_not_seen(town):
-    policy = Policy(Settings(features=["belief"]), town.feature_names, town.act_names)
-    hidden = torch.tensor([not name.startswith("belief.") for name in town.feature_names])
-    mask = torch.ones(len(town.act_names), dtype=bool)
+    policy = Policy(NetworkSettings(features=["belief"]), town.layout())
+    hidden = torch.tensor([not name.startswith("belief.") for name in town.layout().feature_names])
+    mask = torch.ones(len(town.layout().act_names), dtype=bool)
     values = [policy(x, mask)[1] for x in (hidden & False, hidden, ~hidden)]
     assert values[0] == values[1] != values[2]
 
@@ -267,6 +267,6 @@ def test_metrics_by_hand():
 
 @pytest.mark.parametrize("count", [1, 1003])
 def test_exactly_the_dialogues_asked_for_are_played(town, count):
-    verdicts = play(town, lambda seen: seen.mask, "test", count)
+    verdicts = play(town, lambda obs: obs.mask, "test", count)
     assert len(verdicts) == count
     assert (verdicts["turns"] > 0).all()

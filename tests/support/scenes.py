@@ -6,15 +6,21 @@ import random
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import VERDICT, dialogue_seeds
-from ppo_tuner.dialogue.worlds.compiled import entry
-from ppo_tuner.dialogue.worlds.multiwoz import judge, simulator
-from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.compiled import entry
+from ppo_tuner.dialogue.environment import USER, VERDICT, Step, dialogue_seeds
+from ppo_tuner.dialogue.worlds.multiwoz import dialogues, judge
 from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts, write_acts
-from ppo_tuner.dialogue.worlds.multiwoz.simulator import DIALOGUE
+from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 
-begin, play_user = entry(simulator.begin), entry(simulator.play_user)
-play_exchange, give_verdict = entry(simulator.play_exchange), entry(judge.give_verdict)
+begin, deliver_system_turn = entry(dialogues.begin), entry(dialogues.deliver_system_turn)
+give_verdict = entry(judge.give_verdict)
+
+
+def play_user(batch):
+    """The agenda user takes its turn in the simulator's own loop. It needs no acts."""
+    step = Step.blank(1)
+    batch.play(USER, np.zeros((1, 0), bool), step)
+    return step
 
 
 def read_lines(path):
@@ -32,7 +38,7 @@ def read_goal(lexicon, goal):
     for domain in goal["domains"][: goal["domain_count"]]:
         parts = {
             "info": texts(goal["constraints"][domain]),
-            "fail_info": goal["doomed_set"] >> domain & 1 and texts(goal["doomed"][domain]),
+            "fail_info": goal["failing_set"] >> domain & 1 and texts(goal["failing"][domain]),
             "reqt": [o.SLOT_NAMES[slot] for slot in o.members(goal["requests"][domain])],
             "book": texts(goal["details"][domain]),
         }
@@ -43,7 +49,8 @@ def read_goal(lexicon, goal):
 class Scene:
     def __init__(self, world, goal, seed=0):
         self.world = world
-        self.memory = np.zeros(1, DIALOGUE)
+        self.batch = world.environment("train", dialogue_seeds(0, 1)).batch
+        self.memory = self.batch.dialogues
         self.state = self.memory[0]
         self.state["random"]["state"] = seed
         self._write_goal(goal)
@@ -55,24 +62,31 @@ class Scene:
         goal["domain_count"], goal["domain_set"] = len(domains), o.bits(domains)
         goal["domains"][: len(domains)] = domains
         for domain, parts in zip(domains, wanted.values(), strict=True):
-            for key, field in ("info", "constraints"), ("fail_info", "doomed"), ("book", "details"):
+            for key, field in (
+                ("info", "constraints"),
+                ("fail_info", "failing"),
+                ("book", "details"),
+            ):
                 for slot, text in parts.get(key, {}).items():
                     goal[field][domain, o.SLOT_NAMES.index(slot)] = self.world.lexicon.code(text)
-            goal["doomed_set"] |= ("fail_info" in parts) << domain
+            goal["failing_set"] |= ("fail_info" in parts) << domain
             goal["booking_set"] |= ("book" in parts) << domain
             requests = [o.SLOT_NAMES.index(slot) for slot in parts.get("reqt", ())]
-            wishes = requests + [o.SLOT_NAMES.index(slot) for slot in parts.get("book", ())]
-            goal["requests"][domain], goal["wish_count"][domain] = o.bits(requests), len(wishes)
-            goal["wishes"][domain, : len(wishes)] = wishes
+            goal_slots = requests + [o.SLOT_NAMES.index(slot) for slot in parts.get("book", ())]
+            goal["requests"][domain], goal["goal_slot_count"][domain] = (
+                o.bits(requests),
+                len(goal_slots),
+            )
+            goal["goal_slots"][domain, : len(goal_slots)] = goal_slots
 
     def open(self):
-        play_user(self.world.db, self.state)
+        play_user(self.batch)
         return read_acts(self.world.lexicon, self.state["user_turn"])
 
     def say(self, *acts):
         write_acts(self.world.lexicon, acts, self.state["system_turn"])
-        play_exchange(self.world.db, self.state)
-        return read_acts(self.world.lexicon, self.state["user_turn"])
+        deliver_system_turn(self.world.db, self.state)
+        return self.open()
 
     def parts(self):
         return self.world.db, self.state["goal"], self.state["user"], self.state["judge"]
@@ -92,19 +106,18 @@ class TextEnvironment:
     def reset(self, seed=None):
         seed = random.getrandbits(32) if seed is None else seed
         self.simulator = self.world.environment("train", dialogue_seeds(seed, 1))
-        self.seen = self.simulator.observe()
-        self.dialogue = self.simulator.dialogues[0]
+        self.obs = self.simulator.observe()
+        self.dialogue = self.simulator.batch.dialogues[0]
         self.state = {"system_action": [], "terminated": False}  # one dictionary, changed in place
         return self._updated()
 
     def step(self, acts):
         dialogue = self.dialogue
-        before = dialogue["steps_done"]
         write_acts(self.world.lexicon, acts, dialogue["system_turn"])
-        play_exchange(self.world.db, dialogue)
-        self.seen = self.simulator.observe(keep=np.ones(1, bool))
-        done = dialogue["user"]["agenda"]["stack"]["count"] == 0
-        return self._updated(), int(dialogue["steps_done"] - before) * 5 - 1, done
+        deliver_system_turn(self.world.db, dialogue)
+        step = play_user(self.simulator.batch)
+        self.obs = self.simulator.observe(keep=np.ones(1, bool))
+        return self._updated(), int(step.progress[0]) * 5 - 1, step.ended[0]
 
     def verdict(self):
         verdicts = np.zeros(1, VERDICT)

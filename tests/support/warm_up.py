@@ -1,4 +1,4 @@
-"""Compiles one world's kernels ahead of the tests: python tests/warm_up.py multiwoz|sgd"""
+"""Compiles one world's kernels ahead of the tests: python tests/support/warm_up.py multiwoz|sgd"""
 
 import os
 import sys
@@ -17,5 +17,5 @@ with tempfile.TemporaryDirectory() as folder:
         warm_up("madpl", open_world(library.write(Path(folder))))
     else:
         town = open_world(None)
-        for user in None, lambda seen: seen.mask:
+        for user in None, lambda obs: obs.mask:
             play(town, town.scripted_system(), "dev", 1, user=user)

@@ -34,13 +34,13 @@ def replace_text(file, old, new):
 def test_a_checkpoint_follows_the_content_of_sgd_data(tmp_path, name, old, new):
     data, out = library.write(tmp_path / "data"), tmp_path / "out"
     pack(data, tmp_path / "packed")
-    places = data, shutil.copytree(data, tmp_path / "copy"), tmp_path / "packed"
-    assert [next_stage(place, out) for place in places] == [64, 128, 192]
+    indices = data, shutil.copytree(data, tmp_path / "copy"), tmp_path / "packed"
+    assert [next_stage(index, out) for index in indices] == [64, 128, 192]
     replace_text(data / "train" / name, old, new)
     pack(data, tmp_path / "packed")
-    for place in data, tmp_path / "packed":
+    for index in data, tmp_path / "packed":
         with pytest.raises(InputError, match="unfinished training with other dialogues"):
-            next_stage(place, out)
+            next_stage(index, out)
 
 
 def test_a_checkpoint_without_digests_still_resumes(tmp_path):
@@ -112,7 +112,7 @@ def test_a_damaged_data_cache_is_rebuilt(tmp_path, monkeypatch, damage):
 
 
 TOY = """
-from ppo_tuner.dialogue.worlds.compiled import entry
+from ppo_tuner.dialogue.compiled import entry
 from ppo_tuner.dialogue.worlds.toy.data import limits
 
 @entry
@@ -127,11 +127,13 @@ print(total(), "cached" if total.stats.cache_hits else "compiled")
 # Cloning and sampling use compiled functions that belong to no world.
 TRAINING = """
 import numpy as np, torch
+from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.dialogue.training.rollout import draw
-Policy(Settings(), ["a"], ["b"]).outputs(torch.ones(1, 1, dtype=bool))[1].sum().backward()
-draw(np.ones((1, 1)), np.ones((1, 1), bool), np.ones(1, np.uint64))
+from ppo_tuner.dialogue.settings import NetworkSettings
+from ppo_tuner.dialogue.training.rollout import sample_acts
+policy = Policy(NetworkSettings(), Layout.from_names(["a"], ["b"]))
+policy.outputs(torch.ones(1, 1, dtype=bool))[1].sum().backward()
+sample_acts(np.ones((1, 1)), np.ones((1, 1), bool), np.ones(1, np.uint64))
 """
 
 
@@ -150,17 +152,22 @@ def package(shell):
     return root
 
 
+@pytest.mark.slow
 def test_kernels_follow_their_world_and_what_it_imports_and_nothing_else(shell, package):
     def total_after(name, old, new):
         replace_text(package / "dialogue" / name, old, new)
         return shell.run("python", "-c", TOTAL).stdout.strip()
 
     assert shell.run("python", "-c", TOTAL).stdout.strip() == "16 compiled"
-    assert total_after("worlds/sgd/corpus.py", "MAX_TASKS = 16", "MAX_TASKS = 17") == "16 cached"
+    assert (
+        total_after("worlds/sgd/data/corpus.py", "MAX_TASKS = 16", "MAX_TASKS = 17") == "16 cached"
+    )
     assert total_after("environment.py", "0.8, 6", "0.8, 7") == "17 compiled"
     assert total_after("worlds/toy/data/limits.py", "10", "20") == "27 compiled"
+    assert total_after("compiled/random.py", "2.0**-53", "0.5**53") == "27 compiled"
 
 
+@pytest.mark.slow
 def test_damaged_kernels_are_compiled_again(shell, package):
     shell.run("python", "-c", TRAINING + TOTAL)
     for kind, damage, more in ("nbi", cut, TRAINING), ("nbc", cut, ""), ("nbc", holed, ""):

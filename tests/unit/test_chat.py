@@ -9,45 +9,38 @@ import library
 import pytest
 from commands import BIN
 
+from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play
-from ppo_tuner.dialogue.text.conversation import talk_in, transcribe
-from ppo_tuner.dialogue.text.typed import Reader
-from ppo_tuner.dialogue.text.words import Act, sentences
+from ppo_tuner.dialogue.text.conversation import transcribe
+from ppo_tuner.dialogue.text.sentences import sentences
+from ppo_tuner.dialogue.text.typed import Reader, as_line
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
-READER = Reader(
-    {
-        "hotel": {
-            "area": ["north", "south"],
-            "name": ["Elm House", "Elm Lodge"],
-            "entrance fee": None,
-        },
-        "hospital": {"phone": None},
-    },
-    ["yes"],
-)
+HOTEL = Topic("hotel")
+SLOTS = {"area": ["north", "south"], "name": ["Elm House", "Elm Lodge"], "entrance fee": None}
+READER = Reader(Ontology({HOTEL: SLOTS, Topic("hospital"): {"phone": None}}, ("affirm",), []))
 
 
 def test_a_typed_time_is_read_in_any_spelling(town):
     def reply(time):
         wishes = {"departure": "wenlow", "destination": "dunwick", "day": "monday", "leaveAt": time}
         said = [Act("inform", "train", slot, value) for slot, value in wishes.items()]
-        return talk_in(town, "test").answer(lambda seen: seen.mask, said)
+        return town.session(lambda obs: obs.mask, "test").respond(said)
 
     assert reply("5:30pm") == reply("17:30") != reply("05:30")
 
 
 def test_a_line_is_read_with_spaces_commas_and_any_case():
-    assert READER.read("Hotel yes NAME = elm house, area=any entrance_fee?", "") == [
-        Act("open", "hotel"),
-        Act("yes", "hotel"),
+    assert READER.read("Hotel yes NAME = elm house, area=any entrance_fee?", None) == [
+        Act("inform_intent", "hotel"),
+        Act("affirm", "hotel"),
         Act("inform", "hotel", "name", "Elm House"),
         Act("inform", "hotel", "area", "dontcare"),
         Act("request", "hotel", "entrance fee"),
     ]
-    assert READER.read("name=1, High St", "hotel") == [Act("inform", "hotel", "name", "1, High St")]
+    assert READER.read("name=1, High St", HOTEL) == [Act("inform", "hotel", "name", "1, High St")]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +55,7 @@ def test_a_line_is_read_with_spaces_commas_and_any_case():
 )
 def test_a_wrong_line_gets_advice(line, words):
     with pytest.raises(InputError, match=words):
-        READER.read(line, "")
+        READER.read(line, None)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +70,7 @@ def test_a_wrong_line_gets_advice(line, words):
     ],
 )
 def test_topics_slots_and_values_are_completed(line, options):
-    assert READER.complete(line, "") == options
+    assert READER.complete(line, None) == options
 
 
 def test_acts_become_sentences_in_a_persons_order():
@@ -95,8 +88,8 @@ def test_acts_become_sentences_in_a_persons_order():
 
 
 def test_a_transcript_is_the_dialogue_that_was_scored(town):
-    def careless(seen):
-        return town.scripted_system()(seen) & ~seen.features[:, [0]]
+    def careless(obs):
+        return town.scripted_system()(obs) & ~obs.features[:, [0]]
 
     verdicts = play(town, careless, "dev", 40)
     assert 0 < verdicts["clean_success"].mean() < 1
@@ -107,8 +100,8 @@ def test_a_transcript_is_the_dialogue_that_was_scored(town):
 
 def test_a_person_borrows_a_book(tmp_path):
     world = open_world(library.write(tmp_path, splits=["dev"]))
-    talk, topic, replies = talk_in(world, "dev"), "", []
-    reader = Reader(talk.vocabulary(), talk.replies)
+    session, replies = world.session(world.scripted_system(), "dev"), []
+    reader = Reader(world.ontology("dev"))
     for line in (
         "Libraries_1.FindBooks",
         "genre=poetry",
@@ -119,9 +112,7 @@ def test_a_person_borrows_a_book(tmp_path):
         "no days=2",
         "yes",
     ):
-        acts = reader.read(line, topic)
-        replies.append(sentences(talk.answer(world.scripted_system(), acts), False))
-        topic = talk.topic(acts[0].topic)
+        replies.append(sentences(session.respond(reader.read(line, session.topic)), False))
     assert replies == [
         "What genre would you like?",
         "How about Poetry tale 1?",
@@ -134,6 +125,26 @@ def test_a_person_borrows_a_book(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("in_library", "line"),
+    [
+        (False, "restaurant food=italian area=centre phone?"),
+        (True, "Libraries_1.FindBooks genre=Crime"),
+    ],
+)
+def test_every_worlds_example_opens_a_session_that_disturbs_no_other(tmp_path, in_library, line):
+    world = open_world(library.write(tmp_path, splits=["dev"]) if in_library else None)
+    ontology = world.ontology("dev")
+    assert as_line(ontology.example) == line
+    assert Reader(ontology).read(line, None) == ontology.example
+    first, second = (world.session(world.scripted_system(), "dev") for _ in range(2))
+    reply = first.respond(ontology.example)
+    assert ("offer", first.topic.service) in [act[:2] for act in reply]
+    assert second.topic is None
+    assert second.respond(ontology.example) == reply != first.respond(ontology.example[1:])
+
+
+@pytest.mark.slow
 def test_chat_in_a_terminal_completes_with_tab(shell):
     ours, theirs = pty.openpty()
     command = [BIN / "ppo-tuner", "chat", "scripted"]

@@ -55,14 +55,17 @@ def test_text_states_give_the_observations_and_acts_of_training(town, calls_init
         if calls_init_session:
             policy.init_session()
         while not done:
-            expected = np.hstack(environment.seen)[0]
+            expected = np.hstack(environment.obs)[0]
             assert (policy.vector.state_vectorize(state) == expected).all()
             acts = policy.predict(state)
             assert state["system_action"] == acts
-            assert (policy.vector.action_vectorize(acts) == network.act(environment.seen)[0]).all()
+            assert (policy.vector.action_vectorize(acts) == network.act(environment.obs)[0]).all()
             state, _, done = environment.step(acts)
             policy.vector.state_vectorize(state)
-    assert (policy.vector.state_dim, policy.vector.da_dim) == (len(expected), len(town.act_names))
+    assert (policy.vector.state_dim, policy.vector.da_dim) == (
+        len(expected),
+        len(town.layout().act_names),
+    )
 
 
 def test_the_shipped_policy_succeeds(real_data, multiwoz, caplog):

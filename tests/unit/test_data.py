@@ -13,7 +13,7 @@ from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training import cloning
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import download, open_world
-from ppo_tuner.dialogue.worlds.multiwoz import humans
+from ppo_tuner.dialogue.worlds.multiwoz.data import system_logs
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
@@ -50,6 +50,7 @@ def test_a_users_changed_file_is_kept(published, tmp_path):
     assert download.inspect(published, Source(tmp_path / "site")) == {"db/a.txt": download.CHANGED}
 
 
+@pytest.mark.slow
 def test_the_commands_fetch_and_check_the_real_files(shell, multiwoz_path, tmp_path):
     shutil.copytree(
         multiwoz_path, tmp_path / "site", ignore=shutil.ignore_patterns("train.json.zip")
@@ -100,13 +101,15 @@ def test_a_human_turn_is_put_into_our_vocabulary(multiwoz_path, tmp_path):
     ]
     world = with_dialogues(multiwoz_path, tmp_path, {"one": {"log": log}})
     (features,), _, (chosen,) = world.demonstrations()
-    assert [name for name, bit in zip(world.feature_names, features, strict=True) if bit] == [
+    assert [
+        name for name, bit in zip(world.layout().feature_names, features, strict=True) if bit
+    ] == [
         "user_acts.informed.hotel.area",
         "belief.filled.hotel.area",
         "user_acts.domain.hotel",
         "database.matches.hotel.2+",
     ]
-    acts = [name for name, bit in zip(world.act_names, chosen, strict=True) if bit]
+    acts = [name for name, bit in zip(world.layout().act_names, chosen, strict=True) if bit]
     assert acts == ["booking.Book.ref", "hotel.Inform.name"]
 
 
@@ -124,6 +127,7 @@ def trained(world, turns, **settings):
     return trainer.policy
 
 
+@pytest.mark.slow
 def test_cloning_learns_and_ppo_builds_on_it(multiwoz):
     cloned = evaluate(multiwoz, trained(multiwoz, 0).act, "dev")
     improved = evaluate(multiwoz, trained(multiwoz, 60_000).act, "dev")
@@ -131,6 +135,7 @@ def test_cloning_learns_and_ppo_builds_on_it(multiwoz):
     assert improved["clean_success"] > cloned["clean_success"] + 0.2
 
 
+@pytest.mark.slow
 def test_trials_share_a_cloning_through_the_cache(multiwoz_path, tmp_path, monkeypatch, caplog):
     multiwoz = open_world(multiwoz_path)  # a world warns only once
     monkeypatch.setenv("PPO_TUNER_CACHE", str(tmp_path))
@@ -138,7 +143,7 @@ def test_trials_share_a_cloning_through_the_cache(multiwoz_path, tmp_path, monke
     if "train.json.zip" not in multiwoz.source:
         assert "cloning uses val.json.zip" in caplog.text
 
-    monkeypatch.delattr(humans, "read_demonstrations")
+    monkeypatch.delattr(system_logs, "read_demonstrations")
     (weights,) = tmp_path.glob("clone-*")
     weights.write_bytes(b"cut short")
     torch.testing.assert_close(

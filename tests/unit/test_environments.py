@@ -125,6 +125,7 @@ def test_loose_rewards_and_infos_are_taken(result, members):
     assert result(**members)["return"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("environment", "words"),
     [

@@ -7,8 +7,8 @@ import pytest
 from scenes import read_goal, read_lines
 
 from ppo_tuner.dialogue.environment import SPLITS, dialogue_seeds
-from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.frequencies import FREQUENCIES_FILE
+from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
+from ppo_tuner.dialogue.worlds.multiwoz.data.frequencies import FREQUENCIES_FILE
 from ppo_tuner.dialogue.worlds.source import Source
 
 
@@ -17,7 +17,7 @@ def sample(world, split, count):
     for seed in range(count // 1000):
         environment = world.environment(split, dialogue_seeds(seed, 1000))
         environment.observe()
-        goals += [read_goal(world.lexicon, goal) for goal in environment.dialogues["goal"]]
+        goals += [read_goal(world.lexicon, goal) for goal in environment.batch.dialogues["goal"]]
     return goals
 
 
@@ -59,7 +59,7 @@ def test_goals_have_the_shapes_of_convlabs(multiwoz, reference_path):
         assert abs(found - expected) <= 4 * math.sqrt(rate * (1 / 10_000 + 1 / 14_000)), trait
 
 
-def test_real_constraints_can_be_met_and_doomed_ones_cannot(multiwoz, multiwoz_path):
+def test_real_constraints_can_be_met_and_failing_ones_cannot(multiwoz, multiwoz_path):
     tables = read_tables(Source(multiwoz_path))
 
     def any_row(domain, wanted):
@@ -74,9 +74,9 @@ def test_real_constraints_can_be_met_and_doomed_ones_cannot(multiwoz, multiwoz_p
         if domain in ("attraction", "hotel", "restaurant")
     ]
     assert all(any_row(domain, parts["info"]) for domain, parts in venues)
-    doomed = [(domain, parts) for domain, parts in venues if "fail_info" in parts]
-    assert len(doomed) > 100
-    for domain, parts in doomed:
+    failing = [(domain, parts) for domain, parts in venues if "fail_info" in parts]
+    assert len(failing) > 100
+    for domain, parts in failing:
         assert not any_row(domain, parts["fail_info"])
         assert len(parts["fail_info"].items() - parts["info"].items()) == 1
 

@@ -24,12 +24,12 @@ def test_it_passes_gymnasiums_checker(options):
 def test_a_batch_plays_as_single_environments_do_and_resets_at_the_next_step(town):
     batch, single, script = gymnasium.make_vec(ID, 8), gymnasium.make(ID), town.scripted_system()
     assert batch.metadata["autoreset_mode"] is gymnasium.vector.AutoresetMode.NEXT_STEP
-    (seen, _), (alone, _) = batch.reset(seed=4), single.reset(seed=4)
+    (obs, _), (alone, _) = batch.reset(seed=4), single.reset(seed=4)
     successes, before, first_is_over = [], np.zeros(8, bool), False
     for _ in range(60):
-        assert seen in batch.observation_space
-        actions = script(Observation(seen["features"], seen["action_mask"] > 0))
-        seen, rewards, ended, truncated, info = batch.step(actions)
+        assert obs in batch.observation_space
+        actions = script(Observation(obs["features"], obs["action_mask"] > 0))
+        obs, rewards, ended, truncated, info = batch.step(actions)
         assert not truncated.any()
         assert not (ended & before).any()
         assert (rewards[before] == 0).all()
@@ -38,7 +38,7 @@ def test_a_batch_plays_as_single_environments_do_and_resets_at_the_next_step(tow
             successes += info["success"][ended].tolist()
         if not first_is_over:
             alone, reward, first_is_over, _, metrics = single.step(actions[0])
-            assert (alone["features"] == seen["features"][0]).all()
+            assert (alone["features"] == obs["features"][0]).all()
             assert (reward, first_is_over) == (rewards[0], ended[0])
         before = ended
     assert metrics["success"] == 1
@@ -55,28 +55,28 @@ def test_a_batch_is_seeded_cut_short_and_reset_as_gymnasiums_own_is(tmp_path, wo
     theirs = gymnasium.make_vec(ID, 3, "sync", **options)
     script, endings = open_world(data).scripted_system(), np.zeros(2, int)
     for seed, mask in ([7, 8, 9], [1, 1, 1]), (None, [0, 1, 0]), ([3, None, 4], [1, 1, 0]):
-        (seen, _), (expected, _) = (
+        (obs, _), (expected, _) = (
             each.reset(seed=seed, options={"reset_mask": np.array(mask, bool)})
             for each in (ours, theirs)
         )
-        np.testing.assert_equal(seen, dict(expected))
+        np.testing.assert_equal(obs, dict(expected))
         for _ in range(17):
-            actions = script(Observation(seen["features"] > 0, seen["action_mask"] > 0))
-            (seen, *outcome, _), (expected, *theirs_too, _) = (
+            actions = script(Observation(obs["features"] > 0, obs["action_mask"] > 0))
+            (obs, *outcome, _), (expected, *theirs_too, _) = (
                 ours.step(actions),
                 theirs.step(actions),
             )
-            np.testing.assert_equal([seen, *outcome], [dict(expected), *theirs_too])
+            np.testing.assert_equal([obs, *outcome], [dict(expected), *theirs_too])
             endings += np.sum(outcome[1:], 1)
     assert bool(endings[1]) == bool(limit)
     assert limit or endings[0]
 
 
-def test_one_seed_with_a_reset_mask_gives_what_a_whole_reset_gives_those_places():
+def test_one_seed_with_a_reset_mask_gives_what_a_whole_reset_gives_those_dialogues():
     batch, mask = gymnasium.make_vec(ID, 4), np.array([False, True, False, True])
-    wanted, kept = (batch.reset(seed=seed)[0]["features"] for seed in (1, 2))
-    seen, _ = batch.reset(seed=1, options={"reset_mask": mask})
-    assert (seen["features"] == np.where(mask[:, None], wanted, kept)).all()
+    wanted, unchanged = (batch.reset(seed=seed)[0]["features"] for seed in (1, 2))
+    obs, _ = batch.reset(seed=1, options={"reset_mask": mask})
+    assert (obs["features"] == np.where(mask[:, None], wanted, unchanged)).all()
 
 
 def test_bad_options_are_refused():
@@ -96,6 +96,7 @@ def test_bad_options_are_refused():
         gymnasium.make(ID, mishear_rate=2)
 
 
+@pytest.mark.slow
 def test_an_outside_library_learns_in_it(shell):
     done = shell.run("python", ROOT / "examples" / "stable_baselines.py", 60_000)
     assert float(done.stdout.split()[-1]) > 0.2

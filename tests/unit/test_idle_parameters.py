@@ -30,6 +30,7 @@ def trained(name, world, turns, start=None, **parameters):
     return trainer.models()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "fixed", "starts"),
     [
@@ -63,6 +64,7 @@ def test_the_idle_parameters_are_those_that_change_no_weight(tmp_path, name, fix
     assert idle == unchanged
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "parameters", "words"),
     [
@@ -85,12 +87,14 @@ def test_they_get_one_line_of_warning(shell, command, parameters, words):
     assert warning.endswith(words)
 
 
+@pytest.mark.slow
 def test_the_gymnasium_trial_warns_too(shell):
     (shell.folder / "p.yml").write_text("{critic: linear, value_coef: 2, hidden_size: 8}")
     done = shell.run("python", "-m", "ppo_tuner.trials.gym", "--steps", 16, "--params", "p.yml")
     assert "These have no effect: value_coef (a linear critic" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trial", "space", "words"),
     [

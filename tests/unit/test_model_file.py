@@ -9,6 +9,7 @@ from paths import ROOT
 
 from ppo_tuner.dialogue import model_file
 from ppo_tuner.dialogue.evaluation import evaluate
+from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.model_file import FILE_NAME, check_fit, load_model, save_models
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.ppo import Trainer
@@ -25,7 +26,7 @@ def test_a_model_comes_back_whole(model, tmp_path):
     save_models({"system": model}, tmp_path / "new folder")
     for path in tmp_path / "new folder", tmp_path / "new folder" / FILE_NAME:
         loaded = load_model(path)
-        assert loaded.policy.settings == model.policy.settings
+        assert loaded.settings == model.settings
         assert dataclasses.replace(loaded, policy=model.policy) == model
         torch.testing.assert_close(loaded.policy.state_dict(), model.policy.state_dict())
 
@@ -82,6 +83,7 @@ def test_other_data_or_another_simulator_is_a_warning(model, town, caplog, chang
 
 
 def test_other_acts_are_an_error(model, town):
-    model.policy.act_names = model.policy.act_names[::-1]
+    layout = model.policy.layout
+    model.policy.layout = Layout.from_names(layout.feature_names, layout.act_names[::-1])
     with pytest.raises(InputError, match="other features or acts"):
         check_fit(model, town)

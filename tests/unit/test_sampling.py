@@ -79,6 +79,7 @@ def test_a_failed_worker_is_an_error(how, words):
     assert multiprocessing.active_children() == []
 
 
+@pytest.mark.slow
 def test_updates_improve_a_fresh_policy(environment):
     torch.manual_seed(0)
     policy = PPO(is_train=True)

@@ -18,8 +18,8 @@ from ppo_tuner.dialogue.model_file import check_fit, load_model
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import open_world, pack
-from ppo_tuner.dialogue.worlds.sgd import release
 from ppo_tuner.dialogue.worlds.sgd import world as world_module
+from ppo_tuner.dialogue.worlds.sgd.data import release
 from ppo_tuner.errors import InputError
 
 MODEL = ROOT / "tests/fixtures/sgd-model-format-1"
@@ -43,9 +43,9 @@ def test_a_goal_and_the_tables_are_read_from_a_dialogue(tmp_path):
     assert corpus.intents[["first_row", "end_row", "follow_up"]].tolist() == [(0, 3, 1), (3, 4, -1)]
 
 
-def changed(place, turn):
+def changed(index, turn):
     dialogue = library.visit()
-    dialogue["turns"][place] = turn
+    dialogue["turns"][index] = turn
     return dialogue
 
 
@@ -72,10 +72,12 @@ def test_the_judge_by_hand(tmp_path, dialogue, expected):
 
 def converse(world, *turns):
     """Turns by names of acts, the user's first. Returns the verdict and the system's last mask."""
-    duet = world.duet("dev", dialogue_seeds(0, 1))
+    sides = world.two_agent_environment("dev", dialogue_seeds(0, 1))
     for nth, acts in enumerate(turns):
         side, names = (
-            (duet.system, world.act_names) if nth % 2 else (duet.user, world.user_act_names)
+            (sides.system, world.layout().act_names)
+            if nth % 2
+            else (sides.user, world.layout(USER).act_names)
         )
         wanted = [
             a if "." not in a else f"{a.split('.')[0]}#{library.SLOTS.index(a.split('.')[1])}"
@@ -84,7 +86,7 @@ def converse(world, *turns):
         chosen = np.isin(names, wanted)[None]
         assert (side.observe().mask >= chosen).all(), acts
         step = side.step(chosen)
-    return step.verdicts[0], set(np.array(world.act_names)[duet.system.observe().mask[0]])
+    return step.verdicts[0], set(np.array(world.layout().act_names)[sides.system.observe().mask[0]])
 
 
 SEARCH = (
@@ -145,7 +147,9 @@ def test_the_order_of_slots_does_not_matter_to_a_policy(tmp_path):
     for world in map(open_world, worlds):
         environment = world.environment("train", dialogue_seeds(0, 1))
         environment.observe()
-        environment.step(np.isin(world.act_names, [f"REQUEST#{n}" for n in range(6)])[None])
+        environment.step(
+            np.isin(world.layout().act_names, [f"REQUEST#{n}" for n in range(6)])[None]
+        )
         logits, _ = policy.outputs(policy.tensor(environment.observe().features))
         found.append(logits[0, 5:29].reshape(6, 4).detach().numpy())
     assert found[0] == pytest.approx(found[1][::-1], abs=1e-5)
@@ -171,8 +175,14 @@ def test_final_scores_use_goals_that_nothing_else_does(tmp_path, splits, tuning,
 def test_data_is_prepared_once_from_a_folder_or_an_archive(tmp_path, monkeypatch):
     folder = library.write(tmp_path / "outer" / "data", splits=["dev"])
     pack(folder, tmp_path / "packed")
-    places = folder, folder.parent, folder / "dev", tmp_path / "packed", tmp_path / "packed/sgd.zip"
-    worlds = [open_world(place) for place in places]
+    indices = (
+        folder,
+        folder.parent,
+        folder / "dev",
+        tmp_path / "packed",
+        tmp_path / "packed/sgd.zip",
+    )
+    worlds = [open_world(index) for index in indices]
     assert len({(w.origin, w.prepared("dev")[0].rows.tobytes()) for w in worlds}) == 1
     (folder / "dev/dialogues_002.json").write_text(json.dumps([library.visit("Drama")]))
     assert len(open_world(folder).prepared("dev")[0].goals) == 7
@@ -190,7 +200,7 @@ def test_data_is_prepared_once_from_a_folder_or_an_archive(tmp_path, monkeypatch
         ({"slots": [{"name": str(n)} for n in range(25)]}, None, "25 slots; the most is 24"),
     ],
 )
-def test_bad_data_is_refused_with_its_place(tmp_path, schema, dialogues, words):
+def test_bad_data_is_refused_with_its_location(tmp_path, schema, dialogues, words):
     library.write(tmp_path, dialogues, ["dev"], copy.deepcopy(library.SCHEMA) | schema)
     with pytest.raises(InputError, match=words):
         open_world(tmp_path).prepared("dev")
@@ -258,6 +268,7 @@ def test_a_model_of_the_other_world_is_refused(town):
         check_fit(load_model(MODEL), town)
 
 
+@pytest.mark.slow
 def test_fetch_keeps_only_an_archive_of_the_right_structure(shell, tmp_path):
     site, archive = tmp_path / "site", tmp_path / "site" / release.COMMIT
     library.write(tmp_path / "whole/root", splits=["train", "dev"])
@@ -277,25 +288,38 @@ def test_fetch_keeps_only_an_archive_of_the_right_structure(shell, tmp_path):
 
 
 def test_the_judge_accepts_the_real_dialogues(sgd):
-    verdicts = sgd.replay("dev").verdicts
-    assert verdicts["success"].sum() > 0.97 * 2098
-    for role in SYSTEM, USER:
-        _, mask, chosen = sgd.demonstrations(role)
-        assert len(chosen) > 80_000
-        assert not (chosen & ~mask).any()
+    assert sgd.replay("dev").verdicts["success"].sum() > 0.97 * 2098
 
 
-def test_the_expert_passes_and_silence_and_saying_everything_fail(sgd):
-    expert = sgd.scripted_system()
+def test_the_mask_allows_nearly_all_that_real_systems_said(sgd):
+    corpus = sgd.prepared("dev")[0]
+    turns = corpus.turns[corpus.turns["by_user"] == 0]
+    logged = (turns["end_act"] - turns["first_act"]).sum()
+    allowed = sgd.replay("dev").demonstrations[SYSTEM].chosen.sum()
+    assert 0.97 < allowed / logged <= 1
+
+
+def test_cloning_gets_each_logged_act_but_an_impossible_one(tmp_path):
+    early = changed(1, library.system("REQUEST genre", "INFORM pages 100"))  # before any search
+    for name, dialogue in ("usual", library.visit()), ("early", early):
+        found = world_of(tmp_path / name, dialogue).replay("dev").demonstrations
+        assert found[SYSTEM].chosen.sum(1).tolist() == [1, 1, 1, 1, 2, 1, 1]
+        assert found[USER].chosen.sum(1).tolist() == [1, 1, 1, 1, 1, 1, 2, 1, 2]
+
+
+@pytest.mark.slow
+def test_the_rule_policy_passes_and_silence_and_saying_everything_fail(sgd):
+    rule_policy = sgd.scripted_system()
     for split in "train", "dev":
-        assert play(sgd, expert, split, 5000)["clean_success"].mean() > 0.999
-    clear, misheard = (play(sgd, expert, "dev", 500, rate) for rate in (0, 0.2))
+        assert play(sgd, rule_policy, split, 5000)["clean_success"].mean() > 0.999
+    clear, misheard = (play(sgd, rule_policy, "dev", 500, rate) for rate in (0, 0.2))
     assert 0.5 < misheard["success"].mean() < clear["success"].mean()
     assert misheard["turns"].mean() > 1.2 * clear["turns"].mean()
     for policy in simple.silence, simple.everything:
         assert play(sgd, policy, "dev", 500)["success"].mean() <= 0.05
 
 
+@pytest.mark.slow
 def test_ppo_learns_to_serve_services_that_it_never_saw(sgd):
     trainer = Trainer(sgd, Settings(), 0, 120_000)
     list(trainer.run())

@@ -13,15 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scenes import Scene
 
+from ppo_tuner.dialogue.compiled import entry
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.compiled import entry
-from ppo_tuner.dialogue.worlds.multiwoz import database, similarity
-from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz import similarity
 from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts
-from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.town import build_town
+from ppo_tuner.dialogue.worlds.multiwoz.data import database
+from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
+from ppo_tuner.dialogue.worlds.multiwoz.data.town import build_town
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
@@ -93,22 +94,24 @@ def test_the_user_falls_back_once_and_then_gives_up(town):
 
 
 def test_silence_and_saying_everything_earn_no_clean_success(town):
-    silent = evaluate(town, lambda seen: np.zeros_like(seen.mask), "test", 200)
+    silent = evaluate(town, lambda obs: np.zeros_like(obs.mask), "test", 200)
     assert (silent["success"], silent["turns"], silent["acts_per_turn"]) == (0, 42, 0)
-    assert evaluate(town, lambda seen: seen.mask, "test", 200)["clean_success"] == 0
+    assert evaluate(town, lambda obs: obs.mask, "test", 200)["clean_success"] == 0
 
 
 def test_masks_and_values_follow_the_database(town):
     environment, random = town.environment("train", dialogue_seeds(0, 64)), np.random.default_rng(0)
-    column = {name: index for index, name in enumerate(town.act_names)}
+    column = {name: index for index, name in enumerate(town.layout().act_names)}
     sizes = set()
     for _ in range(12):
-        seen = environment.observe()
-        beliefs = environment.dialogues["tracker"]["belief"][:, o.HOTEL].copy()
-        chosen = random.random(seen.mask.shape) < 0.03
+        obs = environment.observe()
+        beliefs = environment.batch.dialogues["tracker"]["belief"][:, o.HOTEL].copy()
+        chosen = random.random(obs.mask.shape) < 0.03
         chosen[:, column["hotel.Inform.name"]] = True
         environment.step(chosen)
-        for belief, mask, dialogue in zip(beliefs, seen.mask, environment.dialogues, strict=True):
+        for belief, mask, dialogue in zip(
+            beliefs, obs.mask, environment.batch.dialogues, strict=True
+        ):
             rows = plain_query(town, "hotel", belief)
             sizes.add(min(len(rows), 2))
             assert mask[column["hotel.Inform.phone"]] == bool(rows)
@@ -204,9 +207,9 @@ def test_a_dialogue_plays_the_same_in_any_batch(town):
     def features(size):
         environment, history = town.environment("dev", dialogue_seeds(7, size)), []
         for _ in range(30):
-            seen = environment.observe()
-            environment.step(seen.mask)
-            history.append(seen.features[:3])
+            obs = environment.observe()
+            environment.step(obs.mask)
+            history.append(obs.features[:3])
         return np.array(history)
 
     assert (features(3) == features(50)).all()
@@ -223,12 +226,12 @@ def test_mishearing_reaches_the_tracker_at_its_rate_and_spares_the_judge(town):
     def opened(rate):
         environment = town.environment("dev", dialogue_seeds(0, 1000), rate)
         environment.observe()
-        return environment.dialogues
+        return environment.batch.dialogues
 
     def constraints(dialogues, turn):
         return {
-            (place, *act)
-            for place, dialogue in enumerate(dialogues)
+            (index, *act)
+            for index, dialogue in enumerate(dialogues)
             for act in map(tuple, read_acts(town.lexicon, dialogue[turn]))
             if act[2] == "Name"
         }

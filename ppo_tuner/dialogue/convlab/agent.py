@@ -58,11 +58,13 @@ class PPO:
             raise InputError(f"The dataset is {dataset!r}. Only 'Multiwoz' is supported.")
         self.is_train = is_train
         self._world = world = find_world()
-        policy = Policy(Settings(), world.feature_names, world.act_names)
-        self._adopt(TrackedActor(Model(policy, world.origin, seed=0, turns_trained=0)), None)
+        settings = Settings()
+        policy = Policy(settings.network, world.layout())
+        model = Model(policy, settings, world.origin, seed=0, turns_trained=0)
+        self._adopt(TrackedActor(model), None)
 
     def _adopt(self, actor: Actor, critic: Perceptron | None) -> None:
-        """Checks come first, so a failed load changes nothing."""
+        """Take these networks. Checks come first, so a failed load changes nothing."""
         vector: Vector
         if isinstance(actor, TrackedActor):
             check_world(actor.model, self._world)
@@ -83,12 +85,12 @@ class PPO:
         self.vector.restart()
 
     def predict(self, state: State) -> list[list[str]]:
-        """The reply as `[intent, domain, slot, value]` lists. It is also stored in `state`."""
+        """Return the reply as `[intent, domain, slot, value]` lists, and store it in `state`."""
         return self.decide(state)[0]
 
     @default_state(grad=False)
     def decide(self, state: State) -> tuple[list[list[str]], np.ndarray]:
-        """As `predict`, with the bits that were chosen; the acts do not always tell them."""
+        """Return `predict`'s reply and the chosen bits, which the acts do not always tell."""
         options = self.policy(torch.from_numpy(self.vector.state_vectorize(state)))
         bits = options.sample(torch.default_generator) if self.is_train else options.mode()
         acts = self.vector.action_devectorize(bits.numpy())
@@ -98,7 +100,7 @@ class PPO:
 
     @default_state(grad=False)
     def est_adv(self, r: Tensor, v: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Normalised GAE advantages and discounted returns; `mask` is 0 where a dialogue ends."""
+        """Return normalised advantages and discounted returns. `mask` is 0 at a dialogue's end."""
         rewards, values = (
             torch.as_tensor(r).float().flatten(),
             torch.as_tensor(v).detach().float().flatten(),
@@ -119,14 +121,14 @@ class PPO:
             )
 
         advantages = discounted(values, self.tau)
-        spread = advantages.std() + 1e-8 if len(advantages) > 1 else 1.0
-        return (advantages - advantages.mean()) / spread, discounted(torch.zeros_like(values), 1.0)
+        std = advantages.std() + 1e-8 if len(advantages) > 1 else 1.0
+        return (advantages - advantages.mean()) / std, discounted(torch.zeros_like(values), 1.0)
 
     @default_state()
     def update(
         self, epoch: int, batchsz: int, s: Tensor, a: Tensor, r: Tensor, mask: Tensor
     ) -> None:
-        """One PPO update from `batchsz` stacked state vectors and multi-hot actions."""
+        """Make one PPO update from `batchsz` stacked state vectors and multi-hot actions."""
         states, chosen = torch.as_tensor(s).float().cpu(), torch.as_tensor(a).cpu() > 0.5
         expected = (batchsz, self.vector.state_dim), (batchsz, self.vector.da_dim)
         if (states.shape, chosen.shape) != expected:
@@ -190,7 +192,7 @@ class PPO:
             )
 
     def _load_pair(self, source: Source, policy_file: str) -> None:
-        """A cloned policy comes with no value network."""
+        """Load a policy and its value network, which a cloned policy lacks."""
         value_file = policy_file.removesuffix(_POLICY) + _VALUE
         actor = networks.read_actor(
             source.read(policy_file, _LIMIT), f"{policy_file} in {source.path}"
@@ -233,7 +235,7 @@ class PPO:
         is_train: bool = False,
         dataset: str = "Multiwoz",
     ) -> "PPO":
-        """A new instance after `load_from_pretrained`."""
+        """Return a new instance after `load_from_pretrained`."""
         policy = cls(is_train=is_train, dataset=dataset)
         policy.load_from_pretrained(archive_file, model_file)
         return policy

@@ -6,18 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppo_tuner.dialogue.convlab.vectors import State, acts_in
-from ppo_tuner.dialogue.worlds.compiled import entry
-from ppo_tuner.dialogue.worlds.multiwoz import database
-from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.codec import code_label
-from ppo_tuner.dialogue.worlds.multiwoz.listener import TextActs, code_belief
-from ppo_tuner.dialogue.worlds.multiwoz.values import EMPTY, FIRST_REF
+from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs
 from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 from ppo_tuner.errors import InputError
 
-_count_matches, _next_match = entry(database.count_matches), entry(database.next_match)
-
-_SEARCHED = (o.ATTRACTION, o.RESTAURANT, o.TRAIN, o.HOTEL)
+_SEARCHED = ("attraction", "restaurant", "train", "hotel")
 _BELIEF_ORDER = {
     "attraction": ("type", "name", "area"),
     "restaurant": ("food", "pricerange", "name", "area"),
@@ -52,6 +45,8 @@ def _bits(acts: TextActs, vocabulary: dict[str, int]) -> np.ndarray:
 
 
 class ClassicVector:
+    """The `Vector` for ConvLab-2's own weights. Its acts are those of the data's vocabularies."""
+
     def __init__(self, world: MultiWozWorld) -> None:
         self._world = world
         self._system_acts = _vocabulary(world, "sys_da_voc.txt")
@@ -61,19 +56,15 @@ class ClassicVector:
         self.state_dim = len(self.state_vectorize({"belief_state": {}}))
 
     def restart(self) -> None:
-        self._topic = o.NO_DOMAIN
-        self._belief = code_belief(self._world.lexicon, {})
+        self._lookup = self._world.lookup()
 
     def end_turn(self, said: TextActs) -> None:
         """The state itself holds the last turn."""
 
     def state_vectorize(self, state: State) -> np.ndarray:
         beliefs, user = state["belief_state"], acts_in(state, "user_action")
-        self._belief = code_belief(self._world.lexicon, beliefs)
-        for intent, domain, _, _ in user:
-            label = code_label(intent, domain, "none")
-            if label and label[0] in _SEARCHED:
-                self._topic = label[0]
+        self._lookup.follow(user, beliefs)
+        counts = [min(self._lookup.count(domain), _COUNT_BANDS - 1) for domain in _SEARCHED]
 
         def holds(domain: str, part: str, slot: str) -> bool:
             return bool(beliefs.get(domain, {}).get(part, {}).get(slot))
@@ -82,8 +73,8 @@ class ClassicVector:
             _bits(user, self._user_acts),
             _bits(acts_in(state, "system_action"), self._system_acts),
             [holds(domain, "semi", s) for domain, slots in _BELIEF_ORDER.items() for s in slots],
-            [holds(o.DOMAIN_NAMES[domain], "book", "booked") for domain in _SEARCHED],
-            *(np.arange(_COUNT_BANDS) == min(self._count(d), _COUNT_BANDS - 1) for d in _SEARCHED),
+            [holds(domain, "book", "booked") for domain in _SEARCHED],
+            *(np.arange(_COUNT_BANDS) == count for count in counts),
             [bool(state.get("terminated"))],
         ]
         return np.concatenate(parts, dtype=np.float32)
@@ -96,32 +87,7 @@ class ClassicVector:
         for name, bit in zip(self._system_acts, action_vec, strict=True):
             if bit > 0.5:
                 domain, intent, slot, ending = name.split("-")
-                label = code_label(intent, domain, slot)
-                value = self._value(*label, int(ending)) if label and ending.isdigit() else ending
-                acts.append([intent, domain, slot, value])
+                label = intent, domain, slot
+                value = self._lookup.value(label, int(ending)) if ending.isdigit() else ending
+                acts.append([*label, value])
         return acts
-
-    def _count(self, domain: int) -> int:
-        return _count_matches(self._world.db, domain, self._belief[domain])
-
-    def _value(self, domain: int, intent: int, slot: int, nth: int) -> str:
-        """The slot's value in the nth matching row."""
-        db, lexicon = self._world.db, self._world.lexicon
-        if domain == o.BOOKING:
-            if self._topic == o.NO_DOMAIN:
-                return str(nth)
-            domain = self._topic
-            slot = o.DURATION if (domain, slot) == (o.TRAIN, o.TIME) else slot
-        if intent in (o.NO_OFFER, o.NO_BOOK):
-            return lexicon.text(self._belief[domain, slot])
-        if slot == o.CHOICE:
-            return str(self._count(domain))
-        row = database.NO_ROW
-        for _ in range(nth):
-            row = _next_match(db, domain, self._belief[domain], row)
-            if row == database.NO_ROW:
-                return "none"
-        if slot == o.REF and domain != o.ATTRACTION:
-            return lexicon.text(FIRST_REF + row)
-        value = database.cell(db, domain, row, slot)
-        return "none" if value == EMPTY else lexicon.text(value)

@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 def _convlabs_own() -> Path | None:
-    """The data of the ConvLab-2 that this program has imported."""
+    """Return the data of the ConvLab-2 that this program has imported."""
     root = getattr(sys.modules.get("convlab2"), "DATA_ROOT", None)
     return Path(root, "multiwoz") if root and Path(root, "multiwoz", "db").is_dir() else None
 

@@ -44,6 +44,8 @@ class Perceptron(nn.Module):
 
 
 class ClassicActor(nn.Module):
+    """A policy with ConvLab-2's own weights, which has no mask."""
+
     def __init__(self, network: Perceptron) -> None:
         super().__init__()
         self.network = network
@@ -64,12 +66,12 @@ class TrackedActor(nn.Module):
         self.model, self.network = model, model.policy
 
     def forward(self, states: Tensor) -> MaskedBernoulli:
-        size = len(self.network.feature_names)
+        size = len(self.network.layout.feature_names)
         acts: MaskedBernoulli = self.network(states[..., :size] > 0.5, states[..., size:] > 0.5)[0]
         return acts
 
     def contents(self, turns: int) -> dict[str, Any]:
-        """`turns` have been trained since the model was loaded."""
+        """Return what its `.mdl` file holds, with `turns` trained since it was loaded."""
         model = replace(self.model, turns_trained=self.model.turns_trained + turns)
         return {**self.network.state_dict(), KEY: json.dumps(describe(model))}
 

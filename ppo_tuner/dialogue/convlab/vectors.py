@@ -5,23 +5,25 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from ppo_tuner.dialogue.worlds.multiwoz.codec import nearest_bits
-from ppo_tuner.dialogue.worlds.multiwoz.listener import Listener, TextActs
+from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs
 from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 
 State: TypeAlias = dict[str, Any]
 
 
 class Vector(Protocol):
+    """Converts ConvLab-2's states and acts to and from one kind of policy's vectors."""
+
     state_dim: int
     da_dim: int
 
     def state_vectorize(self, state: State) -> np.ndarray:
-        """Calling it again for the same turn gives the same."""
+        """Return the policy's input. Calling it again for the same turn gives the same."""
 
     def action_vectorize(self, action: TextActs) -> np.ndarray: ...
 
     def action_devectorize(self, action_vec: np.ndarray) -> list[list[str]]:
-        """Acts with the values that fit the state last vectorised."""
+        """Return acts with the values that fit the state last vectorised."""
 
     def restart(self) -> None:
         """A new dialogue begins."""
@@ -37,16 +39,16 @@ def acts_in(state: State, key: str) -> TextActs:
 
 
 class TrackedVector:
-    """The features, followed by the mask. Both depend on the dialogue so far."""
+    """The `Vector` for our policies: the features, then the mask, of the dialogue so far."""
 
     def __init__(self, world: MultiWozWorld) -> None:
         self._world = world
-        self.da_dim = len(world.act_names)
-        self.state_dim = len(world.feature_names) + self.da_dim
+        self.da_dim = len(world.layout().act_names)
+        self.state_dim = len(world.layout().feature_names) + self.da_dim
         self.restart()
 
     def restart(self) -> None:
-        self._past = self._present = Listener(self._world.db, self._world.lexicon)
+        self._past = self._present = self._world.text_tracker()
         self._said: TextActs = []
         self._over = False
 
@@ -62,10 +64,10 @@ class TrackedVector:
         self._over = over
         system = acts_in(state, "system_action") or self._said
         self._present = self._past.after(system, user, state["belief_state"])
-        return np.concatenate([part[0] for part in self._present.seen], dtype=np.float32)
+        return np.concatenate([part[0] for part in self._present.obs], dtype=np.float32)
 
     def action_vectorize(self, action: TextActs) -> np.ndarray:
         return nearest_bits(action).astype(np.float32)
 
     def action_devectorize(self, action_vec: np.ndarray) -> list[list[str]]:
-        return self._present.word(np.asarray(action_vec) > 0.5)
+        return self._present.lexicalise(np.asarray(action_vec) > 0.5)

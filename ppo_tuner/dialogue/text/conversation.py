@@ -1,75 +1,45 @@
-"""Simulated dialogues as transcripts."""
+"""Plays a simulated dialogue, and writes it down as a transcript."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import Actor
+from ppo_tuner.dialogue.environment import SYSTEM, USER, Actor, World
 from ppo_tuner.dialogue.evaluation import fault
-from ppo_tuner.dialogue.text.multiwoz import MultiWozTalk
-from ppo_tuner.dialogue.text.sgd import SgdTalk
-from ppo_tuner.dialogue.text.words import Act, Vocabulary, sentences
-from ppo_tuner.dialogue.worlds.compiled import Record
-from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
-from ppo_tuner.dialogue.worlds.sgd.world import SgdWorld
-
-
-class Talk(Protocol):
-    """One world, in text."""
-
-    replies: tuple[str, ...]  # kinds of act that a person says by that word alone
-    example: str  # of a line that a person may type
-
-    def goal(self, dialogue: Record) -> list[str]: ...
-
-    def acts(self, dialogue: Record, by_user: bool) -> list[Act]:
-        """One side's last turn."""
-
-    def vocabulary(self) -> Vocabulary: ...
-
-    def restart(self) -> None:
-        """Begin a dialogue with a person."""
-
-    def answer(self, system: Actor, acts: Sequence[Act]) -> list[Act]:
-        """The system's reply to the person's acts, which are all about one topic."""
-
-    def topic(self, last: str) -> str:
-        """What the dialogue is now about, given what the person last named."""
+from ppo_tuner.dialogue.text.sentences import describe_task, sentences
 
 
 class Transcript(NamedTuple):
+    """One dialogue in plain words, with the reason why it is no clean success, if it is none."""
+
     goal: list[str]
-    turns: list[str]  # the user's and the system's by turns
+    turns: list[str]  # the user's and the system's, alternating
     fault: str | None
 
 
-def talk_in(world: MultiWozWorld | SgdWorld, split: str) -> Talk:
-    return SgdTalk(world, split) if isinstance(world, SgdWorld) else MultiWozTalk(world)
-
-
 def transcribe(
-    world: MultiWozWorld | SgdWorld, system: Actor, split: str, seed: int, mishear_rate: float = 0.0
+    world: World, system: Actor, split: str, seed: int, mishear_rate: float = 0.0
 ) -> Transcript:
-    """The dialogue that an evaluation plays for this one of its seeds."""
-    talk = talk_in(world, split)
+    """Return the dialogue that an evaluation plays for this one of its seeds."""
     environment = world.environment(split, np.array([seed], np.uint64), mishear_rate)
-    seen, dialogue = environment.observe(), environment.dialogues[0]
     turns: list[str] = []
-    topic = ""
+    service = None  # that the user last spoke of
 
-    def note_user() -> None:
-        nonlocal topic
-        acts = talk.acts(dialogue, by_user=True)
-        opened = [act.topic for act in acts if act.kind == "open"]
-        turns.append(sentences(acts, True, opened[0] if opened else topic))
-        topic = next((act.topic for act in acts if act.topic), topic)
+    def write_turn(role: str) -> None:
+        nonlocal service
+        acts, about = environment.last_turn(0, role), service
+        if role == USER and world.mixes_services:
+            about = next((act.service for act in acts if act.kind == "inform_intent"), service)
+            service = next((act.service for act in acts if act.service), service)
+        turns.append(sentences(acts, role == USER, about))
 
-    note_user()
+    obs = environment.observe()
+    write_turn(USER)
     while True:
-        step = environment.step(system(seen))
-        turns.append(sentences(talk.acts(dialogue, by_user=False), False, topic))
-        note_user()
+        step = environment.step(system(obs))
+        write_turn(SYSTEM)
+        write_turn(USER)
         if step.ended[0]:
-            return Transcript(talk.goal(dialogue), turns, fault(step.verdicts[0]))
-        seen = environment.observe()
+            goal = [describe_task(task) for task in environment.goal(0)]
+            return Transcript(goal, turns, fault(step.verdicts[0]))
+        obs = environment.observe()

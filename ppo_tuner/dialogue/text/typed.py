@@ -4,11 +4,12 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
-from ppo_tuner.dialogue.text.words import Act, Vocabulary
+from ppo_tuner.dialogue.acts import DONT_CARE, Act, Ontology, Topic
 from ppo_tuner.errors import InputError
 
 # A slot's name with its sign. What follows `=`, up to the next such, is the value.
 _SLOT = re.compile(r"(?:^|(?<=[\s,]))([\w-]+)\s*([=?])")
+_REPLY_WORDS = {"affirm": "yes", "negate": "no", "select": "select", "request_alts": "other"}
 
 
 def _typed(name: str) -> str:
@@ -24,45 +25,57 @@ def _find(word: str, names: Iterable[str], what: str) -> str:
     raise InputError(f"There is no {what} {word!r}. {advice}")
 
 
-class Reader:
-    def __init__(self, vocabulary: Vocabulary, replies: Sequence[str]) -> None:
-        self._vocabulary, self._replies = vocabulary, replies
+def as_line(acts: Sequence[Act]) -> str:
+    """Return the line that a person would type to open a topic with these acts."""
+    opening, *rest = acts
+    words = [f"{act.slot}?" if act.value is None else f"{act.slot}={act.value}" for act in rest]
+    return " ".join([Topic(str(opening.service), opening.value).name, *words])
 
-    def read(self, line: str, topic: str) -> list[Act]:
-        """`topic` holds unless the line names another."""
+
+class Reader:
+    """Reads typed lines as the acts of one ontology, and completes their words."""
+
+    def __init__(self, ontology: Ontology) -> None:
+        self._slots = ontology.topics
+        self.topics = {topic.name: topic for topic in ontology.topics}
+        self.replies = {_REPLY_WORDS[kind]: kind for kind in ontology.replies}
+
+    def read(self, line: str, topic: Topic | None) -> list[Act]:
+        """Return the line's acts, about `topic` unless it names another. Raises InputError."""
         head, *rest = _SLOT.split(line)
         kinds = []
         for word in head.replace(",", " ").split():
-            name = _find(word, [*self._vocabulary, *self._replies], "topic or reply")
-            topic = topic if name in self._replies else name
-            kinds.append(name if name in self._replies else "open")
+            name = _find(word, [*self.topics, *self.replies], "topic or reply")
+            topic = topic if name in self.replies else self.topics[name]
+            kinds.append(self.replies.get(name, "inform_intent"))
         if not topic:
-            raise InputError(f"Start with a topic, such as {next(iter(self._vocabulary))}.")
-        acts, slots = [Act(kind, topic) for kind in kinds], self._vocabulary[topic]
+            raise InputError(f"Start with a topic, such as {next(iter(self.topics))}.")
+        (service, intent), slots = topic, self._slots[topic]
+        acts = [Act(k, service, value=intent if k == "inform_intent" else None) for k in kinds]
         for name, sign, tail in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-            slot, value = _find(name, slots, f"slot of {topic} named"), tail.strip(" ,\t")
+            slot, value = _find(name, slots, f"slot of {topic.name} named"), tail.strip(" ,\t")
             if sign == "?":
                 if value:
                     raise InputError(f"Put {value!r} first, or write it as slot=value.")
-                acts.append(Act("request", topic, slot))
+                acts.append(Act("request", service, slot))
             elif (values := slots[slot]) is None or not value:
                 raise InputError(
                     f"Ask for it with {name}?" if values is None else f"Give {name} a value."
                 )
             else:
-                spelt = {each.lower(): each for each in values} | {"any": "dontcare"}
-                acts.append(Act("inform", topic, slot, spelt.get(value.lower(), value)))
+                spelt = {each.lower(): each for each in values} | {"any": DONT_CARE}
+                acts.append(Act("inform", service, slot, spelt.get(value.lower(), value)))
         if not acts:
             raise InputError("Name a topic, give slot=value, or ask slot?")
         return acts
 
-    def complete(self, line: str, topic: str) -> list[str]:
-        """What may stand in place of the line's last word, which ends at a space, comma or `=`."""
+    def complete(self, line: str, topic: Topic | None) -> list[str]:
+        """Return the completions of the line's last word, which ends at a space, comma or `=`."""
         word = re.split(r"[\s,=]", line)[-1]
         head, *rest = _SLOT.split(line)
         named = {each.lower() for each in head.split()}
-        topic = next((name for name in self._vocabulary if name.lower() in named), topic)
-        slots = self._vocabulary.get(topic, {})
+        topic = next((each for name, each in self.topics.items() if name.lower() in named), topic)
+        slots = self._slots[topic] if topic else {}
         if rest and rest[-2] == "=":
             begun = rest[-1].lstrip().lower()
             own = next((v for s, v in slots.items() if _typed(s).lower() == rest[-3].lower()), None)
@@ -71,5 +84,5 @@ class Reader:
                 return [value[len(begun) - len(word) :] for value in values]
         options = [f"{_typed(slot)}?" for slot in slots]
         options += [f"{_typed(slot)}=" for slot, values in slots.items() if values is not None]
-        options += [] if rest else [*self._vocabulary, *self._replies]
+        options += [] if rest else [*self.topics, *self.replies]
         return sorted(option for option in options if option.lower().startswith(word.lower()))

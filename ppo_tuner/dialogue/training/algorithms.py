@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ppo_tuner.dialogue.environment import USER, World
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.settings import NETWORK_SETTINGS, Settings
+from ppo_tuner.dialogue.settings import MadplSettings, NetworkSettings, OfflineSettings, Settings
 from ppo_tuner.dialogue.training.madpl import MadplTrainer
 from ppo_tuner.dialogue.training.offline import OfflineTrainer
 from ppo_tuner.dialogue.training.ppo import Trainer
@@ -15,6 +15,8 @@ from ppo_tuner.errors import InputError
 
 
 class Algorithm(NamedTuple):
+    """A way to train: its trainer, whether it clones by default, and its own parameters."""
+
     trainer: type[Trainer]
     clones: bool = True
     own: tuple[str, ...] = ()  # parameters that no other takes
@@ -24,19 +26,15 @@ class Algorithm(NamedTuple):
 ALGORITHMS = {
     "ppo": Algorithm(Trainer, clones=False),
     "clone": Algorithm(Trainer),
-    "madpl": Algorithm(
-        MadplTrainer,
-        own=("role_weight", "target_decay", "user_cloning_weight", "user_anchor_coef"),
-    ),
+    "madpl": Algorithm(MadplTrainer, own=tuple(MadplSettings.names())),
     "offline": Algorithm(
-        OfflineTrainer, own=("ensemble_size", "disagreement_cost"), defaults={"anchor_coef": 0.002}
+        OfflineTrainer, own=tuple(OfflineSettings.names()), defaults={"anchor_coef": 0.002}
     ),
 }
 
 # All other parameters act only on the training that follows cloning.
 _SHAPE_A_CLONE = (
-    *NETWORK_SETTINGS,
-    "initial_act_prob",
+    *NetworkSettings.names(),
     "cloning_epochs",
     "cloning_weight",
     "user_cloning_weight",
@@ -56,21 +54,21 @@ def read_settings(
     start: Path | None = None,
     **defaults: Any,
 ) -> Settings:
-    """The parameters over the algorithm's defaults, and over the network of the model `start`."""
+    """Read the parameters over the algorithm's defaults, and the network of the model `start`."""
     algorithm = ALGORITHMS[name]
     defaults |= algorithm.defaults
     if algorithm.clones:
         defaults["cloning_epochs"] = world.cloning_epochs
     if start:
-        stored = load_model(start).policy.settings
-        defaults |= {key: getattr(stored, key) for key in NETWORK_SETTINGS}
+        defaults |= load_model(start).settings.network.architecture()
     settings = Settings.from_parameters(parameters, **defaults)
+    given, usual = settings.to_parameters(), Settings().to_parameters()
     for key, other in _owners(name).items():
-        if getattr(settings, key) != getattr(Settings(), key):
+        if given[key] != usual[key]:
             raise InputError(f"Only --algo {other} takes {key}. Drop it, or use that.")
     if name in ("clone", "offline") and not settings.cloning_epochs:
         raise InputError(f"--algo {name} needs cloning_epochs above 0.")
-    if settings.anchor_coef and not (settings.cloning_epochs or start):
+    if settings.cloning.anchor_coef and not (settings.cloning_epochs or start):
         raise InputError("anchor_coef has no policy to hold on to. Set cloning_epochs above 0.")
     return settings
 
@@ -84,7 +82,8 @@ def idle_parameters(
     given = [str(key).lower() for key in parameters]
     after_cloning = [key for key in given if key not in _SHAPE_A_CLONE]
     weights = "cloning_weight", "user_cloning_weight"
-    one_step = settings.epochs == 1 and settings.minibatch_size >= settings.batch_turns
+    ppo = settings.ppo
+    one_step = ppo.epochs == 1 and ppo.minibatch_size >= ppo.batch_turns
     rules = (
         *((True, [key], f"for --algo {other} only") for key, other in _owners(name).items()),
         (clone_only or name == "clone", after_cloning, ONLY_CLONING),
@@ -96,7 +95,7 @@ def idle_parameters(
             "--start takes the place of cloning",
         ),
         (not settings.cloning_epochs, weights, "cloning_epochs is 0"),
-        (not settings.gamma, ["gae_lambda"], "gamma is 0"),
+        (not ppo.gamma, ["gae_lambda"], "gamma is 0"),
         # MADPL samples one exchange ahead, so its batches are never wholly the present policy's.
         (one_step and name != "madpl", ["clip_range"], "each batch gets one gradient step"),
     )
@@ -115,4 +114,4 @@ def warm_up(name: str, world: World) -> None:
         world.demonstrations()
     if ALGORITHMS[name].trainer is not Trainer:
         world.demonstrations(USER)
-        play(world, system, "train", 1, user=lambda seen: seen.mask)
+        play(world, system, "train", 1, user=lambda obs: obs.mask)

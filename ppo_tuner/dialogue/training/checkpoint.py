@@ -17,6 +17,8 @@ _UNRECORDED = "dialogues", "start_weights"  # a file without these keys cannot t
 
 
 class State(NamedTuple):
+    """All that a checkpoint stores of a training."""
+
     model: Model
     others: nn.Module  # what is trained beside the system's policy
     optimizer: Adam
@@ -24,7 +26,7 @@ class State(NamedTuple):
 
 
 def _tensors(state: State) -> Tensors:
-    """All that changes in training. They share their memory with it."""
+    """Return the tensors that change in training. They share their memory with the state."""
     moments = {
         f"optimizer.{index}.{name}": tensor
         for index, own in enumerate(state.optimizer.state.values())

@@ -16,7 +16,7 @@ _RAREST = 0.001  # of turns
 
 
 def clone(policy: Policy, demonstrations: Demonstrations, epochs: int, weight: float) -> None:
-    """Trials that start from the same weights share one cloning, through the cache.
+    """Fit a policy to logged turns. Trials that start alike share one cloning, by the cache.
 
     `weight` is that of the acts that were said. People vary, so few acts are likelier than
     not: with a weight of 1, the policy's likeliest turn would say little.

@@ -25,7 +25,7 @@ class HybridCritic(nn.Module):
         self.global_head = _head(2 * width, width)
 
     def forward(self, system: Tensor, user: Tensor, system_before: Tensor) -> Tensor:
-        """[..., 3]: the system's value, the user's and the global one.
+        """Return [..., 3]: the system's value, the user's and the global one.
 
         The global head gets the system's state from before the user spoke. The later one
         holds the user's acts, and a baseline that knows them would cancel their advantage.

@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ppo_tuner.dialogue.environment import USER, Duet
+from ppo_tuner.dialogue.environment import USER, TwoAgentEnvironment
 from ppo_tuner.dialogue.pairing import whole_exchange
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.rewards import reward, role_reward
+from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.critic import HybridCritic
-from ppo_tuner.dialogue.training.ppo import Lesson, Trainer
-from ppo_tuner.dialogue.training.rollout import Sampler, Turns, join, random_streams, speak
+from ppo_tuner.dialogue.training.ppo import Trainer, TrainingBatch
+from ppo_tuner.dialogue.training.rewards import reward, role_reward
+from ppo_tuner.dialogue.training.rollout import Sampler, Turns, join, random_streams, sample_turn
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
 from ppo_tuner.models._polyak import polyak_average
 from ppo_tuner.rl.ppo import Scores, Targets
@@ -34,13 +35,21 @@ class Exchanges(NamedTuple):
 
 
 class SelfPlay:
-    """A `Sampler`. It returns one exchange more than asked for, whose states the critic needs.
+    """The `Sampler` of MADPL. It returns one extra exchange, whose states the critic needs.
 
     That one opens the next batch.
     """
 
-    def __init__(self, duet: Duet, system: Policy, user: Policy, seeds: np.ndarray) -> None:
-        self._duet, self._system, self._user = duet, system, user
+    def __init__(
+        self,
+        sides: TwoAgentEnvironment,
+        system: Policy,
+        user: Policy,
+        settings: Settings,
+        seeds: np.ndarray,
+    ) -> None:
+        self._settings = settings
+        self._sides, self._system, self._user = sides, system, user
         self._streams = random_streams(seeds, 0), random_streams(seeds, 1)
         self._ahead: list[Exchanges] = []
 
@@ -52,39 +61,41 @@ class SelfPlay:
         return joined
 
     def _exchange(self) -> Exchanges:
-        duet, settings = self._duet, self._system.settings
-        user, _ = speak(self._user, duet.user.observe(), self._streams[1])
-        before = duet.system.observe().features
-        by_user = duet.user.step(user.chosen)
-        system, _ = speak(self._system, duet.system.observe(), self._streams[0])
-        by_system = duet.system.step(system.chosen)
+        sides, settings = self._sides, self._settings
+        user, _ = sample_turn(self._user, sides.user.observe(), self._streams[1])
+        before = sides.system.observe().features
+        by_user = sides.user.step(user.chosen)
+        system, _ = sample_turn(self._system, sides.system.observe(), self._streams[0])
+        by_system = sides.system.step(system.chosen)
 
         ended, verdicts = by_user.ended, by_user.verdicts
         own = partial(role_reward, ended=ended)
         roles = (
             own(
-                lapses=by_system.lapses,
+                role_errors=by_system.role_errors,
                 silent=(system.chosen.sum(1) == 0) & ~ended,
                 fulfilled=verdicts["voiced_met"],
             ),
             own(
-                lapses=by_user.lapses,
+                role_errors=by_user.role_errors,
                 silent=user.chosen.sum(1) == 0,
                 fulfilled=verdicts["goal_voiced"],
             ),
         )
-        shared = reward(whole_exchange(by_system, by_user), system.chosen, settings)
-        rewards = np.stack([*(settings.role_weight * each for each in roles), shared], -1)
+        shared = reward(whole_exchange(by_system, by_user), system.chosen, settings.reward)
+        rewards = np.stack([*(settings.madpl.role_weight * each for each in roles), shared], -1)
         return Exchanges(system, user, before, rewards, ended)
 
 
 class MadplTrainer(Trainer):
+    """Trains a system and a user against each other, with one hybrid critic for both."""
+
     algorithm = "madpl"
 
     def _add_networks(self) -> list[nn.Module]:
-        self.user = new_policy(self._world, self.settings, USER)
-        sizes = len(self.policy.feature_names), len(self.user.feature_names)
-        self._critic = HybridCritic(*sizes, self.settings.hidden_size)
+        self.user = new_policy(self._world, self.settings.network, USER)
+        sizes = len(self.policy.layout.feature_names), len(self.user.layout.feature_names)
+        self._critic = HybridCritic(*sizes, self.settings.network.hidden_size)
         self._target = copy.deepcopy(self._critic).requires_grad_(False)
         self._others.update({USER: self.user, "critic": self._critic, "target": self._target})
         self._others.to(self._device)
@@ -92,17 +103,17 @@ class MadplTrainer(Trainer):
 
     def _prepare(self) -> None:
         super()._prepare()
-        self._pretrain(self.user, USER, self.settings.user_cloning_weight)
-        self._user_anchor = Anchor.at(self.user, self.settings.user_anchor_coef)
+        self._pretrain(self.user, USER, self.settings.madpl.user_cloning_weight)
+        self._user_anchor = Anchor.at(self.user, self.settings.madpl.user_anchor_coef)
 
     def _sampler(self, seeds: np.ndarray) -> Sampler[Exchanges]:
-        duet = self._world.duet("train", seeds, self.settings.mishear_rate)
-        return SelfPlay(duet, self.policy, self.user, seeds)
+        sides = self._world.two_agent_environment("train", seeds, self.settings.mishear_rate)
+        return SelfPlay(sides, self.policy, self.user, self.settings, seeds)
 
-    def _lesson(self, rollout: Exchanges) -> Lesson:
-        polyak_average(self._target, self._critic, self.settings.target_decay)
-        seen = rollout.system.features, rollout.user.features, rollout.system_before
-        states = [self.policy.tensor(features) for features in seen]
+    def _training_batch(self, rollout: Exchanges) -> TrainingBatch:
+        polyak_average(self._target, self._critic, self.settings.madpl.target_decay)
+        obs = rollout.system.features, rollout.user.features, rollout.system_before
+        states = [self.policy.tensor(features) for features in obs]
         with torch.no_grad():
             values = self._target(*states)
         batch: Exchanges = join([rollout], lambda parts: parts[0][:-1])
@@ -119,7 +130,7 @@ class MadplTrainer(Trainer):
             system, user = (side(rows) for side in sides)
             value = self._critic(*(features.index_select(0, rows) for features in states))
             global_error = 0.5 * (value[:, 2] - returns[rows, 2]).square().mean()
-            penalties = system.penalty + user.penalty + self.settings.value_coef * global_error
+            penalties = system.penalty + user.penalty + self.settings.ppo.value_coef * global_error
             return Scores(
                 log_prob=torch.stack([system.log_prob, user.log_prob], 1),
                 entropy=torch.stack([system.entropy, user.entropy], 1),

@@ -8,21 +8,21 @@ from ppo_tuner.dialogue.environment import (
     LOGGED,
     USER,
     Demonstrations,
-    Duet,
     Observation,
     Step,
+    TwoAgentEnvironment,
 )
-from ppo_tuner.dialogue.pairing import Facing
+from ppo_tuner.dialogue.pairing import FixedUserEnvironment
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.training.cloning import clone
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.training.rollout import (
     Rollout,
     Sampler,
-    chances_and_value,
     collect,
-    draw,
+    probs_and_value,
     random_streams,
+    sample_acts,
 )
 from ppo_tuner.dialogue.training.side import new_policy
 from ppo_tuner.rl.seeding import seeded
@@ -30,67 +30,79 @@ from ppo_tuner.rl.seeding import seeded
 _MOST_TURNS = 20_000  # that one user model learns from
 
 
-def disagreement(chances: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The largest spread, over the allowed acts, of `chances` [model, dialogue, act]."""
-    spread: np.ndarray = (chances.std(0) * mask).max(-1)
-    return spread
+def disagreement(probs: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Return the largest std, over the allowed acts, of `probs` [model, dialogue, act]."""
+    std: np.ndarray = (probs.std(0) * mask).max(-1)
+    return std
 
 
-class Modelled(Facing):
-    """Each place meets one of the user models. `doubts` gains a row at every step."""
+class EnsembleEnvironment(FixedUserEnvironment):
+    """An environment in which each seed meets one of the user models.
 
-    def __init__(self, duet: Duet, users: Sequence[Policy], seeds: np.ndarray) -> None:
-        super().__init__(duet, self._speak)
+    `disagreements` gains a row at every step.
+    """
+
+    def __init__(
+        self, sides: TwoAgentEnvironment, users: Sequence[Policy], seeds: np.ndarray
+    ) -> None:
+        super().__init__(sides, self._speak)
         self._users, self._streams = users, random_streams(seeds, 1)
-        self._met = (seeds % np.uint64(len(users))).astype(int), np.arange(len(seeds))
-        self.doubts: list[np.ndarray] = []
+        self._assigned = (seeds % np.uint64(len(users))).astype(int), np.arange(len(seeds))
+        self.disagreements: list[np.ndarray] = []
 
-    def _speak(self, seen: Observation) -> np.ndarray:
-        turn = seen.mask.any(1)
-        own = Observation(seen.features[turn], seen.mask[turn])
-        chances = np.zeros((len(self._users), *seen.mask.shape), np.float32)
-        chances[:, turn] = [chances_and_value(user, own)[0] for user in self._users]
-        self._last = chances, seen.mask
-        streams = self._streams[turn]  # a silent place draws nothing, whatever its neighbours do
-        chosen = np.zeros_like(seen.mask)
-        chosen[turn] = draw(chances[self._met][turn], own.mask, streams)[0]
+    def _speak(self, obs: Observation) -> np.ndarray:
+        turn = obs.mask.any(1)
+        own = Observation(obs.features[turn], obs.mask[turn])
+        probs = np.zeros((len(self._users), *obs.mask.shape), np.float32)
+        probs[:, turn] = [probs_and_value(user, own)[0] for user in self._users]
+        self._last = probs, obs.mask
+        streams = self._streams[turn]  # a user who is silent draws nothing
+        chosen = np.zeros_like(obs.mask)
+        chosen[turn] = sample_acts(probs[self._assigned][turn], own.mask, streams)[0]
         self._streams[turn] = streams
         return chosen
 
     def step(self, chosen: np.ndarray) -> Step:
         step = super().step(chosen)
-        self.doubts.append(disagreement(*self._last))
+        self.disagreements.append(disagreement(*self._last))
         return step
 
 
 class OfflineTrainer(Trainer):
+    """Trains the system against an ensemble of cloned users, at a cost where they disagree."""
+
     algorithm = "offline"
     _models_users = True
 
     def _prepare(self) -> None:
         super()._prepare()
         logs = self._world.demonstrations(USER)
-        self._users = [self._learn_user(logs, nth) for nth in range(self.settings.ensemble_size)]
+        self._users = [
+            self._learn_user(logs, nth) for nth in range(self.settings.offline.ensemble_size)
+        ]
 
     def _learn_user(self, logs: Demonstrations, nth: int) -> Policy:
-        """Each starts elsewhere and sees its own resample, so they differ where logs are thin."""
+        """Clone a user from its own start and resample, so users differ where logs are thin."""
         random, turns = np.random.default_rng([self._seed, nth]), len(logs.chosen)
         rows = random.integers(turns, size=min(turns, _MOST_TURNS))
         with seeded(int(random.integers(2**32))):
-            user = new_policy(self._world, self.settings, USER).to(self._device)
+            user = new_policy(self._world, self.settings.network, USER).to(self._device)
         sample = Demonstrations(*(column[rows] for column in logs))
         # Unweighted, since it is to be sampled from as people spoke.
         clone(user, sample, self.settings.cloning_epochs, weight=1.0)
         return user
 
     def _sampler(self, seeds: np.ndarray) -> Sampler[Rollout]:
-        duet = self._world.duet(LOGGED, seeds, self.settings.mishear_rate)
-        environment, streams = Modelled(duet, self._users, seeds), random_streams(seeds, 0)
+        sides = self._world.two_agent_environment(LOGGED, seeds, self.settings.mishear_rate)
+        environment, streams = (
+            EnsembleEnvironment(sides, self._users, seeds),
+            random_streams(seeds, 0),
+        )
 
         def sample(steps: int) -> Rollout:
-            environment.doubts.clear()
-            rollout = collect(environment, self.policy, streams, steps)
-            cost = self.settings.disagreement_cost * np.array(environment.doubts)
+            environment.disagreements.clear()
+            rollout = collect(environment, self.policy, self.settings.reward, streams, steps)
+            cost = self.settings.offline.disagreement_cost * np.array(environment.disagreements)
             return rollout._replace(reward=rollout.reward - cost)
 
         return sample

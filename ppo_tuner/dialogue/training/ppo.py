@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ppo_tuner.dialogue.environment import SYSTEM, World, dialogue_seeds
 from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.settings import NETWORK_SETTINGS, Settings
+from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.checkpoint import (
     CHECKPOINT_NAME,
     State,
@@ -21,9 +21,9 @@ from ppo_tuner.dialogue.training.checkpoint import (
     save_checkpoint,
 )
 from ppo_tuner.dialogue.training.cloning import clone
-from ppo_tuner.dialogue.training.rollout import Sampler, collect, random_streams, spread
+from ppo_tuner.dialogue.training.rollout import Sampler, collect, parallel_sampler, random_streams
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
-from ppo_tuner.dialogue.workers import FORKS
+from ppo_tuner.dialogue.training.workers import FORKS
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
@@ -34,10 +34,13 @@ from ppo_tuner.storage.files import make_folder
 _HORIZON = 8  # turns of each dialogue in a batch
 _STAGES = 10
 
-Lesson = tuple[Callable[[Tensor], Scores], Targets]
+# What `ppo_update` learns from: a function that scores some rows, and the rows' targets.
+TrainingBatch = tuple[Callable[[Tensor], Scores], Targets]
 
 
 class Progress(NamedTuple):
+    """How far a training has come, with the diagnostics of its last update."""
+
     turns: int
     diagnostics: Diagnostics
 
@@ -55,7 +58,10 @@ def _usable(device: str) -> torch.device:
 
 
 class Trainer:
-    """The system against the scripted user. Other algorithms replace the last four methods."""
+    """Trains the system by PPO against the scripted user.
+
+    Other algorithms override the last four methods.
+    """
 
     algorithm = "ppo"
     _models_users = False  # from the logs, even when it starts from a model
@@ -82,17 +88,18 @@ class Trainer:
         self._others = nn.ModuleDict()
         self._start_weights = hashlib.sha256()
         with seeded(seed):
-            self.policy = new_policy(world, settings, SYSTEM).to(self._device)
+            self.policy = new_policy(world, settings.network, SYSTEM).to(self._device)
             trained = [self.policy, *self._add_networks()]
         groups = [network.parameters() for network in trained]
-        self._optimizer = Adam(*groups, rate=settings.learning_rate)
-        self._ppo = settings
+        self._optimizer = Adam(*groups, rate=settings.ppo.learning_rate)
 
     def model(self, policy: Policy | None = None) -> Model:
-        return Model(policy or self.policy, self._world.origin, self._seed, self.turns)
+        policy = policy or self.policy
+        settings = self.settings.model_copy(update={"network": policy.settings})
+        return Model(policy, settings, self._world.origin, self._seed, self.turns)
 
     def models(self) -> dict[str, Model]:
-        """By role."""
+        """Return the trained policies as models, by role."""
         others = {role: net for role, net in self._others.items() if isinstance(net, Policy)}
         return {role: self.model(net) for role, net in {SYSTEM: self.policy, **others}.items()}
 
@@ -103,7 +110,7 @@ class Trainer:
             yield self._run_stage()
 
     def run_into(self, folder: Path) -> Iterator[Progress]:
-        """As `run`, and save the model. An interrupted run goes on from its checkpoint."""
+        """Train as `run` does, and save the model. An interrupted run resumes its checkpoint."""
         make_folder(folder)
         self._prepare()  # on resuming too: anchors and user models are made again, not stored
         checkpoint, plan = folder / CHECKPOINT_NAME, self._plan()
@@ -136,42 +143,43 @@ class Trainer:
         So a checkpoint needs neither, and a resumed run equals an unbroken one.
         """
         stage = self.turns * _STAGES // self.budget
-        places = min(self.settings.batch_turns // _HORIZON, self.budget - self.turns)
-        seeds = dialogue_seeds([self._seed, self.turns], places + 1)
+        num_envs = min(self.settings.ppo.batch_turns // _HORIZON, self.budget - self.turns)
+        seeds = dialogue_seeds([self._seed, self.turns], num_envs + 1)
         generator = torch.Generator().manual_seed(int(seeds[0]))
         if self._processes > 1:
             self.policy.share_memory()
             self._others.share_memory()
-        with spread(self._sampler, seeds[1:], self._processes) as sample:
-            while (left := self.budget - self.turns) >= places:
+        with parallel_sampler(self._sampler, seeds[1:], self._processes) as sample:
+            while (left := self.budget - self.turns) >= num_envs:
                 if self.turns * _STAGES // self.budget > stage:
                     break
-                self._optimizer.set_rate(self.settings.learning_rate * left / self.budget)
-                steps = min(_HORIZON, left // places)
-                score, targets = self._lesson(sample(steps))
-                diagnostics = ppo_update(score, targets, self._optimizer, self._ppo, generator)
-                self.turns += steps * places
+                self._optimizer.set_rate(self.settings.ppo.learning_rate * left / self.budget)
+                steps = min(_HORIZON, left // num_envs)
+                score, targets = self._training_batch(sample(steps))
+                diagnostics = ppo_update(
+                    score, targets, self._optimizer, self.settings.ppo, generator
+                )
+                self.turns += steps * num_envs
         if not all(weights.isfinite().all() for weights in self.policy.parameters()):
             raise InputError("Training diverged. Lower learning_rate.")
         return Progress(self.turns, diagnostics)
 
     def _advantages(self, rewards: np.ndarray, terminated: np.ndarray, values: Tensor) -> Tensor:
-        """`values` has one more step than the others."""
+        """Estimate advantages by GAE. `values` has one more step than the other arguments."""
         return gae(
             rewards=self.policy.tensor(rewards),
             values=values[:-1],
             terminated=self.policy.tensor(terminated),
             last_value=values[-1],
-            gamma=self.settings.gamma,
-            gae_lambda=self.settings.gae_lambda,
+            gamma=self.settings.ppo.gamma,
+            gae_lambda=self.settings.ppo.gae_lambda,
         )
 
     def _pretrain(self, policy: Policy, role: str, weight: float) -> None:
         if self._start:
             stored = load_model(self._start, role)
             check_fit(stored, self._world, role)
-            for name in NETWORK_SETTINGS:
-                theirs = getattr(stored.policy.settings, name)
+            for name, theirs in stored.settings.network.architecture().items():
                 if theirs != getattr(policy.settings, name):
                     raise InputError(f"{self._start} has {name} {theirs!r}. Leave that unset.")
             policy.load_state_dict(stored.policy.state_dict())
@@ -185,15 +193,17 @@ class Trainer:
         return []
 
     def _prepare(self) -> None:
-        self._pretrain(self.policy, SYSTEM, self.settings.cloning_weight)
-        self._anchor = Anchor.at(self.policy, self.settings.anchor_coef)
+        self._pretrain(self.policy, SYSTEM, self.settings.cloning.cloning_weight)
+        self._anchor = Anchor.at(self.policy, self.settings.cloning.anchor_coef)
 
     def _sampler(self, seeds: np.ndarray) -> Sampler[Any]:
         environment = self._world.environment("train", seeds, self.settings.mishear_rate)
-        return partial(collect, environment, self.policy, random_streams(seeds, 0))
+        return partial(
+            collect, environment, self.policy, self.settings.reward, random_streams(seeds, 0)
+        )
 
-    def _lesson(self, rollout: Any) -> Lesson:
-        """What `ppo_update` needs of the sampler's rollout."""
+    def _training_batch(self, rollout: Any) -> TrainingBatch:
+        """Return what `ppo_update` needs of the sampler's rollout."""
         values, log_prob = map(self.policy.tensor, (rollout.value, rollout.turns.log_prob))
         advantage = self._advantages(rollout.reward, rollout.terminated, values)
         targets = (log_prob, advantage, advantage + values[:-1])

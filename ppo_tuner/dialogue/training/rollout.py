@@ -9,11 +9,12 @@ import numba
 import numpy as np
 import torch
 
+from ppo_tuner.dialogue.compiled.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.environment import Environment, Observation
-from ppo_tuner.dialogue.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.rewards import reward
-from ppo_tuner.dialogue.workers import started
+from ppo_tuner.dialogue.settings import RewardSettings
+from ppo_tuner.dialogue.training.rewards import reward
+from ppo_tuner.dialogue.training.workers import started
 
 _Batch = TypeVar("_Batch")
 # Plays so many turns in each of its dialogues.
@@ -30,7 +31,7 @@ class Turns(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    """Each is [time, dialogue]."""
+    """The turns sampled for one update, and what they earned. Each field is [time, dialogue]."""
 
     turns: Turns
     reward: np.ndarray
@@ -40,8 +41,8 @@ class Rollout(NamedTuple):
 
 @rebuilt_if_damaged
 @numba.njit(cache=True)
-def draw(chances: np.ndarray, mask: np.ndarray, streams: np.ndarray) -> tuple[Any, Any]:
-    """Each allowed act by its chance. Returns them, and each turn's log probability.
+def sample_acts(probs: np.ndarray, mask: np.ndarray, streams: np.ndarray) -> tuple[Any, Any]:
+    """Sample each allowed act by its probability. Return the acts, and each turn's log probability.
 
     Each dialogue has its own stream, Knuth's 64-bit congruential one, so it plays the same
     in any process. torch's generator alone would take longer than all of this.
@@ -51,28 +52,28 @@ def draw(chances: np.ndarray, mask: np.ndarray, streams: np.ndarray) -> tuple[An
         state, likelihood = streams[row], 1.0
         for act in range(mask.shape[1]):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            chance = chances[row, act] * mask[row, act]
-            said = np.int64(state >> np.uint64(11)) * 2.0**-53 < chance
+            prob = probs[row, act] * mask[row, act]
+            said = np.int64(state >> np.uint64(11)) * 2.0**-53 < prob
             chosen[row, act] = said
-            likelihood *= chance if said else 1.0 - chance
+            likelihood *= prob if said else 1.0 - prob
         streams[row], log_prob[row] = state, np.log(likelihood)
     return chosen, log_prob
 
 
 def random_streams(seeds: np.ndarray, salt: int) -> np.ndarray:
-    """For `draw`. Each speaker in a dialogue needs another salt."""
+    """Return random streams for `sample_acts`. Each speaker in a dialogue needs its own salt."""
     return np.asarray(seeds + np.uint64(salt))
 
 
-def chances_and_value(policy: Policy, seen: Observation) -> tuple[np.ndarray, np.ndarray]:
-    logits, value = policy.outputs(policy.tensor(seen.features))
+def probs_and_value(policy: Policy, obs: Observation) -> tuple[np.ndarray, np.ndarray]:
+    logits, value = policy.outputs(policy.tensor(obs.features))
     return logits.contiguous().sigmoid_().cpu().numpy(), value.cpu().numpy()
 
 
-def speak(policy: Policy, seen: Observation, streams: np.ndarray) -> tuple[Turns, np.ndarray]:
-    """A sampled turn for each dialogue, and the policy's value."""
-    chances, value = chances_and_value(policy, seen)
-    return Turns(*seen, *draw(chances, seen.mask, streams)), value
+def sample_turn(policy: Policy, obs: Observation, streams: np.ndarray) -> tuple[Turns, np.ndarray]:
+    """Return a sampled turn for each dialogue, and the policy's value."""
+    probs, value = probs_and_value(policy, obs)
+    return Turns(*obs, *sample_acts(probs, obs.mask, streams)), value
 
 
 def join(parts: Sequence[Any], combine: Callable[[Any], np.ndarray]) -> Any:
@@ -83,17 +84,23 @@ def join(parts: Sequence[Any], combine: Callable[[Any], np.ndarray]) -> Any:
 
 
 @torch.inference_mode()
-def collect(environment: Environment, policy: Policy, streams: np.ndarray, steps: int) -> Rollout:
+def collect(
+    environment: Environment,
+    policy: Policy,
+    reward_settings: RewardSettings,
+    streams: np.ndarray,
+    steps: int,
+) -> Rollout:
     """Play `steps` turns in every dialogue."""
     turns, rewards, endings, values = [], [], [], []
     for _ in range(steps):
-        said, value = speak(policy, environment.observe(), streams)
+        said, value = sample_turn(policy, environment.observe(), streams)
         step = environment.step(said.chosen)
         turns.append(said)
-        rewards.append(reward(step, said.chosen, policy.settings))
+        rewards.append(reward(step, said.chosen, reward_settings))
         endings.append(step.ended)
         values.append(value)
-    values.append(chances_and_value(policy, environment.observe())[1])
+    values.append(probs_and_value(policy, environment.observe())[1])
     return Rollout(join(turns, np.array), np.array(rewards), np.array(endings), np.array(values))
 
 
@@ -104,10 +111,10 @@ def _serve(pipe: Connection, make: Callable[[np.ndarray], Sampler[Any]], seeds: 
 
 
 @contextlib.contextmanager
-def spread(
+def parallel_sampler(
     make: Callable[[np.ndarray], Sampler[_Batch]], seeds: np.ndarray, processes: int
 ) -> Iterator[Sampler[_Batch]]:
-    """The sampler `make(seeds)`, split over processes. Its weights must be in shared memory."""
+    """Split the sampler `make(seeds)` over processes. Its weights must be in shared memory."""
     if processes == 1:
         yield make(seeds)
         return

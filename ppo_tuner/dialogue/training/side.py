@@ -7,17 +7,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ppo_tuner.dialogue.environment import SYSTEM, World, vocabulary
+from ppo_tuner.dialogue.environment import SYSTEM, World
 from ppo_tuner.dialogue.policy import Policy, make_policy
-from ppo_tuner.dialogue.settings import FEATURE_GROUPS, Settings
+from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings
 from ppo_tuner.dialogue.training.rollout import Turns
 from ppo_tuner.rl.ppo import Scores
 
 
-def new_policy(world: World, settings: Settings, role: str) -> Policy:
-    """`features` limits only what the system sees."""
+def new_policy(world: World, settings: NetworkSettings, role: str) -> Policy:
+    """Return an untrained policy for one side. `features` limits only what the system sees."""
     own = settings if role == SYSTEM else settings.model_copy(update={"features": FEATURE_GROUPS})
-    return make_policy(own, *vocabulary(world, role))
+    return make_policy(own, world.layout(role))
 
 
 class Anchor(NamedTuple):
@@ -32,7 +32,7 @@ class Anchor(NamedTuple):
 
 
 def scorer(policy: Policy, anchor: Anchor | None, turns: Turns) -> Callable[[Tensor], Scores]:
-    """For `ppo_update`, whose rows count through time and dialogues."""
+    """Return the scoring function for `ppo_update`, whose rows count through time and dialogues."""
     columns = [policy.tensor(column).flatten(0, 1) for column in turns[:3]]
     with torch.no_grad():
         anchored = anchor.policy.outputs(columns[0])[0] if anchor else None

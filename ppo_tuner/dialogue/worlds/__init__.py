@@ -1,54 +1,38 @@
-"""Simulated worlds, and the choice of one by its data."""
+"""The registry of simulated worlds. The kind of data at a path chooses among them."""
 
-import io
-import zipfile
 from pathlib import Path
 
-from ppo_tuner.dialogue.worlds.multiwoz.release import MULTIWOZ
+from ppo_tuner.dialogue.environment import World
+from ppo_tuner.dialogue.worlds.dataset import Dataset
+from ppo_tuner.dialogue.worlds.multiwoz.dataset import MultiWozDataset
 from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN, MultiWozWorld
-from ppo_tuner.dialogue.worlds.sgd.folder import ARCHIVE_NAME, Folder
-from ppo_tuner.dialogue.worlds.sgd.world import SgdWorld
-from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.dialogue.worlds.sgd.dataset import SgdDataset
 from ppo_tuner.errors import InputError
-from ppo_tuner.storage.files import write_atomically
 
-_MOST_PACKED = 256  # MiB a file; NNI uploads 300 in all
+# By the name that `ppo-tuner data fetch` takes. Detection tries them in this order.
+WORLDS: dict[str, type[Dataset]] = {"multiwoz": MultiWozDataset, "sgd": SgdDataset}
 
 
-def open_source(data: Path) -> Source:
-    """A `Folder` if the data is schema-guided."""
+def find_dataset(data: Path) -> Dataset:
+    """Detect the kind of a data folder or archive. Raises InputError if no world can read it."""
+    fetch = f"`ppo-tuner data fetch {'` or `'.join(WORLDS)}`"
     if not data.exists():
         raise InputError(
-            f"There is no data at {data}. Get it with `ppo-tuner data fetch multiwoz` or `sgd`, "
+            f"There is no data at {data}. Get it with {fetch}, "
             f"or leave out --data and PPO_TUNER_DATA to use {TOWN}."
         )
-    source = Source(data)
-    if any(name.endswith("_db.json") for name in source.places):
-        return source
-    if (folder := Folder(data)).splits:
-        return folder
-    raise InputError(
-        f"{data} lacks both MultiWOZ's db/hotel_db.json and the like, and SGD's schema.json with "
-        "dialogues_*.json beside it. `ppo-tuner data fetch multiwoz` or `sgd` gets them."
-    )
+    for kind in WORLDS.values():
+        if dataset := kind.detect(data):
+            return dataset
+    lacking = ", and ".join(kind.telltale for kind in WORLDS.values())
+    raise InputError(f"{data} lacks both {lacking}. {fetch} gets them.")
 
 
-def open_world(data: Path | None) -> MultiWozWorld | SgdWorld:
-    """The world of a data folder or archive, or of the built-in town."""
-    source = open_source(data) if data else None
-    return SgdWorld(source) if isinstance(source, Folder) else MultiWozWorld(source)
+def open_world(data: Path | None) -> World:
+    """Open the world of a data folder or archive, or that of the built-in town."""
+    return find_dataset(data).open() if data else MultiWozWorld(None)
 
 
 def pack(data: Path, folder: Path) -> None:
     """Copy into `folder` just the files that the world reads."""
-    source = open_source(data)
-    if isinstance(source, Folder):
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name in source.places:
-                archive.writestr(name, source.read(name, _MOST_PACKED))
-        write_atomically(folder / ARCHIVE_NAME, content.getvalue())
-        return
-    for name in (Path(place).name for place in MULTIWOZ.blob_ids):
-        if name in source:
-            write_atomically(folder / name, source.read(name, _MOST_PACKED))
+    find_dataset(data).pack(folder)

@@ -18,6 +18,8 @@ _LIMIT = 1024  # MiB
 
 @dataclass(frozen=True)
 class Release:
+    """A published data set: where it is, whom to credit, and the hash of each file."""
+
     url: str
     credit: str
     blob_ids: Mapping[str, str]  # by path; git's hashes, which the commit itself lists
@@ -56,7 +58,7 @@ def fetch(release: Release, folder: Path, url: str | None = None) -> Iterator[st
 
 
 def inspect(release: Release, source: Source) -> dict[str, str]:
-    """PINNED, CHANGED or MISSING for each file."""
+    """Return PINNED, CHANGED or MISSING for each file."""
 
     def state(name: str, expected: str) -> str:
         if name not in source:

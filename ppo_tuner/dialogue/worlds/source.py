@@ -10,12 +10,12 @@ from typing import Any
 from ppo_tuner.errors import InputError
 
 # Where files lie below the path given: in MultiWOZ, and in a copy of ConvLab-2.
-_PLACES = (".", "db", "multiwoz", "multiwoz/db", "data/multiwoz", "data/multiwoz/db")
+_SUBFOLDERS = (".", "db", "multiwoz", "multiwoz/db", "data/multiwoz", "data/multiwoz/db")
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError)
 
 
 class Source:
-    """Nothing is unpacked to disk, and every read has a limit in MiB."""
+    """A data folder or archive. Nothing is unpacked to disk, and every read has a limit in MiB."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -25,30 +25,30 @@ class Source:
             else:
                 with zipfile.ZipFile(path) as archive:
                     files = archive.namelist()
-            self.places = self._name(files)  # by name
+            self.files = self._name(files)  # by name
         except _UNREADABLE as error:
             raise InputError(
                 f"{path} is neither a folder nor a whole zip archive ({error})."
             ) from None
 
     def _files_of_folder(self) -> list[Path]:
-        folders = [self.path / place for place in reversed(_PLACES)]
+        folders = [self.path / location for location in reversed(_SUBFOLDERS)]
         return [file for folder in folders if folder.is_dir() for file in folder.iterdir()]
 
     def _name(self, files: list[str]) -> dict[str, str]:
         return {PurePath(file).name.lower(): file for file in files}
 
     def __contains__(self, name: str) -> bool:
-        return name in self.places
+        return name in self.files
 
     def read(self, name: str, limit: int) -> bytes:
         if name not in self:
             raise InputError(f"{self.path} lacks {name}.")
         try:
             if self.path.is_dir():
-                self._check_size(name, Path(self.places[name]).stat().st_size, limit)
-                return Path(self.places[name]).read_bytes()
-            return self._unpack(self.path, self.places[name], limit)
+                self._check_size(name, Path(self.files[name]).stat().st_size, limit)
+                return Path(self.files[name]).read_bytes()
+            return self._unpack(self.path, self.files[name], limit)
         except _UNREADABLE as error:
             raise self._damaged(name, error) from None
 

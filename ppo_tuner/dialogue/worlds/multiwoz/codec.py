@@ -1,15 +1,15 @@
-"""Between integer acts and ConvLab-2's `[intent, domain, slot, value]` lists."""
+"""Converts between integer acts and ConvLab-2's `[intent, domain, slot, value]` lists."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.compiled import Record
-from ppo_tuner.dialogue.worlds.multiwoz import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.acts import MAX_ACTS
-from ppo_tuner.dialogue.worlds.multiwoz.values import FIRST_COUNT, FIRST_REF, Lexicon
-from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import SYSTEM_ACTS
+from ppo_tuner.dialogue.compiled import Record
+from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
+from ppo_tuner.dialogue.worlds.multiwoz.data.values import FIRST_COUNT, FIRST_REF, Lexicon
+from ppo_tuner.dialogue.worlds.multiwoz.system.actions import SYSTEM_ACTS
+from ppo_tuner.dialogue.worlds.multiwoz.turn import MAX_ACTS
 
 _SHORT_NAMES = {
     o.NO_SLOT: "none",
@@ -35,7 +35,7 @@ _ACT_INDEX = {tuple(label): index for index, label in enumerate(SYSTEM_ACTS.toli
 
 
 def code_label(intent: str, domain: str, slot: str) -> tuple[int, int, int] | None:
-    """Domain, intent and slot, or None for an act that the ontology lacks."""
+    """Return the domain, intent and slot, or None for an act that the ontology lacks."""
     try:
         codes = _DOMAIN_CODES[domain.lower()], _INTENT_CODES[intent.lower()]
         slot_code = _SLOT_CODES[slot.lower()]
@@ -61,7 +61,7 @@ def _nearest_label(domain: int, intent: int, slot: int) -> tuple[int, int, int]:
 
 
 def nearest_bits(acts: Sequence[Sequence[str]]) -> np.ndarray:
-    """A system turn in our vocabulary. Acts with no like in it are left out."""
+    """Return a system turn as bits of our vocabulary. Acts with no like in it are left out."""
     labels = (code_label(intent, domain, slot) for intent, domain, slot, _ in acts)
     nearest = (_nearest_label(*label) for label in labels if label)
     chosen = np.zeros(len(SYSTEM_ACTS), bool)
@@ -90,7 +90,7 @@ def write_acts(lexicon: Lexicon, acts: Sequence[Sequence[str]], turn: Record) ->
 
 
 def text_label(domain: int, intent: int, slot: int) -> tuple[str, str, str]:
-    """The inverse of `code_label`."""
+    """Return the intent, domain and slot as ConvLab-2 spells them."""
     name = o.DOMAIN_NAMES[domain]
     return o.INTENT_NAMES[intent], name if domain == o.GENERAL else name.title(), _ACT_SLOTS[slot]
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import CLEAN_F1, MOST_CLEAN_ACTS
-from ppo_tuner.dialogue.worlds.compiled import Record, count_bits, has, kernel, lowest
-from ppo_tuner.dialogue.worlds.multiwoz.acts import states_a_fact
-from ppo_tuner.dialogue.worlds.multiwoz.database import NO_ROW, Database, cell, next_match
-from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
+from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel, lowest
+from ppo_tuner.dialogue.worlds.multiwoz.data.database import NO_ROW, Database, cell, next_match
+from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import (
     AREA,
     ARRIVE_BY,
     BOOK,
@@ -41,10 +39,18 @@ from ppo_tuner.dialogue.worlds.multiwoz.ontology import (
     VENUES,
     bits,
 )
-from ppo_tuner.dialogue.worlds.multiwoz.reactions import conflicts
+from ppo_tuner.dialogue.worlds.multiwoz.data.values import (
+    DONT_CARE,
+    EMPTY,
+    FIRST_REF,
+    NONE,
+    UNKNOWN,
+)
 from ppo_tuner.dialogue.worlds.multiwoz.similarity import resembles
-from ppo_tuner.dialogue.worlds.multiwoz.user import first_unfinished
-from ppo_tuner.dialogue.worlds.multiwoz.values import DONT_CARE, EMPTY, FIRST_REF, NONE, UNKNOWN
+from ppo_tuner.dialogue.worlds.multiwoz.turn import states_a_fact
+from ppo_tuner.dialogue.worlds.multiwoz.user.reactions import conflicts
+from ppo_tuner.dialogue.worlds.multiwoz.user.scripted import first_unfinished
+from ppo_tuner.dialogue.worlds.scoring import TURN_COUNTS, count_turn, finish_verdict, reset_counts
 
 # Slots whose values have a format that "none" does not fit.
 _FORMATTED = bits(
@@ -68,9 +74,7 @@ _COSTLY = bits([PHONE, AREA, TYPE, FOOD, INTERNET, PARKING, STARS])
 JUDGE = np.dtype(
     [
         ("domain", np.int64),  # the last that either side named
-        ("system_turns", np.int64),
-        ("system_acts", np.int64),
-        ("unclean_turns", np.int64),  # empty, or too long
+        *TURN_COUNTS,
         ("malformed", np.int64),
         ("named_set", np.int64),
         ("informed", np.int64, (DOMAINS,)),  # sets of slots
@@ -83,7 +87,7 @@ JUDGE = np.dtype(
 @kernel
 def start_judge(judge: Record) -> None:
     judge.domain = NO_DOMAIN
-    judge.system_turns = judge.system_acts = judge.unclean_turns = 0
+    reset_counts(judge)
     judge.malformed = judge.named_set = 0
     for domain in range(DOMAINS):
         judge.informed[domain], judge.booked_row[domain] = 0, NO_ROW
@@ -121,10 +125,7 @@ def _note_name(judge: Record, act: Record) -> None:
 
 @kernel
 def watch_system(db: Database, judge: Record, said: Record) -> None:
-    judge.system_turns += 1
-    judge.system_acts += said.count
-    if not 1 <= said.count <= MOST_CLEAN_ACTS:
-        judge.unclean_turns += 1
+    count_turn(judge, said.count, 0)
     for index in range(said.count):
         act = said.items[index]
         if act.domain < DOMAINS:
@@ -159,7 +160,7 @@ def false_informs(goal: Record, judge: Record) -> int:
 
 @kernel
 def inform_counts(goal: Record, judge: Record) -> tuple[int, int, int]:
-    """True positives, false positives and false negatives."""
+    """Return the true positives, false positives and false negatives."""
     given = missed = 0
     for domain in range(DOMAINS):
         given += count_bits(goal.requests[domain] & judge.informed[domain])
@@ -169,7 +170,7 @@ def inform_counts(goal: Record, judge: Record) -> tuple[int, int, int]:
 
 @kernel
 def booking_score(db: Database, goal: Record, judge: Record, domain: int) -> float:
-    """The share of constraints that the booked row meets; a train's route is not checked."""
+    """Return the share of constraints that the booked row meets; a train's route is not checked."""
     row = judge.booked_row[domain]
     if row == NO_ROW:
         return 0.0
@@ -201,7 +202,7 @@ def _read_alike(db: Database, answer: int, truth: int) -> bool:
 
 @kernel
 def _answers_fit(db: Database, goal: Record, user: Record, domain: int, row: int) -> bool:
-    for slot in goal.wishes[domain, : goal.wish_count[domain]]:
+    for slot in goal.goal_slots[domain, : goal.goal_slot_count[domain]]:
         answer, truth = user.answers[domain, slot], cell(db, domain, row, slot)
         if answer in (EMPTY, DONT_CARE, truth) or truth in (EMPTY, UNKNOWN):
             continue
@@ -215,7 +216,7 @@ def _answers_fit(db: Database, goal: Record, user: Record, domain: int, row: int
 
 @kernel
 def _domain_matches(db: Database, goal: Record, user: Record, judge: Record, domain: int) -> bool:
-    """Whether one row fits the constraints and the answers, and is the one booked."""
+    """Say whether one row fits the constraints and the answers, and is the one booked."""
     booked = judge.booked_row[domain] if has(goal.booking_set, domain) else NO_ROW
     row = next_match(db, domain, goal.constraints[domain], NO_ROW)
     if not has(SEARCHED, domain):
@@ -240,24 +241,13 @@ def goal_match(db: Database, goal: Record, user: Record, judge: Record) -> float
 def give_verdict(db: Database, goal: Record, user: Record, judge: Record, verdict: Record) -> None:
     """Fill in a record of `environment.VERDICT`."""
     given, false, missed = inform_counts(goal, judge)
-    verdict.inform_precision = verdict.inform_recall = verdict.inform_f1 = np.nan
-    if given + missed:
-        verdict.inform_precision = given / max(given + false, 1)
-        verdict.inform_recall = given / (given + missed)
-        verdict.inform_f1 = 2 * given / (2 * given + false + missed)
     verdict.book_rate = _book_rate(db, goal, judge)
     verdict.complete = first_unfinished(goal, user) == NO_DOMAIN
     # NaN, for "undefined", is below nothing.
     verdict.success = (
         missed == 0 and not verdict.book_rate < 1 and goal_match(db, goal, user, judge) == 1
     )
-    verdict.clean_success = (
-        verdict.success
-        and verdict.complete
-        and not verdict.inform_f1 < CLEAN_F1
-        and goal.domain_set & VENUES & ~judge.named_set == 0
-        and judge.unclean_turns == 0
-    )
+    finish_verdict(judge, given, false, missed, verdict)
+    verdict.clean_success &= goal.domain_set & VENUES & ~judge.named_set == 0
     verdict.turns = 2 * user.turns
-    verdict.system_turns, verdict.system_acts = judge.system_turns, judge.system_acts
     verdict.groups = goal.domain_set

@@ -6,14 +6,14 @@ the shorter text is laid on the longer one wherever the two share a block.
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.compiled import kernel
+from ppo_tuner.dialogue.compiled import kernel
 
 _ENOUGH = 0.595  # 60 per cent, after rounding
 
 
 @kernel
 def _longest_block(first: np.ndarray, second: np.ndarray) -> tuple[int, int, int]:
-    """Where the earliest longest shared run starts in each text, and its length."""
+    """Return where the earliest longest shared run starts in each text, and its length."""
     best = (0, 0, 0)
     for i in range(len(first)):
         for j in range(len(second)):
@@ -28,7 +28,7 @@ def _longest_block(first: np.ndarray, second: np.ndarray) -> tuple[int, int, int
 
 @kernel
 def _next_block(first: np.ndarray, second: np.ndarray, i: int, j: int) -> tuple[int, int, int]:
-    """The leftmost matching block of `first[i:]` and `second[j:]`; length 0 if none.
+    """Return the leftmost matching block of `first[i:]` and `second[j:]`; length 0 if none.
 
     Matching takes the longest block, then does the same on each side of it. Going
     down from the whole texts each time needs no stack, and so no allocation.
@@ -58,7 +58,7 @@ def _ratio(first: np.ndarray, second: np.ndarray) -> float:
 
 @kernel
 def resembles(answer: np.ndarray, cell: np.ndarray) -> bool:
-    """Whether two texts, as code points, are alike enough."""
+    """Say whether two texts, as code points, are alike enough."""
     short, long = (answer, cell) if len(answer) <= len(cell) else (cell, answer)
     if len(short) == 0:
         return False

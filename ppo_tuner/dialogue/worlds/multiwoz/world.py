@@ -6,28 +6,42 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
-from ppo_tuner.dialogue.worlds.compiled import code_digest
-from ppo_tuner.dialogue.worlds.multiwoz import humans, memory
-from ppo_tuner.dialogue.worlds.multiwoz.database import build_database
-from ppo_tuner.dialogue.worlds.multiwoz.duet import SystemSide, UserSide, pick_goals
-from ppo_tuner.dialogue.worlds.multiwoz.features import FEATURE_NAMES
-from ppo_tuner.dialogue.worlds.multiwoz.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.frequencies import load_frequencies
-from ppo_tuner.dialogue.worlds.multiwoz.goal import GOAL
-from ppo_tuner.dialogue.worlds.multiwoz.human_users import read_users
-from ppo_tuner.dialogue.worlds.multiwoz.listener import Listener
-from ppo_tuner.dialogue.worlds.multiwoz.ontology import DOMAIN_NAMES, DOMAINS
-from ppo_tuner.dialogue.worlds.multiwoz.scripted import Scripted
-from ppo_tuner.dialogue.worlds.multiwoz.simulator import (
-    Simulator,
-    draw_goals,
-    new_dialogues,
-    split_number,
+from ppo_tuner.dialogue.acts import Ontology
+from ppo_tuner.dialogue.compiled import code_digest
+from ppo_tuner.dialogue.environment import (
+    LOGGED,
+    SPLITS,
+    SYSTEM,
+    Actor,
+    Demonstrations,
+    Origin,
+    TwoAgentEnvironment,
 )
-from ppo_tuner.dialogue.worlds.multiwoz.town import build_town
-from ppo_tuner.dialogue.worlds.multiwoz.values import Lexicon
-from ppo_tuner.dialogue.worlds.multiwoz.vocabulary import ACT_NAMES
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment, both_sides
+from ppo_tuner.dialogue.worlds.multiwoz.batch import LAYOUTS, GoalSource, MultiWozBatch
+from ppo_tuner.dialogue.worlds.multiwoz.data import system_logs
+from ppo_tuner.dialogue.worlds.multiwoz.data.database import build_database
+from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
+from ppo_tuner.dialogue.worlds.multiwoz.data.frequencies import load_frequencies
+from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import DOMAIN_NAMES, DOMAINS
+from ppo_tuner.dialogue.worlds.multiwoz.data.town import build_town
+from ppo_tuner.dialogue.worlds.multiwoz.data.user_logs import read_users
+from ppo_tuner.dialogue.worlds.multiwoz.data.values import Lexicon
+from ppo_tuner.dialogue.worlds.multiwoz.dialogues import (
+    AGENDA_USER,
+    DIALOGUE,
+    LEARNED_USER,
+    draw_goals,
+    pick_goals,
+)
+from ppo_tuner.dialogue.worlds.multiwoz.plain import as_ontology
+from ppo_tuner.dialogue.worlds.multiwoz.session import MultiWozSession
+from ppo_tuner.dialogue.worlds.multiwoz.system.lookup import Lookup
+from ppo_tuner.dialogue.worlds.multiwoz.system.rules import RulePolicy
+from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextTracker
+from ppo_tuner.dialogue.worlds.multiwoz.user.goal import GOAL
+from ppo_tuner.dialogue.worlds.records import new_dialogues
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.cache import Arrays, cached
@@ -38,17 +52,15 @@ TOWN = "the built-in town"
 
 
 class MultiWozWorld:
-    """An `environment.World`."""
+    """The `World` of MultiWOZ's seven domains, on one database."""
 
-    feature_names = FEATURE_NAMES
-    act_names = ACT_NAMES
     group_names: tuple[str, ...] = DOMAIN_NAMES[:DOMAINS]
-    user_feature_names, user_act_names = memory.FEATURE_NAMES, memory.ACT_NAMES
+    mixes_services = True
     tuning_split, final_split = "dev", "test"
     cloning_epochs = 16
 
     def __init__(self, source: Source | None) -> None:
-        """With no source, the built-in town."""
+        """Read the database from `source`, or without one build the town."""
         self.source = source
         tables = read_tables(source) if source else build_town()
         fingerprint = hashlib.sha256(json.dumps(tables, sort_keys=True).encode()).hexdigest()
@@ -58,29 +70,61 @@ class MultiWozWorld:
         self.db = build_database(tables, self.lexicon)
         self._frequencies = load_frequencies()
 
-    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Simulator:
-        return Simulator(self.db, self._frequencies, split, seeds, mishear_rate)
+    def layout(self, role: str = SYSTEM) -> Layout:
+        return LAYOUTS[role]
 
-    def duet(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Duet:
-        if split == LOGGED:
-            set_goals = partial(pick_goals, self._users["goals"].view(GOAL))
-        else:
-            set_goals = partial(draw_goals, self.db, self._frequencies, split_number(split))
-        user = UserSide(self.db, new_dialogues(seeds, mishear_rate), set_goals)
-        return Duet(user, SystemSide(user))
+    def environment(
+        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+    ) -> ScriptedUserEnvironment:
+        goals = self._sampled_goals(split)
+        return ScriptedUserEnvironment(self._batch(AGENDA_USER, goals, seeds, mishear_rate))
+
+    def two_agent_environment(
+        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+    ) -> TwoAgentEnvironment:
+        goals = self._logged_goals() if split == LOGGED else self._sampled_goals(split)
+        return both_sides(self._batch(LEARNED_USER, goals, seeds, mishear_rate))
+
+    def _sampled_goals(self, split: str) -> GoalSource:
+        if split not in SPLITS:
+            raise InputError(f"The split is {split!r}. Give one of {', '.join(SPLITS)}.")
+        return partial(draw_goals, self.db, self._frequencies, SPLITS.index(split))
+
+    def _logged_goals(self) -> GoalSource:
+        return partial(pick_goals, self._users["goals"].view(GOAL))
+
+    def _batch(
+        self, user_kind: int, goals: GoalSource, seeds: np.ndarray, mishear_rate: float
+    ) -> MultiWozBatch:
+        dialogues = new_dialogues(DIALOGUE, seeds, mishear_rate)
+        dialogues["user_kind"] = user_kind
+        return MultiWozBatch(self.db, self.lexicon, goals, dialogues)
+
+    def session(self, system: Actor, split: str) -> MultiWozSession:
+        return MultiWozSession(self.text_tracker(), system)
+
+    def ontology(self, split: str) -> Ontology:
+        return as_ontology(self.db, self.lexicon)
+
+    def text_tracker(self) -> TextTracker:
+        """Return the tracker of a new dialogue that is held in ConvLab-2's text format."""
+        return TextTracker(self.db, self.lexicon)
+
+    def lookup(self) -> Lookup:
+        """Return a new dialogue's view of the database, for ConvLab-2's own weights."""
+        return Lookup(self.db, self.lexicon)
 
     def scripted_system(self) -> Actor:
-        return Scripted()
+        return RulePolicy()
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
         if role != SYSTEM:
             return Demonstrations(*(self._users[field] for field in Demonstrations._fields))
         source, name, key = self._logs
-        start = Listener(self.db, self.lexicon)
         arrays = cached(
             "demonstrations",
             (*key, code_digest(__file__)),
-            lambda: humans.read_demonstrations(source, name, start)._asdict(),
+            lambda: system_logs.read_demonstrations(source, name, self.text_tracker())._asdict(),
         )
         return Demonstrations(**arrays)
 
@@ -92,14 +136,14 @@ class MultiWozWorld:
 
     @cached_property
     def _logs(self) -> tuple[Source, str, tuple[str, Origin]]:
-        """Where the human dialogues are, and a key for what is made of them."""
+        """Return where the human dialogues are, and a key for what is made of them."""
         if self.source is None:
             raise InputError(
                 f"Cloning needs human dialogues, and {TOWN} has none. Get some with "
                 "`ppo-tuner data fetch multiwoz` or `sgd`, and name them with --data."
             )
-        name = humans.choose_file(self.source)
-        content = hashlib.sha256(self.source.read(name, humans.LIMIT)).hexdigest()
+        name = system_logs.choose_file(self.source)
+        content = hashlib.sha256(self.source.read(name, system_logs.LIMIT)).hexdigest()
         return self.source, name, (content, self.origin)
 
     @cached_property

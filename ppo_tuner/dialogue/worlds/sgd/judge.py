@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import CLEAN_F1, MOST_CLEAN_ACTS
-from ppo_tuner.dialogue.worlds.compiled import Record, count_bits, has, kernel
+from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel
+from ppo_tuner.dialogue.worlds.scoring import TURN_COUNTS, count_turn, finish_verdict, reset_counts
 from ppo_tuner.dialogue.worlds.sgd import turn as t
-from ppo_tuner.dialogue.worlds.sgd.backend import constraints, meets, same_values
-from ppo_tuner.dialogue.worlds.sgd.corpus import MAX_TASKS, NOTHING, Corpus
-from ppo_tuner.dialogue.worlds.sgd.tracker import agreeing
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_TASKS, NOTHING, Corpus
+from ppo_tuner.dialogue.worlds.sgd.system.backend import constraints, meets, same_values
+from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
 
 JUDGE = np.dtype(
     [
@@ -18,9 +18,7 @@ JUDGE = np.dtype(
         ("described", np.int64),  # slots of that row that were told truly
         ("asked", np.int64),
         ("false_facts", np.int64),  # untrue, or not asked for
-        ("system_turns", np.int64),
-        ("system_acts", np.int64),
-        ("unclean_turns", np.int64),
+        *TURN_COUNTS,
         ("told", np.int64, (MAX_TASKS,)),
     ]
 )
@@ -29,7 +27,7 @@ JUDGE = np.dtype(
 @kernel
 def start_judge(judge: Record) -> None:
     judge.met = judge.unwanted = judge.described = judge.asked = judge.false_facts = 0
-    judge.system_turns = judge.system_acts = judge.unclean_turns = 0
+    reset_counts(judge)
     judge.transaction = judge.row = NOTHING
     for task in range(MAX_TASKS):
         judge.told[task] = 0
@@ -37,7 +35,7 @@ def start_judge(judge: Record) -> None:
 
 @kernel
 def _end_search(corpus: Corpus, goal: Record, tracker: Record, judge: Record) -> None:
-    """With the row on offer taken, or with none left. It meets the first task that it fits."""
+    """End a search, with its row taken or none left. It meets the first task that it fits."""
     row = tracker.row
     if corpus.intents[tracker.intent].transactional:
         return
@@ -59,7 +57,7 @@ def _end_search(corpus: Corpus, goal: Record, tracker: Record, judge: Record) ->
 
 @kernel
 def watch_user(corpus: Corpus, goal: Record, tracker: Record, judge: Record, said: Record) -> None:
-    """Call it before the tracker takes the turn."""
+    """Note the user's requests and selection, before the tracker takes the turn."""
     judge.asked |= said.slots[t.REQUEST]
     if has(said.flags, t.SELECT) and tracker.offered and not tracker.selected:
         _end_search(corpus, goal, tracker, judge)
@@ -67,7 +65,7 @@ def watch_user(corpus: Corpus, goal: Record, tracker: Record, judge: Record, sai
 
 @kernel
 def watch_call(corpus: Corpus, tracker: Record, judge: Record) -> None:
-    """Call it after the tracker has taken the user's turn."""
+    """Note any transaction that was made, after the tracker has taken the user's turn."""
     if not tracker.called or tracker.just_called:
         judge.transaction = NOTHING
     if tracker.just_called and corpus.intents[tracker.intent].transactional:
@@ -82,17 +80,15 @@ def _count_acts(judge: Record, said: Record) -> None:
     acts = count_bits(said.flags)
     for kind in range(t.KINDS):
         acts += count_bits(said.slots[kind])
-    judge.system_turns += 1
-    judge.system_acts += acts
     # A transaction may have nine values, and a confirmation must hold them all.
-    judge.unclean_turns += acts == 0 or acts - count_bits(said.slots[t.CONFIRM]) > MOST_CLEAN_ACTS
+    count_turn(judge, acts, count_bits(said.slots[t.CONFIRM]))
 
 
 @kernel
 def watch_system(
     corpus: Corpus, goal: Record, tracker: Record, judge: Record, said: Record
 ) -> None:
-    """Call it after the tracker has taken the turn."""
+    """Note the system's facts and notices, after the tracker has taken the turn."""
     _count_acts(judge, said)
     if tracker.row != judge.row:
         judge.row, judge.described = tracker.row, 0
@@ -114,29 +110,18 @@ def watch_system(
 def give_verdict(
     corpus: Corpus, goal: Record, judge: Record, complete: bool, verdict: Record
 ) -> None:
-    """Fill in a record of `environment.VERDICT`, but for its turns and the duet's fields."""
+    """Fill in a record of `environment.VERDICT`, but for its turns and a learned user's fields."""
     given = missed = transactions = made = 0
     for nth in range(goal.task_count):
         task = corpus.tasks[goal.first_task + nth]
-        wishes = task.described | task.requests
-        given += count_bits(wishes & judge.told[nth])
-        missed += count_bits(wishes & ~judge.told[nth])
+        requested = task.described | task.requests
+        given += count_bits(requested & judge.told[nth])
+        missed += count_bits(requested & ~judge.told[nth])
         if corpus.intents[corpus.calls[task.call].intent].transactional:
             transactions += 1
             made += has(judge.met, nth)
-    verdict.inform_precision = verdict.inform_recall = verdict.inform_f1 = np.nan
-    if given + missed:
-        verdict.inform_precision = given / max(given + judge.false_facts, 1)
-        verdict.inform_recall = given / (given + missed)
-        verdict.inform_f1 = 2 * given / (2 * given + judge.false_facts + missed)
     verdict.book_rate = made / transactions if transactions else np.nan
     verdict.complete = complete
     verdict.success = count_bits(judge.met) == goal.task_count and missed + judge.unwanted == 0
-    verdict.clean_success = (
-        verdict.success
-        and complete
-        and not verdict.inform_f1 < CLEAN_F1
-        and not judge.unclean_turns
-    )
-    verdict.system_turns, verdict.system_acts = judge.system_turns, judge.system_acts
+    finish_verdict(judge, given, judge.false_facts, missed, verdict)
     verdict.groups = goal.groups

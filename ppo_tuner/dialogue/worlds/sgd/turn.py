@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import SLOT_MARK
-from ppo_tuner.dialogue.worlds.compiled import Record, kernel
-from ppo_tuner.dialogue.worlds.sgd.corpus import MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.compiled import Record, kernel
+from ppo_tuner.dialogue.layout import names_by_slot
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS, NOTHING
 
 # The system's GOODBYE only ever answers the user's, which ends the dialogue.
 SYSTEM_FLAGS = ("INFORM_COUNT", "OFFER_INTENT", "NOTIFY_SUCCESS", "NOTIFY_FAILURE", "REQ_MORE")
@@ -37,12 +37,8 @@ TURN = np.dtype(
 )
 
 
-def by_slot(shared: tuple[str, ...], own: tuple[str, ...]) -> tuple[str, ...]:
-    """Names of features or acts, laid out for `SlotPolicy`."""
-    return *shared, *(f"{name}{SLOT_MARK}{slot}" for slot in range(MAX_SLOTS) for name in own)
-
-
-SYSTEM_ACTS, USER_ACTS = by_slot(SYSTEM_FLAGS, SYSTEM_KINDS), by_slot(USER_FLAGS, USER_KINDS)
+SYSTEM_ACTS = names_by_slot(SYSTEM_FLAGS, SYSTEM_KINDS, MAX_SLOTS)
+USER_ACTS = names_by_slot(USER_FLAGS, USER_KINDS, MAX_SLOTS)
 
 
 @kernel
@@ -63,7 +59,7 @@ def read_bits(chosen: np.ndarray, flags: int, kinds: int, slots: int, turn: Reco
 
 
 def as_bits(turns: np.ndarray, flags: int, kinds: int) -> np.ndarray:
-    """The inverse, for an array of turns."""
+    """Return an array of turns as bits, in the order that `read_bits` reads."""
     shared = turns["flags"][:, None] >> np.arange(flags)
     own = turns["slots"][:, None, :kinds] >> np.arange(MAX_SLOTS)[:, None]
     bits: np.ndarray = np.concatenate([shared, own.reshape(len(turns), -1)], 1) & 1 == 1

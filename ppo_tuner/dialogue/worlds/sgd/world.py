@@ -5,16 +5,28 @@ from functools import cached_property
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, Actor, Demonstrations, Duet, Origin
-from ppo_tuner.dialogue.worlds.compiled import code_digest
-from ppo_tuner.dialogue.worlds.sgd import system, user
-from ppo_tuner.dialogue.worlds.sgd.corpus import Corpus, Names, from_bytes, to_bytes
-from ppo_tuner.dialogue.worlds.sgd.folder import Folder
-from ppo_tuner.dialogue.worlds.sgd.prepare import prepare, read_schema
+from ppo_tuner.dialogue.acts import Ontology
+from ppo_tuner.dialogue.compiled import code_digest
+from ppo_tuner.dialogue.environment import (
+    LOGGED,
+    SYSTEM,
+    Actor,
+    Demonstrations,
+    Origin,
+    TwoAgentEnvironment,
+)
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment, both_sides
+from ppo_tuner.dialogue.worlds.records import new_dialogues
+from ppo_tuner.dialogue.worlds.sgd.batch import LAYOUTS, SgdBatch
+from ppo_tuner.dialogue.worlds.sgd.codec import Codec
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names, from_bytes, to_bytes
+from ppo_tuner.dialogue.worlds.sgd.data.folder import Folder
+from ppo_tuner.dialogue.worlds.sgd.data.prepare import prepare, read_schema
+from ppo_tuner.dialogue.worlds.sgd.dialogues import DIALOGUE
 from ppo_tuner.dialogue.worlds.sgd.replay import Replay, replay
-from ppo_tuner.dialogue.worlds.sgd.scripted import expert
-from ppo_tuner.dialogue.worlds.sgd.simulator import Batch, Simulator, SystemSide, UserSide
-from ppo_tuner.dialogue.worlds.sgd.turn import SYSTEM_ACTS, USER_ACTS
+from ppo_tuner.dialogue.worlds.sgd.session import SgdSession
+from ppo_tuner.dialogue.worlds.sgd.system.rules import rule_policy
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.cache import cached
 
@@ -26,10 +38,9 @@ _CLONED_TURNS = 250_000  # in all epochs together
 
 
 class SgdWorld:
-    """An `environment.World`."""
+    """The `World` of any services in SGD's format, with goals from their logged dialogues."""
 
-    feature_names, act_names = system.FEATURE_NAMES, SYSTEM_ACTS
-    user_feature_names, user_act_names = user.FEATURE_NAMES, USER_ACTS
+    mixes_services = False
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
@@ -45,11 +56,11 @@ class SgdWorld:
         usual = [split for split in ("train", HOLDOUT, "dev", "test") if split in self.splits]
         self.tuning_split, self.final_split = ([self.splits[0]] * 2 + usual)[-2:]
 
-        self._seen = set(read_schema(folder, "train").slots) if "train" in own else set()
+        self._seen_services = set(read_schema(folder, "train").slots) if "train" in own else set()
         self.group_names: tuple[str, ...] = ("seen", "unseen")
 
     def prepared(self, split: str) -> tuple[Corpus, Names]:
-        """Of one of the folder's own splits."""
+        """Return the corpus of one of the folder's own splits, which is prepared on first use."""
         if split not in self._prepared:
             key = code_digest(__file__), list(self.folder.stamps(split))
             corpus, names = from_bytes(
@@ -66,7 +77,7 @@ class SgdWorld:
         self.group_names = tuple(dict.fromkeys([*self.group_names, *sorted(domains)]))[:63]
         bits = {name: 1 << nth for nth, name in enumerate(self.group_names)}
         by_service = [
-            bits.get(domain, 0) | _UNSEEN * (service not in self._seen)
+            bits.get(domain, 0) | _UNSEEN * (service not in self._seen_services)
             for service, domain in zip(names.services, domains, strict=True)
         ]
         services = corpus.intents["service"][corpus.calls["intent"][corpus.tasks["call"]]]
@@ -88,19 +99,36 @@ class SgdWorld:
             raise InputError(f"{self.folder.path} has too few dialogues to hold any out. Add some.")
         return corpus, names, goals
 
-    def _batch(self, split: str, seeds: np.ndarray, mishear_rate: float) -> Batch:
-        corpus, _, goals = self.goals(split)
-        return Batch(corpus, goals, seeds, mishear_rate)
+    def layout(self, role: str = SYSTEM) -> Layout:
+        return LAYOUTS[role]
 
-    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Simulator:
-        return Simulator(self._batch(split, seeds, mishear_rate))
+    def _batch(
+        self, split: str, seeds: np.ndarray, mishear_rate: float, *, scripted_user: bool
+    ) -> SgdBatch:
+        corpus, names, goals = self.goals(split)
+        dialogues = new_dialogues(DIALOGUE, seeds, mishear_rate)
+        return SgdBatch(Codec(corpus, names), goals, dialogues, scripted_user=scripted_user)
 
-    def duet(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Duet:
-        batch = self._batch(split, seeds, mishear_rate)
-        return Duet(UserSide(batch), SystemSide(batch))
+    def environment(
+        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+    ) -> ScriptedUserEnvironment:
+        return ScriptedUserEnvironment(self._batch(split, seeds, mishear_rate, scripted_user=True))
+
+    def two_agent_environment(
+        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+    ) -> TwoAgentEnvironment:
+        return both_sides(self._batch(split, seeds, mishear_rate, scripted_user=False))
+
+    def session(self, system: Actor, split: str) -> SgdSession:
+        corpus, names, _ = self.goals(split)
+        return SgdSession(Codec(corpus, names), system)
+
+    def ontology(self, split: str) -> Ontology:
+        corpus, names, goals = self.goals(split)
+        return Codec(corpus, names).ontology(goals[0])
 
     def scripted_system(self) -> Actor:
-        return expert
+        return rule_policy
 
     def replay(self, split: str) -> Replay:
         corpus, _, goals = self.goals(split)

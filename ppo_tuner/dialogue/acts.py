@@ -1,0 +1,54 @@
+"""Dialogue acts, goals and ontologies as plain values, which are the same for every world."""
+
+from typing import NamedTuple
+
+DONT_CARE = "dontcare"  # the value that means no preference
+
+
+class Act(NamedTuple):
+    """One thing that a speaker says. A turn is a list of acts.
+
+    The kinds are those of Schema-Guided Dialogue, in lower case. These take a value:
+
+    - `inform`, `offer` and `confirm` give that of their slot, and `inform_count` the count.
+    - `inform_intent`, `offer_intent`, `affirm_intent` and `negate_intent` name the intent.
+      MultiWOZ names none: there the first opens a domain, and the others are about booking.
+    - `notify_success` may give a `reference`.
+    - `notify_failure` names the transaction that failed. Without a value, a search found nothing.
+    - `select` with `DONT_CARE` takes any of the matching rows.
+    """
+
+    kind: str
+    service: str | None = None  # in MultiWOZ, a domain
+    slot: str | None = None
+    value: str | None = None
+
+
+class Topic(NamedTuple):
+    """What a user can turn to: a service and, in a world that names them, one of its intents."""
+
+    service: str
+    intent: str | None = None
+
+    @property
+    def name(self) -> str:
+        return ".".join(filter(None, self))
+
+
+class Task(NamedTuple):
+    """The part of a user's goal that is about one topic. Its dictionaries map slots to values."""
+
+    topic: Topic
+    constraints: dict[str, str]
+    requests: list[str]
+    failing: dict[str, str]  # constraints that the user tries first, and that no row meets
+    details: dict[str, str]  # of a booking that belongs to the same task
+
+
+class Ontology(NamedTuple):
+    """All that a person can say in a session."""
+
+    # The known values of each slot, or None for a slot that can only be requested.
+    topics: dict[Topic, dict[str, list[str] | None]]
+    replies: tuple[str, ...]  # the kinds of act, beside inform_intent, inform and request
+    example: list[Act]  # a turn with which a dialogue may open

@@ -1,0 +1,19 @@
+"""Tools for code that numba compiles: its decorators and cache, bit sets and random draws."""
+
+from ppo_tuner.dialogue.compiled.bit_sets import count_bits, has, lowest
+from ppo_tuner.dialogue.compiled.decorators import Record, code_digest, entry, kernel
+from ppo_tuner.dialogue.compiled.random import (
+    RANDOM,
+    any_member,
+    below,
+    mix,
+    shuffle,
+    to_uniform,
+    uniform,
+    weighted,
+)
+
+__all__ = [
+    "RANDOM", "Record", "any_member", "below", "code_digest", "count_bits", "entry", "has",
+    "kernel", "lowest", "mix", "shuffle", "to_uniform", "uniform", "weighted",
+]  # fmt: skip

@@ -1,0 +1,53 @@
+"""The decorators that compile a function, and cache it under a hash of all its sources."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from ppo_tuner.dialogue.compiled.numba_cache import rebuilt_if_damaged
+from ppo_tuner.dialogue.compiled.sources import source_digest
+
+# One element of a structured array. Kernels read and write its fields by name.
+Record: TypeAlias = Any
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def code_digest(file: str) -> str:
+    """Hash `file`, or the whole world to which it belongs, with all that this imports."""
+    path, worlds = Path(file), Path(__file__).parents[1] / "worlds"
+    return source_digest(next((each for each in path.parents if each.parent == worlds), path))
+
+
+def _cache_folder(file: str) -> str:
+    """Name a folder after the code of one world's kernels.
+
+    numba checks only a function's own file, so it would keep stale code after a
+    change to a function that it calls, or to a constant that it reads.
+    """
+    root = Path(getattr(numba.config, "CACHE_DIR", "") or Path(__file__).with_name("__pycache__"))
+    return str(root / f"kernels-{code_digest(file)}")
+
+
+# Without numba's runtime, passing an array costs no reference counting.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+
+
+def kernel(function: _Function) -> _Function:
+    """Mark a function that compiled code may call. It must allocate nothing."""
+    # A call would copy every array header of the database onto the stack.
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def entry(function: _Function) -> _Function:
+    """Compile a function for Python to call, with its kernels, and cache it on disk."""
+    config: Any = numba.config
+    ours = _cache_folder(function.__code__.co_filename)
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, ours
+    try:
+        return cast(_Function, rebuilt_if_damaged(numba.njit(cache=True, **_OPTIONS)(function)))
+    finally:
+        config.CACHE_DIR = users_folder

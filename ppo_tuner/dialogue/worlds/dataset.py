@@ -1,0 +1,39 @@
+"""What a world's entry in the registry provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from ppo_tuner.dialogue.environment import World
+
+PACKED_LIMIT = 256  # MiB a file; NNI uploads 300 in all
+
+
+class Dataset(ABC):
+    """The files of one world at some path, before they are read."""
+
+    telltale: ClassVar[str]  # the files that `detect` looks for, as a message names them
+    credit: ClassVar[str]  # the licence and authors of what `fetch` downloads
+
+    @classmethod
+    @abstractmethod
+    def detect(cls, path: Path) -> "Dataset | None":
+        """Return the data at a folder or archive, or None if it is of another kind."""
+
+    @classmethod
+    @abstractmethod
+    def fetch(cls, folder: Path, url: str | None) -> Iterator[str]:
+        """Download what `folder` lacks, from the mirror `url` if given. Yield lines of progress."""
+
+    @abstractmethod
+    def open(self) -> World:
+        """Return the world that plays on this data."""
+
+    @abstractmethod
+    def pack(self, folder: Path) -> None:
+        """Copy the files that the world reads into `folder`, where `detect` finds them again."""
+
+    @abstractmethod
+    def check(self) -> Iterator[str]:
+        """Yield lines on what the data holds and lacks. Raise InputError if it is unusable."""

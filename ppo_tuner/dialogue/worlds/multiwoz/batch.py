@@ -1,0 +1,57 @@
+"""Connects MultiWOZ's kernels to the environments that all worlds share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ppo_tuner.dialogue.acts import Act, Task
+from ppo_tuner.dialogue.environment import SYSTEM, USER, Observation, Step
+from ppo_tuner.dialogue.worlds.batch import Batch
+from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts
+from ppo_tuner.dialogue.worlds.multiwoz.data.database import Database
+from ppo_tuner.dialogue.worlds.multiwoz.data.values import Lexicon
+from ppo_tuner.dialogue.worlds.multiwoz.dialogues import advance, show_systems, show_users
+from ppo_tuner.dialogue.worlds.multiwoz.plain import as_acts, as_tasks
+from ppo_tuner.dialogue.worlds.multiwoz.system import features
+from ppo_tuner.dialogue.worlds.multiwoz.system.actions import pack_acts
+from ppo_tuner.dialogue.worlds.multiwoz.user import learned
+from ppo_tuner.dialogue.worlds.records import NEW, SYSTEM_TURN, USER_TURN
+
+LAYOUTS = {SYSTEM: features.LAYOUT, USER: learned.LAYOUT}
+# These have the types of real acts, so that `advance` is compiled once.
+_NO_SYSTEM_ACTS, _NO_USER_ACTS = np.zeros((0, 0), np.uint8), np.zeros((0, 0), bool)
+
+# Given the dialogues and some indices, it gives the dialogues at those indices new goals.
+GoalSource = Callable[[np.ndarray, np.ndarray], None]
+
+
+class MultiWozBatch(Batch):
+    """Dialogues on one database. Each record says which kind of user it has."""
+
+    layouts = LAYOUTS
+
+    def __init__(
+        self, db: Database, lexicon: Lexicon, set_goals: GoalSource, dialogues: np.ndarray
+    ) -> None:
+        super().__init__(dialogues)
+        self._db, self._lexicon, self._set_goals = db, lexicon, set_goals
+
+    def start(self, indices: np.ndarray) -> None:
+        self._set_goals(self.dialogues, indices)
+        self.phases[indices] = NEW
+        advance(self._db, self.dialogues, NEW, _NO_SYSTEM_ACTS, _NO_USER_ACTS, self._opening)
+
+    def show(self, role: str, obs: Observation) -> None:
+        (show_systems if role == SYSTEM else show_users)(self.dialogues, obs)
+
+    def play(self, role: str, chosen: np.ndarray, step: Step) -> None:
+        if role == SYSTEM:
+            advance(self._db, self.dialogues, SYSTEM_TURN, pack_acts(chosen), _NO_USER_ACTS, step)
+        else:
+            advance(self._db, self.dialogues, USER_TURN, _NO_SYSTEM_ACTS, chosen, step)
+
+    def goal(self, index: int) -> list[Task]:
+        return as_tasks(self._lexicon, self.dialogues[index]["goal"])
+
+    def last_turn(self, index: int, role: str) -> list[Act]:
+        return as_acts(read_acts(self._lexicon, self.dialogues[index][f"{role}_turn"]), role)

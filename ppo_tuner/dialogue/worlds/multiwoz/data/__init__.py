@@ -1,0 +1,1 @@
+"""What the world is made from: the ontology, the database and the logged dialogues."""

@@ -1,0 +1,72 @@
+"""MultiWOZ's human dialogues, as our tracker sees them and in our vocabulary."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ppo_tuner.dialogue.environment import Demonstrations
+from ppo_tuner.dialogue.worlds.multiwoz.codec import nearest_bits
+from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextTracker
+from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+_Item = TypeVar("_Item")
+
+TRAINING_FILE, VALIDATION_FILE = "train.json.zip", "val.json.zip"
+LIMIT = 1024  # MiB; the training dialogues unpack to a fifth of it
+
+
+def choose_file(source: Source) -> str:
+    if TRAINING_FILE in source:
+        return TRAINING_FILE
+    if VALIDATION_FILE not in source:
+        raise InputError(
+            f"Cloning needs {TRAINING_FILE} or {VALIDATION_FILE}, and {source.path} has neither. "
+            "`ppo-tuner data fetch multiwoz` gets them."
+        )
+    _log.warning("%s lacks %s, so cloning uses %s.", source.path, TRAINING_FILE, VALIDATION_FILE)
+    return VALIDATION_FILE
+
+
+def labelled_acts(turn: dict[str, Any]) -> list[list[str]]:
+    return [
+        [label.partition("-")[2], label.partition("-")[0], slot, value]
+        for label, pairs in turn.get("dialog_act", {}).items()
+        for slot, value in pairs
+    ]
+
+
+def _turns(start: TextTracker, log: list[dict[str, Any]]) -> Iterator[tuple[np.ndarray, ...]]:
+    tracker = start
+    said: list[list[str]] = []
+    for user, system in zip(log[::2], log[1::2], strict=False):
+        tracker = tracker.after(said, labelled_acts(user), system["metadata"])
+        features, mask = tracker.obs.features[0], tracker.obs.mask[0]
+        chosen = nearest_bits(labelled_acts(system)) & mask
+        said = tracker.lexicalise(chosen)
+        # The rest are farewells, unlabelled, or at odds with the database.
+        if chosen.any():
+            yield features, mask, chosen
+
+
+def read_logs(source: Source, name: str, read: Callable[[Any], Iterable[_Item]]) -> list[_Item]:
+    """Return all that `read` makes of each dialogue."""
+    dialogues = source.read_json(name, LIMIT)
+    try:
+        return [item for dialogue in dialogues.values() for item in read(dialogue)]
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} in {source.path} is not in MultiWOZ's format ({error!r}). "
+            "`ppo-tuner data fetch multiwoz` gets the right file."
+        ) from None
+
+
+def read_demonstrations(source: Source, name: str, start: TextTracker) -> Demonstrations:
+    turns = read_logs(source, name, lambda dialogue: _turns(start, dialogue["log"]))
+    if not turns:
+        raise InputError(f"{name} in {source.path} has no dialog_act labels. Use ConvLab-2's copy.")
+    return Demonstrations(*map(np.stack, zip(*turns, strict=True)))

@@ -1,0 +1,52 @@
+"""MultiWOZ's entry in the registry of worlds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ppo_tuner.dialogue.worlds import download
+from ppo_tuner.dialogue.worlds.dataset import PACKED_LIMIT, Dataset
+from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
+from ppo_tuner.dialogue.worlds.multiwoz.data.release import MULTIWOZ
+from ppo_tuner.dialogue.worlds.multiwoz.data.system_logs import TRAINING_FILE, VALIDATION_FILE
+from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
+from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.storage.files import write_atomically
+
+
+@dataclass
+class MultiWozDataset(Dataset):
+    """A folder or archive with MultiWOZ's database files, and perhaps its dialogues."""
+
+    source: Source
+
+    telltale = "MultiWOZ's db/hotel_db.json and the like"
+    credit = MULTIWOZ.credit
+
+    @classmethod
+    def detect(cls, path: Path) -> Dataset | None:
+        source = Source(path)
+        return cls(source) if any(name.endswith("_db.json") for name in source.files) else None
+
+    @classmethod
+    def fetch(cls, folder: Path, url: str | None) -> Iterator[str]:
+        return download.fetch(MULTIWOZ, folder, url)
+
+    def open(self) -> MultiWozWorld:
+        return MultiWozWorld(self.source)
+
+    def pack(self, folder: Path) -> None:
+        for name in (Path(path).name for path in MULTIWOZ.blob_ids):
+            if name in self.source:
+                write_atomically(folder / name, self.source.read(name, PACKED_LIMIT))
+
+    def check(self) -> Iterator[str]:
+        source = self.source
+        for name, state in download.inspect(MULTIWOZ, source).items():
+            yield f"{name:<24}{state}"
+        rows = ", ".join(f"{len(rows):,} {domain}" for domain, rows in read_tables(source).items())
+        cloned = [name for name in (TRAINING_FILE, VALIDATION_FILE) if name in source]
+        classic = "sys_da_voc.txt" in source and "usr_da_voc.txt" in source
+        yield f"\nTraining: yes, on MultiWOZ with these rows: {rows}"
+        yield f"Cloning: {f'yes, from {cloned[0]}' if cloned else 'no'}"
+        yield f"ConvLab-2's own weights: {'yes' if classic else 'no'}"

@@ -1,0 +1,1 @@
+"""The user's side: its goal, the agenda user, and the state of a learned user."""

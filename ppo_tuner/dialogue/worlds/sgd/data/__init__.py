@@ -1,0 +1,1 @@
+"""Reads schemas and logged dialogues, and codes them as a corpus of integers."""
