@@ -14,10 +14,10 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings, RewardSettings, Settings
 from ppo_tuner.dialogue.text.conversation import transcribe
+from ppo_tuner.dialogue.training.act_sampling import sample_acts
 from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.training.rewards import reward
-from ppo_tuner.dialogue.training.rollout import sample_acts
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
 

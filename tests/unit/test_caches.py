@@ -130,7 +130,7 @@ import numpy as np, torch
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import NetworkSettings
-from ppo_tuner.dialogue.training.rollout import sample_acts
+from ppo_tuner.dialogue.training.act_sampling import sample_acts
 policy = Policy(NetworkSettings(), Layout.from_names(["a"], ["b"]))
 policy.outputs(torch.ones(1, 1, dtype=bool))[1].sum().backward()
 sample_acts(np.ones((1, 1)), np.ones((1, 1), bool), np.ones(1, np.uint64))

@@ -15,10 +15,11 @@ from ppo_tuner.dialogue.environment import USER, TwoAgentEnvironment
 from ppo_tuner.dialogue.pairing import whole_exchange
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.act_sampling import random_streams
 from ppo_tuner.dialogue.training.critic import HybridCritic
 from ppo_tuner.dialogue.training.ppo import Trainer, TrainingBatch
 from ppo_tuner.dialogue.training.rewards import reward, role_reward
-from ppo_tuner.dialogue.training.rollout import Sampler, Turns, join, random_streams, sample_turn
+from ppo_tuner.dialogue.training.rollout import Sampler, Turns, join, sample_turn
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
 from ppo_tuner.models._polyak import polyak_average
 from ppo_tuner.rl.ppo import Scores, Targets

@@ -14,16 +14,10 @@ from ppo_tuner.dialogue.environment import (
 )
 from ppo_tuner.dialogue.pairing import FixedUserEnvironment
 from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.dialogue.training.act_sampling import random_streams, sample_acts
 from ppo_tuner.dialogue.training.cloning import clone
 from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.training.rollout import (
-    Rollout,
-    Sampler,
-    collect,
-    probs_and_value,
-    random_streams,
-    sample_acts,
-)
+from ppo_tuner.dialogue.training.rollout import Rollout, Sampler, collect, probs_and_value
 from ppo_tuner.dialogue.training.side import new_policy
 from ppo_tuner.rl.seeding import seeded
 

@@ -14,6 +14,7 @@ from ppo_tuner.dialogue.environment import SYSTEM, World, dialogue_seeds
 from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.act_sampling import random_streams
 from ppo_tuner.dialogue.training.checkpoint import (
     CHECKPOINT_NAME,
     State,
@@ -21,7 +22,7 @@ from ppo_tuner.dialogue.training.checkpoint import (
     save_checkpoint,
 )
 from ppo_tuner.dialogue.training.cloning import clone
-from ppo_tuner.dialogue.training.rollout import Sampler, collect, parallel_sampler, random_streams
+from ppo_tuner.dialogue.training.rollout import Sampler, collect, parallel_sampler
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
 from ppo_tuner.dialogue.training.workers import FORKS
 from ppo_tuner.errors import InputError

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, TypeVar
 
-import numba
 import numpy as np
 import torch
 
-from ppo_tuner.dialogue.compiled.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.environment import Environment, Observation
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import RewardSettings
+from ppo_tuner.dialogue.training.act_sampling import sample_acts
 from ppo_tuner.dialogue.training.rewards import reward
 from ppo_tuner.dialogue.training.workers import started
 
@@ -37,32 +36,6 @@ class Rollout(NamedTuple):
     reward: np.ndarray
     terminated: np.ndarray
     value: np.ndarray  # one more in time: of where each dialogue stopped
-
-
-@rebuilt_if_damaged
-@numba.njit(cache=True)
-def sample_acts(probs: np.ndarray, mask: np.ndarray, streams: np.ndarray) -> tuple[Any, Any]:
-    """Sample each allowed act by its probability. Return the acts, and each turn's log probability.
-
-    Each dialogue has its own stream, Knuth's 64-bit congruential one, so it plays the same
-    in any process. torch's generator alone would take longer than all of this.
-    """
-    chosen, log_prob = np.empty(mask.shape, np.bool_), np.empty(len(mask), np.float32)
-    for row in range(len(mask)):
-        state, likelihood = streams[row], 1.0
-        for act in range(mask.shape[1]):
-            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            prob = probs[row, act] * mask[row, act]
-            said = np.int64(state >> np.uint64(11)) * 2.0**-53 < prob
-            chosen[row, act] = said
-            likelihood *= prob if said else 1.0 - prob
-        streams[row], log_prob[row] = state, np.log(likelihood)
-    return chosen, log_prob
-
-
-def random_streams(seeds: np.ndarray, salt: int) -> np.ndarray:
-    """Return random streams for `sample_acts`. Each speaker in a dialogue needs its own salt."""
-    return np.asarray(seeds + np.uint64(salt))
 
 
 def probs_and_value(policy: Policy, obs: Observation) -> tuple[np.ndarray, np.ndarray]:
