@@ -29,7 +29,7 @@ def test_evaluate_repeats_what_train_printed(shell):
     trained = json.loads(done.stdout)
     assert trained["turns_trained"] == 30_000
     model = load_model(shell.folder / "m")
-    assert (model.seed, model.policy.settings) == (3, Settings(learning_rate=5e-3, hidden_size=32))
+    assert (model.seed, model.settings) == (3, Settings(learning_rate=5e-3, hidden_size=32))
 
     scored = json.loads(shell.run("ppo-tuner", "evaluate", "m", "--json").stdout)
     assert (scored["dialogues"], scored["split"]) == (1000, "test")
@@ -80,7 +80,7 @@ def test_the_trial_by_hand_trains_with_the_defaults(shell, metric):
     assert last["clean_success"] < last["success"]
     assert last["default"] == last[metric or "clean_success"]
     assert set(METRICS) < set(last)
-    assert load_model(shell.folder / "runs" / "model").policy.settings == Settings()
+    assert load_model(shell.folder / "runs" / "model").settings == Settings()
 
 
 def test_large_returns_stand_side_by_side_on_one_line(capsys, monkeypatch):

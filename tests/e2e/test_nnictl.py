@@ -21,7 +21,7 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
         # The portal's parameters and scores are those of the model that the job saved.
         model = load_model(Path(job["logPath"], "model"))
         shown = json.loads(job["hyperParameters"][0])["parameters"]
-        assert model.policy.settings == Settings.from_parameters(shown)
+        assert model.settings == Settings.from_parameters(shown)
         assert model.turns_trained == 400_000
         again = evaluate(town, model.policy.act, "dev")
         assert all(again[name] == metrics.get(name) for name in METRICS)

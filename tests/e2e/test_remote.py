@@ -122,7 +122,7 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
     for job, entry in early.items():  # NNI's records match what ran, on the uploaded data
         (folder,) = tmp_path.glob(f"*/nni-experiments/*/environments/*/trials/{job}/model")
         model = load_model(folder)
-        assert model.policy.settings == Settings.from_parameters(entry["parameter"])
+        assert model.settings == Settings.from_parameters(entry["parameter"])
         assert model.origin.data == "MultiWOZ"
     log = shell.folder / "out/nni/_latest/log/nnimanager.log"
 

@@ -28,7 +28,7 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert len(scores(done)) == 3
     model = load_model(shell.folder / "out" / "best")
     assert model.origin.data == "MultiWOZ"
-    assert model.policy.settings == Settings.from_parameters(best_parameters(shell))
+    assert model.settings == Settings.from_parameters(best_parameters(shell))
     options = "--data", multiwoz_path, "--split", "dev", "--json"
     again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
     own = float(done.stdout.split()[2])
