@@ -38,23 +38,23 @@ def test_the_cost_benchmarks_run(shell, script, options, row):
     assert number(table(shell, script, "--turns", 2048, *options)[row][0]) > 0
 
 
-def on_the_library(shell, script):
-    data = library.write(shell.folder / "data", splits=["train", "dev"])
-    return table(shell, script, "--data", data, "--turns", 512, "--seeds", 1)
-
-
 @pytest.mark.parametrize(
     ("name", "row", "column"), [("madpl", "MADPL", 0), ("offline", "Offline", 1)]
 )
-def test_a_benchmark_of_learning_from_logs_gives_what_train_does(shell, name, row, column):
-    found = number(on_the_library(shell, f"{name}.py")[row][column])
-    options = "--data", "data", "--algo", name, "--turns", 512, "--json"
+def test_a_benchmark_of_learning_from_logs_gives_what_train_does(
+    shell, multiwoz_path, name, row, column
+):
+    budget = "--data", multiwoz_path, "--turns", 512
+    found = number(table(shell, f"{name}.py", *budget, "--seeds", 1)[row][column])
+    options = *budget, "--algo", name, "--json"
     trained = json.loads(shell.run("ppo-tuner", "train", *options).stdout)
     assert 0 < found == pytest.approx(trained["clean_success"], abs=1e-3)
 
 
 def test_the_sgd_benchmark_accepts_the_six_faultless_dialogues(shell):
-    assert number(on_the_library(shell, "sgd.py")["Accepted"][0]) == 6
+    data = library.write(shell.folder / "data", splits=["train", "dev"])
+    found = table(shell, "sgd.py", "--data", data, "--turns", 512, "--seeds", 1)
+    assert number(found["Accepted"][0]) == 6
 
 
 def test_the_report_benchmark_runs(shell):

@@ -12,6 +12,7 @@ from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.gym_agent.scoring import load_agent, score
+from ppo_tuner.gym_agent.settings import Settings
 
 
 def small_copy(shell, example, budget=""):
@@ -39,7 +40,8 @@ def test_the_gymnasium_examples(shell, name, monkeypatch):
         1
     ]
     agent = load_agent(shell.folder / "out/best", environment)
-    assert best_parameters(shell).items() <= agent.settings.to_parameters().items()
+    kept = agent.settings.to_parameters()
+    assert Settings.from_parameters(best_parameters(shell), **kept) == agent.settings
     assert tests["winner"]["return"] == pytest.approx(score(environment, agent, "test")["return"])
     assert "100 test episodes of" in done.stdout
     assert "--evaluate out/best" in (shell.folder / "out/report.html").read_text()
