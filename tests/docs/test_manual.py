@@ -87,5 +87,6 @@ def test_its_links_lead_somewhere(page):
 def test_the_files_that_the_architecture_names_exist():
     named = re.findall(r"`([\w/]+(?:\.py|\.js|/))`", (ROOT / "docs/architecture.md").read_text())
     assert len(named) > 30
-    files = [path for folder in ("ppo_tuner", "tests") for path in (ROOT / folder).rglob("*")]
+    files = [path for folder in ("ppo_tuner", "tests") for path in ROOT.glob(f"{folder}/**/*")]
+    files.append(ROOT / "ppo_tuner")
     assert [name for name in named if not any(path.match(name) for path in files)] == []
