@@ -1,6 +1,7 @@
 """Configs, spaces and parameter files as people save them, and files past the limits."""
 
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -123,6 +124,26 @@ def test_try_first_names_options_as_the_space_does(tmp_path):
         False,
         [{"save": "no", "bias": False}],
     )
+
+
+@pytest.mark.parametrize(
+    ("algorithms", "maximize"),
+    [
+        ("tuner: {name: TPE}", False),
+        ("tuner: {className: nni.algorithms.hpo.tpe_tuner.TpeTuner, codeDirectory: .}", False),
+        ("tuner: {name: Random}", True),
+        (
+            "tuner: {name: Random}\n"
+            "assessor: {name: Medianstop, classArgs: {optimize_mode: minimize}}",
+            False,
+        ),
+        ("advisor: {name: TPE, classArgs: {optimize_mode: Maximize}}", True),
+    ],
+)
+def test_the_direction_is_the_one_that_the_experiment_follows(tmp_path, algorithms, maximize):
+    (tmp_path / "mön space.json").write_text(json.dumps(SPACE))
+    (tmp_path / "config.yml").write_text(re.sub(r"tuner:\n(  .*\n)+", f"{algorithms}\n", CONFIG))
+    assert load_config(tmp_path / "config.yml", Budget(), tmp_path).maximize is maximize
 
 
 def test_letter_case_does_not_matter_in_types_and_dialogue_parameters():

@@ -24,6 +24,8 @@ from ppo_tuner.integrations.nni.registration import CLASS_NAME, NAME
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
 
+_NNIS_OWN = "nni.algorithms.hpo."
+
 
 class Config:
     """A config that NNI accepts, with the answers that a search needs of it."""
@@ -31,10 +33,11 @@ class Config:
     def __init__(self, nni: Any, digests: dict[str, str] | None = None) -> None:
         """`nni` is NNI's ExperimentConfig, and `digests` are of the file that it came from."""
         self.nni, self.digests, canonical = nni, digests, nni.canonical_copy()
-        tuner, service = canonical.tuner, nni.json()["trainingService"]
+        tuner, content = canonical.tuner, nni.json()
+        service = content["trainingService"]
         for algorithm in tuner, canonical.assessor:
             if algorithm and algorithm.name:
-                _imported(algorithm.name)
+                _imported(_registered_class(algorithm.name))
         # The training service with its defaults filled in. A hybrid one is a list.
         self.service: dict[str, Any] = service if isinstance(service, dict) else {}
         self.local = self.service.get("platform") == "local"
@@ -42,7 +45,7 @@ class Config:
         self.trial_folder = Path(self.service.get("trialCodeDirectory", ""))
         self.tuner_class = str(tuner.class_name or _registered_class(tuner.name))
         self.class_arguments: dict[str, Any] = tuner.class_args or {}
-        self.maximize = maximizes(tuner.name, self.class_arguments)
+        self.maximize = maximizes(content)
         self.space: Any = nni.search_space
         self.concurrency: int = nni.trial_concurrency
         self.max_trials: int | None = nni.max_trial_number
@@ -157,25 +160,37 @@ def _registered_class(name: str) -> str:
     return str(entry.class_name)
 
 
-def _imported(name: str) -> Any:
-    """The class that NNI has under a name."""
-    class_name = _registered_class(name)
+def _imported(class_name: str) -> Any:
+    """Imports the class of a tuner or an assessor that NNI ships or has registered."""
     try:
         return pkgutil.resolve_name(":".join(class_name.rsplit(".", 1)))
     except Exception as error:  # NNI's own need packages that may be absent, or too new
         advice = "Install what it needs, or choose another."
-        if class_name.startswith("nni.algorithms.hpo.ppo_tuner"):
+        if class_name.startswith(f"{_NNIS_OWN}ppo_tuner"):
             advice = (
                 f"That is NNI's own. For this one, write `className: {CLASS_NAME}` and "
                 "`codeDirectory: .` in place of the name."
             )
-        raise InputError(f"The algorithm {name} cannot be imported: {error}. {advice}") from None
+        raise InputError(f"{class_name} cannot be imported: {error}. {advice}") from None
 
 
-def maximizes(name: str | None, class_arguments: Mapping[str, Any]) -> bool:
-    """Whether higher is better. NNI's own tuners differ: TPE minimises unless told otherwise."""
-    mode = class_arguments.get("optimize_mode")
-    if name and not mode:
-        argument = inspect.signature(_imported(name)).parameters.get("optimize_mode")
-        mode = getattr(argument, "default", None)
-    return str(mode).lower() != "minimize"
+def _mode(algorithm: Mapping[str, Any]) -> Any:
+    """An algorithm's `optimize_mode`, as given or by default; None if it has none."""
+    if mode := (algorithm.get("classArgs") or {}).get("optimize_mode"):
+        return mode
+    name, class_name = algorithm.get("name"), str(algorithm.get("className"))
+    # A user's class is not imported: a report must run no code that a stored config names.
+    if not (name or class_name.startswith(_NNIS_OWN)):
+        return None
+    signature = inspect.signature(_imported(_registered_class(name) if name else class_name))
+    return getattr(signature.parameters.get("optimize_mode"), "default", None)
+
+
+def maximizes(config: Mapping[str, Any]) -> bool:
+    """Whether higher is better in a config, given as JSON.
+
+    NNI's own tuners differ: TPE minimises unless told otherwise. Random search has no direction,
+    and then the assessor's holds.
+    """
+    tuner, assessor = config.get("tuner") or config.get("advisor"), config.get("assessor")
+    return str(_mode(tuner or {}) or _mode(assessor or {})).lower() != "minimize"

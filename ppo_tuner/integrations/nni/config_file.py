@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import logging
 import re
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from nni.experiment.config import convert
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.yaml_loader import BOOLEAN_WORDS
+
+_log = logging.getLogger(__name__)
 
 _ALGORITHMS = "tuner", "assessor", "advisor"
 
@@ -38,7 +42,9 @@ def _from_older_format(config: dict[Any, Any]) -> dict[str, Any]:
             section.pop("includeIntermediateResults", None)  # NNI drops it too
     older["trainingServicePlatform"] = str(older["trainingServicePlatform"]).lower()
     try:
-        converted: dict[str, Any] = convert.to_v2(older) | current
+        # NNI would print its remarks on standard output, in colour.
+        with mock.patch.object(convert, "_logger", _log):
+            converted: dict[str, Any] = convert.to_v2(older) | current
     except KeyError as error:
         raise ValueError(f"it is in the older format, and lacks the key {error}") from None
     if converted["trainingService"]["platform"] == "local":

@@ -99,7 +99,7 @@ def read_experiment(folder: Path) -> Experiment:
         trials=[reader.read(job, reports[job.name]) for job in jobs],
         ended_jobs=sum(job.status in ENDED for job in jobs),
         seconds=int(seconds or 0),
-        maximize=maximizes(tuner.get("name"), tuner.get("classArgs") or {}),
+        maximize=maximizes(config),
         space=config.get("searchSpace"),
         title=str(config.get("experimentName") or ""),
         tuner=str(tuner.get("name") or tuner.get("className")),

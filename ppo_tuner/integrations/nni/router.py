@@ -89,7 +89,7 @@ class Router:
         self._unsent = deque(t for t in self.study.trials if not t.has_ended and t not in reached)
 
     def take(self, entry: Any) -> None:
-        """Takes an imported result. A resume replays all earlier ones, and our own trials' too."""
+        """Takes an imported result. A resume replays all earlier ones, and the study's own."""
         value = read_metric(entry.get("value")) if isinstance(entry, Mapping) else None
         if value is None:
             _log.warning("Skipped the entry %.300r: it has no finite value.", entry)
