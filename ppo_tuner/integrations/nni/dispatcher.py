@@ -152,6 +152,10 @@ class Dispatcher:
                 # Otherwise the experiment stays RUNNING for ever.
                 error, reported = self._dispatcher.worker_exceptions[0], True
                 self._dispatcher.report_error(f"{type(error).__name__}: {error}")
+            if self._dispatcher.stopping:
+                # Its idle workers would notice only after 3 seconds.
+                self._dispatcher.default_command_queue.put((CommandType.Ping, None))
+                self._dispatcher.assessor_command_queue.put((CommandType.Ping, None))
             if manager and not _is_alive(manager):
                 # Otherwise it lingers, and its attempts to reconnect crash a resumed manager.
                 os._exit(1)
