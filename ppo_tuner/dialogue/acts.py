@@ -8,13 +8,15 @@ DONT_CARE = "dontcare"  # the value that means no preference
 class Act(NamedTuple):
     """One thing that a speaker says. A turn is a list of acts.
 
-    The kinds are those of Schema-Guided Dialogue, in lower case. These take a value:
+    The kinds are those of Schema-Guided Dialogue, in lower case, with `greet` and `repeat`
+    added. These take a value:
 
     - `inform`, `offer` and `confirm` give that of their slot, and `inform_count` the count.
     - `inform_intent`, `offer_intent`, `affirm_intent` and `negate_intent` name the intent.
-      MultiWOZ names none: there the first opens a domain, and the others are about booking.
-    - `notify_success` may give a `reference`.
+      MultiWOZ names only `book`. Without it the first opens a domain; the others are about booking.
+    - `notify_success` may give the `reference` of a booking, or of one `amended` or `cancelled`.
     - `notify_failure` names the transaction that failed. Without a value, a search found nothing.
+      With a slot, it gives a value that was searched for in vain, or is impossible.
     - `select` with `DONT_CARE` takes any of the matching rows.
     """
 

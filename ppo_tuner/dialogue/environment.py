@@ -34,6 +34,9 @@ VERDICT = np.dtype(
         # Only with a learned user:
         ("goal_voiced", np.bool_),  # the user said all that it wanted
         ("voiced_met", np.bool_),  # the system did all that the user said
+        # Only with a realistic user:
+        ("wrong_booking", np.bool_),  # one was made that the user did not want, or not so
+        ("out_of_patience", np.bool_),
     ],
     align=True,
 )
@@ -146,6 +149,13 @@ class World(Protocol):
     @property
     def cloning_epochs(self) -> int:
         """The number of passes over its logs that suits a cloning."""
+
+    def with_users(self, realistic_share: float, layout: Layout | None = None) -> "World":
+        """Return the world on the same data in which this share of scripted users is realistic.
+
+        Its system has `layout` if the world offers that, and by default the one made for such
+        users. Raises InputError if the world has no realistic users.
+        """
 
     def layout(self, role: str = SYSTEM) -> Layout:
         """Return the features and acts of one side."""

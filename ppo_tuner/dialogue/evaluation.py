@@ -123,6 +123,8 @@ def evaluate(
 def fault(verdict: np.void) -> str | None:
     """Return the first reason why a dialogue is no clean success."""
     reasons = {
+        "A booking was made that the user had not asked for": verdict["wrong_booking"],
+        "The user ran out of patience": verdict["out_of_patience"],
         "A booking or transaction was missing or wrong": verdict["book_rate"] < 1,
         "A request went unanswered": verdict["inform_recall"] < 1,
         "What was offered or done did not fit the goal": not verdict["success"],

@@ -46,6 +46,29 @@ def read_goal(lexicon, goal):
     return result
 
 
+def write_goal(lexicon, wanted, goal):
+    domains = [o.DOMAIN_NAMES.index(name) for name in wanted]
+    goal["domain_count"], goal["domain_set"] = len(domains), o.bits(domains)
+    goal["domains"][: len(domains)] = domains
+    for domain, parts in zip(domains, wanted.values(), strict=True):
+        for key, field in (
+            ("info", "constraints"),
+            ("fail_info", "failing"),
+            ("book", "details"),
+        ):
+            for slot, text in parts.get(key, {}).items():
+                goal[field][domain, o.SLOT_NAMES.index(slot)] = lexicon.code(text)
+        goal["failing_set"] |= ("fail_info" in parts) << domain
+        goal["booking_set"] |= ("book" in parts) << domain
+        requests = [o.SLOT_NAMES.index(slot) for slot in parts.get("reqt", ())]
+        goal_slots = requests + [o.SLOT_NAMES.index(slot) for slot in parts.get("book", ())]
+        goal["requests"][domain], goal["goal_slot_count"][domain] = (
+            o.bits(requests),
+            len(goal_slots),
+        )
+        goal["goal_slots"][domain, : len(goal_slots)] = goal_slots
+
+
 class Scene:
     def __init__(self, world, goal, seed=0):
         self.world = world
@@ -53,31 +76,8 @@ class Scene:
         self.memory = self.batch.dialogues
         self.state = self.memory[0]
         self.state["random"]["state"] = seed
-        self._write_goal(goal)
+        write_goal(world.lexicon, goal, self.state["goal"])
         begin(world.db, self.state)
-
-    def _write_goal(self, wanted):
-        goal = self.state["goal"]
-        domains = [o.DOMAIN_NAMES.index(name) for name in wanted]
-        goal["domain_count"], goal["domain_set"] = len(domains), o.bits(domains)
-        goal["domains"][: len(domains)] = domains
-        for domain, parts in zip(domains, wanted.values(), strict=True):
-            for key, field in (
-                ("info", "constraints"),
-                ("fail_info", "failing"),
-                ("book", "details"),
-            ):
-                for slot, text in parts.get(key, {}).items():
-                    goal[field][domain, o.SLOT_NAMES.index(slot)] = self.world.lexicon.code(text)
-            goal["failing_set"] |= ("fail_info" in parts) << domain
-            goal["booking_set"] |= ("book" in parts) << domain
-            requests = [o.SLOT_NAMES.index(slot) for slot in parts.get("reqt", ())]
-            goal_slots = requests + [o.SLOT_NAMES.index(slot) for slot in parts.get("book", ())]
-            goal["requests"][domain], goal["goal_slot_count"][domain] = (
-                o.bits(requests),
-                len(goal_slots),
-            )
-            goal["goal_slots"][domain, : len(goal_slots)] = goal_slots
 
     def open(self):
         play_user(self.batch)

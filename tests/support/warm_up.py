@@ -19,3 +19,7 @@ with tempfile.TemporaryDirectory() as folder:
         town = open_world(None)
         for user in None, lambda obs: obs.mask:
             play(town, town.scripted_system(), "dev", 1, user=user)
+        full = town.with_users(0.5)
+        for world in full, town.with_users(1, town.layout()):
+            play(world, world.scripted_system(), "dev", 1)
+        full.session(full.scripted_system(), "dev")

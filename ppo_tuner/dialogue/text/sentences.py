@@ -9,6 +9,7 @@ from ppo_tuner.dialogue.acts import DONT_CARE, Act, Task
 # By an act's kind and whether it has a value, in the order in which a person would say them.
 # Acts about slots have no template, as all those of one kind share a sentence.
 _TEMPLATES = {
+    ("greet", False): "Hello.",
     ("affirm", False): "Yes.",
     ("affirm_intent", True): "Yes.",
     ("negate", False): "No.",
@@ -19,6 +20,7 @@ _TEMPLATES = {
     ("notify_success", False): "That is done.",
     ("notify_failure", True): "Sorry, that did not go through.",
     ("notify_failure", False): "Sorry, I have nothing that matches.",
+    ("refusal", True): None,
     ("inform_count", True): "I found {value}.",
     ("offer", True): None,
     ("inform", True): None,
@@ -26,10 +28,13 @@ _TEMPLATES = {
     ("select", True): "Any will do.",
     ("negate_intent", False): "I need no booking.",
     ("notify_success", True): "It is booked, with the reference {value}.",
+    ("amended", True): "I have changed the booking {value}.",
+    ("cancelled", True): "I have cancelled the booking {value}.",
     ("confirm", True): None,
     ("request", False): None,
     ("offer_intent", False): "Shall I book it?",
     ("offer_intent", True): "Would you like to {intent}?",
+    ("repeat", False): "Sorry, could you say that again?",
     ("req_more", False): "Anything else?",
     ("thank_you", False): "Thank you.",
     ("goodbye", False): "Goodbye.",
@@ -54,6 +59,10 @@ def _listed(parts: Sequence[str]) -> str:
 
 
 def _template_key(act: Act) -> tuple[str, bool]:
+    if act.kind == "notify_failure" and act.slot and act.value is not None:
+        return "refusal", True
+    if act.kind == "notify_success" and act.slot in ("amended", "cancelled"):
+        return act.slot, True
     return act.kind, act.value is not None
 
 
@@ -81,6 +90,8 @@ def _say(acts: list[Act], by_user: bool) -> str:
     statement = facts and f"{facts[0].upper()}{facts[1:]}."
     if names:
         return f"How about {names[0].value}? {statement}".rstrip()
+    if kind == "notify_failure":
+        return f"I cannot offer one where {facts}."
     if kind == "offer":
         return f"I have one where {facts}."
     return f"Please confirm that {facts}." if kind == "confirm" else statement

@@ -39,7 +39,11 @@ class MultiWozBatch(Batch):
     def start(self, indices: np.ndarray) -> None:
         self._set_goals(self.dialogues, indices)
         self.phases[indices] = NEW
-        advance(self._db, self.dialogues, NEW, _NO_SYSTEM_ACTS, _NO_USER_ACTS, self._opening)
+        self._advance_users(NEW, self._opening)
+
+    def _advance_users(self, phase: int, step: Step) -> None:
+        """Play on from a phase in which the caller has no acts to give."""
+        advance(self._db, self.dialogues, phase, _NO_SYSTEM_ACTS, _NO_USER_ACTS, step)
 
     def show(self, role: str, obs: Observation) -> None:
         (show_systems if role == SYSTEM else show_users)(self.dialogues, obs)

@@ -40,7 +40,8 @@ from ppo_tuner.dialogue.worlds.records import (
 )
 
 # The kinds of user. The caller chooses a learned user's acts, and any other chooses its own.
-AGENDA_USER, LEARNED_USER = range(2)
+# `realistic.dialogues` plays the realistic ones.
+AGENDA_USER, LEARNED_USER, REALISTIC_USER = range(3)
 
 DIALOGUE = np.dtype(
     [

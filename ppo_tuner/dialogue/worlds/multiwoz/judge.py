@@ -69,7 +69,7 @@ _FORMATTED = bits(
     ]
 )
 # The only slots that cost precision when nobody asked for them.
-_COSTLY = bits([PHONE, AREA, TYPE, FOOD, INTERNET, PARKING, STARS])
+COSTLY = bits([PHONE, AREA, TYPE, FOOD, INTERNET, PARKING, STARS])
 
 JUDGE = np.dtype(
     [
@@ -150,7 +150,7 @@ def watch_user(judge: Record, said: Record) -> None:
 def false_informs(goal: Record, judge: Record) -> int:
     count: int = judge.malformed
     for domain in range(DOMAINS):
-        unasked = judge.informed[domain] & _COSTLY & ~goal.requests[domain]
+        unasked = judge.informed[domain] & COSTLY & ~goal.requests[domain]
         while unasked:
             slot = lowest(unasked)
             count += goal.constraints[domain, slot] == EMPTY

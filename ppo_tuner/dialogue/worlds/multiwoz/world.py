@@ -16,9 +16,11 @@ from ppo_tuner.dialogue.environment import (
     Demonstrations,
     Origin,
     TwoAgentEnvironment,
+    World,
 )
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment, both_sides
+from ppo_tuner.dialogue.worlds.habits import load_population
 from ppo_tuner.dialogue.worlds.multiwoz.batch import LAYOUTS, GoalSource, MultiWozBatch
 from ppo_tuner.dialogue.worlds.multiwoz.data import system_logs
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import build_database
@@ -36,6 +38,8 @@ from ppo_tuner.dialogue.worlds.multiwoz.dialogues import (
     pick_goals,
 )
 from ppo_tuner.dialogue.worlds.multiwoz.plain import as_ontology
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import LAYOUT as FULL_LAYOUT
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.world import RealisticWorld
 from ppo_tuner.dialogue.worlds.multiwoz.session import MultiWozSession
 from ppo_tuner.dialogue.worlds.multiwoz.system.lookup import Lookup
 from ppo_tuner.dialogue.worlds.multiwoz.system.rules import RulePolicy
@@ -70,22 +74,28 @@ class MultiWozWorld:
         self.db = build_database(tables, self.lexicon)
         self._frequencies = load_frequencies()
 
+    def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
+        is_full = layout == FULL_LAYOUT if layout else realistic_share > 0
+        if not (is_full or realistic_share):
+            return self
+        return RealisticWorld(self, load_population(), realistic_share, is_full=is_full)
+
     def layout(self, role: str = SYSTEM) -> Layout:
         return LAYOUTS[role]
 
     def environment(
         self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
     ) -> ScriptedUserEnvironment:
-        goals = self._sampled_goals(split)
+        goals = self.sampled_goals(split)
         return ScriptedUserEnvironment(self._batch(AGENDA_USER, goals, seeds, mishear_rate))
 
     def two_agent_environment(
         self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
     ) -> TwoAgentEnvironment:
-        goals = self._logged_goals() if split == LOGGED else self._sampled_goals(split)
+        goals = self._logged_goals() if split == LOGGED else self.sampled_goals(split)
         return both_sides(self._batch(LEARNED_USER, goals, seeds, mishear_rate))
 
-    def _sampled_goals(self, split: str) -> GoalSource:
+    def sampled_goals(self, split: str) -> GoalSource:
         if split not in SPLITS:
             raise InputError(f"The split is {split!r}. Give one of {', '.join(SPLITS)}.")
         return partial(draw_goals, self.db, self._frequencies, SPLITS.index(split))

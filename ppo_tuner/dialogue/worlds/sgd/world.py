@@ -99,6 +99,14 @@ class SgdWorld:
             raise InputError(f"{self.folder.path} has too few dialogues to hold any out. Add some.")
         return corpus, names, goals
 
+    def with_users(self, realistic_share: float, layout: Layout | None = None) -> "SgdWorld":
+        if realistic_share:
+            raise InputError(
+                "Only MultiWOZ and the built-in town have realistic users, and this is SGD data. "
+                "Leave out --users realistic and realistic_share."
+            )
+        return self
+
     def layout(self, role: str = SYSTEM) -> Layout:
         return LAYOUTS[role]
 

@@ -1,0 +1,1 @@
+"""Realistic users, their judge, and the system that has the acts to serve them."""
