@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data, Split, System, learned
+from ppo_tuner.cli.common import Data, Population, Split, System, load_system
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,21 +22,21 @@ def chat(
     watch: Annotated[
         int, typer.Option(min=0, metavar="N", help="Print N simulated dialogues instead.")
     ] = 0,
+    users: Population = Users.AGENDA,
 ) -> None:
     """Play the user against a policy. Tab completes topics, slots and values."""
-    from ppo_tuner.dialogue.environment import SYSTEM, dialogue_seeds
+    from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
     from ppo_tuner.dialogue.text import transcribe
     from ppo_tuner.dialogue.worlds import open_world
 
-    world = open_world(data)
-    system = learned(model, world, SYSTEM) or world.scripted_system()
+    world, system = load_system(model, open_world(data), users)
     split = split or world.final_split
     if not watch:
         print(f"The system answers from {world.origin.data}.")
         _converse(world, system, split)
     for nth, seed in enumerate(dialogue_seeds(GOAL_SEED, watch), 1):
-        goal, turns, fault = transcribe(world, system, split, seed)
+        goal, turns, fault = transcribe(world, system, split, seed, users.mishear_rate())
         _show(f"Dialogue {nth}, on {world.origin.data}")
         for label, lines in (("Goal",), goal), (("User", "System"), turns):
             for speaker, line in zip(cycle(label), lines):

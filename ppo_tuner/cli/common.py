@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.common.defaults import DATA_VARIABLE, Users
 from ppo_tuner.common.summaries import caption, with_interval
 
 if TYPE_CHECKING:
@@ -30,6 +30,9 @@ SCRIPTED = "scripted"
 System = Annotated[
     str, typer.Argument(metavar="MODEL", help=f"A model's folder, or the word {SCRIPTED}.")
 ]
+Population = Annotated[
+    Users, typer.Option(help="The scripted users whom scoring faces. SGD has no realistic ones.")
+]
 Split = Annotated[
     str | None,
     typer.Option(
@@ -48,17 +51,34 @@ def new_folder(kind: str) -> Path:
     return RUNS / time.strftime(f"{kind}-%Y%m%d-%H%M%S")
 
 
-def learned(name: str, world: "World", role: str) -> "Actor | None":
-    """Load the named model's policy for a role, or return None for the scripted one."""
+def load_system(name: str, world: "World", users: Users) -> tuple["World", "Actor"]:
+    """Return the world in which the named system meets these users, and that system."""
     import torch
 
     from ppo_tuner.dialogue.model_file import check_fit, load_model
 
     if name == SCRIPTED:
+        world = world.with_users(users.share)
+        return world, world.scripted_system()
+    torch.set_num_threads(1)
+    model = load_model(Path(name))
+    world = world.with_users(users.share, model.policy.layout)
+    check_fit(model, world)
+    return world, model.policy.act
+
+
+def load_user(name: str, world: "World") -> "Actor | None":
+    """Load the named model's user, or return None for the scripted one."""
+    import torch
+
+    from ppo_tuner.dialogue.environment import USER
+    from ppo_tuner.dialogue.model_file import check_fit, load_model
+
+    if name == SCRIPTED:
         return None
     torch.set_num_threads(1)
-    model = load_model(Path(name), role)
-    check_fit(model, world, role)
+    model = load_model(Path(name), USER)
+    check_fit(model, world, USER)
     return model.policy.act
 
 
@@ -67,6 +87,10 @@ def show_metrics(summary: dict[str, Any], as_json: bool) -> None:
         print(json.dumps(summary))
     else:
         show_side_by_side({"value": summary})
+        if against := summary.get("against"):
+            print(f"Less that of {against['model']}, on the same dialogues (95% interval):")
+            for name in against["difference"]["intervals"]:
+                print(f" {name:<15}{with_interval(against['difference'], name)}")
 
 
 def show_side_by_side(summaries: dict[str, dict[str, Any]]) -> None:

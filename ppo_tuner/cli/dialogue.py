@@ -9,17 +9,21 @@ from ppo_tuner.cli.common import (
     SCRIPTED,
     Data,
     Json,
+    Population,
     Split,
     System,
-    learned,
+    load_system,
+    load_user,
     new_folder,
     say,
     show_metrics,
 )
-from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm, Users
 from ppo_tuner.common.settings import no_effect
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_parameters
+
+_CURVE_DIALOGUES = 200
 
 
 def train(
@@ -49,6 +53,7 @@ def train(
     out: Annotated[
         Path | None, typer.Option(help="The model's folder. By default a new one in runs/.")
     ] = None,
+    users: Population = Users.AGENDA,
     as_json: Json = False,
 ) -> None:
     """Train one dialogue policy, and score it on the test goals.
@@ -74,7 +79,7 @@ def train(
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
     name = "clone" if clone_only and algo is not Algorithm.MADPL else algo.value
     world = open_world(data)
-    settings = read_settings(name, world, parameters, start)
+    settings = read_settings(name, world, parameters, start, users)
     budget, out = 0 if clone_only else turns or DEFAULT_TURNS, out or new_folder("model")
     trainer = ALGORITHMS[name].trainer(world, settings, seed, budget, device, processes, start)
     epochs = 0 if start else settings.cloning_epochs
@@ -90,11 +95,15 @@ def train(
     if idle:
         say(f"Warning: {no_effect(idle)}")
     say(f"Training on {world.origin.data}, into {out}: {', then '.join(stages)}.")
-    for progress in trainer.run_into(out):
-        say(str(progress))
+    scored, rate = world.with_users(users.share, trainer.policy.layout), users.mishear_rate()
+    for progress in trainer.run_into(
+        out, lambda act: evaluation.play(scored, act, "train", _CURVE_DIALOGUES, rate)
+    ):
+        say(f"{progress}  {trainer.curve[-1]}")
     say(f"Saved the model in {out}.")
     system, split = trainer.policy.act, world.final_split
-    summary = evaluation.evaluate(world, system, split)
+    summary = evaluation.evaluate(scored, system, split, mishear_rate=rate)
+    summary |= {"users": users.value, "curve": [point._asdict() for point in trainer.curve]}
     if user := trainer.models().get(USER):
         verdicts = evaluation.play(world, system, split, DEFAULT_DIALOGUES, user=user.policy.act)
         summary["self_play"] = evaluation.means(verdicts)
@@ -111,17 +120,38 @@ def evaluate(
     ] = SCRIPTED,
     dialogues: Annotated[int, typer.Option(min=1, help="How many to play.")] = DEFAULT_DIALOGUES,
     mishear_rate: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of user acts that are misheard.")
-    ] = 0.0,
+        float | None,
+        typer.Option(
+            min=0,
+            max=1,
+            help="The share of user acts that are misheard.",
+            show_default=f"0, or {Users.REALISTIC.mishear_rate()} with realistic users",
+        ),
+    ] = None,
+    users: Population = Users.AGENDA,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="A system to compare with, on the same dialogues."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Score a system, learned or scripted, against a user of either kind."""
+    if user != SCRIPTED and users is Users.REALISTIC:
+        raise InputError("--user and --users realistic each say whom the system meets. Drop one.")
     from ppo_tuner.dialogue import evaluation
-    from ppo_tuner.dialogue.environment import SYSTEM, USER
     from ppo_tuner.dialogue.worlds import open_world
 
     world = open_world(data)
-    system, partner = learned(model, world, SYSTEM), learned(user, world, USER)
-    act, split = system or world.scripted_system(), split or world.final_split
-    summary = evaluation.evaluate(world, act, split, dialogues, mishear_rate, partner)
+    names = [model] if against is None else [model, against]
+    systems, partner = [load_system(name, world, users) for name in names], load_user(user, world)
+    split, rate = split or world.final_split, users.mishear_rate(mishear_rate)
+    ours, *others = (evaluation.play(*each, split, dialogues, rate, partner) for each in systems)
+    summary = evaluation.report(ours, world, split, rate) | {"users": users.value}
+    for theirs in others:
+        difference = evaluation.paired_difference(ours, theirs)
+        summary["against"] = {
+            "model": against,
+            **evaluation.means(theirs),
+            "difference": difference,
+        }
     show_metrics(summary, as_json)

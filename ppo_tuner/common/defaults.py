@@ -6,7 +6,24 @@ DATA_VARIABLE = "PPO_TUNER_DATA"
 DEFAULT_TURNS = 400_000
 DEFAULT_DIALOGUES = 1000
 REALISTIC_MISHEAR_RATE = 0.15  # by default; with the agenda user it is 0
+REALISTIC_SHARE = 0.8  # of the users in a training for realistic ones
 MAX_SEED = 2**32 - 1
+
+
+class Users(str, Enum):
+    """The kinds of scripted user that scoring can face."""
+
+    AGENDA = "agenda"
+    REALISTIC = "realistic"
+
+    @property
+    def share(self) -> float:
+        """The share of realistic users."""
+        return float(self is Users.REALISTIC)
+
+    def mishear_rate(self, given: float | None = None) -> float:
+        """Return the given rate, or else the one that is usual with these users."""
+        return self.share * REALISTIC_MISHEAR_RATE if given is None else given
 
 
 class Algorithm(str, Enum):

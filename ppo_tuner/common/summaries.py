@@ -9,9 +9,9 @@ Z = 1.96  # for 95% intervals
 def caption(summary: Mapping[str, Any]) -> str:
     if "episodes" in summary:
         return f"{summary['episodes']:,} {summary['split']} episodes of {summary['data']}"
-    return (
-        f"{summary['dialogues']:,} dialogues on the {summary['split']} goals of {summary['data']}"
-    )
+    users = " with realistic users" if summary.get("users") == "realistic" else ""
+    goals = f"the {summary['split']} goals of {summary['data']}"
+    return f"{summary['dialogues']:,} dialogues{users} on {goals}"
 
 
 def with_interval(summary: Mapping[str, Any], name: str) -> str:

@@ -1,9 +1,11 @@
-"""Task-oriented dialogue policies. Importing this registers the Gymnasium environment."""
+"""Task-oriented dialogue policies. Importing this registers the Gymnasium environments."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+
+from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue import train
@@ -16,6 +18,12 @@ gymnasium.register(
     "ppo_tuner/Dialogue-v0",
     entry_point=f"{__name__}.gym:DialogueEnv",
     vector_entry_point=f"{__name__}.gym:DialogueVectorEnv",
+)
+gymnasium.register(
+    "ppo_tuner/Dialogue-v1",
+    entry_point=f"{__name__}.gym:DialogueEnv",
+    vector_entry_point=f"{__name__}.gym:DialogueVectorEnv",
+    kwargs={"realistic_share": 1.0, "mishear_rate": REALISTIC_MISHEAR_RATE},
 )
 
 

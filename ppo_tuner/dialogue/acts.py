@@ -52,5 +52,5 @@ class Ontology(NamedTuple):
 
     # The known values of each slot, or None for a slot that can only be requested.
     topics: dict[Topic, dict[str, list[str] | None]]
-    replies: tuple[str, ...]  # the kinds of act, beside inform_intent, inform and request
+    replies: tuple[str, ...]  # further kinds of act, and `book` if that is an intent of every topic
     example: list[Act]  # a turn with which a dialogue may open

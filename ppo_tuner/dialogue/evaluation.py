@@ -116,8 +116,27 @@ def evaluate(
     mishear_rate: float = 0.0,
     user: Actor | None = None,
 ) -> dict[str, Any]:
-    summary = summarise(play(world, act, split, dialogues, mishear_rate, user), world.group_names)
+    verdicts = play(world, act, split, dialogues, mishear_rate, user)
+    return report(verdicts, world, split, mishear_rate)
+
+
+def report(verdicts: np.ndarray, world: World, split: str, mishear_rate: float) -> dict[str, Any]:
+    """Return the summary of some verdicts, with the conditions under which they were played."""
+    summary = summarise(verdicts, world.group_names)
     return {**summary, "data": world.origin.data, "split": split, "mishear_rate": mishear_rate}
+
+
+def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:
+    """Return how far each rate is above that of other verdicts, from the same users and goals."""
+    found: dict[str, Any] = {"intervals": {}}
+    for name in RATES:
+        # Half a dialogue in each cell (Agresti and Min 2005), so that no interval is a point.
+        wins, losses = (ours[name] & ~theirs[name]).sum(), (theirs[name] & ~ours[name]).sum()
+        count, lead = len(ours) + 2, float(wins - losses)
+        margin = Z * math.sqrt(wins + losses + 1 - lead**2 / count) / count
+        found[name] = lead / len(ours)
+        found["intervals"][name] = [max(lead / count - margin, -1), min(lead / count + margin, 1)]
+    return found
 
 
 def fault(verdict: np.void) -> str | None:

@@ -26,7 +26,8 @@ Arrays = dict[str, np.ndarray]
 class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """A compiled batch of dialogues, in which the agent is the system.
 
-    A dialogue that has ended is replaced at the next step, whose action it ignores.
+    A dialogue that has ended is replaced at the next step, whose action it ignores. With any
+    `realistic_share`, even 0, the system has the full layout.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -41,6 +42,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         split: str = "train",
         mishear_rate: float = 0.0,
         *,
+        realistic_share: float | None = None,
         max_episode_steps: int | None = None,
         render_mode: None = None,
     ) -> None:
@@ -49,10 +51,13 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise TypeError(f"render_mode is {render_mode!r}, but nothing is drawn. Give None.")
         if max_episode_steps is not None and max_episode_steps < 1:
             raise InputError(f"max_episode_steps is {max_episode_steps}. Give at least 1, or None.")
-        settings, self._most_steps = Settings(mishear_rate=mishear_rate), max_episode_steps
-        self._reward = settings.reward
+        settings = Settings(mishear_rate=mishear_rate, realistic_share=realistic_share or 0)
+        self._reward, self._most_steps = settings.reward, max_episode_steps
         data = data or os.environ.get(DATA_VARIABLE)
         self._world = open_world(Path(data) if data else None)
+        if realistic_share is not None:
+            full = self._world.with_users(1).layout()
+            self._world = self._world.with_users(settings.realistic_share, full)
         self._environment = self._world.environment(
             split, np.zeros(num_envs, np.uint64), settings.mishear_rate
         )
@@ -75,6 +80,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def reset(
         self,
         *,
+        realistic_share: float | None = None,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Arrays, Arrays]:
@@ -154,9 +160,12 @@ class DialogueEnv(gymnasium.Env[Arrays, np.ndarray]):
         split: str = "train",
         mishear_rate: float = 0.0,
         *,
+        realistic_share: float | None = None,
         render_mode: None = None,
     ) -> None:
-        self._batch = DialogueVectorEnv(1, data, split, mishear_rate, render_mode=render_mode)
+        self._batch = DialogueVectorEnv(
+            1, data, split, mishear_rate, realistic_share=realistic_share, render_mode=render_mode
+        )
         self.data = self._batch.data
         self.feature_names, self.act_names = self._batch.feature_names, self._batch.act_names
         self.action_space = self._batch.single_action_space

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ppo_tuner.dialogue.curve import Point, describe_curve, read_curve
 from ppo_tuner.dialogue.environment import SYSTEM, USER, Origin, World
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.policy import Policy, make_policy
@@ -36,6 +37,7 @@ class Model:
     origin: Origin
     seed: int
     turns_trained: int
+    curve: tuple[Point, ...] = ()
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -48,6 +50,7 @@ def describe(model: Model) -> dict[str, Any]:
         "origin": asdict(model.origin),
         "seed": model.seed,
         "turns_trained": model.turns_trained,
+        **({"curve": describe_curve(model.curve)} if model.curve else {}),
     }
 
 
@@ -60,7 +63,8 @@ def rebuild(description: dict[str, Any], weights: Tensors) -> Model:
     # A checkpoint holds more.
     policy.load_state_dict({name: weights[name] for name in policy.state_dict()})
     origin = Origin(**description["origin"])
-    return Model(policy, settings, origin, description["seed"], description["turns_trained"])
+    curve = read_curve(description["curve"]) if "curve" in description else ()
+    return Model(policy, settings, origin, description["seed"], description["turns_trained"], curve)
 
 
 def save_models(models: Mapping[str, Model], folder: Path) -> None:
@@ -90,6 +94,11 @@ def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:
     """Refuse a world that the model cannot play in; warn of one it was not trained in."""
     ours, theirs, policy = model.origin, world.origin, model.policy
     if policy.layout != world.layout(role):
+        if model.settings.realistic_share and ours.simulator == theirs.simulator:
+            raise InputError(
+                "The model was trained with realistic users, and so has the full layout, which "
+                "cannot be used here. Use a model that was trained without them."
+            )
         raise InputError(
             f"The model, trained on {ours.data}, has other features or acts than the {role} has "
             f"in {theirs.data}. Name its kind of data with --data, or train it again."

@@ -90,6 +90,7 @@ class Settings(Group):
     ppo: DialoguePPOSettings = Field(default_factory=DialoguePPOSettings)
     cloning: CloningSettings = Field(default_factory=CloningSettings)
     mishear_rate: float = number(0.0, 0, 1)
+    realistic_share: float = number(0.0, 0, 1)
     reward: RewardSettings = Field(default_factory=RewardSettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     madpl: MadplSettings = Field(default_factory=MadplSettings)

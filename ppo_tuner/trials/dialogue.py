@@ -13,7 +13,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ppo_tuner.common.defaults import DATA_VARIABLE, DEFAULT_DIALOGUES, DEFAULT_TURNS, Algorithm
+from ppo_tuner.common.defaults import (
+    DATA_VARIABLE,
+    DEFAULT_DIALOGUES,
+    DEFAULT_TURNS,
+    Algorithm,
+    Users,
+)
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.trials import script
@@ -21,6 +27,7 @@ from ppo_tuner.trials.base import BuiltinTrial, Metrics, between, command_line
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue.environment import World
+    from ppo_tuner.dialogue.settings import Settings
 
 _INTERMEDIATE_DIALOGUES = 200
 
@@ -35,6 +42,8 @@ class DialogueTrial(BuiltinTrial):
         super().__init__(arguments, folder, data)
         named = self.options.data and Path(folder, self.options.data.expanduser()).resolve()
         self.data, self._given_data = named or data, data
+        self._users = Users(self.options.users)
+        self._mishear_rate = self._users.mishear_rate(self.options.mishear_rate)
         self.arguments += ["--data", str(self.data)] * bool(self.data)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -54,8 +63,14 @@ class DialogueTrial(BuiltinTrial):
         parser.add_argument(
             "--mishear-rate",
             type=between(float, 0, 1),
-            default=0.0,
-            help="the share of user acts misheard in scoring, and by default in training",
+            help="the share of user acts misheard in scoring, and by default in training "
+            f"(default: 0, or {Users.REALISTIC.mishear_rate()} with realistic users)",
+        )
+        parser.add_argument(
+            "--users",
+            choices=[each.value for each in Users],
+            default=Users.AGENDA.value,
+            help="the scripted users whom scoring faces",
         )
         parser.add_argument("--device", default="cpu", help="a torch device")
         parser.add_argument(
@@ -70,19 +85,27 @@ class DialogueTrial(BuiltinTrial):
 
         return open_world(self.data)
 
+    def _settings(self, parameters: Mapping[str, Any]) -> "Settings":
+        from ppo_tuner.dialogue.training.algorithms import read_settings
+
+        rate = self.options.mishear_rate
+        noise = {} if rate is None else {"mishear_rate": rate}
+        return read_settings(self.options.algo, self._world, parameters, None, self._users, **noise)
+
     def __call__(self, parameters: Mapping[str, Any], report: Callable[[Metrics], None]) -> Metrics:
         from ppo_tuner.dialogue.evaluation import means, play
-        from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
+        from ppo_tuner.dialogue.training.algorithms import ALGORITHMS
 
-        options, world, rate = self.options, self._world, self.options.mishear_rate
-        settings = read_settings(options.algo, world, parameters, mishear_rate=rate)
+        options, world, rate = self.options, self._world, self._mishear_rate
+        settings = self._settings(parameters)
         budget = 0 if options.algo == "clone" else options.turns
         trainer = ALGORITHMS[options.algo].trainer(
             world, settings, options.seed, budget, options.device
         )
+        scored = world.with_users(self._users.share, trainer.policy.layout)
 
         def measure(dialogues: int) -> Metrics:
-            found = means(play(world, trainer.policy.act, world.tuning_split, dialogues, rate))
+            found = means(play(scored, trainer.policy.act, world.tuning_split, dialogues, rate))
             metrics = {name: value for name, value in found.items() if value is not None}
             return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
 
@@ -106,12 +129,10 @@ class DialogueTrial(BuiltinTrial):
             raise InputError(
                 f"The data is {self._given_data}, but the trialCommand names {self.data}. Drop one."
             )
-        _ = self._world  # opening it checks the data
+        self._world.with_users(self._users.share)  # checks the data, and that it has such users
 
     def check_parameters(self, parameters: Mapping[str, Any]) -> dict[str, str]:
-        from ppo_tuner.dialogue.training.algorithms import read_settings
-
-        settings = read_settings(self.options.algo, self._world, parameters)
+        settings = self._settings(parameters)
         if settings.cloning_epochs and self.data is None:
             self._world.demonstrations()  # says how to get some
         return self._idle(parameters)
@@ -120,14 +141,16 @@ class DialogueTrial(BuiltinTrial):
         from ppo_tuner.dialogue.training.algorithms import warm_up
 
         say(f"Trials train on {self._world.origin.data}. Preparing takes a minute or two, once.")
-        warm_up(self.options.algo, self._world)
+        warm_up(self.options.algo, self._world, self._users)
 
     def test(self, model: Path) -> dict[str, Any]:
         from ppo_tuner.dialogue.evaluation import evaluate
         from ppo_tuner.dialogue.model_file import load_model
 
-        act, rate = load_model(model).policy.act, self.options.mishear_rate
-        return evaluate(self._world, act, self._world.final_split, mishear_rate=rate)
+        policy = load_model(model).policy
+        world = self._world.with_users(self._users.share, policy.layout)
+        summary = evaluate(world, policy.act, world.final_split, mishear_rate=self._mishear_rate)
+        return summary | {"users": self._users.value}
 
     @property
     def _data_at_hand(self) -> Path | None:
@@ -136,20 +159,23 @@ class DialogueTrial(BuiltinTrial):
 
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
         options, where = self.options, ["--data", self._data_at_hand] * bool(self._data_at_hand)
-        noise = ["--mishear-rate", options.mishear_rate] * bool(options.mishear_rate)
+        noise = ["--mishear-rate", self._mishear_rate] * (
+            self._mishear_rate != self._users.mishear_rate()
+        )
+        users = ["--users", self._users.value] * (self._users is not Users.AGENDA)
         # Only the trial has a flag for the noise of training.
         train = ["python", "-m", self.module, *noise] if noise else ["ppo-tuner", "train"]
         train += ["--algo", options.algo, *["--turns", options.turns] * (options.algo != "clone")]
         return {
             "Talk to it": command_line("ppo-tuner", "chat", model, *where),
-            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *noise),
-            "Train it again": command_line(*train, *where, "--params", parameters),
+            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *users, *noise),
+            "Train it again": command_line(*train, *where, *users, "--params", parameters),
         }
 
     def sample_dialogues(self, model: Path) -> object:
         from ppo_tuner.trials.transcripts import play_dialogues
 
-        return play_dialogues(model, self._data_at_hand, self.options.mishear_rate)
+        return play_dialogues(model, self._data_at_hand, self._users, self._mishear_rate)
 
     def pack_for_workers(self, command: str, folder: Path) -> str | None:
         """The data goes in place of the code folder, which this trial does not need."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppo_tuner.common.defaults import DEFAULT_DIALOGUES
+from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, Users
 from ppo_tuner.dialogue.environment import dialogue_seeds
-from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play, summarise
+from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play, report
 from ppo_tuner.dialogue.model_file import check_fit, load_model
 from ppo_tuner.dialogue.text.conversation import Transcript, transcribe
 from ppo_tuner.dialogue.worlds import open_world
@@ -23,17 +23,18 @@ class Played(NamedTuple):
     transcripts: list[Transcript]
 
 
-def play_dialogues(folder: Path, data: Path | None, mishear_rate: float) -> Played:
+def play_dialogues(folder: Path, data: Path | None, users: Users, mishear_rate: float) -> Played:
     model, world = load_model(folder), open_world(data)
     if model.origin.data != world.origin.data:
         raise InputError(
             f"The policy was trained on {model.origin.data}. To see it talk, name that data with "
             "`ppo-tuner report --data`."
         )
+    world = world.with_users(users.share, model.policy.layout)
     check_fit(model, world)
     act, split = model.policy.act, world.tuning_split
     verdicts = play(world, act, split, DEFAULT_DIALOGUES, mishear_rate)
-    summary = summarise(verdicts, world.group_names) | {"data": world.origin.data, "split": split}
+    summary = report(verdicts, world, split, mishear_rate) | {"users": users.value}
     faults = [fault(verdict) for verdict in verdicts]
     counts = Counter(filter(None, faults)).most_common()
     # The first of each kind, not the most flattering.

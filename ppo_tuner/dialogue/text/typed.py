@@ -9,7 +9,11 @@ from ppo_tuner.errors import InputError
 
 # A slot's name with its sign. What follows `=`, up to the next such, is the value.
 _SLOT = re.compile(r"(?:^|(?<=[\s,]))([\w-]+)\s*([=?])")
-_REPLY_WORDS = {"affirm": "yes", "negate": "no", "select": "select", "request_alts": "other"}
+_REPLY_WORDS = {
+    "affirm": "yes", "negate": "no", "select": "select", "request_alts": "other",
+    "greet": "hello", "thank_you": "thanks", "book": "book", "negate_intent": "cancel",
+}  # fmt: skip
+_COURTESIES = {"greet", "thank_you"}  # these need no topic
 
 
 def _typed(name: str) -> str:
@@ -48,10 +52,16 @@ class Reader:
             name = _find(word, [*self.topics, *self.replies], "topic or reply")
             topic = topic if name in self.replies else self.topics[name]
             kinds.append(self.replies.get(name, "inform_intent"))
+        if not topic and not rest and kinds and set(kinds) <= _COURTESIES:
+            return [Act(kind) for kind in kinds]
         if not topic:
             raise InputError(f"Start with a topic, such as {next(iter(self.topics))}.")
         (service, intent), slots = topic, self._slots[topic]
-        acts = [Act(k, service, value=intent if k == "inform_intent" else None) for k in kinds]
+        intents = {"inform_intent": intent, "book": "book"}
+        acts = [
+            Act("inform_intent" if k in intents else k, service, value=intents.get(k))
+            for k in kinds
+        ]
         for name, sign, tail in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
             slot, value = _find(name, slots, f"slot of {topic.name} named"), tail.strip(" ,\t")
             if sign == "?":

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE, REALISTIC_SHARE, Users
 from ppo_tuner.dialogue.environment import USER, World
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
@@ -52,16 +53,37 @@ def read_settings(
     world: World,
     parameters: Mapping[str, Any],
     start: Path | None = None,
+    users: Users = Users.AGENDA,
     **defaults: Any,
 ) -> Settings:
-    """Read the parameters over the algorithm's defaults, and the network of the model `start`."""
+    """Read the parameters over the algorithm's defaults, and the network of the model `start`.
+
+    `users` are those whom scoring will face. By default, PPO from scratch trains for them.
+    """
     algorithm = ALGORITHMS[name]
     defaults |= algorithm.defaults
     if algorithm.clones:
         defaults["cloning_epochs"] = world.cloning_epochs
-    if start:
-        defaults |= load_model(start).settings.network.architecture()
+    earlier = load_model(start).settings if start else None
+    if earlier:
+        defaults |= earlier.network.architecture() | {"realistic_share": earlier.realistic_share}
+    elif users is Users.REALISTIC and not algorithm.clones:
+        defaults["realistic_share"] = REALISTIC_SHARE
     settings = Settings.from_parameters(parameters, **defaults)
+    world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
+    if settings.realistic_share:
+        defaults.setdefault("mishear_rate", REALISTIC_MISHEAR_RATE)
+        settings = Settings.from_parameters(parameters, **defaults)
+        if algorithm.clones or settings.cloning_epochs:
+            raise InputError(
+                "Realistic users need the full layout, which logged dialogues do not have. Use "
+                "--algo ppo without cloning_epochs, or set realistic_share to 0."
+            )
+    if earlier and bool(earlier.realistic_share) != bool(settings.realistic_share):
+        raise InputError(
+            f"{start} has realistic_share {earlier.realistic_share:g}, and so another layout. "
+            "Leave that unset."
+        )
     given, usual = settings.to_parameters(), Settings().to_parameters()
     for key, other in _owners(name).items():
         if given[key] != usual[key]:
@@ -105,11 +127,15 @@ def idle_parameters(
     return idle
 
 
-def warm_up(name: str, world: World) -> None:
+def warm_up(name: str, world: World, users: Users = Users.AGENDA) -> None:
     """Compile the kernels and prepare the data that a training needs, unless they are cached."""
     system = world.scripted_system()
     for split in "train", world.tuning_split:
         play(world, system, split, 1)
+    if users is Users.REALISTIC:
+        clones = ALGORITHMS[name].clones
+        met = world.with_users(1, world.layout()) if clones else world.with_users(REALISTIC_SHARE)
+        play(met, met.scripted_system(), "train", 1)
     if ALGORITHMS[name].clones:
         world.demonstrations()
     if ALGORITHMS[name].trainer is not Trainer:

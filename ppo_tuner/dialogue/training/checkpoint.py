@@ -39,8 +39,8 @@ def save_checkpoint(file: Path, state: State) -> None:
     write_tensors(file, describe(state.model) | state.plan, _tensors(state))
 
 
-def restore_checkpoint(file: Path, state: State) -> int:
-    """Load it into `state`, and return the turns already trained."""
+def restore_checkpoint(file: Path, state: State) -> Model:
+    """Load it into `state`, and return the model as it was stored."""
     with reading(file):
         description, tensors = read_tensors(file)
         stored = rebuild(description, tensors)
@@ -54,4 +54,4 @@ def restore_checkpoint(file: Path, state: State) -> int:
             )
         for name, tensor in _tensors(state).items():
             tensor.copy_(tensors[name].view_as(tensor))
-        return stored.turns_trained
+        return stored

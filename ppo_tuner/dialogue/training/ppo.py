@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ppo_tuner.dialogue.environment import SYSTEM, World, dialogue_seeds
+from ppo_tuner.dialogue.curve import Point
+from ppo_tuner.dialogue.environment import SYSTEM, Actor, World, dialogue_seeds
 from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import Settings
@@ -82,6 +83,8 @@ class Trainer:
         The model at `start` takes the place of cloning.
         """
         self.settings, self.budget, self.turns = settings, budget, 0
+        self.curve: tuple[Point, ...] = ()
+        world = world.with_users(settings.realistic_share)
         self._world, self._seed, self._processes, self._start = world, seed, processes, start
         self._device = _usable(device)
         if processes > 1 and not (FORKS and self._device.type == "cpu"):
@@ -97,7 +100,8 @@ class Trainer:
     def model(self, policy: Policy | None = None) -> Model:
         policy = policy or self.policy
         settings = self.settings.model_copy(update={"network": policy.settings})
-        return Model(policy, settings, self._world.origin, self._seed, self.turns)
+        curve = self.curve if policy is self.policy else ()
+        return Model(policy, settings, self._world.origin, self._seed, self.turns, curve)
 
     def models(self) -> dict[str, Model]:
         """Return the trained policies as models, by role."""
@@ -110,15 +114,25 @@ class Trainer:
         while self.turns < self.budget:
             yield self._run_stage()
 
-    def run_into(self, folder: Path) -> Iterator[Progress]:
-        """Train as `run` does, and save the model. An interrupted run resumes its checkpoint."""
+    def run_into(
+        self, folder: Path, score: Callable[[Actor], np.ndarray] | None = None
+    ) -> Iterator[Progress]:
+        """Train as `run` does, and save the model. An interrupted run resumes its checkpoint.
+
+        If `score` returns a policy's verdicts, each tenth adds a point to the model's `curve`.
+        """
         make_folder(folder)
         self._prepare()  # on resuming too: anchors and user models are made again, not stored
         checkpoint, plan = folder / CHECKPOINT_NAME, self._plan()
         if checkpoint.exists():
-            self.turns = restore_checkpoint(checkpoint, self._state(plan))
+            stored = restore_checkpoint(checkpoint, self._state(plan))
+            self.turns, self.curve = stored.turns_trained, stored.curve
         while self.turns < self.budget:
             progress = self._run_stage()
+            if score:
+                verdicts = score(self.policy.act)
+                rates = (float(verdicts[name].mean()) for name in Point._fields[1:])
+                self.curve += (Point(self.turns, *rates),)
             save_checkpoint(checkpoint, self._state(plan))
             yield progress
         save_models(self.models(), folder)
