@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import header, measured, row
+from tuning.contenders import Optuna
 from tuning.problems import choice, uniform
 
 from ppo_tuner import PPOTuner
@@ -37,19 +38,48 @@ def history(size, trials):
     return map(space.configuration, points)
 
 
-def measure(size, trials, in_flight):
+def timed(propose_and_tell):
+    seconds = []
+    for number in range(PROPOSALS):
+        start = time.process_time()
+        propose_and_tell(number)
+        seconds.append(time.process_time() - start)
+    return seconds
+
+
+def ours(size, trials, in_flight):
     """CPU seconds of each proposal after `trials` results, with `in_flight` more pending."""
     tuner = PPOTuner("maximize", seed=0)
     tuner.update_search_space(space_of(size))
     tuner.import_data([{"parameter": p, "value": result(p)} for p in history(size, trials)])
     sent = tuner.generate_multiple_parameters(list(range(in_flight)))
-    seconds = []
-    for number in range(PROPOSALS):
-        start = time.process_time()
+
+    def propose_and_tell(number):
         sent.append(tuner.generate_parameters(len(sent)))
         tuner.receive_trial_result(number, sent[number], result(sent[number]))
-        seconds.append(time.process_time() - start)
-    return seconds
+
+    return timed(propose_and_tell)
+
+
+def optuna_tpe(size, trials):
+    """The same for Optuna's TPE. It has no masks, so each input of a choice is a switch."""
+    space = {}
+    for name, entry in space_of(size).items():
+        kind, values = entry["_type"], entry["_value"]
+        if kind == "input_choice":
+            space |= {f"{name}.{each}": choice(["off", "on"]) for each in values["candidates"]}
+        else:
+            space[name] = choice(values) if kind == "layer_choice" else entry
+    tuner = Optuna(space, "TPESampler", seed=0, n_startup_trials=trials)
+    for number in range(trials):
+        tuner.tell(number, result(tuner.ask(number)))
+    return timed(lambda number: tuner.tell(number, result(tuner.ask(number))))
+
+
+def measure(size, trials, in_flight):
+    ours(2, 20, 0)  # loads torch, which a process does once
+    beside = optuna_tpe(size, trials) if trials <= 100 and size != "wide" else None
+    return ours(size, trials, in_flight), beside
 
 
 def main():
@@ -73,11 +103,12 @@ def main():
         size, trials, in_flight = options.worker.split(",")
         print(json.dumps(measure(size, int(trials), int(in_flight))))
         return
-    header("Parameters", "Results", "In flight", "Mean CPU ms", "Slowest", "Peak MB")
+    header("Parameters", "Results", "In flight", "Mean CPU ms", "Slowest", "Peak MB", "Optuna TPE")
     for case in options.cases:
-        seconds, _, megabytes = measured(__file__, "--worker", case)
+        (seconds, beside), _, megabytes = measured(__file__, "--worker", case)
         milliseconds = (f"{1000 * value:.0f}" for value in (np.mean(seconds), max(seconds)))
-        row(*case.split(","), *milliseconds, f"{megabytes:.0f}")
+        peer = f"{1000 * np.mean(beside):.0f}" if beside else ""
+        row(*case.split(","), *milliseconds, f"{megabytes:.0f}", peer)
 
 
 if __name__ == "__main__":

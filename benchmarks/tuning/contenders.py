@@ -87,7 +87,9 @@ class Optuna:
         def one(name, entry):
             values = entry["_value"]
             if entry["_type"] != "choice":
-                return trial.suggest_float(name, *values, log=entry["_type"] == "loguniform")
+                step = values[2] if entry["_type"] == "quniform" else None
+                log = entry["_type"] == "loguniform"
+                return trial.suggest_float(name, *values[:2], step=step, log=log)
             if _is_ordered(entry):
                 return values[trial.suggest_int(name, 0, len(values) - 1)]
             index = trial.suggest_categorical(name, range(len(values)))

@@ -11,23 +11,24 @@ _FORBIDDEN = -1e9
 
 
 class MaskedCategorical:
-    """One choice along the last dimension, among those where `mask` is true."""
+    """One choice along the dimension `dim`, among those where `mask` is true."""
 
-    def __init__(self, logits: Tensor, mask: Tensor) -> None:
-        self._log_probs = logits.masked_fill(~mask, _FORBIDDEN).log_softmax(-1)
+    def __init__(self, logits: Tensor, mask: Tensor, dim: int = -1) -> None:
+        self._log_probs, self._dim = logits.masked_fill(~mask, _FORBIDDEN).log_softmax(dim), dim
 
     def sample(self, generator: torch.Generator) -> Tensor:
-        chances = self._log_probs.exp().flatten(0, -2)
-        return torch.multinomial(chances, 1, generator=generator).view(self._log_probs.shape[:-1])
+        chances = self._log_probs.exp().movedim(self._dim, -1)
+        choices = torch.multinomial(chances.flatten(0, -2), 1, generator=generator)
+        return choices.view(chances.shape[:-1])
 
     def mode(self) -> Tensor:
-        return self._log_probs.argmax(-1)
+        return self._log_probs.argmax(self._dim)
 
     def log_prob(self, choices: Tensor) -> Tensor:
-        return self._log_probs.gather(-1, choices.unsqueeze(-1)).squeeze(-1)
+        return self._log_probs.gather(self._dim, choices.unsqueeze(self._dim)).squeeze(self._dim)
 
     def entropy(self) -> Tensor:
-        return -(self._log_probs.exp() * self._log_probs).sum(-1)
+        return -(self._log_probs.exp() * self._log_probs).sum(self._dim)
 
 
 class MaskedBernoulli:

@@ -84,9 +84,10 @@ def ppo_update(
         for rows in order.to(targets.advantage.device).split(settings.minibatch_size):
             scores, wanted = score(rows), Targets(*(column[rows] for column in targets))
             if real is not None:
-                log_prob, entropy, value = (column[real[rows]] for column in scores[:3])
+                steps = real[rows].flatten().nonzero()[:, 0]  # once, where a mask would each time
+                log_prob, entropy, value = (c.flatten().index_select(0, steps) for c in scores[:3])
                 scores = Scores(log_prob, entropy, value, scores.penalty)
-                wanted = Targets(*(column[real[rows]] for column in wanted))
+                wanted = Targets(*(column.take(steps) for column in wanted))
             optimizer.zero_grad()
             ppo_loss(scores, wanted, settings).backward()
             for group in optimizer.groups:

@@ -57,19 +57,24 @@ class Prior:
     normal: tuple[float, float] | None = None  # the mean and the standard deviation
 
     def _warp(self, values: Any) -> Any:
-        inside = np.clip(values, self.low, self.high)
+        inside = np.minimum(np.maximum(values, self.low), self.high)  # np.clip is slower
         return np.log(inside) if self.log else inside
 
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        return self._warp(self.low), self._warp(self.high)
+
     def _unwarp(self, warped: Any) -> np.ndarray:
-        return np.asarray(np.clip(np.exp(warped) if self.log else warped, self.low, self.high))
+        values = np.exp(warped) if self.log else warped
+        return np.asarray(np.minimum(np.maximum(values, self.low), self.high))
 
     def unit(self, values: Any) -> np.ndarray:
         """Where values lie in the range, from 0 to 1."""
-        first, last = self._warp(self.low), self._warp(self.high)
+        first, last = self._ends
         return np.asarray((self._warp(values) - first) / ((last - first) or 1))
 
     def at_unit(self, units: Any) -> np.ndarray:
-        inside = self._unwarp((1 - units) * self._warp(self.low) + units * self._warp(self.high))
+        inside = self._unwarp((1 - units) * self._ends[0] + units * self._ends[1])
         # exp(log(0.1)) is not 0.1.
         return np.where(units <= 0, self.low, np.where(units >= 1, self.high, inside))
 

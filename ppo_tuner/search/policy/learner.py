@@ -64,8 +64,8 @@ class Learner:
         if not useful.any():
             return None
         batch, real = Episodes(*(column[useful] for column in episodes)), real[useful]
-        with torch.no_grad():
-            now = self.policy.score(batch)
+        unused = [self.policy.score(batch)]  # the first gradient step needs no pass of its own
+        now = Scores(*(column.detach() for column in unused[0][:3]))
         advantage = final_reward_advantages(
             rewards=torch.tensor(rewards, dtype=torch.float32)[useful],
             values=now.value,
@@ -78,7 +78,9 @@ class Learner:
             self._steer_entropy(float(now.entropy.sum() / most))
 
         def score(rows: Tensor) -> Scores:
-            return self.policy.score(Episodes(*(column[rows] for column in batch)))
+            if unused:
+                return Scores(*(c.index_select(0, rows) for c in unused.pop()[:3]))
+            return self.policy.score(Episodes(*(c.index_select(0, rows) for c in batch)))
 
         then = now.log_prob if log_prob is None else log_prob[useful]
         targets = Targets(then, advantage, advantage + now.value)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ppo_tuner.rl.distributions import MaskedCategorical
 from ppo_tuner.rl.ppo import Scores
@@ -16,6 +17,10 @@ _HIDDEN = 32
 _LEAST_WEIGHT = 1e-30  # that float32 holds with room to spare
 _MOST_PADDED = 24_000  # logits of an episode; beyond them, steps are grouped by their widths
 _NARROW = 16  # options; narrower steps share one group
+# torch's gates as input, forget, output and content. The first three are sigmoids, which are
+# tanh(x / 2) / 2 + 1 / 2, so with halved weights one tanh serves all four.
+_GATES = np.arange(4 * _HIDDEN).reshape(4, -1)[[0, 1, 3, 2]].ravel()
+_HALVED = np.where(np.arange(4 * _HIDDEN) < 3 * _HIDDEN, 0.5, 1).astype(np.float32)[:, None]
 
 
 class Episodes(NamedTuple):
@@ -71,6 +76,8 @@ class LstmPolicy(nn.Module):
             self._groups.append(
                 _Group(steps, options.clamp(max=tokens - 1), slice(start, self._slots))
             )
+        # Where each step lies among those of all groups.
+        self._rows = torch.tensor([s for group in self._groups for s in group.steps]).argsort()
         self.embedding = nn.Embedding(tokens, _HIDDEN)
         self.lstm = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True)
         self.policy_head = nn.Linear(_HIDDEN, tokens)
@@ -82,17 +89,24 @@ class LstmPolicy(nn.Module):
         tokens = episodes.actions + self._first_token
         previous = torch.cat([torch.zeros_like(tokens[:, :1]), tokens[:, :-1]], 1)
         hidden, _ = self.lstm(self.embedding(previous))
-        log_prob, entropy = torch.zeros(tokens.shape), torch.zeros(tokens.shape)
+        log_probs, entropies = [], []
         for steps, option_tokens, slots in self._groups:
-            heads = self.policy_head.weight[option_tokens]
-            logits = torch.einsum("esh,soh->eso", hidden[:, steps], heads)
-            logits = logits + self.policy_head.bias[option_tokens]
-            weights = episodes.weights[:, slots].reshape(logits.shape)
-            options = MaskedCategorical(
-                logits + weights.clamp(min=_LEAST_WEIGHT).log(), weights > 0
+            own = slice(None) if len(self._groups) == 1 else steps  # a slice copies nothing
+            # As [step, option, episode]: torch is slow along a short last dimension.
+            logits = torch.baddbmm(
+                self.policy_head.bias.take(option_tokens)[..., None],
+                functional.embedding(option_tokens, self.policy_head.weight),
+                hidden[:, own].permute(1, 2, 0),
             )
-            log_prob[:, steps] = options.log_prob(episodes.actions[:, steps])
-            entropy[:, steps] = options.entropy()
+            weights = episodes.weights[:, slots].T.reshape(logits.shape)
+            options = MaskedCategorical(
+                logits + weights.clamp(min=_LEAST_WEIGHT).log(), weights > 0, dim=1
+            )
+            log_probs.append(options.log_prob(episodes.actions[:, own].T))
+            entropies.append(options.entropy())
+        log_prob, entropy = (
+            torch.cat(parts).index_select(0, self._rows).T for parts in (log_probs, entropies)
+        )
         return Scores(log_prob, entropy, self.value_head(hidden).squeeze(-1))
 
     @torch.no_grad()
@@ -101,47 +115,59 @@ class LstmPolicy(nn.Module):
     ) -> Episodes:
         """Runs the network of `score` in NumPy, where one step costs a fraction of torch's."""
         from_input, from_hidden, *biases = self.lstm.parameters()
-        gates_of = (self.embedding.weight @ from_input.T + sum(biases)).numpy()
-        recurrent = from_hidden.T.contiguous().numpy()
+        gates_of = (self.embedding.weight @ from_input.T + sum(biases)).numpy().T[_GATES] * _HALVED
+        recurrent = from_hidden.detach().numpy()[_GATES] * _HALVED
         heads, offsets = (part.detach().numpy() for part in self.policy_head.parameters())
-        actions = np.zeros((count, len(self._widths)), np.int64)
-        episodes = self._blank(actions)
-        hidden = memory = np.zeros((count, _HIDDEN), np.float32)
-        previous = np.zeros(count, int)
+        # Episodes run along the last dimension, so that every operation is on long rows.
+        actions = np.zeros((len(self._widths), count), np.int64)
+        weights = np.zeros((self._slots, count), np.float32)
+        hidden = memory = np.zeros((_HIDDEN, count), np.float32)
+        gates = gates_of[:, :1].repeat(count, 1)
         for step, first in enumerate(self._first_token.tolist()):
-            hidden, memory = _lstm_step(gates_of[previous] + hidden @ recurrent, memory)
-            prior = self._record(option_weights(actions[:, :step]), episodes, step)
-            tokens = slice(first, first + prior.shape[1])
-            logits = np.where(prior > 0, hidden @ heads[tokens].T + offsets[tokens], -np.inf)
-            actions[:, step] = pick(prior * np.exp(logits - logits.max(1, keepdims=True)), random)
-            previous = actions[:, step] + first
-        return episodes
+            gates += recurrent @ hidden
+            hidden, memory = _lstm_step(gates, memory)
+            prior = self._record(option_weights(actions[:step].T), weights, step)
+            tokens = slice(first, first + len(prior))
+            logits = np.where(prior > 0, heads[tokens] @ hidden + offsets[tokens, None], -np.inf)
+            actions[step] = pick((prior * np.exp(logits - logits.max(0))).T, random)
+            gates = _columns(gates_of[:, tokens], actions[step])
+        return self._episodes(actions.T, weights)
 
     def retrace(self, option_weights: OptionWeights, paths: np.ndarray) -> Episodes:
         """Episodes for decisions that were made elsewhere."""
-        episodes = self._blank(paths)
+        weights = np.zeros((self._slots, len(paths)), np.float32)
         for step in range(len(self._widths)):
-            self._record(option_weights(paths[:, :step]), episodes, step)
-        return episodes
+            self._record(option_weights(paths[:, :step]), weights, step)
+        return self._episodes(paths, weights)
 
-    def _blank(self, actions: np.ndarray) -> Episodes:
-        """The episodes share the memory of `actions`."""
-        weights = np.zeros((len(actions), self._slots), np.float32)
-        return Episodes(*map(torch.from_numpy, (actions, weights, np.zeros_like(actions))))
+    def _episodes(self, actions: np.ndarray, weights: np.ndarray) -> Episodes:
+        """`weights` are [slot, episode]."""
+        allowed = np.zeros_like(actions)
+        for steps, _, slots in self._groups:
+            allowed[:, steps] = (weights[slots] > 0).reshape(len(steps), -1, len(actions)).sum(1).T
+        return Episodes(*map(torch.from_numpy, (actions, weights.T, allowed)))
 
-    def _record(self, weights: np.ndarray, episodes: Episodes, step: int) -> np.ndarray:
+    def _record(self, given: np.ndarray, weights: np.ndarray, step: int) -> np.ndarray:
         """Copy a decision's weights. One that does not apply is forced to option 0."""
         first = self._first_slot[step]
-        kept = episodes.weights.numpy()[:, first : first + weights.shape[1]]
-        kept[:] = np.maximum(weights, _LEAST_WEIGHT * (weights > 0))
-        kept[~weights.any(1), 0] = 1
-        episodes.allowed.numpy()[:, step] = np.count_nonzero(kept, axis=1)
+        kept = weights[first : first + given.shape[1]]
+        np.maximum(given.T, _LEAST_WEIGHT, out=kept, where=given.T > 0)
+        kept[0] += ~kept.any(0)
         return kept
 
 
+def _columns(table: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """`table[:, chosen]`. For a narrow table, a product is several times quicker."""
+    if table.shape[1] > _NARROW:
+        return table.take(chosen, 1)
+    return np.asarray(table @ (np.arange(table.shape[1])[:, None] == chosen).astype(np.float32))
+
+
 def _lstm_step(gates: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gates are in torch's order: input, forget, content, output."""
-    opening = (np.tanh(gates / 2) + 1) / 2  # the sigmoid
-    write, keep, _, show = (opening[:, n * _HIDDEN : (n + 1) * _HIDDEN] for n in range(4))
-    memory = keep * memory + write * np.tanh(gates[:, 2 * _HIDDEN : 3 * _HIDDEN])
+    """One step from gates [gate, episode] that are ordered and halved as `_GATES` says."""
+    np.tanh(gates, out=gates)
+    gates[: 3 * _HIDDEN] *= 0.5
+    gates[: 3 * _HIDDEN] += 0.5
+    write, keep, show, content = gates.reshape(4, _HIDDEN, -1)
+    memory = keep * memory + write * content
     return show * np.tanh(memory), memory

@@ -25,7 +25,7 @@ class Features:
 
     def __init__(self, axes: Axes, typical: np.ndarray) -> None:
         """`typical` are random points, which show how many axes are active at once."""
-        self._axes = axes
+        self._ordered = [axis for axis in axes if axis.scale.ordered]
         sizes = [1 if axis.scale.ordered else len(axis.scale.weights) for axis in axes]
         self._signs: dict[Axis, np.ndarray] = {}  # [option, feature]
         if sum(sizes) > _MOST_ONE_HOT:
@@ -38,21 +38,26 @@ class Features:
             sizes = [min(size, _PROJECTED) for size in sizes]
         self.first = np.cumsum(sizes) - sizes  # each axis's first feature
         self.owners = np.repeat(np.arange(len(axes)), sizes)  # each feature's axis
+        ordered = np.array([axis.scale.ordered for axis in axes])[self.owners]
+        projected = np.array([axis in self._signs for axis in axes])[self.owners]
+        self._one_hot = np.flatnonzero(~ordered & ~projected)
+        self._options = self._one_hot - self.first[self.owners[self._one_hot]]
+        spread = ~projected / (math.sqrt(2) * np.array(sizes)[self.owners])
+        self._centre = np.where(ordered, 0.5, spread)
         varying = [axis.column for axis in axes if len(axis.scale.weights) > 1]
         active = max((~np.isnan(typical[:, varying])).sum(1).mean(), 1)
         self.relevance = np.array([_relevance(axis) / active for axis in axes])
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        features = np.empty((len(points), len(self.owners)))
-        for axis, first, codes in zip(self._axes, self.first, points.T, strict=True):
-            inactive = np.isnan(codes)
-            if axis.scale.ordered:
-                features[:, first] = np.where(inactive, 0.5, axis.scale.unit(codes))
-            elif axis in self._signs:
-                signs = self._signs[axis][np.nan_to_num(codes).astype(int)] * ~inactive[:, None]
-                features[:, first : first + _PROJECTED] = signs / math.sqrt(2 * _PROJECTED)
-            else:
-                size = len(axis.scale.weights)
-                chosen = (codes[:, None] == np.arange(size)) + inactive[:, None] / size
-                features[:, first : first + size] = chosen / math.sqrt(2)
+        features, inactive = np.empty((len(points), len(self.owners))), np.isnan(points)
+        for axis in self._ordered:
+            features[:, self.first[axis.column]] = axis.scale.unit(points[:, axis.column])
+        columns = self.owners[self._one_hot]
+        features[:, self._one_hot] = (points[:, columns] == self._options) / math.sqrt(2)
+        for axis, signs in self._signs.items():
+            first, codes = self.first[axis.column], np.nan_to_num(points[:, axis.column])
+            features[:, first : first + _PROJECTED] = signs[codes.astype(int)]
+            features[:, first : first + _PROJECTED] /= math.sqrt(2 * _PROJECTED)
+        if inactive.any():
+            return np.where(inactive[:, self.owners], self._centre, features)
         return features

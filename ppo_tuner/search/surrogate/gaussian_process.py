@@ -1,6 +1,5 @@
 """Gaussian-process regression with a Matérn-5/2 kernel and one length scale an axis."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +15,17 @@ _RELEVANCE_STD = 0.8
 _FIT_STEPS = 8
 _PENDING_NOISE = 0.01  # of the real noise; with all of it, proposals bunch on noisy metrics
 _LEAST_NOISE = 1e-8
-_ROOT_5 = math.sqrt(5)
 
 
 def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The correlations [a, b], and their slopes by the squared distance."""
-    squared = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
-    distance = _ROOT_5 * np.sqrt(np.maximum(squared, 0))
+    squared = a @ (-10 * b.T)  # five times the squared distance, built in place
+    squared += 5 * (a * a).sum(1)[:, None]
+    squared += 5 * (b * b).sum(1)
+    distance = np.sqrt(np.maximum(squared, 0, out=squared))
     decay = np.exp(-distance)
     near = (1 + distance) * decay
-    return near + distance * distance / 3 * decay, -5 / 6 * near
+    return near + squared * decay / 3, -5 / 6 * near
 
 
 class Kernel:
