@@ -17,7 +17,7 @@ from harness import header, measured, row
 TABLES = """
 create table ExperimentProfile (params, execDuration, revision);
 create table TrialJobEvent (timestamp, trialJobId, event, data, logPath);
-create table MetricData (timestamp, trialJobId, parameterId, type, data);
+create table MetricData (timestamp, trialJobId, parameterId, type, data, sequence);
 """
 SPACE = {"rate": {"_type": "loguniform", "_value": [1e-5, 1]}}  # all that a report reads of one
 REPORT = """
@@ -30,7 +30,8 @@ print(write_report(sys.argv[1], None, pathlib.Path(sys.argv[1], "report.html")).
 def store(folder, trials, mode="maximize", **config):
     """`trials` are pairs of parameters and a score, or the last words of a crash, or None.
 
-    A text in a tuple is a final result as `nni.dump` wrote it.
+    A text in a tuple is a final result as `nni.dump` wrote it. A list holds the intermediate
+    values of a trial that the assessor stopped.
     """
     tuner = {"className": "ppo_tuner.PPOTuner", "classArgs": {"optimize_mode": mode}}
     config = {"trialCommand": "python trial.py", "tuner": tuner, "searchSpace": SPACE} | config
@@ -50,13 +51,21 @@ def store(folder, trials, mode="maximize", **config):
                 logs.mkdir(parents=True)
                 (logs / "trial.stderr").write_text(f"Traceback\n{result}\n", "utf-8")
                 insert("TrialJobEvent", nth, job, "FAILED", None, None)
+            elif isinstance(result, list):
+                for step, value in enumerate(result):
+                    insert("MetricData", nth, job, nth, "PERIODICAL", f'"{value}"', step)
+                insert("TrialJobEvent", nth, job, "USER_CANCELED", None, None)
+                (folder / "log").mkdir(exist_ok=True)
+                with (folder / "log/nnimanager.log").open("a") as log:
+                    log.write(f'[2026-01-01 12:00:00] INFO (NNIManager) cancelTrialJob: "{job}"\n')
             elif isinstance(result, tuple):
-                insert("MetricData", nth, job, nth, "FINAL", json.dumps(*result))
+                insert("MetricData", nth, job, nth, "FINAL", json.dumps(*result), 0)
                 insert("TrialJobEvent", nth, job, "SUCCEEDED", None, None)
             elif result is not None:
                 for step in range(1, 11):
-                    insert("MetricData", nth, job, nth, "PERIODICAL", f'"{result - 1 / step}"')
-                insert("MetricData", nth, job, nth, "FINAL", f'"{result}"')
+                    value = f'"{result - 1 / step}"'
+                    insert("MetricData", nth, job, nth, "PERIODICAL", value, step - 1)
+                insert("MetricData", nth, job, nth, "FINAL", f'"{result}"', 0)
                 insert("TrialJobEvent", nth, job, "SUCCEEDED", None, None)
 
 

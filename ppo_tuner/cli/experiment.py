@@ -12,6 +12,7 @@ import typer
 from ppo_tuner.cli.common import RUNS, Data, new_folder, say, show_side_by_side
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME
+from ppo_tuner.integrations.nni.budget import Budget
 
 if TYPE_CHECKING:
     from ppo_tuner.experiment.run import Result
@@ -27,7 +28,11 @@ Port = Annotated[
 ]
 Finalists = Annotated[
     int | None,
-    typer.Option(min=0, help="How many of the best built-in trials train again.", show_default="3"),
+    typer.Option(
+        min=0,
+        help="How many of the best trials run again, to pick the winner.",
+        show_default="3 of a built-in trial, none of your own",
+    ),
 ]
 Duration = Annotated[
     str | None,
@@ -71,12 +76,13 @@ def run(
     public: Public = False,
 ) -> None:
     """Run a search through NNI, and keep its best parameters and model."""
-    from ppo_tuner.experiment.run import Options, run_experiment
+    from ppo_tuner.experiment.engine import Options
+    from ppo_tuner.experiment.run import run_experiment
 
     config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
     out = out or new_folder("search")
     say(f"Running {config}; results go to {out}.")
-    options = Options(out, trials, duration, port, public, finalists, say)
+    options = Options(out, Budget(trials, duration), port, public, finalists, say)
     _search(out, lambda: run_experiment(config, data, options))
 
 
@@ -89,9 +95,10 @@ def resume(
     public: Public = False,
 ) -> None:
     """Go on with a search that was stopped or killed, or give a finished one a larger budget."""
-    from ppo_tuner.experiment.run import Options, resume_experiment
+    from ppo_tuner.experiment.engine import Options
+    from ppo_tuner.experiment.run import resume_experiment
 
-    options = Options(out, trials, duration, port, public, finalists, say)
+    options = Options(out, Budget(trials, duration), port, public, finalists, say)
     _search(out, lambda: resume_experiment(options))
 
 
@@ -109,13 +116,14 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         raise typer.Exit(_INTERRUPTED) from None
     print(f"Best score: {result.best.value:.6g} (trial {result.best.name})")
     if result.winner and (fresh := result.winner.finalists.get(result.best.name)):
-        print(f"On fresh seeds it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
+        when = "On fresh seeds" if result.winner.tests else "When repeated"
+        print(f"{when} it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
     else:
         print("That is a single observation. If scores are noisy, it is partly luck.")
     print(f"Best parameters, also in {out / PARAMETERS_NAME}:")
     print(json.dumps(result.best.params))
     print(f"Every trial: {out / 'trials.csv'}")
-    if result.winner:
+    if result.winner and result.winner.tests:
         print(f"Best model: {out / MODEL_NAME}")
         show_side_by_side(result.winner.tests)
     _write_report(str(out), None, None)

@@ -11,8 +11,9 @@ import numpy as np
 
 from ppo_tuner.common.settings import no_effect
 from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.engine import Config
 from ppo_tuner.experiment.record import Record
-from ppo_tuner.integrations.nni.config import Config, changed_entries
+from ppo_tuner.integrations.nni.config_file import changed_entries
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.trials.base import BuiltinTrial
 from ppo_tuner.trials.registry import find_trial

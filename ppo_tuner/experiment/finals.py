@@ -1,4 +1,4 @@
-"""Picks a search's winner. The top score is partly luck, so the best few train again."""
+"""Picks a search's winner. The top score is partly luck, so the best few run again."""
 
 import json
 import statistics
@@ -16,30 +16,75 @@ from ppo_tuner.experiment.winner import (
     keep_parameters,
     write_winner,
 )
+from ppo_tuner.space.scales import identity
 from ppo_tuner.storage.files import write_atomically
-from ppo_tuner.study.trial import Trial, best_first
+from ppo_tuner.study.trial import Job, Trial, TrialState, best_first
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
 
-_FRESH_SEEDS = 2
-
-
-class _Training(NamedTuple):
-    value: float | None  # on what the trials were scored on
-    model: Path
+_REPEATS = 2
 
 
 class _Finalist(NamedTuple):
     trial: Trial
-    fresh: list[_Training]
+    repeats: list[Trial]
 
     @property
     def values(self) -> list[float]:
-        return [each.value for each in self.fresh if each.value is not None]
+        return [each.value for each in self.repeats if each.value is not None]
 
     @property
-    def value(self) -> float:
+    def value(self) -> float | None:
         """Its trial's own value is left out: that is the one that luck may have raised."""
-        return statistics.mean(self.values)
+        return statistics.mean(self.values) if self.values else None
+
+
+def distinct(ranked: Sequence[Trial]) -> list[Trial]:
+    """The first trial of each configuration. Some tuners propose one several times."""
+    firsts: dict[str, Trial] = {}
+    for trial in ranked:
+        firsts.setdefault(identity(trial.params), trial)
+    return list(firsts.values())
+
+
+def _pick(finalists: list[_Finalist], maximize: bool, say: Callable[[str], None]) -> _Finalist:
+    """The best mean among those with the fewest repeats that went wrong."""
+    for each in finalists:
+        then = "no score" if each.value is None else f"{each.value:.4g}"
+        say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {then}")
+        for repeat in each.repeats:
+            if repeat.value is None:
+                say(f"  One repeat has no score: {repeat.failure}. See {repeat.folder}.")
+    return max(best_first(finalists, maximize) or finalists, key=lambda each: len(each.values))
+
+
+def _winner(best: _Finalist, finalists: list[_Finalist], tests: dict[str, Any]) -> Winner:
+    return Winner(best.trial.name, {each.trial.name: each.values for each in finalists}, tests)
+
+
+def repeat_own_trial(
+    ranked: Sequence[Trial],
+    count: int,
+    repeat: Callable[[Sequence[Any]], list[Trial]],
+    maximize: bool,
+    out: Path,
+    say: Callable[[str], None],
+) -> tuple[Trial, Winner | None]:
+    """Picks the winner among the first `count` of a user's trials, and writes it into `out`."""
+    if not (chosen := ranked[:count]):
+        keep_parameters(ranked[0].params, out)
+        return ranked[0], None
+    say(f"Repeating the best {len(chosen)}, {_REPEATS} times each.")
+    repeats = repeat([trial.params for _ in range(_REPEATS) for trial in chosen])
+    finalists = [
+        _Finalist(trial, [r for r in repeats if identity(r.params) == identity(trial.params)])
+        for trial in chosen
+    ]
+    best = _pick(finalists, maximize, say)
+    if all(set(each.values) == {each.trial.value} for each in finalists):
+        say("Every repeat scored as before. If the trial fixes its seed, repeats tell nothing new.")
+    keep_parameters(best.trial.params, out)
+    write_winner(out, winner := _winner(best, finalists, {}))
+    return best.trial, winner
 
 
 @dataclass(frozen=True)
@@ -63,28 +108,20 @@ class Finals:
         if chosen := ranked[:count]:
             self.say(f"Retraining the best {len(chosen)} on fresh seeds, and the defaults.")
             finalists, defaults = self._retrain(chosen)
-            for each in finalists:
-                self.say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {each.value:.4g}")
-            best = best_first(finalists, self.maximize)[0]
-            tests["default settings"] = self.builtin.test(defaults.model)
+            best = _pick(finalists, self.maximize, self.say)
+            tests["default settings"] = self.builtin.test(self._model(defaults))
         self._keep_best_model(best, out)
         keep_parameters(best.trial.params, out)
         tests = {"winner": self.builtin.test(out / MODEL_NAME)} | tests
-        winner = Winner(
-            best.trial.name, {each.trial.name: each.values for each in finalists}, tests
-        )
-        write_winner(out, winner)
+        write_winner(out, winner := _winner(best, finalists, tests))
         return best.trial, winner
 
-    def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], _Training]:
+    def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], Trial]:
         """Trains each on fresh seeds, and the default parameters once."""
         pool = ThreadPoolExecutor(self.at_once)
         try:
             rounds = [
-                [
-                    pool.submit(self._train, each.params, n + 1, each.name)
-                    for n in range(_FRESH_SEEDS)
-                ]
+                [pool.submit(self._train, each.params, n + 1, each.name) for n in range(_REPEATS)]
                 for each in trials
             ]
             defaults = pool.submit(self._train, {}, 1, "defaults")
@@ -93,17 +130,23 @@ class Finals:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # the caller kills what still runs
 
-    def _train(self, params: Any, offset: int, name: str) -> _Training:
+    def _train(self, params: Any, offset: int, name: str) -> Trial:
         """Trains as a trial did, with the search's seed plus an offset."""
         seed = str((self.builtin.options.seed + offset) % (MAX_SEED + 1))
-        model = self.folder / f"{name}-seed-{seed}"
-        write_atomically(file := model / "parameters.json", json.dumps(params).encode())
-        arguments = ["--seed", seed, "--params", str(file), "--out", str(model)]
-        return _Training(self.builtin.run_apart(arguments, self.variables)["default"], model)
+        folder = self.folder / f"{name}-seed-{seed}"
+        write_atomically(file := folder / "parameters.json", json.dumps(params).encode())
+        arguments = ["--seed", seed, "--params", str(file), "--out", str(folder / MODEL_FOLDER)]
+        metrics, job = self.builtin.run_apart(arguments, self.variables), Job(name, None, folder)
+        return Trial(
+            offset, params, "finals", TrialState.COMPLETE, metrics["default"], metrics, job=job
+        )
+
+    def _model(self, trial: Trial) -> Path:
+        return (trial.folder or self.folder) / MODEL_FOLDER
 
     def _keep_best_model(self, finalist: _Finalist, out: Path) -> None:
         trial, files = finalist.trial, self.builtin.model_files
-        first = _Training(trial.value, (trial.folder or self.folder) / MODEL_FOLDER)
-        if not keep_model(best_first([*finalist.fresh, first], self.maximize)[0].model, files, out):
+        best = best_first([*finalist.repeats, trial], self.maximize)[0]
+        if not keep_model(self._model(best), files, out):
             self.say("The best model is not on this machine. Training it again from its seed.")
-            keep_model(self._train(trial.params, 0, trial.name).model, files, out)
+            keep_model(self._model(self._train(trial.params, 0, trial.name)), files, out)

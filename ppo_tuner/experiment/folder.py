@@ -46,9 +46,9 @@ def sole_use(out: Path) -> Iterator[None]:
         raise InputError(f"A search is running in {out}. Stop it, or use another folder.") from None
     try:
         with lock:
-            inside, record = out.resolve() / EXPERIMENTS_NAME, _own_record(out)
-            named = record and record.experiment
-            end_orphans(lambda experiment: experiment.parent == inside or experiment == named)
+            ours = [out.resolve() / EXPERIMENTS_NAME]
+            ours += [record.experiment] if (record := _own_record(out)) else []
+            end_orphans(lambda experiment: any(map(experiment.is_relative_to, ours)))
             yield
     finally:
         if is_new and list(out.glob("*")) == [lock_file]:

@@ -4,8 +4,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ppo_tuner.experiment.winner import keep_model, keep_parameters
-from ppo_tuner.study.trial import Trial, best_first
+from ppo_tuner.study.trial import Trial, TrialState, best_first
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
+
+
+def _how_far(trial: Trial) -> str:
+    step = trial.last_step
+    return "" if step is None else f" at step {step}, with {trial.intermediate_values[step]:.4g}"
 
 
 class Progress:
@@ -31,6 +36,9 @@ class Progress:
         for trial in ended:
             self.trials.append(trial)
             label = f"[{len(self.trials)}/{self._budget or '?'}] trial {trial.name}"
+            if trial.state is TrialState.PRUNED:
+                self._say(f"{label} was pruned{_how_far(trial)}")
+                continue
             if trial.value is None:
                 self._say(f"{label} has no score: {trial.failure}")
                 continue

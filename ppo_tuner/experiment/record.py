@@ -10,6 +10,7 @@ from ppo_tuner.storage.files import write_atomically
 
 RECORD_NAME, _VERSION = "run.json", 1
 EXPERIMENTS_NAME = "nni"  # in a results folder
+FINALS_NAME = "finals"  # in an experiment's folder
 
 
 class Record(NamedTuple):

@@ -15,7 +15,7 @@ WINNER_NAME, _VERSION = "winner.json", 1
 
 class Winner(NamedTuple):
     trial: str
-    finalists: dict[str, list[float]]  # the scores on fresh seeds, by trial
+    finalists: dict[str, list[float]]  # the scores of their repeats, by trial
     tests: dict[str, dict[str, Any]]  # summaries on what no trial has seen, by whose they are
 
 
@@ -25,7 +25,7 @@ def write_winner(out: Path, winner: Winner) -> None:
 
 
 def read_winner(out: Path) -> Winner | None:
-    """Returns None before the finals, and for a user's trial, which has none."""
+    """Returns None before the finals, and for a user's trial that had none."""
     path = out / WINNER_NAME
     if not path.is_file():
         return None

@@ -4,8 +4,8 @@ import base64
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
@@ -14,8 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ppo_tuner.report.columns import Column, short
+from ppo_tuner.study.trial import Trial, TrialState
 
-_BLUE, _ORANGE, _GREY, _RED = "#2563b8", "#c2570c", "#9aa5b4", "#c03434"
+_BLUE, _ORANGE, _GREY, _RED, _VIOLET = "#2563b8", "#c2570c", "#9aa5b4", "#c03434", "#9b7fd1"
+_DOTS: dict[str, Any] = {"ls": "", "marker": "o", "color": _GREY, "ms": 3.5, "mew": 0}
+_CROSSES: dict[str, Any] = {"ls": "", "marker": "x", "color": _VIOLET, "ms": 3.5, "mew": 1}
+_WINNER: dict[str, Any] = {"ls": "", "marker": "o", "color": _ORANGE, "ms": 6, "mew": 0}
 MOST_POINTS = 600
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -37,6 +41,30 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+class Outcomes(NamedTuple):
+    """What came of the ended trials, in arrays with one place for each."""
+
+    numbers: np.ndarray
+    scores: np.ndarray  # NaN for a trial that is not complete
+    stopped_at: np.ndarray  # a pruned trial's last value; NaN for any other
+    failed: np.ndarray
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> "Outcomes":
+        last = [
+            each.intermediate_values.get(each.last_step or 0)
+            if each.state is TrialState.PRUNED
+            else None
+            for each in trials
+        ]
+        return cls(
+            np.array([each.number for each in trials], int),
+            np.array([each.value for each in trials], float),
+            np.array(last, float),
+            np.array([each.state is TrialState.FAILED for each in trials], bool),
+        )
+
+
 @contextlib.contextmanager
 def _drawing(width: float, height: float) -> Iterator[Axes]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -53,7 +81,8 @@ def _address(axes: Axes) -> str:
 
 def _some(scores: np.ndarray) -> np.ndarray:
     """The places of an even sample of the scored trials, and of the extreme ones."""
-    places = np.flatnonzero(~np.isnan(scores))
+    if not len(places := np.flatnonzero(~np.isnan(scores))):
+        return places
     extremes = places[[scores[places].argmin(), scores[places].argmax()]]
     return np.union1d(places[:: -(-len(places) // MOST_POINTS)], extremes)
 
@@ -76,40 +105,49 @@ def _score_scale(axes: Axes, scores: np.ndarray, maximize: bool, along: str = "y
     axes.set(**{f"{along}label": "score"})
 
 
-def best_so_far(scores: np.ndarray, maximize: bool) -> str:
-    """`scores` are NaN for failures."""
-    best = (np.fmax if maximize else np.fmin).accumulate(scores)
-    trials, some = np.arange(1, len(scores) + 1), _some(scores)
+def _legend(axes: Axes) -> None:
+    spacing = {"borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.3}
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, **spacing)
+
+
+def best_so_far(outcomes: Outcomes, maximize: bool) -> str:
+    trials, scores, stopped_at, is_failed = outcomes
+    best, some = (np.fmax if maximize else np.fmin).accumulate(scores), _some(scores)
     with _drawing(4.6, 3.1) as axes:
-        axes.plot(trials[some], scores[some], "o", color=_GREY, ms=3.5, mew=0, label="a trial")
+        axes.plot(trials[some], scores[some], label="a trial", **_DOTS)
         axes.step(trials, best, where="post", color=_BLUE, label="best so far")
-        if len(failed := trials[np.isnan(scores)]):
+        if len(pruned := _some(stopped_at)):
+            axes.plot(trials[pruned], stopped_at[pruned], label="pruned", **_CROSSES)
+        if len(failed := trials[is_failed]):
             failed, edge = failed[:: -(-len(failed) // MOST_POINTS)], axes.get_xaxis_transform()
             axes.plot(failed, 0 * failed + 0.02, "|", color=_RED, transform=edge, label="failed")
-        _score_scale(axes, scores, maximize)
+        _score_scale(axes, np.fmax(scores, stopped_at), maximize)
         axes.set_xlabel("trial")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
+        _legend(axes)
         return _address(axes)
 
 
-def effect(column: Column, scores: np.ndarray, maximize: bool) -> str:
-    """The scores against one parameter, with the median of each band."""
-    scores = np.where(column.bands >= 0, scores, np.nan)
-    some = _some(scores)
+def effect(column: Column, outcomes: Outcomes, maximize: bool) -> str:
+    """The scores and pruned trials' last values against one parameter, with each band's median."""
+    scores = np.where(column.bands >= 0, np.fmax(outcomes.scores, outcomes.stopped_at), np.nan)
+    sample = _some(scores)
+    is_pruned = np.isnan(outcomes.scores[sample])
+    kinds = (sample[is_pruned], _CROSSES), (sample[~is_pruned], _DOTS)
     members = [(column.bands == band) & ~np.isnan(scores) for band in range(len(column.labels))]
     bands = [band for band, inside in enumerate(members) if inside.any()]
     medians = [np.median(scores[members[band]]) for band in bands]
-    dots: dict[str, Any] = {"color": _GREY, "ms": 3.5, "mew": 0, "alpha": 0.8}
     with _drawing(3.3, 2.2) as axes:
         if column.numbers is None:
-            jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(some))
-            axes.plot(scores[some], column.bands[some] + jitter, "o", **dots)
+            heights = column.bands + np.random.default_rng(0).uniform(-0.2, 0.2, len(scores))
+            for some, style in kinds:
+                axes.plot(scores[some], heights[some], alpha=0.8, **style)
             axes.plot(medians, bands, "|", color=_BLUE, ms=14, mew=2.5)
             axes.set_yticks(range(len(members)), [short(label, 16) for label in column.labels])
             axes.set_ylim(len(members) - 0.5, -0.5)
         else:
-            axes.plot(column.numbers[some], scores[some], "o", **dots)
+            for some, style in kinds:
+                axes.plot(column.numbers[some], scores[some], alpha=0.8, **style)
             middles = [np.median(column.numbers[members[band]]) for band in bands]
             axes.plot(middles, medians, color=_BLUE)
             axes.set_xlabel(short(column.name, 40))
@@ -120,19 +158,39 @@ def effect(column: Column, scores: np.ndarray, maximize: bool) -> str:
         return _address(axes)
 
 
-def learning_curves(curves: Mapping[str, Sequence[float]], winner: str | None) -> str:
-    others = [curve for job, curve in curves.items() if job != winner]
+def against_score(
+    name: str, values: np.ndarray, scores: np.ndarray, winner: int, maximize: bool
+) -> str:
+    """Another metric against the scores. `winner` is that trial's place among them."""
+    some = _some(np.where(np.isnan(scores), np.nan, values))
+    with _drawing(3.3, 2.2) as axes:
+        axes.plot(values[some], scores[some], alpha=0.8, **_DOTS)
+        axes.plot(values[winner], scores[winner], **_WINNER)
+        axes.set_xlabel(short(name, 40))
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+        _score_scale(axes, scores, maximize)
+        return _address(axes)
+
+
+def learning_curves(trials: Sequence[Trial], winner: Trial | None) -> str:
+    """`trials` are those that have intermediate values."""
+    others = [trial for trial in trials if trial is not winner]
     with _drawing(4.6, 3.1) as axes:
 
-        def draw(curve: Sequence[float], **style: Any) -> None:
-            steps = np.unique(np.linspace(0, len(curve) - 1, 100).astype(int))
-            axes.plot(steps + 1, np.array(curve)[steps], **style)
+        def draw(trial: Trial, label: str, **style: Any) -> None:
+            curve = np.array(sorted(trial.intermediate_values.items()))
+            some = np.unique(np.linspace(0, len(curve) - 1, 100).astype(int))
+            is_new = label not in axes.get_legend_handles_labels()[1]
+            axes.plot(*curve[some].T, label=label if is_new else None, **style)
 
-        for nth, curve in enumerate(others[:: -(-len(others) // 60) or 1]):
-            draw(curve, color=_GREY, lw=0.8, alpha=0.7, label=None if nth else "other trials")
-        if winner and winner in curves:
-            draw(curves[winner], color=_ORANGE, marker="o", ms=3, label="the winner")
-        axes.set(xlabel="intermediate report", ylabel="score")
-        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+        for trial in others[:: -(-len(others) // 60) or 1]:
+            if trial.state is TrialState.PRUNED:
+                draw(trial, "pruned", **_CROSSES | {"ls": "-", "lw": 0.8, "markevery": [-1]})
+            else:
+                draw(trial, "other trials", color=_GREY, lw=0.8, alpha=0.7)
+        if winner and winner.intermediate_values:
+            draw(winner, "the winner", color=_ORANGE, marker="o", ms=3)
+        axes.set(xlabel="step", ylabel="score")
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        _legend(axes)
         return _address(axes)

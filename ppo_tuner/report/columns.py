@@ -26,7 +26,7 @@ class Column(NamedTuple):
 def shown(value: Any) -> str:
     """A value as people read it."""
     if isinstance(value, float):
-        return f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
     if isinstance(value, list):
         return ", ".join(map(shown, value)) or "(none)"
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)

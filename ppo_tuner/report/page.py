@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +14,10 @@ from ppo_tuner.common.summaries import caption, with_interval
 from ppo_tuner.report import charts
 from ppo_tuner.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
+from ppo_tuner.report.listing import list_trials, other_metrics, read_metrics
+from ppo_tuner.report.pruned import standings
 from ppo_tuner.study.table import flatten
-from ppo_tuner.study.trial import Trial, best_first
+from ppo_tuner.study.trial import Trial, TrialState, best_first
 
 _CHARTED, _TRACED, _PERIODS = 6, 12, 8
 
@@ -40,29 +42,47 @@ class Best(NamedTuple):
     trial: Trial
     parameter_file: Path
     file_exists: bool = False
-    finalists: Mapping[str, list[float]] = {}  # their scores on fresh seeds, by trial name
+    finalists: Mapping[str, list[float]] = {}  # the scores of their repeats, by trial name
     tests: Mapping[str, Mapping[str, Any]] = {}  # summaries on what no trial has seen
     commands: Mapping[str, str] = {}  # that use it, by their purpose
     dialogues: object | None = None  # how it talks
     no_dialogues: str | None = None  # why that cannot be shown
 
 
-def _parameters(search: Search, ended: list[Trial], scores: np.ndarray) -> dict[str, Any]:
+def _parameters(search: Search, ended: list[Trial], outcomes: charts.Outcomes) -> dict[str, Any]:
     columns = read_columns([each.params for each in ended], search.space)
-    analysis = analyse(columns, scores if search.maximize else -scores)
+    has_scores = not np.isnan(outcomes.scores).all()
+    analysis = analyse(columns, standings(ended, search.maximize)) if has_scores else None
     effects = analysis.effects if analysis else []
-    count = min(_PERIODS, len(scores) // 4)
-    periods = np.array_split(np.arange(len(scores)), count) if count > 1 else []
+    count = min(_PERIODS, len(ended) // 4)
+    periods = np.array_split(np.arange(len(ended)), count) if count > 1 else []
     traced = ([each.column for each in effects] or columns)[:_TRACED] if periods else []
     return {
         "analysis": analysis,
         "effect_charts": [
-            (each, charts.effect(each.column, scores, search.maximize))
+            (each, charts.effect(each.column, outcomes, search.maximize))
             for each in effects[:_CHARTED]
             if each.share >= 0.01
         ],
-        "periods": [(period[0] + 1, period[-1] + 1) for period in periods],
+        "periods": [outcomes.numbers[period[[0, -1]]].tolist() for period in periods],
         "preferences": [(column, shares_over_time(column, periods)) for column in traced],
+    }
+
+
+def _metrics(search: Search, ended: list[Trial], scores: np.ndarray, best: Trial) -> dict[str, Any]:
+    metrics, winner = read_metrics(ended), ended.index(best)
+    varying = [
+        each
+        for each in metrics
+        if each.lowest < each.highest and not np.array_equal(each.values, scores, equal_nan=True)
+    ]
+    return {
+        "metrics": metrics,
+        "winners_metrics": other_metrics(best),
+        "metric_charts": [
+            (m.name, charts.against_score(m.name, m.values, scores, winner, search.maximize))
+            for m in varying[:_CHARTED]
+        ],
     }
 
 
@@ -70,7 +90,7 @@ def _failures(ended: list[Trial]) -> list[list[Trial]]:
     """The failed trials by cause, the commonest first. Causes that differ in numbers are one."""
     groups = defaultdict(list)
     for trial in ended:
-        if trial.value is None:
+        if trial.state is TrialState.FAILED:
             groups[re.sub(r"[\d.]+", "0", trial.failure or "")].append(trial)
     return sorted(groups.values(), key=len, reverse=True)
 
@@ -78,16 +98,18 @@ def _failures(ended: list[Trial]) -> list[list[Trial]]:
 def render(search: Search, best: Best | None) -> str:
     """The page. `best` is None while no trial has a score."""
     ended = [trial for trial in search.trials if trial.has_ended]
-    scores, ranked = np.array([t.value for t in ended], float), best_first(ended, search.maximize)
+    outcomes, ranked = charts.Outcomes.of(ended), best_first(ended, search.maximize)
     facts: dict[str, Any] = {"search": search, "best": best, "ended": ended, "ranked": ranked}
     facts |= {"failures": _failures(ended), "by_name": {trial.name: trial for trial in ranked}}
-    facts["numbers"] = {trial.name: nth for nth, trial in enumerate(ended, 1)}
-    facts |= _parameters(search, ended, scores)
+    facts["counts"] = Counter(trial.state.value for trial in search.trials)
+    facts["has_ids"] = any(trial.name != str(trial.number) for trial in search.trials)
+    facts["listing"] = list_trials(search.trials, ranked)
+    facts |= _parameters(search, ended, outcomes)
     if best:
-        facts["progress_chart"] = charts.best_so_far(scores, search.maximize)
-    reporting = [trial for trial in search.trials if trial.intermediate_values]
-    if curves := {trial.name: list(trial.intermediate_values.values()) for trial in reporting}:
-        facts["curves_chart"] = charts.learning_curves(curves, best.trial.name if best else None)
+        facts["progress_chart"] = charts.best_so_far(outcomes, search.maximize)
+        facts |= _metrics(search, ended, outcomes.scores, best.trial)
+    if reporting := [trial for trial in search.trials if trial.intermediate_values]:
+        facts["curves_chart"] = charts.learning_curves(reporting, best.trial if best else None)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )

@@ -1,9 +1,10 @@
-"""Trials as the rows of a table, in CSV that is safe to open in a spreadsheet."""
+"""Trials as the rows of a table, and those in CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
 import json
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -27,6 +28,8 @@ def flatten(value: Any, name: str = "") -> dict[str, Any]:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "milliseconds")
     if isinstance(value, list):
         return json.dumps(value, ensure_ascii=False)
     # A spreadsheet would run such text as a formula.
@@ -36,15 +39,31 @@ def _cell(value: Any) -> Any:
 
 def _metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """The first metrics, cut short: a trial may report more than a spreadsheet holds."""
-    found = flatten(metrics, "metric")
-    first = ((name, _cell(value)) for name, value in islice(found.items(), _MOST_METRICS))
+    found = islice(flatten(metrics, "metric").items(), _MOST_METRICS)
+    first = ((name, _cell(value) if isinstance(value, list) else value) for name, value in found)
     return {
         readable(name): readable(cell, _LONGEST_METRIC) if isinstance(cell, str) else cell
         for name, cell in first
     }
 
 
-def as_csv(trials: Sequence[Trial]) -> bytes:
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds).astimezone()
+
+
+def _course(trial: Trial) -> dict[str, Any]:
+    return {
+        "number": trial.number,
+        "state": trial.state.value,
+        "start_time": _moment(trial.start_time),
+        "end_time": _moment(trial.end_time),
+        "seconds": trial.seconds and round(trial.seconds, 3),
+        "last_step": trial.last_step,
+    }
+
+
+def as_rows(trials: Sequence[Trial]) -> list[dict[str, Any]]:
+    """A row for each trial. All have the same columns, with None where a trial has no value."""
     rows = [
         {"trial": each.name, "status": each.job and each.job.status, "score": each.value}
         | {"failure": each.failure}
@@ -52,6 +71,11 @@ def as_csv(trials: Sequence[Trial]) -> bytes:
         | _metrics(each.metrics)
         for each in trials
     ]
-    names, text = list(dict.fromkeys(name for row in rows for name in row)), io.StringIO()
-    csv.writer(text).writerows([names, *([_cell(row.get(name)) for name in names] for row in rows)])
+    blank = dict.fromkeys(name for row in rows for name in row)
+    return [blank | row | _course(trial) for row, trial in zip(rows, trials, strict=True)]
+
+
+def as_csv(trials: Sequence[Trial]) -> bytes:
+    rows, text = as_rows(trials), io.StringIO()
+    csv.writer(text).writerows([*map(list, rows[:1]), *(map(_cell, row.values()) for row in rows)])
     return text.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark to read UTF-8

@@ -48,6 +48,18 @@ class Trial:
         return self.job.folder if self.job else None
 
     @property
+    def seconds(self) -> float | None:
+        """How long it ran."""
+        if self.start_time is None or self.end_time is None:
+            return None
+        return self.end_time - self.start_time
+
+    @property
+    def last_step(self) -> int | None:
+        """The step of its last intermediate value."""
+        return max(self.intermediate_values, default=None)
+
+    @property
     def has_ended(self) -> bool:
         return self.state is not TrialState.RUNNING
 

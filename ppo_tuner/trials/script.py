@@ -1,6 +1,7 @@
 """Runs a built-in trial as the script that NNI starts, or by hand."""
 
 import contextlib
+import signal
 import sys
 from collections.abc import Iterator, Mapping
 
@@ -34,6 +35,11 @@ def as_script() -> Iterator[None]:
             "the first python on PATH: activate the environment that has ppo-tuner, or use "
             "`ppo-tuner run`."
         )
+    except KeyboardInterrupt:
+        # That is also how NNI stops a trial. Dying of the signal tells it, or a shell, what it was.
+        say("Stopped before its end.")
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
     except InputError as error:
         sys.exit(f"Error: {error}")
 

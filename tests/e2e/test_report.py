@@ -16,6 +16,8 @@ from ppo_tuner.experiment.record import Record, write_record
 from ppo_tuner.experiment.reporting import latest_experiment, write_report
 from ppo_tuner.report.columns import read_columns, shares_over_time
 from ppo_tuner.report.importance import analyse
+from ppo_tuner.report.pruned import standings
+from ppo_tuner.study.trial import Trial, TrialState
 
 HOSTILE = "</pre><script>document.title='run'</script><img src=x onerror=alert(1)>$\\bad{$ 日本\x07"
 
@@ -97,7 +99,7 @@ def test_five_thousand_trials_make_a_small_page_that_works_offline(window, tmp_p
     assert page.stat().st_size < 2 << 20
     check_page(window, page)
     best = max(range(5000), key=lambda n: -9 if isinstance(trials[n][1], str) else trials[n][1])
-    assert f"Trial {best + 1} (job{best})" in text(window, "winner")
+    assert f"Trial {best} (job{best})" in text(window, "winner")
     assert "single observation" in text(window, "winner")
     (cause,) = window.find_elements("css selector", "#failures summary")
     assert cause.text.startswith(f"{sum(isinstance(r, str) for _, r in trials)} MemoryError")
@@ -105,6 +107,75 @@ def test_five_thousand_trials_make_a_small_page_that_works_offline(window, tmp_p
     cause.click()
     assert "and more" in text(window, "failures")
     assert len(window.find_elements("tag name", "img")) == 4
+    assert "200 of 5,000 trials" in text(window, "trials")
+    assert cells(window, "#trials tbody tr")[0][0] == str(best)
+
+
+def cells(window, rows):
+    script = "return [...document.querySelectorAll(arguments[0])].map(r => [...r.cells].map(c => c.textContent))"  # noqa: E501
+    return window.execute_script(script, rows)
+
+
+def test_every_trial_is_listed_with_its_state_and_its_other_metrics(window, tmp_path):
+    def result(score, size):
+        return (json.dumps({"default": score, "size": size, "note": HOSTILE, "cost": {"a": 1}}),)
+
+    outcomes = [result(0.5, 10), "Boom", [0.1, 0.2], result(0.9, 40), None, result(0.7, 20)]
+    trials = [({"x": n}, each) for n, each in enumerate(outcomes)]
+    check_page(window, report(tmp_path, trials, assessor={"name": "Medianstop"}))
+    head, *rows = cells(window, "#trials tr:not(.groups)")
+    assert head[:4] + head[-4:] == [
+        "trial",
+        "score",
+        "state",
+        "last step",
+        "x",
+        "size",
+        "note",
+        "cost.a",
+    ]
+    assert [row[:4] + row[-4:-2] for row in rows] == [
+        ["3", "0.9", "complete", "", "3", "40"],
+        ["5", "0.7", "complete", "", "5", "20"],
+        ["0", "0.5", "complete", "", "0", "10"],
+        ["2", "", "pruned", "2", "2", ""],
+        ["4", "", "running", "", "4", ""],
+        ["1", "", "failed", "", "1", ""],
+    ]
+    assert rows[0][-2].startswith("</pre><script>")
+    assert cells(window, "#metrics tr")[1:] == [
+        ["size", "40", "10", "20", "40"],
+        ["cost.a", "1", "1", "1", "1"],
+    ]
+    assert re.search(r"Pruned\s+1\s+Failed\s+1", window.find_element("tag name", "header").text)
+    assert len(window.find_elements("css selector", "#failures summary")) == 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_pruned_trial_stands_where_it_stood_at_its_last_step(sign):
+    def trial(state, value, *curve):
+        steps = {step: sign * each for step, each in enumerate(curve, 1) if each is not None}
+        return Trial(0, {}, "tuner", TrialState(state), value and sign * value, {}, steps)
+
+    trials = [
+        trial("complete", 9, 5, 7, 9),
+        trial("complete", 2, 1, None, 2),  # at step 2 it still has its first value
+        trial("pruned", None, 3, 4),  # ahead of one complete trial, and second of three
+        trial("pruned", None, 0),  # behind both, and last of five
+        trial("failed", None, 8),
+        trial("pruned", None),
+    ]
+    expected = [2, 1, 1 + 1.5 / 3, 0.5 / 5, np.nan, 0]
+    assert standings(trials, sign > 0) == pytest.approx(expected, nan_ok=True)
+
+
+def test_a_value_that_is_always_pruned_is_seen_to_matter(tmp_path):
+    random = np.random.default_rng(0)
+    given = [{"kind": "ab"[n % 2], "idle": random.random()} for n in range(60)]
+    trials = [(each, [-5.0 - n % 3] if n % 2 else random.random()) for n, each in enumerate(given)]
+    page = report(tmp_path, trials, assessor={"name": "Medianstop"}).read_text()
+    share, best = re.search(r'"row">kind<.*?"number">(\d+)%</td><td>(\w)', page).groups()
+    assert (int(share) > 90, best) == (True, "a")
 
 
 def test_users_text_stays_text(window, tmp_path):
@@ -125,7 +196,7 @@ def test_users_text_stays_text(window, tmp_path):
         ([({}, None)], "Unfinished"),
         ([({"a": 1}, "Boom")] * 9, "No trial has a score."),
         ([({"a": n}, 1.0) for n in range(12)], "must differ"),
-        ([({"a": 1}, 5.0), ({"a": 2}, 0.001), ({"a": 3}, float("nan"))], "Trial 2 ("),
+        ([({"a": 1}, 5.0), ({"a": 2}, 0.001), ({"a": 3}, float("nan"))], "Trial 1 ("),
     ],
 )
 def test_odd_searches_get_a_page_too(tmp_path, trials, words):
@@ -148,7 +219,7 @@ def finished(tmp_path):
 
 def test_a_dialogue_job_shows_its_finals_and_how_the_winner_talks(window, finished):
     check_page(window, write_report(str(finished), None, None))
-    assert "Trial 4 (job3)" in text(window, "winner")
+    assert "Trial 3 (job3)" in text(window, "winner")
     assert re.search(r"clean success\s+0.981\s+\(0.971 to 0.988\)\s+0.975", text(window, "winner"))
     assert f"ppo-tuner chat '{finished}/best'" in text(window, "winner")
     talk = text(window, "dialogues")
@@ -164,7 +235,7 @@ def test_a_dialogue_job_shows_its_finals_and_how_the_winner_talks(window, finish
 def test_without_a_record_of_the_finals_the_kept_parameters_name_the_winner(finished):
     (finished / "winner.json").unlink()
     (finished / "best_params.json").write_text(json.dumps(list(made_up(12))[4][0]))
-    assert "Trial 5 (" in write_report(str(finished), None, None).read_text()
+    assert "Trial 4 (" in write_report(str(finished), None, None).read_text()
 
 
 def test_a_missing_model_or_data_costs_only_its_section(finished):

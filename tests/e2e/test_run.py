@@ -12,7 +12,8 @@ from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.integrations.nni.config import Budget, load_config
+from ppo_tuner.integrations.nni.budget import Budget
+from ppo_tuner.integrations.nni.config import load_config
 from ppo_tuner.integrations.nni.manager import Manager
 
 REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"

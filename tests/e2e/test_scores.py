@@ -175,8 +175,7 @@ def test_each_failed_trial_is_given_its_real_cause_in_a_few_plain_words(shell):
         trialConcurrency=3,
         maxTrialDuration="15s",
     )
-    done = run(shell, "--finalists", 2)
-    assert "--finalists has no effect" in done.stderr
+    done = run(shell)
     rows = {row["parameter.do"]: row for row in table(shell)}
     for mishap, words in MISHAPS.items():
         assert re.search(words, rows[mishap]["failure"])

@@ -1,6 +1,8 @@
 """The study by itself, with no NNI: its trials, its strategies, and what reads its trials."""
 
+import csv
 import json
+from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -86,7 +88,7 @@ def test_the_report_is_made_of_its_trials():
     best = best_first(study.trials, True)[0]
     facts = Search(study.trials, True, SMALL, "Sums", "PPO", "total", 10, 1, "in memory")
     page = render(facts, Best(best, Path("best.json")))
-    assert f"Trial {best.number + 1} (<code>{best.number}</code>) scored {best.value:g} " in page
+    assert f"Trial {best.number} scored {best.value:g} " in page
     assert "it gave no finite score" in page
 
 
@@ -100,6 +102,7 @@ def test_a_lucky_trial_does_not_win_the_finals(tmp_path, sign):
     def train(arguments, variables):
         given = dict(zip(arguments[::2], arguments[1::2], strict=True))
         truth = json.loads(Path(given["--params"]).read_text()).get("truth", 0.1)
+        Path(given["--out"]).mkdir()
         Path(given["--out"], "weights").write_text(f"{truth} on seed {given['--seed']}")
         return {"default": sign * (truth + int(given["--seed"]) / 100)}
 
@@ -125,6 +128,25 @@ def test_text_stays_text_in_the_table():
     params = {"=a": "=1+1", "n": -1, "b": {"_name": "@x", "k": {"_value": ["é"], "_idx": [0]}}}
     lines = as_csv([finished("j", params, -2.0, metrics={"default": -2})])
     assert lines.decode("utf-8-sig").splitlines() == [
-        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default",
-        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2',
+        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default"
+        ",number,state,start_time,end_time,seconds,last_step",
+        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2,0,complete,,,,',
     ]
+
+
+def test_the_table_ends_with_the_course_of_each_trial():
+    pruned = Trial(7, {"b": 1}, "tuner", TrialState.PRUNED, None, {}, {1: 0.1, 5: 0.2}, 60, 62.5)
+    text = as_csv([finished("j", {"a": 1}, 1.0), pruned]).decode("utf-8-sig")
+    head, _, (*released, number, state, start, end, seconds, step) = csv.reader(text.splitlines())
+    assert head[:7] == [
+        "trial",
+        "status",
+        "score",
+        "failure",
+        "parameter.a",
+        "parameter.b",
+        "number",
+    ]
+    assert released == ["7", "", "", "", "", "1"]
+    assert (number, state, seconds, step) == ("7", "pruned", "2.5", "5")
+    assert [datetime.fromisoformat(each).timestamp() for each in (start, end)] == [60, 62.5]

@@ -54,7 +54,7 @@ def no_report(status: str, folder: Path) -> str:
     noted = _read_exit(folder)
     code, name = noted.get("code") or 0, noted.get("signal")
     if noted.get("stopped") or status in ("EARLY_STOPPED", "SYS_CANCELED"):
-        return "it was stopped by maxTrialDuration, the assessor or a user"
+        return "it was stopped by maxTrialDuration or a user"
     if status == "SUCCEEDED":
         return "it ended without calling nni.report_final_result"
     if code - _SHELL_SIGNAL in list(signal.Signals):

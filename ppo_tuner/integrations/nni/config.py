@@ -1,30 +1,27 @@
 """Reads an NNI config, and checks what NNI would only stumble over after starting."""
 
-import inspect
+import copy
 import json
-import pkgutil
-import re
 import sqlite3
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from nni.experiment.config import ExperimentConfig, utils
+from nni.experiment.config import CustomAlgorithmConfig, ExperimentConfig, utils
 from nni.tools.nnictl import config_utils
-from nni.tools.package_utils import get_algo_meta
 from schema import SchemaError
 
 from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.algorithms import imported, maximizes, registered_class
 from ppo_tuner.integrations.nni.arguments import read_arguments
+from ppo_tuner.integrations.nni.budget import Budget
 from ppo_tuner.integrations.nni.config_file import digests, read_config
 from ppo_tuner.integrations.nni.floats import with_exact_options
-from ppo_tuner.integrations.nni.registration import CLASS_NAME, NAME
+from ppo_tuner.integrations.nni.registration import CLASS_NAME
+from ppo_tuner.integrations.nni.repeats import RepeatTuner
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
-
-_NNIS_OWN = "nni.algorithms.hpo."
 
 
 class Config:
@@ -37,13 +34,13 @@ class Config:
         service = content["trainingService"]
         for algorithm in tuner, canonical.assessor:
             if algorithm and algorithm.name:
-                _imported(_registered_class(algorithm.name))
+                imported(registered_class(algorithm.name))
         # The training service with its defaults filled in. A hybrid one is a list.
         self.service: dict[str, Any] = service if isinstance(service, dict) else {}
         self.local = self.service.get("platform") == "local"
         self.trial_command = str(self.service.get("trialCommand", "")).strip()
         self.trial_folder = Path(self.service.get("trialCodeDirectory", ""))
-        self.tuner_class = str(tuner.class_name or _registered_class(tuner.name))
+        self.tuner_class = str(tuner.class_name or registered_class(tuner.name))
         self.class_arguments: dict[str, Any] = tuner.class_args or {}
         self.maximize = maximizes(content)
         self.space: Any = nni.search_space
@@ -60,22 +57,23 @@ class Config:
         for holder in self.nni, self.nni.training_service:
             holder.trial_command, holder.trial_code_directory = command, str(folder)
 
-
-class Budget(NamedTuple):
-    """What a command's options set in place of the config's own budgets."""
-
-    trials: int | None = None
-    duration: str | None = None
+    def repeating(self, configurations: Sequence[Any], experiments_folder: Path) -> "Config":
+        """The config of an experiment that runs the same trial to its end, once with each."""
+        again = copy.deepcopy(self.nni)
+        again.tuner = CustomAlgorithmConfig(
+            class_name=f"{RepeatTuner.__module__}.{RepeatTuner.__name__}",
+            code_directory=str(Path(__file__).parents[3]),
+            class_args={"configurations": json.dumps(configurations)},
+        )
+        again.assessor = again.advisor = again.max_experiment_duration = None
+        again.max_trial_number = len(configurations)
+        again.experiment_working_directory = str(experiments_folder)
+        return Config(again)
 
 
 def _with_budget(config: Any, budget: Budget) -> Any:
     config.max_trial_number = budget.trials or config.max_trial_number
-    if budget.duration is not None:
-        if not re.fullmatch(r"(?=.*[1-9])\d+(\.\d+)?[smhd]", budget.duration, re.IGNORECASE):
-            raise InputError(
-                f"--duration is {budget.duration!r}. Give one like 90s, 30m, 2h or 1d."
-            )
-        config.max_experiment_duration = budget.duration
+    config.max_experiment_duration = budget.duration or config.max_experiment_duration
     return config
 
 
@@ -106,6 +104,8 @@ def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
         except (SchemaError, SpaceError) as error:
             raise InputError(f"{path}: {error}") from None
     config.nni.search_space = with_exact_options(config.space)
+    if config.nni.assessor and config.nni.log_level in ("fatal", "error", "warning"):
+        config.nni.log_level = "info"  # only the manager's log tells which trials were pruned
     return config
 
 
@@ -125,17 +125,6 @@ def _refuse_what_cannot_run(content: dict[str, Any]) -> None:
         raise ValueError("it holds NaN or infinity. Write a large number, or text.") from None
 
 
-def changed_entries(path: Path, earlier: Mapping[str, str]) -> list[str]:
-    """The keys of a config whose entries no longer have these digests."""
-    try:
-        now = digests(read_config(path))
-    except Exception:  # a resume does not need the file
-        return []
-    names = {field.name.replace("_", ""): field.name for field in fields(ExperimentConfig)}
-    changed = [key for key in {**earlier, **now} if now.get(key) != earlier.get(key)]
-    return [utils.camel_case(names.get(key, key)) for key in changed]
-
-
 def stored_config(experiment: Path, budget: Budget) -> Config:
     """The config of a stopped experiment, as NNI last stored it."""
     try:
@@ -149,48 +138,3 @@ def stored_config(experiment: Path, budget: Budget) -> Config:
         ) from None
     except ValueError as error:
         raise InputError(f"The experiment in {experiment} cannot go on: {error}") from None
-
-
-def _registered_class(name: str) -> str:
-    entry = get_algo_meta(name)
-    if entry is None or entry.class_name is None:
-        is_ours = name.lower() == NAME.lower()
-        advice = "Run `ppo-tuner register`" if is_ours else "See `nnictl algo list`"
-        raise InputError(f"NNI knows no tuner or assessor named {name!r}. {advice}.")
-    return str(entry.class_name)
-
-
-def _imported(class_name: str) -> Any:
-    """Imports the class of a tuner or an assessor that NNI ships or has registered."""
-    try:
-        return pkgutil.resolve_name(":".join(class_name.rsplit(".", 1)))
-    except Exception as error:  # NNI's own need packages that may be absent, or too new
-        advice = "Install what it needs, or choose another."
-        if class_name.startswith(f"{_NNIS_OWN}ppo_tuner"):
-            advice = (
-                f"That is NNI's own. For this one, write `className: {CLASS_NAME}` and "
-                "`codeDirectory: .` in place of the name."
-            )
-        raise InputError(f"{class_name} cannot be imported: {error}. {advice}") from None
-
-
-def _mode(algorithm: Mapping[str, Any]) -> Any:
-    """An algorithm's `optimize_mode`, as given or by default; None if it has none."""
-    if mode := (algorithm.get("classArgs") or {}).get("optimize_mode"):
-        return mode
-    name, class_name = algorithm.get("name"), str(algorithm.get("className"))
-    # A user's class is not imported: a report must run no code that a stored config names.
-    if not (name or class_name.startswith(_NNIS_OWN)):
-        return None
-    signature = inspect.signature(_imported(_registered_class(name) if name else class_name))
-    return getattr(signature.parameters.get("optimize_mode"), "default", None)
-
-
-def maximizes(config: Mapping[str, Any]) -> bool:
-    """Whether higher is better in a config, given as JSON.
-
-    NNI's own tuners differ: TPE minimises unless told otherwise. Random search has no direction,
-    and then the assessor's holds.
-    """
-    tuner, assessor = config.get("tuner") or config.get("advisor"), config.get("assessor")
-    return str(_mode(tuner or {}) or _mode(assessor or {})).lower() != "minimize"

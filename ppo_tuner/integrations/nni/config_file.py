@@ -4,22 +4,29 @@ import hashlib
 import json
 import logging
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from nni.experiment.config import convert
-
 from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.presence import needs_nni
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.yaml_loader import BOOLEAN_WORDS
 
 _log = logging.getLogger(__name__)
 
 _ALGORITHMS = "tuner", "assessor", "advisor"
+_KEYS = (
+    "experimentName experimentType searchSpaceFile searchSpace trialCommand trialCodeDirectory "
+    "trialConcurrency trialGpuNumber maxExperimentDuration maxTrialNumber maxTrialDuration "
+    "nniManagerIp useAnnotation debug logLevel experimentWorkingDirectory tunerGpuIndices "
+    "tuner assessor advisor trainingService sharedStorage"
+)
+SPELLINGS = {key.lower(): key for key in _KEYS.split()}  # a config's keys, as NNI's manual has them
 
 
-def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
+def plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
     """The section with its keys as NNI compares them: in lower case, without underscores."""
     plain = {str(key).lower().replace("_", ""): value for key, value in section.items()}
     if len(plain) < len(section):
@@ -29,6 +36,9 @@ def _plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
 
 def _from_older_format(config: dict[Any, Any]) -> dict[str, Any]:
     """Converts a config of the older format, whose tuner may be named in either format's way."""
+    with needs_nni("A config in the older format", "`ppo-tuner init` writes a current one."):
+        from nni.experiment.config import convert
+
     older, current = dict(config), {}
     for kind in _ALGORITHMS:
         section = older.get(kind)
@@ -89,7 +99,7 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise InputError(f"{path} is not an NNI config. `ppo-tuner init` writes an example.")
     is_older = "trainingServicePlatform" in config
-    content = _plain_keys(_from_older_format(config) if is_older else config)
+    content = plain_keys(_from_older_format(config) if is_older else config)
     if content.get("searchspacefile"):
         file = Path(content.pop("searchspacefile")).expanduser()
         content["searchspace"] = read_document(path.parent / file)
@@ -97,11 +107,11 @@ def read_config(path: Path) -> dict[str, Any]:
         if isinstance(content[key], float | str) and re.fullmatch(r"\d+(\.0*)?", str(content[key])):
             content[key] = int(float(content[key]))
     if isinstance(service := content.get("trainingservice"), dict):
-        content["trainingservice"] = service = _plain_keys(service)
+        content["trainingservice"] = service = plain_keys(service)
         service["platform"] = str(service.get("platform")).lower()
     for kind in _ALGORITHMS:
         section = content.get(kind)
-        arguments = _plain_keys(section).get("classargs") if isinstance(section, dict) else None
+        arguments = plain_keys(section).get("classargs") if isinstance(section, dict) else None
         if isinstance(arguments, dict):
             _tidy_arguments(arguments, content.get("searchspace"))
     return content
@@ -111,3 +121,13 @@ def digests(content: dict[str, Any]) -> dict[str, str]:
     """Tells later which entries have changed, without keeping a password that one may hold."""
     texts = {key: json.dumps(value).encode() for key, value in content.items()}
     return {key: hashlib.sha256(text).hexdigest()[:16] for key, text in texts.items()}
+
+
+def changed_entries(path: Path, earlier: Mapping[str, str]) -> list[str]:
+    """The keys of a config whose entries no longer have these digests."""
+    try:
+        now = digests(read_config(path))
+    except Exception:  # a resume does not need the file
+        return []
+    changed = [key for key in {**earlier, **now} if now.get(key) != earlier.get(key)]
+    return [SPELLINGS.get(key, key) for key in changed]

@@ -7,11 +7,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nni.tools.nnictl.config_utils import Experiments
-
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.config import maximizes
+from ppo_tuner.integrations.nni.algorithms import maximizes
 from ppo_tuner.integrations.nni.jobs import JobRecord, Report, TrialReader
+from ppo_tuner.integrations.nni.presence import why_absent
 from ppo_tuner.integrations.nni.rest import ENDED, sent_to
 from ppo_tuner.study.trial import Trial
 
@@ -44,7 +43,9 @@ def find_experiment(name: str) -> Path:
     """The folder of the experiment that has this folder or id."""
     home = experiments_home()
     places = [Path(name), home / name]
-    if not any((place / _DATABASE).is_file() for place in places):
+    if not (any((place / _DATABASE).is_file() for place in places) or why_absent()):
+        from nni.tools.nnictl.config_utils import Experiments
+
         known = Experiments().get_all_experiments().get(name, {})
         places.append(Path(known.get("logDir", home), name))
     for place in places:
@@ -58,7 +59,8 @@ def _rows(folder: Path) -> list[list[Any]]:
         "select params, execDuration from ExperimentProfile order by revision desc limit 1",
         "select trialJobId, event, data, logPath, timestamp from TrialJobEvent "
         "order by timestamp, rowid",
-        "select trialJobId, parameterId, type, data from MetricData order by timestamp, rowid",
+        "select trialJobId, parameterId, type, data, sequence from MetricData "
+        "order by timestamp, rowid",
     )
     address = f"{(folder / _DATABASE).as_uri()}?mode=ro"
     with contextlib.closing(sqlite3.connect(address, uri=True, timeout=30)) as database:
@@ -87,8 +89,8 @@ def read_experiment(folder: Path) -> Experiment:
             f"Cannot read {folder / _DATABASE} ({error}). If it has just started, try again."
         ) from None
     reports = defaultdict(list)
-    for name, parameter_id, kind, data in metrics:
-        reports[name].append(Report(kind == "FINAL", str(parameter_id), data))
+    for name, parameter_id, kind, data, sequence in metrics:
+        reports[name].append(Report(kind == "FINAL", str(parameter_id), data, sequence))
     reader, tuner = (
         TrialReader(folder, config, jobs),
         config.get("tuner") or config.get("advisor") or {},

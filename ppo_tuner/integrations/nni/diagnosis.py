@@ -6,10 +6,9 @@ import shutil
 import signal
 from typing import Any
 
-from nni.experiment.config.utils import parse_time
-
 from ppo_tuner.common.text import last_error, readable
 from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.budget import TRIALS_SPENT, time_is_spent, time_spent
 from ppo_tuner.integrations.nni.causes import killed_by
 from ppo_tuner.integrations.nni.manager import MANAGER_ERRORS, Manager
 
@@ -66,20 +65,16 @@ def check_health(manager: Manager, state: dict[str, Any]) -> None:
             raise InputError("Every worker is lost. Bring them back.")
 
 
-def time_is_spent(duration: str | int | None, seconds: float) -> bool:
-    return duration is not None and seconds > parse_time(duration)
-
-
 def why_it_ended(manager: Manager, trials: int) -> str:
     """Says why a search has ended with that many trials. Call it before the manager is stopped."""
     if manager.was_stopped():
         return "It was stopped through NNI; `ppo-tuner resume` goes on."
     if trials >= (manager.config.max_trials or math.inf):
-        return "Its budget of trials is spent; `ppo-tuner resume --trials N` raises it."
+        return TRIALS_SPENT
     profile = manager.rest.get("experiment")
     duration = profile["params"].get("maxExperimentDuration")
     if time_is_spent(duration, profile["execDuration"]):
-        return f"Its time budget of {duration} is spent; `ppo-tuner resume --duration T` raises it."
+        return time_spent(duration)
     said = [line.partition("The search ends. ")[2] for line in manager.log("dispatcher.log")]
     if any(said):
         return max(said)

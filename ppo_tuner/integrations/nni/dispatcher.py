@@ -46,6 +46,10 @@ def _load(text: Any, layers: int = 1) -> Any:
     return value
 
 
+def decode_with_care() -> None:
+    msg_dispatcher.load = _load
+
+
 class Dispatcher:
     """Our handle on NNI's dispatcher, with which the tuner mends what that would get wrong."""
 
@@ -83,7 +87,7 @@ class Dispatcher:
         self.tuner._accept_customized_trials()
         # An imported value that is not JSON would kill it, and again at every resume.
         self._dispatcher.handle_import_data = self._import
-        msg_dispatcher.load = _load
+        decode_with_care()
         self._catch_up(router)
         threading.Thread(target=self._finish_when_spent, daemon=True).start()
 

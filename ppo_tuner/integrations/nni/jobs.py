@@ -1,6 +1,8 @@
 """Turns NNI's records of its jobs into trials, whichever tuner proposed them."""
 
+import contextlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +18,8 @@ from ppo_tuner.study.metric import read_metric
 from ppo_tuner.study.trial import Job, Trial, TrialState
 
 _MILLISECONDS = 1000
+# The manager logs the id in quotes only when the assessor has asked it to stop that job.
+_ASSESSORS_STOP = re.compile(rb'\) cancelTrialJob: "(\w+)"')
 
 
 class Report(NamedTuple):
@@ -24,6 +28,7 @@ class Report(NamedTuple):
     is_final: bool
     parameter_id: str
     stored: str
+    sequence: int  # from 0 among the job's intermediate results, and again if it is restarted
 
 
 class JobRecord(NamedTuple):
@@ -45,6 +50,7 @@ class TrialReader:
     ) -> None:
         """`jobs` are all that the experiment has, in the order of their submission."""
         self._experiment, self._space = experiment, space_as_written(config)
+        self._has_assessor = bool(config.get("assessor"))
         self._numbers: dict[str, int] = {}
         self._sent: dict[str, Any] = {}  # the parameters of each id
         for number, job in enumerate(jobs):
@@ -64,11 +70,13 @@ class TrialReader:
             if report.is_final:
                 final = final or report  # the first one stands
             elif (value := read_metric(decode(report.stored, 2))) is not None:
-                trial.intermediate_values[len(trial.intermediate_values) + 1] = value
+                trial.intermediate_values[report.sequence + 1] = value
         if final:
             # A job may have been handed another's parameters. Its result names the true ones.
             trial.params = self._sent.get(final.parameter_id, trial.params)
             self._take_result(trial, decode(final.stored, 2))
+        elif job.status in ENDED and job.name in self._pruned:
+            trial.state = TrialState.PRUNED
         elif job.status in ENDED:
             trial.state, trial.failure = TrialState.FAILED, no_report(job.status, folder)
         trial.params = with_floats(trial.params, self._space)
@@ -86,6 +94,15 @@ class TrialReader:
             trial.state, trial.failure = TrialState.FAILED, bad_report(result)
         else:
             trial.state = TrialState.COMPLETE
+
+    @cached_property
+    def _pruned(self) -> set[str]:
+        """The jobs that the assessor has stopped. Their status says only how they exited."""
+        if self._has_assessor:
+            with contextlib.suppress(OSError):
+                log = (self._experiment / "log/nnimanager.log").read_bytes()
+                return {name.decode() for name in _ASSESSORS_STOP.findall(log)}
+        return set()
 
     @cached_property
     def _journalled(self) -> dict[str, float | None] | None:

@@ -4,9 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nni.tools.package_utils import get_algo_meta
-
 from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.presence import needs_nni
 
 NAME = "TorchPPO"  # NNI reserves PPO and PPOTuner
 CLASS_NAME = "ppo_tuner.PPOTuner"
@@ -15,18 +14,16 @@ CLASS_NAME = "ppo_tuner.PPOTuner"
 _NNICTL = [sys.executable, "-c", "from nni.tools.nnictl.nnictl import parse_args; parse_args()"]
 
 
-def is_registered() -> bool:
-    entry = get_algo_meta(NAME)
-    return entry is not None and entry.class_name == CLASS_NAME
-
-
 def register() -> None:
+    with needs_nni("Registering", f"`ppo-tuner run` knows the name {NAME} without it."):
+        from nni.tools.package_utils import get_algo_meta
+
     description = Path(__file__).with_name("tuner.yml")
     done = subprocess.run(
         [*_NNICTL, "algo", "register", "--meta", str(description)], capture_output=True, text=True
     )
     # nnictl exits with 0 even when it refuses.
-    if done.returncode or not is_registered():
+    if done.returncode or getattr(get_algo_meta(NAME), "class_name", None) != CLASS_NAME:
         last_words = (done.stdout + done.stderr).strip().rpartition("\n")[2]
         raise InputError(
             f"nnictl did not register {NAME}: {last_words}. "

@@ -21,12 +21,14 @@ def _record(job: dict[str, Any]) -> JobRecord:
     return JobRecord(job["trialJobId"], job["status"], job.get("logPath"), sent_to(job), *times)
 
 
-def _final_reports(manager: Manager, job: JobRecord) -> list[Report]:
+def _reports(manager: Manager, job: JobRecord) -> list[Report]:
     if not manager.config.local and job.status == "FAILED":
         with contextlib.suppress(OSError):  # the answer is the log, not JSON
             manager.rest.get(f"trial-file/{job.name}/stderr")  # downloads its logs
-    finals = manager.rest.get(f"metric-data/{job.name}?type=FINAL")
-    return [Report(True, str(each["parameterId"]), each["data"]) for each in finals]
+    return [
+        Report(each["type"] == "FINAL", str(each["parameterId"]), each["data"], each["sequence"])
+        for each in manager.rest.get(f"metric-data/{job.name}")
+    ]
 
 
 def _newly_ended(manager: Manager, jobs: list[dict[str, Any]], seen: set[str]) -> list[Trial]:
@@ -37,7 +39,7 @@ def _newly_ended(manager: Manager, jobs: list[dict[str, Any]], seen: set[str]) -
         return []
     ended.sort(key=lambda job: job.end_time or 0)
     reader = TrialReader(manager.folder, manager.rest.config(), map(_record, jobs))
-    trials = (reader.read(job, _final_reports(manager, job)) for job in ended)
+    trials = (reader.read(job, _reports(manager, job)) for job in ended)
     return [trial for trial in trials if trial.has_ended]
 
 

@@ -1,0 +1,72 @@
+"""What runs a search's trials. The checks, the finals and the results are the same for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from ppo_tuner.experiment.progress import Progress
+from ppo_tuner.integrations.nni.budget import Budget, Duration
+from ppo_tuner.study.trial import Trial
+from ppo_tuner.trials.base import BuiltinTrial
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options that `run` and `resume` share. None leaves one to its default."""
+
+    out: Path
+    budget: Budget
+    port: int | None
+    public: bool
+    finalists: int | None
+    say: Callable[[str], None]
+
+
+class Config(Protocol):
+    """What a search needs of its config, whichever engine has read it."""
+
+    space: Any
+    maximize: bool
+    trial_command: str
+    trial_folder: Path
+    local: bool  # whether trials run on this machine
+    concurrency: int
+    max_trials: int | None
+    duration: Duration | None
+    digests: dict[str, str] | None
+
+
+class Spent(NamedTuple):
+    """What a search has used of its budgets."""
+
+    trials: int
+    seconds: int
+
+
+class Engine(ABC):
+    """An engine runs the trials of one search, and stores them so that it can go on."""
+
+    folder: Path  # of its records and its trials' output; a new search has one once it is prepared
+    spent = Spent(0, 0)  # before this run
+
+    @abstractmethod
+    def __init__(self, source: Path, options: Options, resumes: bool) -> None:
+        """Reads and checks a config file, or if it `resumes`, the folder of a stopped search."""
+
+    @property
+    @abstractmethod
+    def config(self) -> Config: ...
+
+    @abstractmethod
+    def prepare(self, builtin: BuiltinTrial | None, data: Path | None) -> None:
+        """Gets ready to run the trial, which is None for a user's own. It may still refuse."""
+
+    @abstractmethod
+    def search(self, progress: Progress) -> str:
+        """Hands `progress` every ended trial, earlier ones too. Returns why the search ended."""
+
+    @abstractmethod
+    def repeat(self, configurations: Sequence[Any]) -> list[Trial]:
+        """Runs the trial's command once with each, apart from the search."""

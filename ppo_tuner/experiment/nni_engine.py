@@ -1,0 +1,76 @@
+"""The engine that starts NNI's manager. It takes any tuner, trial and training service."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.experiment.engine import Engine, Options, Spent
+from ppo_tuner.experiment.progress import Progress
+from ppo_tuner.experiment.record import EXPERIMENTS_NAME, FINALS_NAME
+from ppo_tuner.integrations.nni.config import Config, load_config, stored_config
+from ppo_tuner.integrations.nni.database import read_experiment
+from ppo_tuner.integrations.nni.diagnosis import failure, why_it_ended
+from ppo_tuner.integrations.nni.interpreter import check_command
+from ppo_tuner.integrations.nni.manager import Manager, StartError, choose_port, trial_path
+from ppo_tuner.integrations.nni.watch import watch
+from ppo_tuner.study.trial import Trial
+from ppo_tuner.trials.base import BuiltinTrial
+
+
+class NNIEngine(Engine):
+    def __init__(self, source: Path, options: Options, resumes: bool) -> None:
+        self._options, self._resumes = options, source if resumes else None
+        if resumes:
+            self._config = stored_config(source, options.budget)
+            stored = read_experiment(source)
+            self.spent = Spent(stored.ended_jobs, stored.seconds)
+        else:
+            experiments = options.out.resolve() / EXPERIMENTS_NAME
+            self._config = load_config(source, options.budget, experiments)
+            check_command(self._config.service, trial_path())
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    def prepare(self, builtin: BuiltinTrial | None, data: Path | None) -> None:
+        config, options = self._config, self._options
+        choose_port(options.port, config)  # refuses a busy one before the long wait
+        if builtin:
+            builtin.prepare(options.say)
+        if builtin and not (config.local or self._resumes):
+            upload = options.out.resolve() / "upload"
+            if command := builtin.pack_for_workers(config.trial_command, upload):
+                config.set_trial(command, upload)
+        data = builtin.data if builtin else data
+        self._variables = {DATA_VARIABLE: str(data)} if data else {}
+        self._manager = Manager(config, options.port, options.public, self._resumes)
+        self.folder = self._manager.folder
+
+    def search(self, progress: Progress) -> str:
+        return self._follow(self._manager, progress.add)
+
+    def repeat(self, configurations: Sequence[Any]) -> list[Trial]:
+        config = self._config.repeating(configurations, self.folder / FINALS_NAME)
+        trials: list[Trial] = []
+        self._follow(Manager(config, self._options.port, self._options.public), trials.extend)
+        return trials
+
+    def _follow(self, manager: Manager, take: Callable[[list[Trial]], None]) -> str:
+        say, count = self._options.say, 0
+        try:
+            with manager.running(self._variables):
+                say(f"Portal: {manager.rest.url}")
+                if manager.public:
+                    say(
+                        f"{'' if self._options.public else 'Workers must reach it. '}It listens on "
+                        "every interface with no authentication: whoever reaches the port controls "
+                        "the search."
+                    )
+                for ended in watch(manager, say):
+                    take(ended)
+                    count += len(ended)
+                return why_it_ended(manager, count)
+        except StartError as error:
+            raise failure(manager, str(error)) from None

@@ -1,0 +1,53 @@
+"""Where pruned trials stand among the complete ones.
+
+Leaving them out would hide just the values that did badly. Their last values cannot be taken for
+scores either, as they had less training.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ppo_tuner.study.trial import Trial, TrialState
+
+
+def _value_at(trial: Trial, step: int) -> float | None:
+    """Its last intermediate value up to that step; None if it did not get so far."""
+    values = trial.intermediate_values
+    if step in values or (trial.last_step or 0) < step:
+        return values.get(step)
+    return values.get(max((each for each in values if each < step), default=step))
+
+
+def _share_below(values: np.ndarray, among: Sequence[float]) -> np.ndarray:
+    ordered = np.sort(among)
+    below = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    shares: np.ndarray = below / max(2 * len(ordered), 1)  # an equal one counts as a half
+    return shares
+
+
+def standings(trials: Sequence[Trial], maximize: bool) -> np.ndarray:
+    """A number for each trial, which is higher the better it did, and NaN for a failure.
+
+    A complete trial gets its rank. A pruned one goes above as many complete trials as it was
+    ahead of at its last step, and among its like by how it did against all that got so far.
+    """
+    sign = 1 if maximize else -1
+    found: np.ndarray = sign * np.array([trial.value for trial in trials], float)
+    is_complete = ~np.isnan(found)
+    found[is_complete] = rankdata(found[is_complete])
+    stopped_at = defaultdict(list)
+    for place, trial in enumerate(trials):
+        if trial.state is TrialState.PRUNED:
+            stopped_at[trial.last_step].append(place)
+    for step, places in stopped_at.items():
+        if step is None:
+            found[places] = 0
+            continue
+        then = sign * np.array([_value_at(trial, step) for trial in trials], float)
+        reached = ~np.isnan(then)
+        beaten = _share_below(then[places], list(then[reached & is_complete])) * is_complete.sum()
+        found[places] = np.floor(beaten + 1e-9) + _share_below(then[places], list(then[reached]))
+    return found

@@ -1,0 +1,70 @@
+"""A user's own trial under the real NNI: its finals, and its pruning by an assessor."""
+
+import json
+
+from commands import LIGHT, best_parameters, resume, run, table
+from searching import choice
+
+# The configuration 1.0 is lucky once, and 3.0 crashes when it is repeated.
+LUCKY = """
+import pathlib
+x = nni.get_next_parameter()["x"]
+with open("runs", "a") as file:
+    file.write(f"{x!r} ")
+is_first = pathlib.Path("runs").read_text().split().count(repr(x)) == 1
+assert is_first or x != 3
+nni.report_final_result(10 if x == 1 and is_first else x)
+"""
+
+
+def test_the_best_are_repeated_on_request_and_only_once(shell):
+    shell.write_config(
+        LIGHT + LUCKY, searchSpace={"x": choice(0.5, 1.0, 2.0, 3.0)}, maxTrialNumber=4
+    )
+    done, out = run(shell, "--finalists", 3), shell.folder / "out"
+    runs = (shell.folder / "runs").read_text()
+    assert sorted(runs.split()) == ["0.5"] + ["1.0"] * 3 + ["2.0"] * 3 + ["3.0"] * 3
+    assert best_parameters(shell) == {"x": 2.0}
+    assert "When repeated it scored 2, 2." in done.stdout
+    assert "One repeat has no score: AssertionError" in done.stderr
+    finalists = json.loads((out / "winner.json").read_text())["finalists"]
+    assert list(finalists.values()) == [[1, 1], [], [2, 2]]
+    assert len(table(shell)) == 4
+    assert "it did best when they ran again" in (out / "report.html").read_text()
+
+    assert "the winner stands" in resume(shell).stderr
+    assert ((shell.folder / "runs").read_text(), best_parameters(shell)) == (runs, {"x": 2.0})
+
+
+CURVES = """
+import time
+x = nni.get_next_parameter()["x"]
+for step in range(3):
+    nni.report_intermediate_result(x)
+time.sleep(0 if x == 5 else 600)
+nni.report_final_result(x)
+"""
+
+
+def test_a_trial_that_the_assessor_stops_is_pruned_and_one_that_overruns_has_failed(shell):
+    tuner = {"name": "GridSearch", "classArgs": {"optimize_mode": "maximize"}}
+    shell.write_config(
+        LIGHT + CURVES,
+        searchSpace={"x": choice(5, 1, 9)},
+        tuner=tuner,
+        assessor={"name": "Medianstop", "classArgs": {"start_step": 3}},
+        trialConcurrency=1,
+        maxTrialNumber=3,
+        maxTrialDuration="12s",
+        logLevel="warning",
+    )
+    done = run(shell)
+    assert "was pruned at step 3, with 1\n" in done.stderr
+    found = [(r["number"], r["state"], r["last_step"], r["failure"][:14]) for r in table(shell)]
+    assert found == [
+        ("0", "complete", "3", ""),
+        ("1", "pruned", "3", ""),
+        ("2", "failed", "3", "it was stopped"),
+    ]
+    assert float(table(shell)[2]["seconds"]) > 12
+    assert "<dt>Pruned</dt><dd>1</dd>" in (shell.folder / "out/report.html").read_text()
