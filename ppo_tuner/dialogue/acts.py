@@ -24,6 +24,7 @@ class Act(NamedTuple):
     service: str | None = None  # in MultiWOZ, a domain
     slot: str | None = None
     value: str | None = None
+    confidence: float = 1.0  # from 0 to 1: how sure the hearer is of a user's act
 
 
 class Topic(NamedTuple):
