@@ -1,17 +1,25 @@
-"""An NNI tuner trained by PPO, and a dialogue trainer for it to tune."""
+"""A tuner trained by PPO, and a dialogue trainer for it to tune."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ppo_tuner.study.study import Study
+    from ppo_tuner.study.trial import TrialPruned
     from ppo_tuner.tuner import PPOClassArgsValidator, PPOTuner
 
-__all__ = ["PPOClassArgsValidator", "PPOTuner"]
+__all__ = ["PPOClassArgsValidator", "PPOTuner", "Study", "TrialPruned"]
+
+_MODULES = {
+    "PPOClassArgsValidator": "tuner",
+    "PPOTuner": "tuner",
+    "Study": "study.study",
+    "TrialPruned": "study.trial",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, because importing NNI takes seconds and trials do not need it.
-    if name in __all__:
-        from ppo_tuner import tuner
-
-        return getattr(tuner, name)
+    # Lazy, because importing NNI takes seconds, and neither trials nor studies need it.
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -127,11 +127,11 @@ class Ours:
     """A study, with the strategy that `module:name` gives."""
 
     def __init__(self, strategy, space, seed):
+        from ppo_tuner.study.core import StudyCore
         from ppo_tuner.study.settings import StudySettings
-        from ppo_tuner.study.study import Study
 
         settings = StudySettings(direction="minimize", seed=seed)
-        self.study = Study(space, settings, pkgutil.resolve_name(strategy))
+        self.study = StudyCore(space, settings, pkgutil.resolve_name(strategy))
 
     def ask(self, number):
         return self.study.ask().params

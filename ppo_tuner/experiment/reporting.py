@@ -50,7 +50,9 @@ def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path 
     if not (builtin := find_trial(experiment.trial_command, experiment.trial_folder, data)):
         return best
     model = run / MODEL_NAME if run else Path(best.trial.folder or "", MODEL_FOLDER)
-    best = best._replace(commands=builtin.commands(model, best.parameter_file))
+    best = best._replace(
+        commands=builtin.commands(model, best.parameter_file or Path(PARAMETERS_NAME))
+    )
     try:
         return best._replace(dialogues=builtin.sample_dialogues(model))
     except InputError as error:

@@ -40,7 +40,7 @@ class Best(NamedTuple):
     """A search's winner, with whatever else is known of it."""
 
     trial: Trial
-    parameter_file: Path
+    parameter_file: Path | None  # None for a study, which holds the parameters itself
     file_exists: bool = False
     finalists: Mapping[str, list[float]] = {}  # the scores of their repeats, by trial name
     tests: Mapping[str, Mapping[str, Any]] = {}  # summaries on what no trial has seen

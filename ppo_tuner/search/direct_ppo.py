@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import torch
 
+from ppo_tuner.search.policy.isolation import isolated
 from ppo_tuner.search.policy.learner import Learner
 from ppo_tuner.search.policy.network import Episodes
 from ppo_tuner.search.ranks import ranks
@@ -38,6 +39,7 @@ class DirectPPO:
         # How the policy came to a point, and how likely that was, until it has learned from it.
         self._sampled: dict[bytes, tuple[Episodes, torch.Tensor]] = {}
 
+    @isolated()
     def propose(self, history: History) -> Proposal | None:
         self._learn(history)
         point = self._remaining.find(self._sample, self._random)

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import torch
+import scipy.linalg  # noqa: F401 (the controller must find its BLAS loaded)
 from threadpoolctl import ThreadpoolController
 
-from ppo_tuner.rl.torch_state import default_state
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.search.strategy import History, Proposal, StrategyFactory
@@ -19,15 +18,10 @@ _POOLS = ThreadpoolController()
 
 
 @contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """Threads only slow matrices this small, and the cores are for the trials."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _POOLS.limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)
+def _numpy_defaults() -> Iterator[None]:
+    """Handles errors as a fresh process would, whatever the caller has set."""
+    with np.errstate(all="warn", under="ignore"):
+        yield
 
 
 class Sampler:
@@ -36,7 +30,7 @@ class Sampler:
     It holds no lock of its own: its study makes one call at a time.
     """
 
-    @default_state()
+    @_numpy_defaults()
     def __init__(
         self,
         problem: Problem,
@@ -50,7 +44,7 @@ class Sampler:
         self._try_first = [problem.space.configuration(point) for point in first]
         self.set_problem(problem)
 
-    @default_state()
+    @_numpy_defaults()
     def set_problem(self, problem: Problem) -> None:
         """Starts a new strategy, for which no point has been taken yet."""
         self.space, self._remaining = problem.space, Remaining(problem.axes, problem.constraints)
@@ -70,9 +64,10 @@ class Sampler:
         self._remaining.remove(point)
         return point
 
-    @default_state()
+    @_numpy_defaults()
     def propose(self, history: History) -> Proposal | None:
-        with _one_thread():
+        # Threads only slow matrices this small, and the cores are for the trials.
+        with _POOLS.limit(limits=1, user_api="blas"):
             return self._next_to_try_first() or self._strategy.propose(history)
 
     def _next_to_try_first(self) -> Proposal | None:

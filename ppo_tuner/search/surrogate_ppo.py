@@ -1,12 +1,12 @@
 """The default strategy: PPO on a surrogate of the results, as in DyNA-PPO (Angermueller 2020)."""
 
+import copy
 import logging
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ppo_tuner.search.policy.learner import Learner
-from ppo_tuner.search.policy.network import Episodes
 from ppo_tuner.search.ranks import ranks
 from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.search.settings import PolicySettings
@@ -15,6 +15,10 @@ from ppo_tuner.search.surrogate.acquisition import Surrogate
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.refine import refine
 from ppo_tuner.space.axes import OptionWeights
+
+if TYPE_CHECKING:
+    from ppo_tuner.search.policy.learner import Learner
+    from ppo_tuner.search.policy.network import Episodes
 
 _log = logging.getLogger(__name__)
 
@@ -48,9 +52,17 @@ class SurrogatePPO:
         settings: PolicySettings | None = None,
     ) -> None:
         self.axes, self.remaining, self.random = remaining.axes, remaining, random
-        self._learner = Learner(self.axes.widths, settings or PolicySettings(), random)
+        self._settings, self._policy_random = settings or PolicySettings(), copy.deepcopy(random)
+        random.integers(2**63)  # the policy's seed, which it draws from the copy
         typical = self.axes.draw(self._walk(self.axes.weights, 64), random)
         self._surrogate = Surrogate(Features(self.axes, typical))
+
+    @cached_property
+    def _learner(self) -> "Learner":
+        """Made when it is first needed, as importing torch takes longer than a random start."""
+        from ppo_tuner.search.policy.learner import Learner
+
+        return Learner(self.axes.widths, self._settings, self._policy_random)
 
     def propose(self, history: History) -> Proposal | None:
         if len(history.points) >= _RANDOM_START and history.ended.sum() >= _FEWEST_ENDED:
@@ -79,7 +91,7 @@ class SurrogatePPO:
         acquisition = self._surrogate.acquisition(points)
         return Candidates(points, np.where(self.remaining.admits(points), acquisition, -np.inf))
 
-    def _write(self, count: int) -> tuple[Episodes, Candidates]:
+    def _write(self, count: int) -> tuple["Episodes", Candidates]:
         episodes = self._learner.sample(self.remaining.feasible_weights, count)
         return episodes, self.evaluate(self.axes.draw(episodes.actions.numpy(), self.random))
 

@@ -84,8 +84,8 @@ def _depth(node: ast.AST) -> int:
 
 
 class Expression:
-    def __init__(self, text: str, known: Sequence[str]) -> None:
-        """`known` are the names of the space's parameters. Raises ExpressionError."""
+    def __init__(self, text: str, known: Sequence[str] | None = None) -> None:
+        """`known` are the names that it may use; None allows any. Raises ExpressionError."""
         if len(text) > _LONGEST:
             raise ExpressionError(f"it is over {_LONGEST} characters long. Split it.")
         # A name in backticks may hold any character; it is parsed as a stand-in.
@@ -115,7 +115,7 @@ class Expression:
     def _name(self, node: ast.AST) -> str | None:
         if isinstance(node, ast.Attribute) and (outer := self._name(node.value)):
             return f"{outer}.{self._quoted.get(node.attr, node.attr)}"
-        if isinstance(node, ast.Name) and (node.id not in _WORDS or node.id in self._known):
+        if isinstance(node, ast.Name) and (node.id not in _WORDS or node.id in (self._known or ())):
             return self._quoted.get(node.id, node.id)
         return None
 
@@ -123,7 +123,7 @@ class Expression:
         if (name := self._name(node)) is None:
             parts = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
             return [name for part in parts for name in self._names_in(part)]
-        if name not in self._known:
+        if self._known is not None and name not in self._known:
             advice = did_you_mean(name, self._known, quote="`") or "Put text in quotes."
             raise ExpressionError(f"the space has no parameter {name!r}. {advice}")
         return [name]

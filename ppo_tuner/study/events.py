@@ -3,19 +3,24 @@
 A study changes its trials only through these, so replaying a journal gives the same trials.
 """
 
+import math
 from collections.abc import Callable, Iterable
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.study.journal import Event
-from ppo_tuner.study.trial import Job, Trial, TrialState
+from ppo_tuner.study.trial import Job, Trial, TrialState, copied
 
 
 def _trial(trials: list[Trial], event: Event) -> None:
     if event["trial"] != len(trials):
         raise IndexError(event["trial"])
-    trials.append(
-        Trial(len(trials), event["parameters"], event["source"], start_time=event.get("time"))
-    )
+    params = copied(event["parameters"])
+    trials.append(Trial(len(trials), params, event["source"], start_time=event.get("time")))
+
+
+def _intermediate(trials: list[Trial], event: Event) -> None:
+    value = math.nan if event["value"] is None else event["value"]
+    trials[event["trial"]].intermediate_values[event["step"]] = value
 
 
 def _result(trials: list[Trial], event: Event) -> None:
@@ -23,14 +28,20 @@ def _result(trials: list[Trial], event: Event) -> None:
     trial.value, trial.metrics, trial.end_time = event["value"], event["metrics"], event.get("time")
     trial.state = TrialState.FAILED if trial.value is None else TrialState.COMPLETE
     trial.job = None if event["job"] is None else Job(event["job"])
+    trial.values = None if trial.value is None else event.get("values", [trial.value])
+    trial.failure, trial.traceback, trial.interrupted = event.get("failure"), None, False
 
 
 def _ended(trials: list[Trial], event: Event) -> None:
-    trials[event["trial"]].state = TrialState.FAILED
+    trial = trials[event["trial"]]
+    trial.state = TrialState.PRUNED if event.get("state") == "pruned" else TrialState.FAILED
+    trial.failure, trial.traceback = event.get("failure"), event.get("traceback")
+    trial.end_time, trial.interrupted = event.get("time"), event.get("interrupted", False)
 
 
 _EFFECTS: dict[str, Callable[[list[Trial], Event], None]] = {
     "trial": _trial,
+    "intermediate": _intermediate,
     "result": _result,
     "ended": _ended,
 }
@@ -42,9 +53,11 @@ def apply_event(trials: list[Trial], event: Event) -> None:
         effect(trials, event)
 
 
-def for_each_event(events: Iterable[Event], apply: Callable[[Event], None]) -> None:
+def for_each_event(
+    events: Iterable[Event], apply: Callable[[Event], None], first_line: int = 2
+) -> None:
     """Applies a journal's events in order. Raises InputError at one that does not fit."""
-    for line, event in enumerate(events, 2):
+    for line, event in enumerate(events, first_line):
         try:
             apply(event)
         except (LookupError, TypeError):

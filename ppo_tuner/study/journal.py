@@ -3,14 +3,20 @@
 import contextlib
 import json
 import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from ppo_tuner.errors import InputError
-from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.storage.files import make_folder, write_atomically
 
 JOURNAL_NAME = "journal.jsonl"
 _FORMAT, _VERSION = "ppo-tuner journal", 1
+_POLL_SECONDS = 0.005
+_TAIL = 256  # bytes
 
 Event = dict[str, Any]
 
@@ -24,24 +30,31 @@ def _line(event: Event) -> bytes:
     return f"{json.dumps(event, default=_plain)}\n".encode()
 
 
-def _whole_lines(path: Path) -> bytes:
+def _whole_lines(path: Path, start: int = 0) -> bytes:
     """The file without a last line that has no end: one torn by a crash, or being written."""
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            file.seek(start)
+            content = file.read()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     return content[: content.rfind(b"\n") + 1]
 
 
-def _parse(content: bytes, path: Path) -> list[Event]:
+def _parse_lines(content: bytes, path: Path, first_line: int) -> list[Event]:
     events = []
-    for number, line in enumerate(content.splitlines(), 1):
+    for number, line in enumerate(content.splitlines(), first_line):
         try:
             events.append(dict(json.loads(line)))
         except (ValueError, TypeError, RecursionError):
             raise InputError(
                 f"Line {number} of {path} is damaged. Restore the file, or cut it before that line."
             ) from None
+    return events
+
+
+def _parse(content: bytes, path: Path) -> list[Event]:
+    events = _parse_lines(content, path, 1)
     if not events or events[0].get("format") != _FORMAT:
         raise InputError(f"{path} is not a journal of this tuner. Move it away.")
     if events[0].get("version") != _VERSION:
@@ -54,14 +67,37 @@ def read_journal(path: Path) -> list[Event]:
 
 
 class Journal:
-    """A journal is the open file of one study, to which its events are appended."""
+    """A journal holds the events of one study, in order. This kind has them in memory alone."""
+
+    path: Path | None = None
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events = list(events)
+
+    def lock(self) -> AbstractContextManager[object]:
+        """Keeps other processes from writing."""
+        return contextlib.nullcontext()
+
+    def read_new(self, may_grow: bool) -> list[Event]:
+        """What others have appended since the last call. Unless it `may_grow`, that is an error."""
+        return []
+
+    def append(self, events: list[Event]) -> None:
+        self.events += events
+
+
+class FileJournal(Journal):
+    """This journal is a file, which one process writes."""
+
+    path: Path
 
     def __init__(self, path: Path) -> None:
-        """Opens the file, or makes it. `earlier` holds what was in it."""
+        """Opens the file, or makes it."""
         if not path.exists():
             write_atomically(path, _line({"format": _FORMAT, "version": _VERSION}))
         content = _whole_lines(path)
-        self.path, self.earlier, self._size = path, _parse(content, path), len(content)
+        super().__init__(_parse(content, path))
+        self.path, self._size = path, len(content)
 
     def append(self, events: list[Event]) -> None:
         content = b"".join(map(_line, events))
@@ -77,6 +113,43 @@ class Journal:
                 os.truncate(self.path, self._size)
             raise InputError(
                 f"Cannot write {self.path}: {error.strerror}. Its earlier records are safe. "
-                "Make room, then resume the experiment."
+                "Make room, then resume the search."
             ) from None
         self._size += len(content)
+        super().append(events)
+
+
+class SharedJournal(FileJournal):
+    """This journal is a file that several processes may write, each in its turn."""
+
+    def __init__(self, path: Path) -> None:
+        make_folder(path.parent)
+        self._lock = FileLock(path.with_suffix(".lock"))
+        with self.lock():
+            super().__init__(path)
+            self._last = self._tail()
+
+    def lock(self) -> AbstractContextManager[object]:
+        try:
+            return self._lock.acquire(poll_interval=_POLL_SECONDS)
+        except OSError as error:
+            raise InputError(f"Cannot lock {self._lock.lock_file}: {error.strerror}.") from None
+
+    def read_new(self, may_grow: bool) -> list[Event]:
+        content = _whole_lines(self.path, self._size - len(self._last))
+        if not content.startswith(self._last) or (content != self._last and not may_grow):
+            raise InputError(f"{self.path} is no longer as this study left it. Make a new Study.")
+        content = content.removeprefix(self._last)
+        events = _parse_lines(content, self.path, len(self.events) + 2)
+        self.events += events
+        self._size += len(content)
+        self._last = content[-_TAIL:] or self._last
+        return events
+
+    def append(self, events: list[Event]) -> None:
+        super().append(events)
+        self._last = self._tail()
+
+    def _tail(self) -> bytes:
+        """The last bytes, by which a file that was deleted and made again is told from ours."""
+        return _whole_lines(self.path, max(self._size - _TAIL, 0))

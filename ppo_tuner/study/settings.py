@@ -1,11 +1,15 @@
 """What a user asks of a study, whichever strategy it runs."""
 
-import copy
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from ppo_tuner.common.settings import Settings, one_of
+from ppo_tuner.common.settings import Settings, one_of, whole
+from ppo_tuner.errors import InputError
+from ppo_tuner.study.trial import copied
+
+_STORED = "direction", "objectives", "constraints", "metric_constraints"
 
 
 class StudySettings(Settings):
@@ -17,15 +21,74 @@ class StudySettings(Settings):
         [], description="a list of configurations, such as [{'rate': 0.01}]"
     )
     constraints: list[str] = Field([], description="a list of texts, such as ['a + b <= 10']")
+    objectives: dict[str, Literal["maximize", "minimize"]] = Field(
+        {}, description="a dictionary such as {'accuracy': 'maximize', 'latency': 'minimize'}"
+    )  # they take the place of `direction`
+    metric_constraints: list[str] = Field(
+        [], description="a list of texts, such as ['latency <= 5']"
+    )
 
-    @field_validator("try_first", "constraints", mode="before")
+    @field_validator("objectives", mode="before")
+    @classmethod
+    def _in_lower_case(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return {} if given is None else given
+        return {name: str(direction).lower() for name, direction in given.items()}
+
+    @field_validator("try_first", "constraints", "metric_constraints", mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:
         """One item will do for a list of one. A copy keeps out the caller's later changes."""
         if given is None:
             return []
-        return copy.deepcopy(given if isinstance(given, list | tuple) else [given])
+        return copied(list(given) if isinstance(given, list | tuple) else [given])
 
     @property
     def maximize(self) -> bool:
-        return self.direction == "maximize"
+        """Whether a higher value is better. With objectives, that is of the first."""
+        return next(iter(self.objectives.values()), self.direction) == "maximize"
+
+
+class RunSettings(Settings):
+    """The budgets of one call of `optimize`."""
+
+    n_trials: int | None = whole(None, 0)
+    timeout: float | None = Field(None, ge=0, description="seconds, or None")
+    n_jobs: int = Field(1, ge=-1, description="a whole number of at least 1, or -1 for every core")
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _not_zero(cls, given: int) -> int:
+        if not given:
+            raise ValueError(given)
+        return given
+
+
+def stored_part(settings: StudySettings) -> dict[str, Any]:
+    """The settings that a storage remembers."""
+    return {name: getattr(settings, name) for name in _STORED}
+
+
+def with_stored(
+    given: Mapping[str, Any], events: Sequence[Mapping[str, Any]]
+) -> tuple[StudySettings, dict[str, Any]]:
+    """The settings, with a journal's for those that are not given; and the journal's alone.
+
+    Raises InputError if the stored trials were scored by other objectives.
+    """
+    last = next((event for event in reversed(events) if event["event"] == "settings"), None)
+    stored = {name: last[name] for name in _STORED if name in last} if last else {}
+    chosen: dict[str, Any] = {"direction": "minimize", **stored}
+    if "direction" in given:
+        chosen["objectives"] = {}
+    settings = StudySettings(**chosen | dict(given))
+    before = StudySettings(**stored)
+    old, new = (each.objectives or each.direction for each in (before, settings))
+    if stored and old != new and any(event["event"] == "trial" for event in events):
+        raise InputError(
+            f"The storage holds a study of {old!r}, and not of {new!r}. Give the same, or use "
+            "another folder."
+        )
+    if stored and old == new:  # in their stored order, as the first one gives each trial's value
+        settings = settings.model_copy(update={"objectives": before.objectives})
+    return settings, stored

@@ -1,146 +1,272 @@
-"""The study: it is asked for trials, is told their results, and journals both."""
+"""`Study`: a search from plain Python, with no server."""
 
-import contextlib
-import copy
-import threading
-import time
-from collections.abc import Iterator, Mapping
-from typing import Any
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from ppo_tuner.errors import InputError
+from ppo_tuner.storage.documents import read_document
+from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.core import StudyCore
+from ppo_tuner.study.events import last_space
+from ppo_tuner.study.journal import JOURNAL_NAME, Journal, SharedJournal
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.outcome import Objective
+from ppo_tuner.study.running import InProcess, Runner, end_abandoned, run_trials
+from ppo_tuner.study.settings import RunSettings, stored_part, with_stored
+from ppo_tuner.study.trial import Trial, TrialState, copied
 
-from ppo_tuner.search.problem import Problem
-from ppo_tuner.search.sampler import FROM_USER, Sampler
-from ppo_tuner.search.strategy import History, StrategyFactory
-from ppo_tuner.search.surrogate_ppo import SurrogatePPO
-from ppo_tuner.study.events import apply_event, last_space, replay
-from ppo_tuner.study.journal import Event, Journal
-from ppo_tuner.study.metric import read_metric
-from ppo_tuner.study.settings import StudySettings
-from ppo_tuner.study.trial import Trial, TrialState
+if TYPE_CHECKING:
+    import pandas as pd
+
+_log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
 
 
 class Study:
-    """A study is one search: its space, its trials, and the strategy that proposes them.
-
-    Any thread may ask and tell, in any order, and an ask never waits for a result. With a journal,
-    every change is on disk before its call returns, and the study goes on from what was there.
+    """A study is one search for the best configuration of a space. docs/study.md is its guide.
 
     Args:
-        space: A search space in NNI's format. A bad one raises SpaceError.
-        settings: The direction, the seed, the constraints and what to try first.
-        strategy: Makes the strategy for a space.
-        journal: Where the study is stored; None writes nothing.
+        space: A search space in NNI's format, as a dictionary or the path of a JSON or YAML file.
+        direction: "minimize", which is the default, or "maximize".
+        seed: The same seed and order of calls give the same proposals.
+        storage: A folder for the journal. The same folder again goes on, with the stored space,
+            objectives and constraints for those that are left out. Several processes may share
+            it. Without it nothing is written.
+        try_first: Configurations to propose before any other. Missing keys are drawn at random.
+        constraints: Conditions that every proposal meets, such as "a + b <= 10".
+        objectives: In place of `direction`, such as {"accuracy": "maximize", "size": "minimize"}.
+            Results are then dictionaries.
+        metric_constraints: Conditions that a result must meet to be best, such as "size <= 5".
+
+    Raises:
+        ValueError: For a bad argument, with the cause and the fix.
     """
 
     def __init__(
         self,
-        space: Any,
-        settings: StudySettings,
-        strategy: StrategyFactory = SurrogatePPO,
-        journal: Journal | None = None,
+        space: Mapping[str, Any] | PathLike | None = None,
+        direction: str | None = None,
+        seed: int | None = None,
+        storage: PathLike | None = None,
+        *,
+        try_first: Sequence[Mapping[str, Any]] | None = None,
+        constraints: Sequence[str] | None = None,
+        objectives: Mapping[str, str] | None = None,
+        metric_constraints: Sequence[str] | None = None,
     ) -> None:
-        problem, earlier = Problem(space, settings.constraints), journal.earlier if journal else []
-        self.settings, self.trials, self._journal = settings, replay(earlier), journal
-        self._lock, self._depth = threading.RLock(), 0
-        self._unsaved: list[Event] = []
-        self._space = last_space(earlier)
-        # After a restart, the same draws would land beside the first trials.
-        random = np.random.default_rng(
-            None if settings.seed is None else [settings.seed, len(self.trials)]
-        )
-        tried_first = sum(trial.source == FROM_USER for trial in self.trials)
-        self._sampler = Sampler(problem, strategy, settings.try_first[tried_first:], random)
-        self._enter_space(space)
+        if direction is not None and objectives is not None:
+            raise InputError("Give direction or objectives, and not both.")
+        if isinstance(space, str | os.PathLike):
+            space = read_document(Path(space).expanduser())
+        given = {
+            "direction": direction,
+            "seed": seed,
+            "try_first": try_first,
+            "constraints": constraints,
+            "objectives": objectives,
+            "metric_constraints": metric_constraints,
+        }
+        path = None if storage is None else _journal_path(storage)
+        if space is None and path and not path.exists():
+            raise InputError(
+                f"{storage} holds no study. Check the path, or give a space to start one."
+            )
+        journal = SharedJournal(path) if path else Journal()
+        self._open(space, {k: v for k, v in given.items() if v is not None}, journal)
 
-    @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Keeps other threads out, and writes all changes made within to the journal at once."""
-        with self._lock:
-            self._depth += 1
-            try:
-                yield
-            finally:
-                self._depth -= 1
-                if self._unsaved and not self._depth:
-                    if self._journal:  # after an error, the next transaction writes them too
-                        self._journal.append(self._unsaved)
-                    self._unsaved = []
+    def _open(self, space: Any, given: dict[str, Any], journal: Journal) -> None:
+        settings, _ = with_stored(given, journal.events)
+        space = last_space(journal.events) if space is None else space
+        self.core, self._stopping = StudyCore(space, settings, journal=journal), False
+        with self.core.transaction():
+            _, stored = with_stored(given, journal.events)  # another process may have come first
+            if stored != stored_part(settings):
+                self.core.record("settings", **stored_part(settings))
+            end_abandoned(self.core)
+
+    def optimize(
+        self,
+        objective: Objective,
+        n_trials: int | None = None,
+        timeout: float | None = None,
+        n_jobs: int = 1,
+        *,
+        callbacks: Iterable[Callable[["Study", Trial], object]] | None = None,
+        show_progress_bar: bool = True,
+    ) -> None:
+        """Runs new trials until a budget or the space is spent, or `stop` is called.
+
+        An exception in the objective fails that trial, and the search goes on. Ctrl-C keeps every
+        result, and the next call tries the interrupted configurations again.
+
+        Args:
+            objective: Takes a trial and returns its result, or raises TrialPruned.
+            n_trials: How many new trials to run.
+            timeout: Seconds after which no trial starts. The running ones finish.
+            n_jobs: Above 1, so many worker processes run the trials. -1 is one for each core.
+            callbacks: Each is called here, with the study and each trial that has ended.
+            show_progress_bar: Whether to draw a bar on standard error.
+        """
+        from ppo_tuner.study.progress_bar import ProgressBar
+
+        run = RunSettings(n_trials=n_trials, timeout=timeout, n_jobs=n_jobs)
+        if not callable(objective):
+            raise InputError(f"The objective is {objective!r}. Give a function that takes a trial.")
+        runner, listeners = _runner(objective, run.n_jobs), list(callbacks or ())
+        self._stopping = False
+        with ProgressBar(self.core, run.n_trials, show_progress_bar) as bar:
+
+            def on_end(trial: Trial) -> bool:
+                bar.add(trial)
+                for listener in listeners:
+                    listener(self, trial)
+                return self._stopping
+
+            has_more = run_trials(self.core, runner, run.n_trials, run.timeout, on_end)
+        if not has_more:
+            _log.warning("%s", self.core.why_spent)
+
+    def stop(self) -> None:
+        """Makes `optimize` return once its running trials have ended. Call it from a callback."""
+        self._stopping = True
 
     def ask(self) -> Trial | None:
-        """Returns a running trial with a configuration not seen before, or None if none is left."""
-        with self.transaction():
-            if (proposal := self._sampler.propose(self._history())) is None:
-                return None
-            return self.add(self._sampler.space.configuration(proposal.point), proposal.source)
+        """Returns a new running trial, or None with a warning if no configuration is left."""
+        if (trial := self.core.ask()) is None:
+            _log.warning("%s", self.core.why_spent)
+        return trial
+
+    def tell(self, trial: Trial | int, value: Any = None, state: str | None = None) -> Trial:
+        """Ends a running trial, and returns it. Trials may be told in any order.
+
+        Args:
+            trial: One that `ask` returned, or its number.
+            value: Its result: a number, or a dictionary of metrics. Anything else fails it.
+            state: "pruned" or "failed", in place of a result.
+        """
+        ending = _ending(state, value)
+        with self.core.transaction():
+            own = self._running(trial)
+            if ending is TrialState.PRUNED:
+                self.core.prune(own)
+            elif ending is TrialState.FAILED:
+                self.core.fail(own, "it was told as failed")
+            else:
+                self.core.tell(own, value)
+                if own.failure:
+                    _log.warning("Trial %d failed: %s.", own.number, own.failure)
+        return own
 
     @property
-    def gave_up(self) -> bool:
-        """Whether configurations may be left, although `ask` has just returned None."""
-        return self._sampler.gave_up
+    def trials(self) -> list[Trial]:
+        """Every trial, by number, with those of other processes on the same storage."""
+        with self.core.transaction():
+            return list(self.core.trials)
 
-    def add(self, params: dict[str, Any], source: str) -> Trial:
-        """Starts a trial that was chosen elsewhere. One that is off the space teaches nothing."""
-        with self.transaction():
-            fields = {"source": source, "parameters": copy.deepcopy(params), "time": time.time()}
-            self.record("trial", trial=len(self.trials), **fields)
-            self._place(self.trials[-1])
-            return self.trials[-1]
+    @property
+    def best_trials(self) -> list[Trial]:
+        """The Pareto front of the trials that meet the constraints, by the first objective."""
+        return self.core.objectives.pareto_front(self.trials)
 
-    def tell(self, trial: Trial, result: Any, job: str | None = None, **notes: Any) -> None:
-        """Ends a trial with its result, in place of any earlier end.
+    @property
+    def best_trial(self) -> Trial:
+        """The best trial that meets the constraints. Raises ValueError if there is none."""
+        objectives, trials = self.core.objectives, self.trials
+        if len(objectives.names) > 1:
+            raise InputError("With several objectives no one trial is best. Use best_trials.")
+        if not (ranked := objectives.ranked(trials)):
+            raise InputError(_why_none_is_best(trials, objectives))
+        return ranked[0]
 
-        A result is a finite number, or a dictionary with one under "default". Anything else fails
-        the trial. `job` names the process that ran it, and `notes` are stored with the event.
-        """
-        beside = result.items() if isinstance(result, Mapping) else ()
-        metrics = {str(name): read_metric(each) for name, each in beside if name != "default"}
-        fields = {"value": read_metric(result), "metrics": metrics, "time": time.time()}
-        self.record("result", trial=trial.number, **notes, job=job, **fields)
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return dict(copied(self.best_trial.params))
 
-    def fail(self, trial: Trial) -> None:
-        """Ends a running trial that has given no result. A late one may still be told."""
-        with self.transaction():
-            if trial.state is TrialState.RUNNING:
-                self.record("ended", trial=trial.number)
+    @property
+    def best_value(self) -> float:
+        return self.best_trial.value or 0.0
 
-    def record(self, event: str, **fields: Any) -> None:
-        """Applies an event and journals it. An adapter may store events of its own this way."""
-        with self.transaction():
-            apply_event(self.trials, entry := {"event": event, **fields})
-            self._unsaved.append(entry)
+    def trials_dataframe(self) -> "pd.DataFrame":
+        """A row for each trial, under Optuna's names for the columns."""
+        from ppo_tuner.study.frame import as_frame
 
-    def set_space(self, space: Any) -> None:
-        """Replaces the space. A new strategy learns from the trials that still lie in it."""
-        with self.transaction():
-            self._sampler.set_problem(Problem(space, self.settings.constraints))
-            self._enter_space(space)
+        return as_frame(self.trials, self.core.objectives)
 
-    def is_in_space(self, trial: Trial) -> bool:
-        return trial.number in self._points
+    def report(self, path: PathLike = "report.html") -> Path:
+        """Writes the report, one HTML page that needs no other file. Returns its path."""
+        from ppo_tuner.report.study import render_study
 
-    def check_params(self, params: Any) -> None:
-        """Raises OutOfSpaceError, with the reason, unless the present space holds them."""
-        self._sampler.space.locate(params)
+        file = Path(path).expanduser()
+        write_atomically(file, render_study(self.core, self.trials).encode(errors="replace"))
+        return file
 
-    def _enter_space(self, space: Any) -> None:
-        self._points: dict[int, np.ndarray] = {}  # by number, of the trials in the space
-        for trial in self.trials:
-            self._place(trial)
-        if space != self._space:
-            self._space = copy.deepcopy(space)
-            self.record("space", space=self._space)
+    def __repr__(self) -> str:
+        states = Counter(trial.state.value for trial in self.trials)
+        return f"<Study: {', '.join(f'{n} {state}' for state, n in states.items()) or 'no trials'}>"
 
-    def _place(self, trial: Trial) -> None:
-        if (point := self._sampler.take(trial.params)) is not None:
-            self._points[trial.number] = point
+    def __getstate__(self) -> dict[str, Any]:
+        """The policy is not kept: as after any restart, it is learned afresh from the trials."""
+        with self.core.transaction():
+            journal = self.core.journal
+            return {
+                "space": self.core.space,
+                "settings": dict(self.core.settings),
+                "journal": journal.path,
+                "events": [] if journal.path else list(journal.events),
+            }
 
-    def _history(self) -> History:
-        trials = [self.trials[number] for number in self._points]
-        values = np.array([0.0 if trial.value is None else trial.value for trial in trials], float)
-        return History(
-            np.array(list(self._points.values())).reshape(-1, len(self._sampler.space.axes)),
-            values if self.settings.maximize else -values,
-            np.array([trial.state is TrialState.COMPLETE for trial in trials], bool),
-            np.array([trial.state is TrialState.FAILED for trial in trials], bool),
-        )
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        path = state["journal"]
+        journal = SharedJournal(path) if path else Journal(events=state["events"])
+        self._open(state["space"], state["settings"], journal)
+
+    def _running(self, trial: Trial | int) -> Trial:
+        number, trials = trial.number if isinstance(trial, Trial) else trial, self.core.trials
+        is_known = isinstance(number, Integral) and 0 <= number < len(trials)
+        if not is_known or (
+            isinstance(trial, Trial) and trial.start_time != trials[number].start_time
+        ):
+            raise InputError(f"{trial!r} is no trial of this study. Give one that ask() returned.")
+        if (own := trials[number]).has_ended:
+            raise InputError(f"Trial {number} is {own.state.value} already. Tell each trial once.")
+        return own
+
+
+def _journal_path(storage: PathLike) -> Path:
+    if "://" in str(storage):
+        raise InputError(f"The storage is {storage!r}. Give a folder, such as 'search', not a URL.")
+    return Path(storage).expanduser().absolute() / JOURNAL_NAME
+
+
+def _runner(objective: Objective, n_jobs: int) -> Runner:
+    if n_jobs == 1:
+        return InProcess(objective)
+    from ppo_tuner.study.workers import Workers
+
+    return Workers(objective, n_jobs)
+
+
+def _ending(state: str | None, value: Any) -> TrialState:
+    endings = [each for each in TrialState if each is not TrialState.RUNNING]
+    if state is not None and state not in endings:
+        raise InputError(f"The state is {state!r}. Give 'pruned' or 'failed', or a value alone.")
+    ending = TrialState(state or "complete")
+    if value is not None and ending is not TrialState.COMPLETE:
+        raise InputError(f"A {ending.value} trial has no result. Give a value or a state.")
+    return ending
+
+
+def _why_none_is_best(trials: list[Trial], objectives: Objectives) -> str:
+    if complete := sum(trial.state is TrialState.COMPLETE for trial in trials):
+        texts = " and ".join(map(repr, objectives.constraints.texts))
+        return f"None of the {complete} complete trials meets {texts}. Run more, or loosen that."
+    if causes := Counter(trial.failure for trial in trials if trial.failure):
+        cause, count = causes.most_common(1)[0]
+        return f"No trial is complete. Of {len(trials)}, {count} failed so: {cause}"
+    return "No trial is complete yet. Call optimize, or ask and tell."

@@ -1,13 +1,21 @@
 """The one record of a trial, which progress, the CSV, the finals and the report all read."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from ppo_tuner.errors import InputError
+from ppo_tuner.study.metric import plain
 
-class TrialState(Enum):
+
+class TrialPruned(Exception):  # noqa: N818 (Optuna's name)
+    """An objective raises this to end its trial early, which is no failure."""
+
+
+class TrialState(str, Enum):
     RUNNING = "running"
     COMPLETE = "complete"
     PRUNED = "pruned"
@@ -20,6 +28,21 @@ class Job(NamedTuple):
     name: str
     status: str | None = None  # in that system's own words
     folder: Path | None = None  # of its logs and its model
+
+
+class Host(Protocol):
+    """What a running trial reports to: its study, or a line to it from a worker process."""
+
+    def report(self, number: int, value: Any, step: int) -> None: ...
+
+    def should_prune(self, number: int) -> bool: ...
+
+
+def copied(value: Any) -> Any:
+    """A copy of nested dictionaries and lists. Other options are known by identity, so stay."""
+    if isinstance(value, Mapping):
+        return {key: copied(part) for key, part in value.items()}
+    return [copied(part) for part in value] if type(value) is list else value
 
 
 @dataclass(eq=False)
@@ -37,6 +60,35 @@ class Trial:
     end_time: float | None = None
     failure: str | None = None  # why it has no value, where that is known
     job: Job | None = None
+    values: list[float] | None = None  # of every objective, if it is complete; `value` is the first
+    traceback: str | None = field(default=None, repr=False)  # of the exception that failed it
+    interrupted: bool = False  # it failed through no fault of its own, and teaches nothing
+    host: Host | None = field(default=None, repr=False)
+
+    def report(self, value: Any, step: int) -> None:
+        """Records how the trial does at a step, such as an epoch, in the unit of its result."""
+        number = plain(value)
+        if not isinstance(number, float | dict):
+            raise InputError(f"The reported value is {value!r}. Give one number.")
+        if not hasattr(step, "__index__") or step < 0:
+            raise InputError(
+                f"The step is {step!r}. Give report(value, step) a whole number of at least 0."
+            )
+        self._study().report(self.number, number, operator.index(step))
+        if isinstance(number, float):  # a worker's copy of the trial knows them too
+            self.intermediate_values.setdefault(operator.index(step), number)
+
+    def should_prune(self) -> bool:
+        """Whether the values reported so far say that the trial is not worth finishing."""
+        return self._study().should_prune(self.number)
+
+    def _study(self) -> Host:
+        if self.host is None:
+            raise InputError(f"This copy of trial {self.number} has no study. Use study.trials.")
+        return self.host
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"host": None}
 
     @property
     def name(self) -> str:

@@ -29,6 +29,16 @@ def test_the_tuner_without_nnis_manager():
     assert min(run("tuner.md")["tried"])[1] == pytest.approx(2, abs=0.05)
 
 
+@pytest.mark.slow
+def test_the_guide_to_studies(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run("study.md")
+    assert (len(names["table"]), len(names["again"].trials)) == (20, 26)
+    assert names["study"].best_params["layers"] == 3
+    assert {metrics["latency"] for _, metrics in names["front"]} <= {2, 4}
+    assert (tmp_path / "report.html").is_file()
+
+
 def test_a_strategy_of_ones_own():
     trials = run("architecture.md")["study"].trials
     assert [trial.source for trial in trials] == ["mine"] * 5

@@ -111,13 +111,13 @@ def test_a_damaged_or_later_journal_is_refused_and_left_alone(journal, old, new,
 def test_an_unknown_event_is_kept_and_is_not_taken_for_a_result(journal):
     tuner = started(SMALL)
     flying = tuner.generate_parameters(0)
-    later = {"event": "intermediate", "trial": 0, "step": 1, "value": 9.0, "job": "a", "ticket": 0}
+    later = {"event": "forecast", "trial": 0, "step": 1, "value": 9.0, "job": "a", "ticket": 0}
     with journal.open("a") as file:
         file.write(json.dumps(later | {"source": "user", "space": {}}) + "\n")
     assert [trial.state for trial in replay(read_journal(journal))] == [TrialState.RUNNING]
     started(SMALL).receive_trial_result(0, "", 2.0, trial_job_id="a")
     assert results(journal) == [(flying, 2.0)]
-    assert [event["event"] for event in read_journal(journal)][-2:] == ["intermediate", "result"]
+    assert [event["event"] for event in read_journal(journal)][-2:] == ["forecast", "result"]
 
 
 def test_a_format_1_journal_opens_whole(journal):

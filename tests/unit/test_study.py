@@ -1,4 +1,4 @@
-"""The study by itself, with no NNI: its trials, its strategies, and what reads its trials."""
+"""A study's core by itself, with no NNI: its trials, its strategies, and what reads its trials."""
 
 import csv
 import json
@@ -12,16 +12,16 @@ from searching import PLANE, SMALL, search, started, total
 from ppo_tuner.experiment.finals import Finals
 from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.search.strategy import Proposal
+from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.events import replay
-from ppo_tuner.study.journal import Journal, read_journal
+from ppo_tuner.study.journal import FileJournal, read_journal
 from ppo_tuner.study.settings import StudySettings
-from ppo_tuner.study.study import Study
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Job, Trial, TrialState, best_first
 
 
 def test_it_proposes_what_the_tuner_does():
-    study = Study(PLANE, StudySettings(direction="minimize", seed=0))
+    study = StudyCore(PLANE, StudySettings(direction="minimize", seed=0))
     for _ in range(14):
         study.tell(trial := study.ask(), total(trial.params))
     assert [trial.params for trial in study.trials] == search(started(PLANE, "minimize"), total, 14)
@@ -29,7 +29,7 @@ def test_it_proposes_what_the_tuner_does():
 
 
 def test_its_trials_come_back_whole_from_the_journal(tmp_path):
-    study = Study(SMALL, StudySettings(), journal=Journal(path := tmp_path / "journal"))
+    study = StudyCore(SMALL, StudySettings(), journal=FileJournal(path := tmp_path / "journal"))
     complete, odd, silent, late, _ = (study.ask() for _ in range(5))
     study.tell(complete, {"default": 2, "loss": 0.5}, job="a")
     study.tell(odd, "high")
@@ -45,13 +45,13 @@ def test_its_trials_come_back_whole_from_the_journal(tmp_path):
     ]
     assert (complete.name, complete.metrics, odd.name) == ("a", {"loss": 0.5}, "1")
     assert complete.start_time <= late.start_time <= complete.end_time
-    again = Study(SMALL, StudySettings(), journal=Journal(path))
+    again = StudyCore(SMALL, StudySettings(), journal=FileJournal(path))
     for trials in again.trials, replay(read_journal(path)):
-        assert list(map(vars, trials)) == list(map(vars, study.trials))
+        assert [t.__getstate__() for t in trials] == [t.__getstate__() for t in study.trials]
 
 
 def test_a_transaction_is_written_at_its_end(tmp_path):
-    study = Study(SMALL, StudySettings(), journal=Journal(path := tmp_path / "journal"))
+    study = StudyCore(SMALL, StudySettings(), journal=FileJournal(path := tmp_path / "journal"))
     with study.transaction():
         study.tell(study.ask(), 1)
         assert len(read_journal(path)) == 1
@@ -71,7 +71,7 @@ def test_a_strategy_is_passed_in_and_sees_the_trials_of_its_space():
 
         return SimpleNamespace(propose=propose)
 
-    study = Study(SMALL, StudySettings(direction="minimize"), make)
+    study = StudyCore(SMALL, StudySettings(direction="minimize"), make)
     study.tell(study.add({"a": 1, "b": 4}, "imported"), 3)
     study.tell(study.add({"a": 7, "b": 0}, "imported"), 9)
     study.fail(study.ask())
@@ -82,14 +82,14 @@ def test_a_strategy_is_passed_in_and_sees_the_trials_of_its_space():
 
 
 def test_the_report_is_made_of_its_trials():
-    study = Study(SMALL, StudySettings(seed=0))
+    study = StudyCore(SMALL, StudySettings(seed=0))
     while trial := study.ask():
         study.tell(trial, None if trial.number == 0 else total(trial.params))
     best = best_first(study.trials, True)[0]
     facts = Search(study.trials, True, SMALL, "Sums", "PPO", "total", 10, 1, "in memory")
     page = render(facts, Best(best, Path("best.json")))
     assert f"Trial {best.number} scored {best.value:g} " in page
-    assert "it gave no finite score" in page
+    assert "not a finite number" in page
 
 
 def finished(name, params, value, folder=None, **more):

@@ -10,25 +10,25 @@ from ppo_tuner.integrations.nni.router import Router
 from ppo_tuner.search.direct_ppo import DirectPPO
 from ppo_tuner.search.surrogate_ppo import SurrogatePPO
 from ppo_tuner.space.parse import SpaceError
+from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.events import last_space
-from ppo_tuner.study.journal import JOURNAL_NAME, Journal
-from ppo_tuner.study.study import Study
+from ppo_tuner.study.journal import JOURNAL_NAME, FileJournal
 
 _log = logging.getLogger(__name__)
 
 
 def open_study(space: Any, arguments: Arguments, folder: str | None) -> Router:
     """Returns the router of a study that is journalled in `folder`, if there is one."""
-    journal = Journal(Path(folder, JOURNAL_NAME)) if folder else None
-    earlier = journal.earlier if journal else []
+    journal = FileJournal(Path(folder, JOURNAL_NAME)) if folder else None
+    earlier = list(journal.events) if journal else []
     kind = SurrogatePPO if arguments.surrogate else DirectPPO
     strategy = functools.partial(kind, settings=arguments.policy)
     try:
-        study = Study(space, arguments.study, strategy, journal)
+        study = StudyCore(space, arguments.study, strategy, journal)
     except SpaceError as error:
         # NNI stores an update unchecked, and would replay a bad one at every resume.
         if (good := last_space(earlier)) is None:
             raise
         _log.warning("%s The search goes on in its last good space.", error)
-        study = Study(good, arguments.study, strategy, journal)
+        study = StudyCore(good, arguments.study, strategy, journal)
     return Router(study, earlier)

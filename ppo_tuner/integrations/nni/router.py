@@ -11,10 +11,10 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ppo_tuner.space.scales import OutOfSpaceError, identity
+from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.events import for_each_event
 from ppo_tuner.study.journal import Event
 from ppo_tuner.study.metric import read_metric
-from ppo_tuner.study.study import Study
 from ppo_tuner.study.trial import Trial
 
 _log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ class Router:
     Call its methods within a transaction of the study, whose lock guards it too.
     """
 
-    def __init__(self, study: Study, earlier: list[Event]) -> None:
+    def __init__(self, study: StudyCore, earlier: list[Event]) -> None:
         """`earlier` are the events from which the study was restored."""
         self.study = study
         self.sent: dict[int, Trial] = {}  # by parameter id

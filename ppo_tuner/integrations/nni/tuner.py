@@ -161,12 +161,7 @@ class PPOTuner(Tuner):
             self._dispatcher.deliver_last_results()
 
     def _refusal(self) -> str:
-        if self._router and self._router.study.gave_up:
-            return (
-                "The tuner gave up looking for another configuration that meets the constraints. "
-                "Some may be left: loosen a constraint, or narrow the ranges."
-            )
-        return "Every configuration of the space has been proposed."
+        return self._router.study.why_spent if self._router else ""
 
     def _start(self, space: Any) -> None:
         dispatcher = Dispatcher.find()

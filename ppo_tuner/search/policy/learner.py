@@ -11,6 +11,7 @@ from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.ppo import Diagnostics, Scores, Targets, ppo_update
 from ppo_tuner.rl.seeding import seeded
+from ppo_tuner.search.policy.isolation import isolated
 from ppo_tuner.search.policy.network import Episodes, LstmPolicy
 from ppo_tuner.search.settings import PolicySettings
 from ppo_tuner.space.axes import OptionWeights
@@ -39,6 +40,7 @@ def final_reward_advantages(
 class Learner:
     """A learner owns a policy and its optimiser, samples from it, and updates it by PPO."""
 
+    @isolated()
     def __init__(
         self, widths: Sequence[int], settings: PolicySettings, random: np.random.Generator
     ) -> None:
@@ -49,9 +51,11 @@ class Learner:
             self.policy = LstmPolicy(widths)
         self._optimizer = Adam(self.policy.parameters(), rate=settings.learning_rate)
 
+    @isolated()
     def sample(self, option_weights: OptionWeights, count: int) -> Episodes:
         return self.policy.sample(option_weights, count, self._random)
 
+    @isolated()
     def learn(
         self, episodes: Episodes, rewards: np.ndarray, log_prob: Tensor | None = None
     ) -> Diagnostics | None:

@@ -1,0 +1,256 @@
+"""The core of a study: it is asked for trials, is told their results, and journals both."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ppo_tuner.errors import InputError
+from ppo_tuner.search.problem import Problem
+from ppo_tuner.search.ranks import ranks
+from ppo_tuner.search.sampler import FROM_USER, Sampler
+from ppo_tuner.search.strategy import History, StrategyFactory
+from ppo_tuner.search.surrogate_ppo import SurrogatePPO
+from ppo_tuner.space.scales import identity
+from ppo_tuner.study.events import apply_event, for_each_event, last_space
+from ppo_tuner.study.interrupts import uninterrupted
+from ppo_tuner.study.journal import Event, Journal
+from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.settings import StudySettings
+from ppo_tuner.study.trial import Trial, TrialState, copied
+
+RETRIED = "retried"  # the source of a trial that repeats an interrupted one
+
+
+class StudyCore:
+    """The core is one search: its space, its trials, and the strategy that proposes them.
+
+    `Study` and `PPOTuner` each stand on one. Any thread may ask and tell, in any order, and an ask
+    never waits for a result. Every change is in the journal before its call returns, and the search
+    goes on from what was there.
+
+    Args:
+        space: A search space in NNI's format. A bad one raises SpaceError.
+        settings: The objectives, the seed, the constraints and what to try first.
+        strategy: Makes the strategy for a space.
+        journal: Where the study is stored; None writes nothing.
+    """
+
+    def __init__(
+        self,
+        space: Any,
+        settings: StudySettings,
+        strategy: StrategyFactory = SurrogatePPO,
+        journal: Journal | None = None,
+    ) -> None:
+        problem, self.objectives = Problem(space, settings.constraints), Objectives(settings)
+        self.settings, self.journal = settings, journal or Journal()
+        self._lock, self._depth = threading.RLock(), 0
+        self._unsaved: list[Event] = []
+        self.trials: list[Trial] = []
+        self._given: list[Any] = []  # each trial's parameters, out of its user's reach
+        for_each_event(self.journal.events, self._apply)
+        self.space = last_space(self.journal.events)
+        self._random = self._fresh_random()
+        tried_first = sum(trial.source == FROM_USER for trial in self.trials)
+        self._sampler = Sampler(problem, strategy, settings.try_first[tried_first:], self._random)
+        self._points: dict[int, np.ndarray] = {}  # by number, of the trials in the space
+        self._enter_space(space)
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Keeps other threads and processes out, and journals all changes made within at once."""
+        with self._lock, contextlib.ExitStack() as outermost:
+            if not self._depth:
+                outermost.enter_context(self.journal.lock())
+                outermost.enter_context(uninterrupted())
+                self._catch_up()
+                outermost.callback(self._save)
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+
+    def ask(self, **notes: Any) -> Trial | None:
+        """Returns a running trial, or None if no configuration is left.
+
+        Its configuration is new, unless it repeats an interrupted trial. `notes` are stored with
+        the event.
+        """
+        with self.transaction():
+            if (number := self._next_to_retry()) is not None:
+                return self.add(self._given[number], RETRIED, retries=number, **notes)
+            if (proposal := self._sampler.propose(self._history())) is None:
+                return None
+            params = self._sampler.space.configuration(proposal.point)
+            return self.add(params, proposal.source, **notes)
+
+    @property
+    def why_spent(self) -> str:
+        """A sentence on why `ask` has just returned None."""
+        if self._sampler.gave_up:
+            return (
+                "The tuner gave up looking for another configuration that meets the constraints. "
+                "Some may be left: loosen a constraint, or narrow the ranges."
+            )
+        return "Every configuration of the space has been proposed."
+
+    def add(self, params: dict[str, Any], source: str, **notes: Any) -> Trial:
+        """Starts a trial that was chosen elsewhere. One that is off the space teaches nothing."""
+        with self.transaction():
+            fields = {"source": source, "parameters": copied(params), "time": time.time()}
+            self.record("trial", trial=len(self.trials), **fields, **notes)
+            self._place(self.trials[-1])
+            return self.trials[-1]
+
+    def report(self, number: int, value: Any, step: int) -> None:
+        """Takes a running trial's intermediate value. The first one at a step stands."""
+        if isinstance(value, dict):
+            name = self.objectives.names[0]
+            if name not in value:
+                raise InputError(f"The report {value!r} lacks {name!r}. Add it, or give a number.")
+            value = value[name]
+        with self.transaction():
+            if (trial := self.trials[number]).has_ended and not trial.interrupted:
+                raise InputError(f"Trial {number} has ended. Report before you tell its result.")
+            if step not in trial.intermediate_values:
+                self.record("intermediate", trial=number, step=step, value=read_metric(value))
+
+    def should_prune(self, number: int) -> bool:
+        """Whether a running trial's intermediate values say that it is not worth finishing."""
+        return False
+
+    def tell(self, trial: Trial, result: Any, job: str | None = None, **notes: Any) -> None:
+        """Ends a trial with its result, in place of any earlier end.
+
+        A result that `Objectives.read` refuses fails the trial. `job` names the process that ran
+        it, and `notes` are stored with the event.
+        """
+        values, metrics, failure = self.objectives.read(result)
+        fields: dict[str, Any] = {"value": values[0] if values else None, "metrics": metrics}
+        if failure:
+            fields["failure"] = failure
+        elif len(self.objectives.names) > 1:
+            fields["values"] = values
+        self.record("result", trial=trial.number, **notes, job=job, **fields, time=time.time())
+
+    def fail(self, trial: Trial, failure: str | None = None, traceback: str | None = None) -> None:
+        """Ends a running trial that has given no result. A late one may still be told."""
+        self._end(trial, failure=failure, traceback=traceback)
+
+    def prune(self, trial: Trial) -> None:
+        """Ends a running trial that was stopped early for its intermediate values."""
+        self._end(trial, state=TrialState.PRUNED.value)
+
+    def interrupt(self, trial: Trial, cause: str) -> None:
+        """Ends a running trial through no fault of its own, so the next ask tries it again.
+
+        That happens once, as its configuration may be what made the user give up.
+        """
+        self._end(trial, failure=cause, interrupted=trial.source != RETRIED)
+
+    def record(self, event: str, **fields: Any) -> None:
+        """Applies an event and journals it. An adapter may store events of its own this way."""
+        with self.transaction():
+            self._apply(entry := {"event": event, **fields})
+            self._unsaved.append(entry)
+
+    def set_space(self, space: Any) -> None:
+        """Replaces the space. A new strategy learns from the trials that still lie in it."""
+        with self.transaction():
+            self._sampler.set_problem(Problem(space, self.settings.constraints))
+            self._enter_space(space)
+
+    def is_in_space(self, trial: Trial) -> bool:
+        return trial.number in self._points
+
+    def check_params(self, params: Any) -> None:
+        """Raises OutOfSpaceError, with the reason, unless the present space holds them."""
+        self._sampler.space.locate(params)
+
+    def _apply(self, event: Event) -> None:
+        apply_event(self.trials, event)
+        if event["event"] == "trial":
+            self._given.append(event["parameters"])
+            self.trials[-1].host = self
+        elif event["event"] in ("result", "ended"):  # its code may have changed them
+            self.trials[event["trial"]].params = copied(self._given[event["trial"]])
+
+    def _end(self, trial: Trial, **fields: Any) -> None:
+        with self.transaction():
+            if trial.state is TrialState.RUNNING:
+                known = {name: value for name, value in fields.items() if value}
+                self.record("ended", trial=trial.number, **known, time=time.time())
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self.journal.append(self._unsaved)  # after an error, the next transaction writes them
+            self._unsaved = []
+
+    def _catch_up(self) -> None:
+        """Applies what other processes have added to the journal."""
+        known, line = len(self.trials), len(self.journal.events) + 2
+        for_each_event(self.journal.read_new(may_grow=not self._unsaved), self._apply, line)
+        for trial in self.trials[known:]:
+            self._place_stored(trial)
+        if len(self.trials) > known:
+            self._random.bit_generator.state = self._fresh_random().bit_generator.state
+
+    def _fresh_random(self) -> np.random.Generator:
+        """After a restart or in a second process, the same draws would land beside the first."""
+        seed = self.settings.seed
+        return np.random.default_rng(None if seed is None else [seed, len(self.trials)])
+
+    def _next_to_retry(self) -> int | None:
+        if not (
+            waiting := [t.number for t in self.trials if t.interrupted and self.is_in_space(t)]
+        ):
+            return None
+        retried = {event.get("retries") for event in [*self.journal.events, *self._unsaved]}
+        return next((number for number in waiting if number not in retried), None)
+
+    def _enter_space(self, space: Any) -> None:
+        self._points = {}
+        for trial in self.trials:
+            self._place_stored(trial)
+        is_new, self.space = identity(space) != identity(self.space), copied(space)
+        if is_new:
+            self.record("space", space=self.space)
+
+    def _place(self, trial: Trial) -> None:
+        if (point := self._sampler.take(self._given[trial.number])) is not None:
+            self._points[trial.number] = point
+
+    def _place_stored(self, trial: Trial) -> None:
+        """JSON has turned tuples into lists and objects into text. The space still has them."""
+        self._place(trial)
+        if (point := self._points.get(trial.number)) is not None:
+            self._given[trial.number] = self._sampler.space.configuration(point)
+            trial.params = copied(self._given[trial.number])
+
+    def _history(self) -> History:
+        trials = [self.trials[number] for number in self._points]
+        complete = np.array([trial.state is TrialState.COMPLETE for trial in trials], bool)
+        values = np.zeros(len(trials))
+        values[complete] = self._scores([t for t in trials if t.state is TrialState.COMPLETE])
+        return History(
+            np.array(list(self._points.values())).reshape(-1, len(self._sampler.space.axes)),
+            values,
+            complete,
+            np.array([t.state is TrialState.FAILED and not t.interrupted for t in trials], bool),
+        )
+
+    def _scores(self, complete: list[Trial]) -> np.ndarray:
+        """One number for each trial: a random blend of its ranks, lowered if it is infeasible."""
+        gains, constraints = self.objectives.gains(complete), self.objectives.constraints
+        if not complete or (gains.shape[1] == 1 and not constraints.texts):
+            return gains[:, 0]
+        weights = self._random.dirichlet(np.ones(gains.shape[1]))
+        blend = np.stack([ranks(column, column) for column in gains.T], 1) @ weights
+        holding = constraints.hold(self.objectives.metrics(complete, constraints.names))
+        return np.asarray(np.where(holding, blend, blend - 1))

@@ -1,0 +1,119 @@
+"""The loop of `optimize`: it asks for trials, has a runner run them, and tells the outcomes."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from ppo_tuner.study.core import StudyCore
+from ppo_tuner.study.interrupts import uninterrupted
+from ppo_tuner.study.outcome import Objective, Outcome, attempt
+from ppo_tuner.study.owners import is_gone, this_process
+from ppo_tuner.study.trial import Trial
+
+
+class Runner(Protocol):
+    """A runner calls one objective on trials, up to `slots` of them at a time."""
+
+    slots: int
+
+    def start(self, trial: Trial) -> None: ...
+
+    def wait(self) -> None:
+        """Returns when a trial has ended. Only this call may be interrupted."""
+
+    def collect(self) -> list[tuple[Trial, Outcome]]:
+        """The trials that have ended since the last call."""
+
+    def close(self) -> None:
+        """Ends whatever still runs."""
+
+
+class InProcess:
+    """This runner calls the objective itself, so a debugger and all of the caller's state work."""
+
+    slots = 1
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self._started: list[Trial] = []
+        self._ended: list[tuple[Trial, Outcome]] = []
+
+    def start(self, trial: Trial) -> None:
+        self._started.append(trial)
+
+    def wait(self) -> None:
+        trial = self._started.pop()
+        self._ended.append((trial, attempt(self._objective, trial)))
+
+    def collect(self) -> list[tuple[Trial, Outcome]]:
+        ended, self._ended = self._ended, []
+        return ended
+
+    def close(self) -> None:
+        self._started.clear()
+
+
+def run_trials(
+    core: StudyCore,
+    runner: Runner,
+    n_trials: int | None,
+    timeout: float | None,
+    on_end: Callable[[Trial], bool | None],
+) -> bool:
+    """Runs trials until a budget is spent, and closes the runner. False if the space ran out first.
+
+    After `timeout` seconds no trial starts, and the running ones finish. The same holds once
+    `on_end`, which is called with each trial that has ended, returns True. At any exception, such
+    as Ctrl-C, the results that are in are kept, and the other trials count as interrupted.
+    """
+    left, owner, is_spent = math.inf if n_trials is None else n_trials, this_process(), False
+    deadline = math.inf if timeout is None else time.monotonic() + timeout
+    running: set[Trial] = set()
+    try:
+        end_abandoned(core)
+        while True:
+            while left and len(running) < runner.slots and time.monotonic() < deadline:
+                with uninterrupted():
+                    if (trial := core.ask(owner=owner)) is None:
+                        left, is_spent = 0, True
+                        break
+                    left -= 1
+                    running.add(trial)
+                    runner.start(trial)
+            if not running:
+                return not is_spent
+            runner.wait()
+            with uninterrupted():
+                ended = [_tell(core, trial, outcome) for trial, outcome in runner.collect()]
+                running.difference_update(ended)
+            for trial in ended:
+                left = 0 if on_end(trial) else left
+    finally:
+        with uninterrupted():
+            last = runner.collect()
+            runner.close()
+            for trial, outcome in last:
+                if not outcome.failure:  # which the same Ctrl-C may have caused
+                    _tell(core, trial, outcome)
+            for trial in sorted(running, key=lambda each: each.number):
+                core.interrupt(trial, "it was interrupted")
+
+
+def end_abandoned(core: StudyCore) -> None:
+    """Ends the trials of a process that was killed, which would seem to run for ever."""
+    with core.transaction():
+        for event in core.journal.events:
+            is_running = "owner" in event and not core.trials[event["trial"]].has_ended
+            if is_running and is_gone(event["owner"]):
+                core.interrupt(core.trials[event["trial"]], "the process that ran it was killed")
+
+
+def _tell(core: StudyCore, trial: Trial, outcome: Outcome) -> Trial:
+    if outcome.pruned:
+        core.prune(trial)
+    elif outcome.failure:
+        core.fail(trial, outcome.failure, outcome.traceback)
+    else:
+        core.tell(trial, outcome.result)
+    return trial
