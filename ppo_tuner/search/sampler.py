@@ -41,7 +41,7 @@ class Sampler:
         """Raises SpaceError if a configuration of `try_first` does not fit the problem."""
         self._make_strategy, self._random = make_strategy, random
         first = problem.first_points(try_first, random)
-        self._try_first = [problem.space.configuration(point) for point in first]
+        self._try_first = [(problem.space.configuration(point), FROM_USER) for point in first]
         self.set_problem(problem)
 
     @_numpy_defaults()
@@ -54,6 +54,10 @@ class Sampler:
     def gave_up(self) -> bool:
         """Whether the last search for a point ended with no proof that none is left."""
         return self._remaining.gave_up
+
+    def queue(self, configuration: Any, source: str) -> None:
+        """Has it proposed before the strategy's own, unless it is taken by then."""
+        self._try_first.append((configuration, source))
 
     def take(self, configuration: Any) -> np.ndarray | None:
         """Returns the configuration's point, never to be proposed; None if it is off the space."""
@@ -72,7 +76,8 @@ class Sampler:
 
     def _next_to_try_first(self) -> Proposal | None:
         while self._try_first:
+            configuration, source = self._try_first.pop(0)
             with contextlib.suppress(OutOfSpaceError):  # the space has changed since
-                if (point := self.space.locate(self._try_first.pop(0))) in self._remaining:
-                    return Proposal(point, FROM_USER)
+                if (point := self.space.locate(configuration)) in self._remaining:
+                    return Proposal(point, source)
         return None

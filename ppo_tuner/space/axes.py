@@ -61,6 +61,15 @@ class Axis:
             return np.asarray(self._prior[taken[:, self.step]])
         return self._prior.sum(1) if len(self.widths) == 2 else self._prior
 
+    def typical(self) -> float:
+        """The code to assume in results that lack this axis: its middle, or its first option.
+
+        All get the same. Random ones would teach the surrogate that the axis does not matter.
+        """
+        mass = self.scale.weights.cumsum()
+        middle = np.searchsorted(mass, mass[-1] / 2, "right")
+        return float(self.scale.first[middle if self.scale.ordered else 0])
+
     def cells(self, paths: np.ndarray) -> np.ndarray:
         first = paths[:, self.step]
         return first if len(self.widths) == 1 else first * self.widths[1] + paths[:, self.step + 1]
@@ -88,6 +97,9 @@ class InputAxis(Axis):
         so_far = taken[:, self.step - self._nth :].sum(1, keepdims=True)
         ways = self._log_ways[so_far + np.arange(2)]
         return np.asarray(np.exp(ways - np.maximum(ways.max(1, keepdims=True), 0)))
+
+    def typical(self) -> float:
+        return self._nth < self.counts[0]
 
 
 class Axes(Sequence[Axis]):

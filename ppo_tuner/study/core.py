@@ -1,9 +1,11 @@
 """The core of a study: it is asked for trials, is told their results, and journals both."""
 
 import contextlib
+import logging
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,10 @@ from ppo_tuner.study.metric import read_metric
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Trial, TrialState, copied
+from ppo_tuner.study.warm_start.results import EARLIER, EarlierResults
+from ppo_tuner.study.warm_start.sources import warm_start_event
+
+_log = logging.getLogger(__name__)
 
 RETRIED = "retried"  # the source of a trial that repeats an interrupted one
 
@@ -59,7 +65,13 @@ class StudyCore:
         tried_first = sum(trial.source == FROM_USER for trial in self.trials)
         self._sampler = Sampler(problem, strategy, settings.try_first[tried_first:], self._random)
         self._points: dict[int, np.ndarray] = {}  # by number, of the trials in the space
-        self._enter_space(space)
+        self._earlier: EarlierResults | None = None
+        source = Path(settings.warm_start) if settings.warm_start else None
+        self._warm_start, is_new = warm_start_event(source, self.journal)
+        if is_new and self._warm_start:
+            _log.warning("%s", EarlierResults(self._warm_start, problem, self.objectives).summary())
+            self.record(**self._warm_start)
+        self._enter_space(space, problem)
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -100,13 +112,24 @@ class StudyCore:
             )
         return "Every configuration of the space has been proposed."
 
-    def add(self, params: dict[str, Any], source: str, **notes: Any) -> Trial:
+    def add(self, params: dict[str, Any] | None, source: str, **notes: Any) -> Trial:
         """Starts a trial that was chosen elsewhere. One that is off the space teaches nothing."""
         with self.transaction():
             fields = {"source": source, "parameters": copied(params), "time": time.time()}
             self.record("trial", trial=len(self.trials), **fields, **notes)
             self._place(self.trials[-1])
             return self.trials[-1]
+
+    def amend(self, trial: Trial, params: dict[str, Any] | None) -> None:
+        """Gives a running trial the configuration that it has really used; None is off the space.
+
+        The journal is not told, so this is for an adapter whose trials are stored elsewhere.
+        """
+        self._given[trial.number], trial.params = params, copied(params)
+        if (point := self._sampler.take(params)) is None:
+            self._points.pop(trial.number, None)
+        else:
+            self._points[trial.number] = point
 
     def report(self, number: int, value: Any, step: int) -> None:
         """Takes a running trial's intermediate value. The first one at a step stands."""
@@ -163,8 +186,8 @@ class StudyCore:
     def set_space(self, space: Any) -> None:
         """Replaces the space. A new strategy learns from the trials that still lie in it."""
         with self.transaction():
-            self._sampler.set_problem(Problem(space, self.settings.constraints))
-            self._enter_space(space)
+            self._sampler.set_problem(problem := Problem(space, self.settings.constraints))
+            self._enter_space(space, problem)
 
     def is_in_space(self, trial: Trial) -> bool:
         return trial.number in self._points
@@ -214,8 +237,14 @@ class StudyCore:
         retried = {event.get("retries") for event in [*self.journal.events, *self._unsaved]}
         return next((number for number in waiting if number not in retried), None)
 
-    def _enter_space(self, space: Any) -> None:
+    def _enter_space(self, space: Any, problem: Problem) -> None:
         self._points = {}
+        if self._warm_start:
+            self._earlier = earlier = EarlierResults(self._warm_start, problem, self.objectives)
+            for point in earlier.spent:
+                self._sampler.take(problem.space.configuration(point))
+            if earlier.best is not None:
+                self._sampler.queue(problem.space.configuration(earlier.best), EARLIER)
         for trial in self.trials:
             self._place_stored(trial)
         is_new, self.space = identity(space) != identity(self.space), copied(space)
@@ -234,12 +263,15 @@ class StudyCore:
             trial.params = copied(self._given[trial.number])
 
     def _history(self) -> History:
-        trials = [self.trials[number] for number in self._points]
+        placed = {self.trials[number]: point for number, point in self._points.items()}
+        if self._earlier:
+            placed = self._earlier.level_with(placed) | placed
+        trials, points = list(placed), list(placed.values())
         complete = np.array([trial.state is TrialState.COMPLETE for trial in trials], bool)
         values = np.zeros(len(trials))
         values[complete] = self._scores([t for t in trials if t.state is TrialState.COMPLETE])
         return History(
-            np.array(list(self._points.values())).reshape(-1, len(self._sampler.space.axes)),
+            np.array(points).reshape(-1, len(self._sampler.space.axes)),
             values,
             complete,
             np.array([t.state is TrialState.FAILED and not t.interrupted for t in trials], bool),

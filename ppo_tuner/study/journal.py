@@ -26,8 +26,12 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
+def as_json(content: Any) -> str:
+    return json.dumps(content, default=_plain)
+
+
 def _line(event: Event) -> bytes:
-    return f"{json.dumps(event, default=_plain)}\n".encode()
+    return f"{as_json(event)}\n".encode()
 
 
 def _whole_lines(path: Path, start: int = 0) -> bytes:

@@ -1,5 +1,6 @@
 """What a user asks of a study, whichever strategy it runs."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -16,17 +17,31 @@ class StudySettings(Settings):
     """The settings of a study. docs/tuner.md explains each."""
 
     direction: str = one_of("maximize", "maximize", "minimize")
-    seed: int | None = Field(None, ge=0, description="a whole number of at least 0, or None")
-    try_first: list[dict[Any, Any]] = Field(
-        [], description="a list of configurations, such as [{'rate': 0.01}]"
+    seed: int | None = Field(
+        default=None, ge=0, description="a whole number of at least 0, or None"
     )
-    constraints: list[str] = Field([], description="a list of texts, such as ['a + b <= 10']")
+    try_first: list[dict[Any, Any]] = Field(
+        default=[], description="a list of configurations, such as [{'rate': 0.01}]"
+    )
+    constraints: list[str] = Field(
+        default=[], description="a list of texts, such as ['a + b <= 10']"
+    )
     objectives: dict[str, Literal["maximize", "minimize"]] = Field(
-        {}, description="a dictionary such as {'accuracy': 'maximize', 'latency': 'minimize'}"
+        default={},
+        description="a dictionary such as {'accuracy': 'maximize', 'latency': 'minimize'}",
     )  # they take the place of `direction`
     metric_constraints: list[str] = Field(
-        [], description="a list of texts, such as ['latency <= 5']"
+        default=[], description="a list of texts, such as ['latency <= 5']"
     )
+    warm_start: str | None = Field(
+        default=None, min_length=1, description="the folder of a study or a run, or its trials.csv"
+    )
+
+    @field_validator("warm_start", mode="before")
+    @classmethod
+    def _in_full(cls, given: Any) -> Any:
+        is_path = isinstance(given, str | os.PathLike) and given
+        return os.path.abspath(os.path.expanduser(given)) if is_path else given
 
     @field_validator("objectives", mode="before")
     @classmethod
@@ -53,7 +68,7 @@ class RunSettings(Settings):
     """The budgets of one call of `optimize`."""
 
     n_trials: int | None = whole(None, 0)
-    timeout: float | None = Field(None, ge=0, description="seconds, or None")
+    timeout: float | None = Field(default=None, ge=0, description="seconds, or None")
     n_jobs: int = Field(1, ge=-1, description="a whole number of at least 1, or -1 for every core")
 
     @field_validator("n_jobs")

@@ -40,6 +40,8 @@ class Study:
             it. Without it nothing is written.
         try_first: Configurations to propose before any other. Missing keys are drawn at random.
         constraints: Conditions that every proposal meets, such as "a + b <= 10".
+        warm_start: Earlier results to learn from: the folder of a study or of `ppo-tuner run`, or
+            its trials.csv. Their space may differ. They do not become trials of this study.
         objectives: In place of `direction`, such as {"accuracy": "maximize", "size": "minimize"}.
             Results are then dictionaries.
         metric_constraints: Conditions that a result must meet to be best, such as "size <= 5".
@@ -57,6 +59,7 @@ class Study:
         *,
         try_first: Sequence[Mapping[str, Any]] | None = None,
         constraints: Sequence[str] | None = None,
+        warm_start: PathLike | None = None,
         objectives: Mapping[str, str] | None = None,
         metric_constraints: Sequence[str] | None = None,
     ) -> None:
@@ -69,6 +72,7 @@ class Study:
             "seed": seed,
             "try_first": try_first,
             "constraints": constraints,
+            "warm_start": warm_start,
             "objectives": objectives,
             "metric_constraints": metric_constraints,
         }

@@ -26,6 +26,7 @@ _SETTINGS = {
     "surrogate": "surrogate",
     "try_first": "try_first",
     "constraints": "constraints",
+    "warm_start": "warm_start",
 }
 # For these, None stands for the strategy's own default.
 _OPTIONAL = "trials_per_update", "epochs_per_update", "minibatch_size", "ent_coef", "lr"

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,8 @@ class PPOTuner(Tuner):
         surrogate: False trains the policy on the real results alone.
         try_first: Configurations to propose before any other. Missing keys are drawn at random.
         constraints: Conditions that every proposal meets, such as "a + b <= 10".
+        warm_start: Earlier results to learn from: the folder of a study or of `ppo-tuner run`, or
+            its trials.csv.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class PPOTuner(Tuner):
         surrogate: bool = True,
         try_first: Sequence[Mapping[str, Any]] | None = None,
         constraints: Sequence[str] | None = None,
+        warm_start: str | os.PathLike[str] | None = None,
     ) -> None:
         given = {
             "optimize_mode": optimize_mode,
@@ -84,6 +88,7 @@ class PPOTuner(Tuner):
             "surrogate": surrogate,
             "try_first": try_first,
             "constraints": constraints,
+            "warm_start": warm_start,
         }
         super().__init__()
         # The validator's own check. NNI never calls that for a config in its current format.

@@ -1,0 +1,1 @@
+"""Warm starts: the results of an earlier search, read and placed in the present space."""

@@ -1,0 +1,128 @@
+"""Finds the point of a configuration that another space gave, and a table may have respelt."""
+
+import ast
+import contextlib
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppo_tuner.space.axes import Axis, InputAxis
+from ppo_tuner.space.parameters import Space
+from ppo_tuner.space.scales import Options, OutOfSpaceError, identity, is_number
+from ppo_tuner.study.table import flatten
+
+Cells = Mapping[str, Any]  # a configuration, by the names of its columns
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell)
+
+
+def _parsed(cell: Any) -> Any:
+    """What a cell's text spells, in JSON or in Python."""
+    if isinstance(cell, str):
+        for parse in float, json.loads, ast.literal_eval:
+            with contextlib.suppress(
+                ValueError, SyntaxError, TypeError, MemoryError, RecursionError
+            ):
+                return parse(cell)
+    return cell
+
+
+def _spelling(cell: Any) -> str:
+    """Equal for a value and for its text in a table. Spreadsheets round, and write TRUE."""
+    value = _parsed(cell.removeprefix("'") if isinstance(cell, str) else cell)
+    if is_number(value):
+        return f"{value:.9g}"
+    if isinstance(value, str | bool | None):
+        return "" if value is None else str(value).strip().lower()
+    return identity(value)
+
+
+class Placed(NamedTuple):
+    point: np.ndarray
+    added: dict[str, Any]  # the parameters that it lacked, with the values assumed
+    removed: list[str]  # those that the space lacks
+
+
+class Placer:
+    """A placer puts configurations of other spaces into one space."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._options = {
+            axis: _OptionIndex(axis.name, axis.scale)
+            for axis in space.axes
+            if isinstance(axis.scale, Options) and not isinstance(axis, InputAxis)
+        }
+
+    def place(self, cells: Cells) -> Placed:
+        """Raises OutOfSpaceError for a value that the space does not hold."""
+        point, assumed = np.full(len(self._space.axes), np.nan), []
+        for axis in self._space.axes:
+            if axis.branch and point[axis.branch[0].column] != axis.branch[1]:
+                continue
+            try:
+                code = self._code(axis, cells)
+            except OutOfSpaceError as error:
+                raise OutOfSpaceError(f"{axis.name}: {error}") from None
+            if code is None:
+                assumed.append(axis.name)
+            point[axis.column] = axis.typical() if code is None else code
+        configuration = self._space.configuration(point)
+        self._space.locate(configuration)  # for the counts of input choices
+        present = flatten(configuration)
+        if not any(name in cells and name not in assumed for name in present):
+            raise OutOfSpaceError(
+                f"it has none of the space's parameters, only {', '.join(cells) or 'others'}"
+            )
+        return Placed(
+            point,
+            {name: present.get(name) for name in assumed},
+            [name for name, cell in cells.items() if name not in present and not _is_blank(cell)],
+        )
+
+    def _code(self, axis: Axis, cells: Cells) -> float | None:
+        """None if the cells say nothing of the axis."""
+        if axis in self._options:
+            return self._options[axis].find(cells)
+        if _is_blank(cell := cells.get(axis.name)):
+            return None
+        if not isinstance(axis, InputAxis):
+            return axis.scale.find(_parsed(cell))
+        if not isinstance(chosen := _parsed(cell), list):
+            raise OutOfSpaceError(f"{cell!r} is not a list of inputs")
+        known = [
+            a.candidate
+            for a in self._space.axes
+            if isinstance(a, InputAxis) and a.name == axis.name
+        ]
+        if unknown := [name for name in chosen if name not in known]:
+            raise OutOfSpaceError(f"{unknown[0]!r} is not a candidate")
+        return axis.candidate in chosen
+
+
+class _OptionIndex:
+    """Finds an option by its cells. One that is a dictionary has several."""
+
+    def __init__(self, name: str, scale: Options) -> None:
+        options = [flatten(label, name) for label in scale.labels]
+        self._columns = list(dict.fromkeys(column for option in options for column in option))
+        self._codes: dict[tuple[Any, ...], int] = {
+            (spell, *(spell(option.get(column)) for column in self._columns)): code
+            for spell in (identity, _spelling)
+            for code, option in reversed(list(enumerate(options)))
+        }
+
+    def find(self, cells: Cells) -> int | None:
+        if not any(column in cells for column in self._columns):
+            return None
+        given = [cells.get(column) for column in self._columns]
+        for spell in identity, _spelling:
+            if (code := self._codes.get((spell, *map(spell, given)))) is not None:
+                return code
+        if all(map(_is_blank, given)):
+            return None
+        raise OutOfSpaceError(f"{', '.join(map(repr, given))} is not an option")
