@@ -8,6 +8,7 @@ import numpy as np
 from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.search.solver import Solver
 from ppo_tuner.space.constraints import Constraints
+from ppo_tuner.space.parameters import Space
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.space.scales import OutOfSpaceError
 
@@ -25,7 +26,7 @@ class Problem:
     @np.errstate(all="warn", under="ignore")  # NumPy's defaults, whatever the caller has set
     def __init__(self, search_space: Any, constraints: Sequence[str]) -> None:
         """Raises SpaceError for a bad space or constraint, naming the key and the fix."""
-        self.space = parse_space(search_space)
+        self.space = search_space if isinstance(search_space, Space) else parse_space(search_space)
         self.axes = self.space.axes
         self.constraints = Constraints(constraints, self.axes)
         if constraints:

@@ -37,6 +37,14 @@ def test_the_guide_to_studies(tmp_path, monkeypatch):
     assert names["study"].best_params["layers"] == 3
     assert {metrics["latency"] for _, metrics in names["front"]} <= {2, 4}
     assert (tmp_path / "report.html").is_file()
+    assert names["later"].trials[0].params["layers"] == 3
+
+
+@pytest.mark.slow
+def test_the_guide_to_optuna():
+    names = run("optuna.md")
+    assert names["study"].best_params["layers"] == 2
+    assert all(trial.params["x"] >= 0.3 for trial in names["trade"].best_trials)
 
 
 def test_a_strategy_of_ones_own():

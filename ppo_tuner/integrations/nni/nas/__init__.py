@@ -1,0 +1,1 @@
+"""The tuner as a strategy for `nni.nas`."""

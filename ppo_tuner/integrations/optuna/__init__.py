@@ -1,0 +1,1 @@
+"""The tuner as a sampler for Optuna."""

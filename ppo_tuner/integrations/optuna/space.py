@@ -1,0 +1,104 @@
+"""An inferred layout as a space of ours, in which a mask skips what a trial will not ask for."""
+
+import contextlib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from optuna.trial import FrozenTrial
+
+from ppo_tuner.integrations.optuna.distributions import Codec, nearest
+from ppo_tuner.integrations.optuna.layout import Layout
+from ppo_tuner.space.axes import Axis
+from ppo_tuner.space.parameters import Group, Single, Space
+from ppo_tuner.space.scales import Scale
+
+
+class _ConditionalAxis(Axis):
+    """Unlike a nested choice's, this axis is shared by several options of its parent.
+
+    So `units_1` is one parameter, whether there are two layers or five.
+    """
+
+    def __init__(self, name: str, scale: Scale, parent: Axis, excluded: Collection[float]) -> None:
+        super().__init__(name, scale, None)
+        self._parent, self._excluded = parent, parent.scale.cells(np.array(list(excluded)))
+
+    def active(self, taken: np.ndarray) -> np.ndarray:
+        if self._parent.step + len(self._parent.widths) > taken.shape[1]:
+            return np.zeros(len(taken), bool)
+        allowed = (self._parent.cells(taken)[:, None] != self._excluded).all(1)
+        return np.asarray(self._parent.active(taken) & allowed)
+
+
+class _ActiveOnly(Group):
+    """Its configurations hold just the active parameters."""
+
+    def read(self, point: np.ndarray) -> dict[str, Any]:
+        active = (axis for axis in self.axes if not np.isnan(point[axis.column]))
+        return {axis.name: axis.scale.value(point[axis.column]) for axis in active}
+
+    def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
+        super().write(value, point, whole=False)
+
+
+class InferredSpace(Space):
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._codecs = {name: Codec(each.distribution) for name, each in layout.items()}
+        axes: dict[str, Axis] = {}
+        for name, (_, condition) in layout.items():
+            scale = self._codecs[name].scale
+            axes[name] = (
+                _ConditionalAxis(name, scale, axes[condition.parent], condition.excluded)
+                if condition
+                else Axis(name, scale, None)
+            )
+        super().__init__(_ActiveOnly({name: Single(axis) for name, axis in axes.items()}, {}))
+
+    def decode(self, configuration: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self._codecs[name].decode(value) for name, value in configuration.items()}
+
+    def encode(self, trial: FrozenTrial, proposal: Mapping[str, Any]) -> dict[str, Any] | None:
+        """A trial's configuration; None if it is off the space, or not yet known."""
+        configuration: dict[str, Any] = {}
+        for axis in self.axes:
+            if not self._is_active(axis.name, configuration):
+                continue
+            values = _values_for(axis.name, trial, proposal)
+            for value in values:
+                with contextlib.suppress(ValueError):
+                    configuration[axis.name] = self._codecs[axis.name].encode(value)
+                    break
+            if axis.name not in configuration:
+                if axis.name in trial.params or not trial.state.is_finished():
+                    return None
+                configuration[axis.name] = axis.scale.value(axis.typical())
+        return configuration
+
+    def predicts(self, trial: FrozenTrial) -> bool:
+        """Whether the trial has asked for just what the layout says."""
+        asked = {name: each for name, each in trial.distributions.items() if not each.single()}
+        expected = {name: self.layout[name].distribution for name in self.encode(trial, {}) or ()}
+        return asked == expected
+
+    def _is_active(self, name: str, configuration: Mapping[str, Any]) -> bool:
+        if (condition := self.layout[name].condition) is None:
+            return True
+        parent, excluded = condition
+        scale = self._codecs[parent].scale
+        return parent in configuration and scale.find(configuration[parent]) not in excluded
+
+
+def _values_for(name: str, trial: FrozenTrial, proposal: Mapping[str, Any]) -> list[Any]:
+    """What may stand for a trial's value, best first.
+
+    The proposed value stands where the trial has not asked for it, or has clipped it to a narrower
+    range. Otherwise the surrogate would stay curious about it, and propose it for ever.
+    """
+    proposed = [proposal[name]] if name in proposal else []
+    if name not in trial.params:
+        return proposed
+    distribution: Any = trial.distributions[name]
+    used = trial.params[name]
+    return [*(value for value in proposed if nearest(distribution, value) == used), used]
