@@ -6,6 +6,7 @@ import torch
 from commands import Shell
 from hypothesis import settings
 from paths import DATA
+from without_nni import skip_if_for_want_of_nni
 
 from ppo_tuner.dialogue.worlds import open_world
 
@@ -16,6 +17,38 @@ torch.set_num_threads(1)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if a test is skipped")
+
+
+class _Module(pytest.Module):
+    def collect(self):
+        with _skipping_for_want_of_nni():
+            return super().collect()
+
+
+@contextlib.contextmanager
+def _skipping_for_want_of_nni():
+    """Where NNI is absent, a test or a file that imports it is skipped, with no mark."""
+    try:
+        yield
+    except Exception as error:
+        skip_if_for_want_of_nni(error)
+        raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Module.from_parent(parent, path=module_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    with _skipping_for_want_of_nni():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    with _skipping_for_want_of_nni():
+        return (yield)
 
 
 def pytest_collection_modifyitems(items):

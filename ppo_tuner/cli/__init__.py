@@ -10,7 +10,7 @@ from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
 
 app = typer.Typer(
-    help="Tune with PPO through NNI, and train dialogue policies.",
+    help="Tune with PPO, and train dialogue policies.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

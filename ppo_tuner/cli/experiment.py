@@ -1,15 +1,17 @@
-"""The commands that set up and run NNI experiments."""
+"""The commands that set up and run searches from NNI's configs."""
 
 import json
 import shlex
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ppo_tuner.cli.common import RUNS, Data, new_folder, say, show_side_by_side
+from ppo_tuner.common.summaries import Lead
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME
 from ppo_tuner.integrations.nni.budget import Budget
@@ -44,6 +46,11 @@ Public = Annotated[
 ]
 
 
+class EngineName(Enum):
+    NNI = "nni"
+    LOCAL = "local"
+
+
 def init() -> None:
     """Write config.yml and search_spaces/ into the current folder."""
     written = write_job(Path())
@@ -74,8 +81,16 @@ def run(
     ] = None,
     finalists: Finalists = None,
     public: Public = False,
+    engine: Annotated[
+        EngineName | None,
+        typer.Option(
+            case_sensitive=False,
+            help="What runs the trials. local needs no NNI, and takes only built-in trials.",
+            show_default="nni where it is installed",
+        ),
+    ] = None,
 ) -> None:
-    """Run a search through NNI, and keep its best parameters and model."""
+    """Run a search, and keep its best parameters and model."""
     from ppo_tuner.experiment.engine import Options
     from ppo_tuner.experiment.run import run_experiment
 
@@ -83,7 +98,7 @@ def run(
     out = out or new_folder("search")
     say(f"Running {config}; results go to {out}.")
     options = Options(out, Budget(trials, duration), port, public, finalists, say)
-    _search(out, lambda: run_experiment(config, data, options))
+    _search(out, lambda: run_experiment(config, data, engine and engine.value, options))
 
 
 def resume(
@@ -114,7 +129,11 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         say(f"Stopped. If a trial had finished, the best so far is in {out}.")
         say(f"To go on: ppo-tuner resume {shlex.quote(str(out))}")
         raise typer.Exit(_INTERRUPTED) from None
+    if result.front:
+        _show_front(result, out)
     print(f"Best score: {result.best.value:.6g} (trial {result.best.name})")
+    if texts := result.objectives.constraints.texts:
+        print(f"It meets {' and '.join(texts)}.")
     if result.winner and (fresh := result.winner.finalists.get(result.best.name)):
         when = "On fresh seeds" if result.winner.tests else "When repeated"
         print(f"{when} it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
@@ -126,7 +145,32 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
     if result.winner and result.winner.tests:
         print(f"Best model: {out / MODEL_NAME}")
         show_side_by_side(result.winner.tests)
+        _show_leads(result.winner.leads)
     _write_report(str(out), None, None)
+    if result.talk:
+        print(f"Talk to it: {result.talk}")
+
+
+def _show_leads(leads: Mapping[str, Lead]) -> None:
+    for nth, (name, lead) in enumerate(leads.items()):
+        if not nth:
+            print(f"The winner's lead in {lead.metric}, paired on those dialogues (95% interval):")
+        print(f" over the {name}, at {lead.theirs:.3f}: {lead}, so it is {lead.verdict}")
+
+
+def _show_front(result: "Result", out: Path) -> None:
+    from ppo_tuner.experiment.folder import FRONT_NAME
+    from ppo_tuner.experiment.progress import with_metrics
+
+    names, front = result.objectives.names, result.front
+    print(f"The Pareto front, with its parameters in {out / FRONT_NAME}:")
+    for trial in front:
+        print(
+            f"  trial {trial.name:>{max(len(t.name) for t in front)}}: {with_metrics(trial, names)}"
+        )
+    if result.winner and result.winner.tests and front[0].folder:
+        print(f"Their models: {front[0].folder.parent / 'TRIAL' / 'model'}")
+    print(f"The winner is picked from the front by {names[0]}, which is its score.")
 
 
 def report(

@@ -1,9 +1,26 @@
 """Words for an evaluation's summary, which holds numbers and their `intervals`."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 Z = 1.96  # for 95% intervals
+
+
+class Lead(NamedTuple):
+    """How far one model is above another in a metric, on the same dialogues or episodes."""
+
+    metric: str
+    theirs: float  # the other's value
+    difference: float
+    low: float  # the ends of the difference's 95% interval
+    high: float
+
+    @property
+    def verdict(self) -> str:
+        return "ahead" if self.low > 0 else "behind" if self.high < 0 else "level"
+
+    def __str__(self) -> str:
+        return f"{self.difference:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
 
 
 def caption(summary: Mapping[str, Any]) -> str:

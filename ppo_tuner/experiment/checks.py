@@ -1,4 +1,4 @@
-"""Refuses, before NNI starts, what every trial or the tuner would fail on."""
+"""Refuses, before a search starts, what every trial or the tuner would fail on."""
 
 import contextlib
 import logging
@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from ppo_tuner.common.settings import no_effect
+from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.engine import Config
 from ppo_tuner.experiment.record import Record
 from ppo_tuner.integrations.nni.config_file import changed_entries
 from ppo_tuner.space.parse import SpaceError, parse_space
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.trials.base import BuiltinTrial
 from ppo_tuner.trials.registry import find_trial
 
@@ -26,9 +28,17 @@ _SAMPLES = 200
 def checked_trial(config: Config, data: Path | None) -> BuiltinTrial | None:
     """The config's built-in trial, once it is known to be able to run; None for a user's own."""
     if trial := find_trial(config.trial_command, config.trial_folder, data):
+        _check_metrics(config.objectives, trial)
         this_python = rf"(python3?|{re.escape(sys.executable)})\s+-m\s"
         trial.check_setup(config.local and bool(re.match(this_python, config.trial_command)))
     return trial
+
+
+def _check_metrics(objectives: Objectives, trial: BuiltinTrial) -> None:
+    for name in *objectives.names, *objectives.constraints.names:
+        if name != "default" and name not in (known := trial.metric_names()):
+            advice = did_you_mean(name, known) or f"Its metrics are {', '.join(known)}."
+            raise InputError(f"The trial reports no metric {name!r}. {advice}")
 
 
 def check_space(search_space: object, trial: BuiltinTrial) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ppo_tuner.experiment.progress import Progress
 from ppo_tuner.integrations.nni.budget import Budget, Duration
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.base import BuiltinTrial
 
@@ -27,15 +28,24 @@ class Options:
 class Config(Protocol):
     """What a search needs of its config, whichever engine has read it."""
 
-    space: Any
-    maximize: bool
-    trial_command: str
-    trial_folder: Path
-    local: bool  # whether trials run on this machine
-    concurrency: int
-    max_trials: int | None
-    duration: Duration | None
-    digests: dict[str, str] | None
+    @property
+    def space(self) -> Any: ...
+    @property
+    def objectives(self) -> Objectives: ...
+    @property
+    def trial_command(self) -> str: ...
+    @property
+    def trial_folder(self) -> Path: ...
+    @property
+    def local(self) -> bool: ...  # whether trials run on this machine
+    @property
+    def concurrency(self) -> int: ...
+    @property
+    def max_trials(self) -> int | None: ...
+    @property
+    def duration(self) -> Duration | None: ...
+    @property
+    def digests(self) -> dict[str, str] | None: ...
 
 
 class Spent(NamedTuple):

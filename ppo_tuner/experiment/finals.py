@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ppo_tuner.common.defaults import MAX_SEED
+from ppo_tuner.experiment.progress import with_metrics
 from ppo_tuner.experiment.winner import (
     MODEL_NAME,
     Winner,
@@ -18,7 +19,8 @@ from ppo_tuner.experiment.winner import (
 )
 from ppo_tuner.space.scales import identity
 from ppo_tuner.storage.files import write_atomically
-from ppo_tuner.study.trial import Job, Trial, TrialState, best_first
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.trial import Job, Trial, best_first
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
 
 _REPEATS = 2
@@ -46,26 +48,32 @@ def distinct(ranked: Sequence[Trial]) -> list[Trial]:
     return list(firsts.values())
 
 
-def _pick(finalists: list[_Finalist], maximize: bool, say: Callable[[str], None]) -> _Finalist:
-    """The best mean among those with the fewest repeats that went wrong."""
+def _pick(
+    finalists: list[_Finalist], objectives: Objectives, say: Callable[[str], None]
+) -> _Finalist:
+    """The best mean among those with the fewest repeats that failed or broke a constraint."""
     for each in finalists:
         then = "no score" if each.value is None else f"{each.value:.4g}"
         say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {then}")
         for repeat in each.repeats:
             if repeat.value is None:
                 say(f"  One repeat has no score: {repeat.failure}. See {repeat.folder}.")
-    return max(best_first(finalists, maximize) or finalists, key=lambda each: len(each.values))
+            elif not objectives.feasible([repeat]):
+                broken = with_metrics(repeat, objectives.constraints.names)
+                say(f"  One repeat breaks a constraint with {broken}.")
+    ranked = best_first(finalists, objectives.maximize) or finalists
+    return max(ranked, key=lambda each: len(objectives.feasible(each.repeats)))
 
 
-def _winner(best: _Finalist, finalists: list[_Finalist], tests: dict[str, Any]) -> Winner:
-    return Winner(best.trial.name, {each.trial.name: each.values for each in finalists}, tests)
+def _scores(finalists: list[_Finalist]) -> dict[str, list[float]]:
+    return {each.trial.name: each.values for each in finalists}
 
 
 def repeat_own_trial(
     ranked: Sequence[Trial],
     count: int,
     repeat: Callable[[Sequence[Any]], list[Trial]],
-    maximize: bool,
+    objectives: Objectives,
     out: Path,
     say: Callable[[str], None],
 ) -> tuple[Trial, Winner | None]:
@@ -79,11 +87,11 @@ def repeat_own_trial(
         _Finalist(trial, [r for r in repeats if identity(r.params) == identity(trial.params)])
         for trial in chosen
     ]
-    best = _pick(finalists, maximize, say)
+    best = _pick(finalists, objectives, say)
     if all(set(each.values) == {each.trial.value} for each in finalists):
         say("Every repeat scored as before. If the trial fixes its seed, repeats tell nothing new.")
     keep_parameters(best.trial.params, out)
-    write_winner(out, winner := _winner(best, finalists, {}))
+    write_winner(out, winner := Winner(best.trial.name, _scores(finalists), {}, {}))
     return best.trial, winner
 
 
@@ -92,7 +100,7 @@ class Finals:
     """The finals train a built-in trial's best configurations again, on this machine."""
 
     builtin: BuiltinTrial
-    maximize: bool
+    objectives: Objectives
     folder: Path  # for the new models
     variables: Mapping[str, str]  # for the processes that train them
     at_once: int
@@ -103,17 +111,19 @@ class Finals:
 
         It is picked as the trials were scored, and only then scored on what no trial has seen.
         """
-        best, tests = _Finalist(ranked[0], []), {}
+        best, others = _Finalist(ranked[0], []), {}
         finalists: list[_Finalist] = []
         if chosen := ranked[:count]:
             self.say(f"Retraining the best {len(chosen)} on fresh seeds, and the defaults.")
             finalists, defaults = self._retrain(chosen)
-            best = _pick(finalists, self.maximize, self.say)
-            tests["default settings"] = self.builtin.test(self._model(defaults))
+            best = _pick(finalists, self.objectives, self.say)
+            others["default settings"] = self._model(defaults)
         self._keep_best_model(best, out)
         keep_parameters(best.trial.params, out)
-        tests = {"winner": self.builtin.test(out / MODEL_NAME)} | tests
-        write_winner(out, winner := _winner(best, finalists, tests))
+        models = {"winner": out / MODEL_NAME} | others
+        tests = {name: self.builtin.test(model) for name, model in models.items()}
+        leads = self.builtin.leads(out / MODEL_NAME, others)
+        write_winner(out, winner := Winner(best.trial.name, _scores(finalists), tests, leads))
         return best.trial, winner
 
     def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], Trial]:
@@ -136,17 +146,18 @@ class Finals:
         folder = self.folder / f"{name}-seed-{seed}"
         write_atomically(file := folder / "parameters.json", json.dumps(params).encode())
         arguments = ["--seed", seed, "--params", str(file), "--out", str(folder / MODEL_FOLDER)]
-        metrics, job = self.builtin.run_apart(arguments, self.variables), Job(name, None, folder)
-        return Trial(
-            offset, params, "finals", TrialState.COMPLETE, metrics["default"], metrics, job=job
-        )
+        metrics = self.builtin.run_apart(arguments, self.variables)
+        trial = Trial(offset, params, "finals", metrics=metrics, job=Job(name, None, folder))
+        trial.values, _, trial.failure = self.objectives.read(metrics)
+        trial.value = trial.values[0] if trial.values else None
+        return trial
 
     def _model(self, trial: Trial) -> Path:
         return (trial.folder or self.folder) / MODEL_FOLDER
 
     def _keep_best_model(self, finalist: _Finalist, out: Path) -> None:
         trial, files = finalist.trial, self.builtin.model_files
-        best = best_first([*finalist.repeats, trial], self.maximize)[0]
+        best = self.objectives.ranked([*finalist.repeats, trial])[0]
         if not keep_model(self._model(best), files, out):
             self.say("The best model is not on this machine. Training it again from its seed.")
             keep_model(self._model(self._train(trial.params, 0, trial.name)), files, out)

@@ -9,7 +9,8 @@ from filelock import FileLock, Timeout
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import (
-    EXPERIMENTS_NAME,
+    LOCAL,
+    NNI,
     RECORD_NAME,
     Record,
     read_record,
@@ -19,8 +20,16 @@ from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, WINNER_NAME
 from ppo_tuner.integrations.nni.processes import end_orphans
 from ppo_tuner.storage.files import make_folder
 
-TABLE_NAME, REPORT_NAME = "trials.csv", "report.html"
-_RESULTS = PARAMETERS_NAME, MODEL_NAME, WINNER_NAME, TABLE_NAME, REPORT_NAME, RECORD_NAME
+TABLE_NAME, FRONT_NAME, REPORT_NAME = "trials.csv", "front.csv", "report.html"
+_RESULTS = (
+    PARAMETERS_NAME,
+    MODEL_NAME,
+    WINNER_NAME,
+    TABLE_NAME,
+    FRONT_NAME,
+    REPORT_NAME,
+    RECORD_NAME,
+)
 
 
 def belongs(record: Record, out: Path) -> bool:
@@ -46,7 +55,7 @@ def sole_use(out: Path) -> Iterator[None]:
         raise InputError(f"A search is running in {out}. Stop it, or use another folder.") from None
     try:
         with lock:
-            ours = [out.resolve() / EXPERIMENTS_NAME]
+            ours = [out.resolve() / NNI, out.resolve() / LOCAL]
             ours += [record.experiment] if (record := _own_record(out)) else []
             end_orphans(lambda experiment: any(map(experiment.is_relative_to, ours)))
             yield

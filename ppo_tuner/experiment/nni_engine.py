@@ -7,7 +7,7 @@ from typing import Any
 from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.experiment.engine import Engine, Options, Spent
 from ppo_tuner.experiment.progress import Progress
-from ppo_tuner.experiment.record import EXPERIMENTS_NAME, FINALS_NAME
+from ppo_tuner.experiment.record import FINALS_NAME, NNI
 from ppo_tuner.integrations.nni.config import Config, load_config, stored_config
 from ppo_tuner.integrations.nni.database import read_experiment
 from ppo_tuner.integrations.nni.diagnosis import failure, why_it_ended
@@ -26,8 +26,7 @@ class NNIEngine(Engine):
             stored = read_experiment(source)
             self.spent = Spent(stored.ended_jobs, stored.seconds)
         else:
-            experiments = options.out.resolve() / EXPERIMENTS_NAME
-            self._config = load_config(source, options.budget, experiments)
+            self._config = load_config(source, options.budget, options.out.resolve() / NNI)
             check_command(self._config.service, trial_path())
 
     @property

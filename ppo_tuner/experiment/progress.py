@@ -4,8 +4,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ppo_tuner.experiment.winner import keep_model, keep_parameters
-from ppo_tuner.study.trial import Trial, TrialState, best_first
+from ppo_tuner.report.columns import shown
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
+
+
+def with_metrics(trial: Trial, names: Iterable[str]) -> str:
+    values = trial.metrics | {"default": trial.metrics.get("default", trial.value)}
+    return ", ".join(f"{name} {shown(values[name])}" for name in names)
 
 
 def _how_far(trial: Trial) -> str:
@@ -20,32 +27,43 @@ class Progress:
         self,
         out: Path,
         builtin: BuiltinTrial | None,
-        maximize: bool,
+        objectives: Objectives,
         budget: int | None,
         say: Callable[[str], None],
         settled: int,
     ) -> None:
         """While no more than `settled` trials have ended, the folder keeps their finals' winner."""
-        self._out, self._builtin, self._maximize = out, builtin, maximize
+        self._out, self._builtin, self._objectives = out, builtin, objectives
         self._budget, self._say, self._settled = budget, say, settled
         self.trials: list[Trial] = []
-        self._best: Trial | None = None
+        self.front: list[Trial] = []  # the best first; with one objective, that alone
         self._kept: Trial | None = None
 
     def add(self, ended: Iterable[Trial]) -> None:
         for trial in ended:
             self.trials.append(trial)
+            if trial.value is not None:
+                front = self._objectives.pareto_front([*self.front, trial])
+                self.front = front if len(self._objectives.names) > 1 else front[:1]
             label = f"[{len(self.trials)}/{self._budget or '?'}] trial {trial.name}"
-            if trial.state is TrialState.PRUNED:
-                self._say(f"{label} was pruned{_how_far(trial)}")
-                continue
-            if trial.value is None:
-                self._say(f"{label} has no score: {trial.failure}")
-                continue
-            self._best = best_first([self._best or trial, trial], self._maximize)[0]
-            self._say(f"{label} scored {trial.value:.4g}; best so far {self._best.value:.4g}")
-        if self._best and self._best is not self._kept and len(self.trials) > self._settled:
-            self._kept = best = self._best
+            self._say(f"{label} {self._outcome(trial)}")
+        if self.front and self.front[0] is not self._kept and len(self.trials) > self._settled:
+            self._kept = best = self.front[0]
             keep_parameters(best.params, self._out)
             if self._builtin and best.folder:
                 keep_model(best.folder / MODEL_FOLDER, self._builtin.model_files, self._out)
+
+    def _outcome(self, trial: Trial) -> str:
+        if trial.state is TrialState.PRUNED:
+            return f"was pruned{_how_far(trial)}"
+        if trial.value is None:
+            return f"has no score: {trial.failure}"
+        names, constraints = self._objectives.names, self._objectives.constraints
+        scored = f"scored {trial.value:.4g}"
+        if len(names) > 1:
+            scored = f"has {with_metrics(trial, names)}"
+        if not self._objectives.feasible([trial]):
+            return f"{scored}; it breaks a constraint with {with_metrics(trial, constraints.names)}"
+        if len(names) > 1:
+            return f"{scored}; {len(self.front)} on the front{', this too' * (trial in self.front)}"
+        return f"{scored}; best so far {self.front[0].value:.4g}"

@@ -9,16 +9,17 @@ from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
 
 RECORD_NAME, _VERSION = "run.json", 1
-EXPERIMENTS_NAME = "nni"  # in a results folder
+NNI, LOCAL = "nni", "local"  # the engines. Each has a folder of its name in a results folder.
 FINALS_NAME = "finals"  # in an experiment's folder
 
 
 class Record(NamedTuple):
-    experiment: Path  # NNI's folder, named by the experiment's id
+    experiment: Path  # the engine's folder, named by the experiment's id
     data: Path | None
     folder: Path  # the results folder that the search belongs to; a copy of it has another path
     config: Path | None = None
     digests: dict[str, str] | None = None  # of the config's entries as they were, by key
+    engine: str = NNI
 
 
 def write_record(out: Path, record: Record) -> None:
@@ -39,7 +40,7 @@ def read_record(out: Path) -> Record:
         case {"experiment": str(name), "data": str() | None as data}:
             experiment = Path(name)
             # A file may lack the other keys. Unless its config said otherwise, NNI's folder tells.
-            is_inside = (out / EXPERIMENTS_NAME / experiment.name).is_dir()
+            is_inside = (out / NNI / experiment.name).is_dir()
             folder = content.get("folder") or (experiment.parent.parent if is_inside else out)
             config = Path(content["config"]) if content.get("config") else None
             return Record(
@@ -48,5 +49,6 @@ def read_record(out: Path) -> Record:
                 Path(folder),
                 config,
                 content.get("digests"),
+                LOCAL if content.get("engine") == LOCAL else NNI,
             )
     raise InputError(f"{path} is damaged. Restore it, or use `nnictl resume`.")

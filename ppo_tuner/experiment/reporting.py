@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.folder import REPORT_NAME
-from ppo_tuner.experiment.record import EXPERIMENTS_NAME, RECORD_NAME, read_record
+from ppo_tuner.experiment.local_records import read_local_experiment
+from ppo_tuner.experiment.record import LOCAL, NNI, RECORD_NAME, read_record
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, read_winner
 from ppo_tuner.integrations.nni.database import (
     FINDING_ADVICE,
@@ -16,7 +17,6 @@ from ppo_tuner.integrations.nni.database import (
 from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
-from ppo_tuner.study.trial import best_first
 from ppo_tuner.trials.base import MODEL_FOLDER
 from ppo_tuner.trials.registry import find_trial
 
@@ -32,17 +32,18 @@ def latest_experiment(runs: Path) -> Path:
 
 
 def _winner(experiment: Experiment, run: Path | None) -> Best | None:
-    if not (ranked := best_first(experiment.trials, experiment.maximize)):
+    if not (ranked := experiment.objectives.ranked(experiment.trials)):
         return None
+    first = experiment.objectives.pareto_front(ranked)[0]  # of tied ones, one that none beats
     if run is None:
-        return Best(ranked[0], Path(PARAMETERS_NAME))
+        return Best(first, Path(PARAMETERS_NAME))
     file, winner = run / PARAMETERS_NAME, read_winner(run)
     for trial in ranked:
         if winner and trial.name == winner.trial:
-            return Best(trial, file, True, winner.finalists, winner.tests)
+            return Best(trial, file, True, winner.finalists, winner.tests, winner.leads)
     # Whatever the folder's model and parameters are of, even if a later trial has beaten it.
     kept = read_document(file) if file.is_file() else None
-    return Best(next((each for each in ranked if each.params == kept), ranked[0]), file, True)
+    return Best(next((each for each in ranked if each.params == kept), first), file, True)
 
 
 def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path | None) -> Best:
@@ -62,22 +63,26 @@ def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path 
 def write_report(name: str, data: Path | None, out: Path | None) -> Path:
     """`name` is a results folder of `run`, or NNI's id or folder. Returns the file."""
     run = Path(name) if Path(name, RECORD_NAME).is_file() else None
+    engine = NNI
     if run:
         record = read_record(run)
-        moved = run / EXPERIMENTS_NAME / record.experiment.name
+        engine, moved = record.engine, run / record.engine / record.experiment.name
         name = str(moved if moved.is_dir() else record.experiment)
         data = record.data if record.data is None or record.data.exists() else data
-    experiment = read_experiment(folder := find_experiment(name))
+    if engine == LOCAL:
+        experiment = read_local_experiment(folder := Path(name).resolve())
+    else:
+        experiment = read_experiment(folder := find_experiment(name))
     search = Search(
         experiment.trials,
-        experiment.maximize,
+        experiment.objectives,
         experiment.space,
         title=experiment.title or f"Search {folder.name}",
         tuner=experiment.tuner,
         objective=experiment.trial_command,
         budget=experiment.max_trials,
         seconds=experiment.seconds,
-        origin=f"NNI experiment {folder.name}",
+        origin=f"{'Local' if engine == LOCAL else 'NNI'} experiment {folder.name}",
     )
     best = _winner(experiment, run)
     page = render(search, best and _with_uses(best, experiment, run, data))

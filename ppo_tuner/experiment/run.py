@@ -13,17 +13,33 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.checks import check_space, checked_trial, warn_of_edits
 from ppo_tuner.experiment.engine import Engine, Options
 from ppo_tuner.experiment.finals import Finals, distinct, repeat_own_trial
-from ppo_tuner.experiment.folder import REPORT_NAME, TABLE_NAME, belongs, set_aside, sole_use
-from ppo_tuner.experiment.nni_engine import NNIEngine
+from ppo_tuner.experiment.folder import (
+    FRONT_NAME,
+    REPORT_NAME,
+    TABLE_NAME,
+    belongs,
+    set_aside,
+    sole_use,
+)
 from ppo_tuner.experiment.progress import Progress
-from ppo_tuner.experiment.record import FINALS_NAME, Record, read_record, write_record
-from ppo_tuner.experiment.winner import WINNER_NAME, Winner, read_winner, write_winner
+from ppo_tuner.experiment.record import FINALS_NAME, LOCAL, NNI, Record, read_record, write_record
+from ppo_tuner.experiment.winner import (
+    MODEL_NAME,
+    PARAMETERS_NAME,
+    WINNER_NAME,
+    Winner,
+    read_winner,
+    write_winner,
+)
 from ppo_tuner.integrations.nni.budget import time_is_spent
+from ppo_tuner.integrations.nni.presence import needs_nni, why_absent
 from ppo_tuner.integrations.nni.processes import kill_processes, marks
+from ppo_tuner.report.columns import shown
 from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import as_csv
-from ppo_tuner.study.trial import Trial, TrialState, best_first
-from ppo_tuner.trials.base import BuiltinTrial
+from ppo_tuner.study.trial import Trial, TrialState
+from ppo_tuner.trials.base import TALK, BuiltinTrial
 
 _log = logging.getLogger(__name__)
 
@@ -34,18 +50,37 @@ _FINALISTS = 3  # of a built-in trial
 class Result:
     best: Trial
     winner: Winner | None  # None for a user's trial that had no finals
+    objectives: Objectives
+    front: list[Trial]  # the Pareto front; empty with one objective
+    talk: str | None  # the command by which to talk to the winner, if it talks
 
 
-def run_experiment(file: Path, data: Path | None, options: Options) -> Result:
+def _engine(name: str, instead: str) -> type[Engine]:
+    if name == LOCAL:
+        from ppo_tuner.experiment.local_engine import LocalEngine
+
+        return LocalEngine
+    with needs_nni("`--engine nni`", instead):
+        from ppo_tuner.experiment.nni_engine import NNIEngine
+    return NNIEngine
+
+
+def run_experiment(file: Path, data: Path | None, name: str | None, options: Options) -> Result:
+    """`name` is the engine's. None takes NNI wherever there is one."""
     out, data = options.out.resolve(), data and data.resolve()
-    engine = NNIEngine(file, options, resumes=False)
+    if name is None:
+        name = LOCAL if (reason := why_absent()) else NNI
+        if reason:
+            options.say(f"NNI {reason}, so the local engine runs the trials.")
+    engine = _engine(name, "Use `--engine local`.")(file, options, resumes=False)
     if builtin := checked_trial(engine.config, data):
         check_space(engine.config.space, builtin)
     with sole_use(options.out):
         engine.prepare(builtin, data)
         if earlier := set_aside(options.out):
             options.say(f"The results that were in {options.out} are now in {earlier}.")
-        write_record(out, Record(engine.folder, data, out, file.resolve(), engine.config.digests))
+        digests = engine.config.digests
+        write_record(out, Record(engine.folder, data, out, file.resolve(), digests, name))
         return _conduct(engine, builtin, options)
 
 
@@ -56,8 +91,9 @@ def resume_experiment(options: Options) -> Result:
             f"{out} is a copy of {record.folder}, or was moved from there. A search stores full "
             "paths, so resume that folder, or move this one there. `ppo-tuner report` reads either."
         )
+    kind = _engine(record.engine, f"It began the search in {out}, and no other can go on with it.")
     with sole_use(out):
-        engine = NNIEngine(record.experiment, options, resumes=True)
+        engine = kind(record.experiment, options, resumes=True)
         warn_of_edits(record)
         config, spent, asked = engine.config, engine.spent, options.budget
         wants_more = asked.duration or (asked.trials or 0) > spent.trials
@@ -83,12 +119,13 @@ def _resumable(out: Path) -> Iterator[None]:
 def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> Result:
     """Runs the search to its result."""
     config, out, known = engine.config, options.out, engine.spent.trials
+    objectives, has_front = config.objectives, len(config.objectives.names) > 1
     # It is gone while trials run, so that a kill cannot leave it beside some that it never met.
     winner = read_winner(out)
     for name in WINNER_NAME, REPORT_NAME:
         (out / name).unlink(missing_ok=True)
     settled = known if winner else 0
-    progress = Progress(out, builtin, config.maximize, config.max_trials, options.say, settled)
+    progress = Progress(out, builtin, objectives, config.max_trials, options.say, settled)
     try:
         with _resumable(out):
             reason = engine.search(progress)
@@ -96,18 +133,24 @@ def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> 
         if winner and len(progress.trials) <= known:
             write_winner(out, winner)
         if len(progress.trials) >= max(known, 1):
-            _keep_table(progress.trials, out)
+            _keep_table(progress.trials, out / TABLE_NAME)
+            if has_front and progress.front:
+                _keep_table(progress.front, out / FRONT_NAME)
     count = len(progress.trials)
     options.say(f"The search ended after {count} trial{'s' * (count != 1)}. {reason}")
-    if not (ranked := best_first(progress.trials, config.maximize)):
-        raise _no_score(progress.trials, engine.folder)
-    return _settle(distinct(ranked), engine, builtin, options, had=winner)
+    if not progress.front:
+        raise _no_winner(progress.trials, objectives, engine.folder, out)
+    front = progress.front if has_front else []
+    ranked = distinct(front or objectives.ranked(progress.trials))
+    best, winner = _settle(ranked, engine, builtin, options, had=winner)
+    commands = builtin.commands(out / MODEL_NAME, out / PARAMETERS_NAME) if builtin else {}
+    return Result(best, winner, objectives, front, commands.get(TALK))
 
 
-def _keep_table(trials: list[Trial], out: Path) -> None:
+def _keep_table(trials: list[Trial], file: Path) -> None:
     """Only warns if it fails, so that a full disk does not hide the error that it has caused."""
     try:
-        write_atomically(out / TABLE_NAME, as_csv(trials))
+        write_atomically(file, as_csv(trials))
     except InputError as error:
         _log.warning("%s", error)
 
@@ -118,7 +161,7 @@ def _settle(
     builtin: BuiltinTrial | None,
     options: Options,
     had: Winner | None,
-) -> Result:
+) -> tuple[Trial, Winner | None]:
     """Holds the finals, unless the folder has those of the same trials. It `had` earlier ones."""
     asked, out, config = options.finalists, options.out, engine.config
     winner = read_winner(out)
@@ -126,25 +169,38 @@ def _settle(
         for trial in ranked:
             if trial.name == winner.trial:
                 options.say("No trial is new, so the winner stands.")
-                return Result(trial, winner)
+                return trial, winner
     (out / WINNER_NAME).unlink(missing_ok=True)
     if builtin is None:
         # A user's trial may be dear, so it is repeated only on request, now or earlier.
         count = len(had.finalists) if had and asked is None else asked or 0
         with _resumable(out):
-            repeat, say = engine.repeat, options.say
-            return Result(*repeat_own_trial(ranked, count, repeat, config.maximize, out, say))
+            return repeat_own_trial(
+                ranked, count, engine.repeat, config.objectives, out, options.say
+            )
     folder, at_once = engine.folder, min(config.concurrency, os.cpu_count() or 1)
     finals = Finals(
-        builtin, config.maximize, folder / FINALS_NAME, marks(folder), at_once, options.say
+        builtin, config.objectives, folder / FINALS_NAME, marks(folder), at_once, options.say
     )
     try:
-        return Result(*finals.hold(ranked, _FINALISTS if asked is None else asked, out))
+        return finals.hold(ranked, _FINALISTS if asked is None else asked, out)
     finally:
         kill_processes(folder)
 
 
-def _no_score(trials: list[Trial], logs: Path) -> InputError:
+def _no_winner(trials: list[Trial], objectives: Objectives, logs: Path, out: Path) -> InputError:
+    if complete := [trial for trial in trials if trial.value is not None]:
+        constraints, folder = objectives.constraints, shlex.quote(str(out))
+        found = zip(
+            constraints.names, objectives.metrics(complete, constraints.names).T, strict=True
+        )
+        ranges = (f"{name} from {shown(each.min())} to {shown(each.max())}" for name, each in found)
+        return InputError(
+            f"None of the {len(complete)} complete trials meets {' and '.join(constraints.texts)}, "
+            f"so there is no winner. They had {', and '.join(ranges)}.\n"
+            f"`ppo-tuner report {folder}` shows them. Loosen the constraints, or run more with "
+            f"`ppo-tuner resume {folder} --trials N`."
+        )
     if not trials:
         return InputError(f"No trial ran. The search's records are in {logs}.")
     if not (failures := [trial for trial in trials if trial.state is TrialState.FAILED]):

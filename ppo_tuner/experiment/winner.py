@@ -1,10 +1,12 @@
 """The winner in a results folder. `winner.json` says how the finals went."""
 
+import contextlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
@@ -17,10 +19,12 @@ class Winner(NamedTuple):
     trial: str
     finalists: dict[str, list[float]]  # the scores of their repeats, by trial
     tests: dict[str, dict[str, Any]]  # summaries on what no trial has seen, by whose they are
+    leads: dict[str, Lead]  # the winner's there, by whom it is compared with
 
 
 def write_winner(out: Path, winner: Winner) -> None:
-    content = json.dumps({"version": _VERSION, **winner._asdict()}, indent=2)
+    leads = {name: lead._asdict() for name, lead in winner.leads.items()}
+    content = json.dumps({"version": _VERSION, **winner._asdict(), "leads": leads}, indent=2)
     write_atomically(out / WINNER_NAME, f"{content}\n".encode())
 
 
@@ -29,11 +33,14 @@ def read_winner(out: Path) -> Winner | None:
     path = out / WINNER_NAME
     if not path.is_file():
         return None
-    match read_document(path):
+    match content := read_document(path):
         case {"version": int(version)} if version > _VERSION:
             raise InputError(f"{path} was written by a later release. Upgrade ppo-tuner.")
         case {"trial": str(trial), "finalists": dict(finalists), "tests": dict(tests)}:
-            return Winner(trial, finalists, tests)
+            with contextlib.suppress(TypeError, ValueError):
+                stored = dict(content.get("leads", {}))
+                leads = {name: Lead(**lead) for name, lead in stored.items()}
+                return Winner(trial, finalists, tests, leads)
     raise InputError(f"{path} is damaged. Delete it; `ppo-tuner resume` writes it again.")
 
 

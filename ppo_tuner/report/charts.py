@@ -4,7 +4,7 @@ import base64
 import contextlib
 import io
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 import matplotlib.style
@@ -19,6 +19,8 @@ from ppo_tuner.study.trial import Trial, TrialState
 _BLUE, _ORANGE, _GREY, _RED, _VIOLET = "#2563b8", "#c2570c", "#9aa5b4", "#c03434", "#9b7fd1"
 _DOTS: dict[str, Any] = {"ls": "", "marker": "o", "color": _GREY, "ms": 3.5, "mew": 0}
 _CROSSES: dict[str, Any] = {"ls": "", "marker": "x", "color": _VIOLET, "ms": 3.5, "mew": 1}
+_RINGS = _DOTS | {"mfc": "none", "mew": 0.8, "ms": 4}
+_FRONT: dict[str, Any] = _DOTS | {"color": _BLUE, "ms": 5}
 _WINNER: dict[str, Any] = {"ls": "", "marker": "o", "color": _ORANGE, "ms": 6, "mew": 0}
 MOST_POINTS = 600
 _STYLE: dict[Any, Any] = {
@@ -48,9 +50,10 @@ class Outcomes(NamedTuple):
     scores: np.ndarray  # NaN for a trial that is not complete
     stopped_at: np.ndarray  # a pruned trial's last value; NaN for any other
     failed: np.ndarray
+    feasible: np.ndarray
 
     @classmethod
-    def of(cls, trials: Sequence[Trial]) -> "Outcomes":
+    def of(cls, trials: Sequence[Trial], feasible: Set[Trial]) -> "Outcomes":
         last = [
             each.intermediate_values.get(each.last_step or 0)
             if each.state is TrialState.PRUNED
@@ -62,6 +65,7 @@ class Outcomes(NamedTuple):
             np.array([each.value for each in trials], float),
             np.array(last, float),
             np.array([each.state is TrialState.FAILED for each in trials], bool),
+            np.array([each in feasible for each in trials], bool),
         )
 
 
@@ -107,14 +111,22 @@ def _score_scale(axes: Axes, scores: np.ndarray, maximize: bool, along: str = "y
 
 def _legend(axes: Axes) -> None:
     spacing = {"borderaxespad": 0, "columnspacing": 1, "handletextpad": 0.4, "handlelength": 1.3}
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, **spacing)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, fontsize=8, **spacing)
+
+
+def _scatter(axes: Axes, x: np.ndarray, y: np.ndarray, feasible: np.ndarray) -> None:
+    """The trials for which `y` is a number."""
+    sample = _some(y)
+    for wanted, label, style in (True, "a trial", _DOTS), (False, "infeasible", _RINGS):
+        if len(some := sample[feasible[sample] == wanted]):
+            axes.plot(x[some], y[some], label=label, **style)
 
 
 def best_so_far(outcomes: Outcomes, maximize: bool) -> str:
-    trials, scores, stopped_at, is_failed = outcomes
-    best, some = (np.fmax if maximize else np.fmin).accumulate(scores), _some(scores)
+    trials, scores, stopped_at, is_failed, feasible = outcomes
+    best = (np.fmax if maximize else np.fmin).accumulate(np.where(feasible, scores, np.nan))
     with _drawing(4.6, 3.1) as axes:
-        axes.plot(trials[some], scores[some], label="a trial", **_DOTS)
+        _scatter(axes, trials, scores, feasible)
         axes.step(trials, best, where="post", color=_BLUE, label="best so far")
         if len(pruned := _some(stopped_at)):
             axes.plot(trials[pruned], stopped_at[pruned], label="pruned", **_CROSSES)
@@ -159,16 +171,37 @@ def effect(column: Column, outcomes: Outcomes, maximize: bool) -> str:
 
 
 def against_score(
-    name: str, values: np.ndarray, scores: np.ndarray, winner: int, maximize: bool
+    name: str, values: np.ndarray, outcomes: Outcomes, winner: list[int], maximize: bool
 ) -> str:
-    """Another metric against the scores. `winner` is that trial's place among them."""
-    some = _some(np.where(np.isnan(scores), np.nan, values))
+    """Another metric against the scores. `winner` has that trial's place among them, if any."""
+    scores = outcomes.scores
     with _drawing(3.3, 2.2) as axes:
-        axes.plot(values[some], scores[some], alpha=0.8, **_DOTS)
+        _scatter(axes, values, np.where(np.isnan(values), np.nan, scores), outcomes.feasible)
         axes.plot(values[winner], scores[winner], **_WINNER)
         axes.set_xlabel(short(name, 40))
         axes.xaxis.set_major_locator(MaxNLocator(5))
         _score_scale(axes, scores, maximize)
+        return _address(axes)
+
+
+def pareto_front(
+    names: Sequence[str],
+    values: np.ndarray,
+    feasible: np.ndarray,
+    front: list[int],
+    winner: list[int],
+) -> str:
+    """Two objectives [trial, 2], the second across. `front` and `winner` are places of trials."""
+    y, x = values.T
+    with _drawing(4.6, 3.4) as axes:
+        _scatter(axes, x, y, feasible)
+        axes.plot(x[front], y[front], label="the front", **_FRONT)
+        axes.plot(x[winner], y[winner], label="the winner", **_WINNER)
+        if np.nanmin(x) > 0 and np.nanmax(x) > 20 * np.nanmin(x):  # as sizes and times often do
+            axes.set_xscale("log")
+            _plain_logarithm(axes.xaxis)
+        axes.set(ylabel=short(names[0], 40), xlabel=short(names[1], 40))
+        _legend(axes)
         return _address(axes)
 
 

@@ -22,6 +22,7 @@ class Metric(NamedTuple):
 
 class Row(NamedTuple):
     trial: Trial
+    is_infeasible: bool  # it is complete, but breaks a constraint
     metrics: Mapping[str, Any]
     parameters: Mapping[str, Any]
 
@@ -52,14 +53,22 @@ def read_metrics(trials: Sequence[Trial]) -> list[Metric]:
 
 
 def list_trials(trials: Sequence[Trial], ranked: Sequence[Trial]) -> Listing:
-    """The `ranked` ones first. Then the others by their state, and by how far they got."""
+    """The `ranked`, feasible ones first. Then the others by their state and how far they got."""
     states = [TrialState.COMPLETE, TrialState.PRUNED, TrialState.RUNNING, TrialState.FAILED]
     rest = sorted(
         set(trials) - set(ranked),
         key=lambda each: (states.index(each.state), -(each.last_step or 0), each.number),
     )
     listed = [*ranked, *rest][:_MOST_ROWS]
-    rows = [Row(each, other_metrics(each), flatten(each.params or {})) for each in listed]
+    rows = [
+        Row(
+            each,
+            nth >= len(ranked) and each.value is not None,
+            other_metrics(each),
+            flatten(each.params or {}),
+        )
+        for nth, each in enumerate(listed)
+    ]
     metrics, parameters = _names(r.metrics for r in rows), _names(r.parameters for r in rows)
     is_whole = (
         len(rows) == len(trials)

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from ppo_tuner.common.summaries import caption, with_interval
+from ppo_tuner.common.summaries import Lead, caption, with_interval
 from ppo_tuner.report import charts
 from ppo_tuner.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
 from ppo_tuner.report.listing import list_trials, other_metrics, read_metrics
 from ppo_tuner.report.pruned import standings
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import flatten
-from ppo_tuner.study.trial import Trial, TrialState, best_first
+from ppo_tuner.study.trial import Trial, TrialState
 
 _CHARTED, _TRACED, _PERIODS = 6, 12, 8
 
@@ -26,7 +27,7 @@ class Search(NamedTuple):
     """A search as the report shows it: its trials, and the facts for the page's head and foot."""
 
     trials: Sequence[Trial]
-    maximize: bool
+    objectives: Objectives
     space: Any
     title: str
     tuner: str
@@ -34,6 +35,10 @@ class Search(NamedTuple):
     budget: int | None  # in trials
     seconds: int  # that it has run
     origin: str  # where its records are
+
+    @property
+    def maximize(self) -> bool:
+        return self.objectives.maximize
 
 
 class Best(NamedTuple):
@@ -44,6 +49,7 @@ class Best(NamedTuple):
     file_exists: bool = False
     finalists: Mapping[str, list[float]] = {}  # the scores of their repeats, by trial name
     tests: Mapping[str, Mapping[str, Any]] = {}  # summaries on what no trial has seen
+    leads: Mapping[str, Lead] = {}  # its own there, by whom it is compared with
     commands: Mapping[str, str] = {}  # that use it, by their purpose
     dialogues: object | None = None  # how it talks
     no_dialogues: str | None = None  # why that cannot be shown
@@ -57,8 +63,10 @@ def _parameters(search: Search, ended: list[Trial], outcomes: charts.Outcomes) -
     count = min(_PERIODS, len(ended) // 4)
     periods = np.array_split(np.arange(len(ended)), count) if count > 1 else []
     traced = ([each.column for each in effects] or columns)[:_TRACED] if periods else []
+    others = zip(search.objectives.names, search.objectives.gains(ended).T, strict=True)
     return {
         "analysis": analysis,
+        "other_analyses": {name: analyse(columns, gains) for name, gains in list(others)[1:]},
         "effect_charts": [
             (each, charts.effect(each.column, outcomes, search.maximize))
             for each in effects[:_CHARTED]
@@ -69,8 +77,31 @@ def _parameters(search: Search, ended: list[Trial], outcomes: charts.Outcomes) -
     }
 
 
-def _metrics(search: Search, ended: list[Trial], scores: np.ndarray, best: Trial) -> dict[str, Any]:
-    metrics, winner = read_metrics(ended), ended.index(best)
+def _front(
+    objectives: Objectives, ended: list[Trial], outcomes: charts.Outcomes, winner: list[int]
+) -> dict[str, Any]:
+    """The first objective is charted against each of the others."""
+    front, names = objectives.pareto_front(ended), objectives.names
+    values, places = objectives.metrics(ended, names), [ended.index(each) for each in front]
+    values[np.isnan(outcomes.scores)] = np.nan
+    return {
+        "front": list_trials(front, front),
+        "front_size": len(front),
+        "front_charts": {
+            name: charts.pareto_front(
+                (names[0], name), values[:, [0, nth]], outcomes.feasible, places, winner
+            )
+            for nth, name in enumerate(names[1 : 1 + _CHARTED], 1)
+        },
+    }
+
+
+def _metrics(
+    search: Search, ended: list[Trial], outcomes: charts.Outcomes, winner: list[int]
+) -> dict[str, Any]:
+    objectives, scores = search.objectives, outcomes.scores
+    metrics = [each for each in read_metrics(ended) if each.name not in objectives.names]
+    metrics.sort(key=lambda each: each.name not in objectives.constraints.names)
     varying = [
         each
         for each in metrics
@@ -78,9 +109,9 @@ def _metrics(search: Search, ended: list[Trial], scores: np.ndarray, best: Trial
     ]
     return {
         "metrics": metrics,
-        "winners_metrics": other_metrics(best),
+        "winners_metrics": other_metrics(ended[winner[0]]) if winner else {},
         "metric_charts": [
-            (m.name, charts.against_score(m.name, m.values, scores, winner, search.maximize))
+            (m.name, charts.against_score(m.name, m.values, outcomes, winner, search.maximize))
             for m in varying[:_CHARTED]
         ],
     }
@@ -96,18 +127,21 @@ def _failures(ended: list[Trial]) -> list[list[Trial]]:
 
 
 def render(search: Search, best: Best | None) -> str:
-    """The page. `best` is None while no trial has a score."""
+    """The page. `best` is None while no trial is feasible."""
     ended = [trial for trial in search.trials if trial.has_ended]
-    outcomes, ranked = charts.Outcomes.of(ended), best_first(ended, search.maximize)
+    ranked, winner = search.objectives.ranked(ended), [ended.index(best.trial)] if best else []
+    outcomes = charts.Outcomes.of(ended, set(ranked))
     facts: dict[str, Any] = {"search": search, "best": best, "ended": ended, "ranked": ranked}
     facts |= {"failures": _failures(ended), "by_name": {trial.name: trial for trial in ranked}}
     facts["counts"] = Counter(trial.state.value for trial in search.trials)
     facts["has_ids"] = any(trial.name != str(trial.number) for trial in search.trials)
     facts["listing"] = list_trials(search.trials, ranked)
     facts |= _parameters(search, ended, outcomes)
-    if best:
+    if facts["counts"]["complete"]:
         facts["progress_chart"] = charts.best_so_far(outcomes, search.maximize)
-        facts |= _metrics(search, ended, outcomes.scores, best.trial)
+        facts |= _metrics(search, ended, outcomes, winner)
+    if best and len(search.objectives.names) > 1:
+        facts |= _front(search.objectives, ended, outcomes, winner)
     if reporting := [trial for trial in search.trials if trial.intermediate_values]:
         facts["curves_chart"] = charts.learning_curves(reporting, best.trial if best else None)
     templates = jinja2.Environment(

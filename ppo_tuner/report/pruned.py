@@ -4,6 +4,7 @@ Leaving them out would hide just the values that did badly. Their last values ca
 scores either, as they had less training.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,12 +14,14 @@ from scipy.stats import rankdata
 from ppo_tuner.study.trial import Trial, TrialState
 
 
-def _value_at(trial: Trial, step: int) -> float | None:
-    """Its last intermediate value up to that step; None if it did not get so far."""
+def _gain_at(trial: Trial, step: int, sign: int) -> float:
+    """Its last intermediate value up to that step, signed; NaN if it did not get so far."""
     values = trial.intermediate_values
-    if step in values or (trial.last_step or 0) < step:
-        return values.get(step)
-    return values.get(max((each for each in values if each < step), default=step))
+    if step not in values and (trial.last_step or 0) > step:
+        step = max((each for each in values if each < step), default=step)
+    if step not in values:
+        return math.nan
+    return -math.inf if math.isnan(values[step]) else sign * values[step]  # it has diverged
 
 
 def _share_below(values: np.ndarray, among: Sequence[float]) -> np.ndarray:
@@ -46,7 +49,7 @@ def standings(trials: Sequence[Trial], maximize: bool) -> np.ndarray:
         if step is None:
             found[places] = 0
             continue
-        then = sign * np.array([_value_at(trial, step) for trial in trials], float)
+        then = np.array([_gain_at(trial, step, sign) for trial in trials])
         reached = ~np.isnan(then)
         beaten = _share_below(then[places], list(then[reached & is_complete])) * is_complete.sum()
         found[places] = np.floor(beaten + 1e-9) + _share_below(then[places], list(then[reached]))

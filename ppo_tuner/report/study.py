@@ -20,14 +20,14 @@ def render_study(core: StudyCore, trials: Sequence[Trial]) -> str:
     folder = core.journal.path and core.journal.path.parent
     search = Search(
         trials,
-        core.settings.maximize,
+        core.objectives,
         core.space,
         title=f"Study {folder.name}" if folder else "Study",
         tuner="ppo-tuner",
-        objective=next(iter(core.settings.objectives), "the objective"),
+        objective="the objective",
         budget=None,
         seconds=_busy_seconds(trials),
         origin=f"The study in {folder}" if folder else "A study with no storage",
     )
-    ranked = core.objectives.ranked(trials)
-    return render(search, Best(ranked[0], None) if ranked else None)
+    front = core.objectives.pareto_front(trials)
+    return render(search, Best(front[0], None) if front else None)

@@ -111,7 +111,9 @@ class FileJournal(Journal):
                 file.seek(self._size)
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                # A power cut that loses intermediate values ends their trial too.
+                if any(event["event"] != "intermediate" for event in events):
+                    os.fsync(file.fileno())
         except OSError as error:
             with contextlib.suppress(OSError):
                 os.truncate(self.path, self._size)

@@ -58,6 +58,11 @@ class Objectives:
         self.signs = np.array([1 if each == "maximize" else -1 for each in directions.values()])
         self.constraints = MetricConstraints(settings.metric_constraints)
 
+    @property
+    def maximize(self) -> bool:
+        """Whether a higher value is better."""
+        return bool(self.signs[0] > 0)
+
     def read(self, result: Any) -> Result:
         """A result must hold a finite number for each objective and each constrained metric."""
         given = result if isinstance(result, Mapping) else {self.names[0]: result}
@@ -93,7 +98,7 @@ class Objectives:
 
     def ranked(self, trials: Iterable[Trial]) -> list[Trial]:
         """The feasible trials, from best to worst by the first objective."""
-        return best_first(self.feasible(trials), bool(self.signs[0] > 0))
+        return best_first(self.feasible(trials), self.maximize)
 
     def pareto_front(self, trials: Iterable[Trial]) -> list[Trial]:
         """The feasible trials that no other beats in one objective and equals in the rest."""

@@ -7,15 +7,17 @@ import shlex
 import subprocess
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ppo_tuner.common.defaults import MAX_SEED
+from ppo_tuner.common.summaries import Lead
 from ppo_tuner.common.text import last_error, readable
 from ppo_tuner.errors import InputError
 
 MODEL_FOLDER = "model"  # in a trial's output folder
+TALK = "Talk to it"  # the purpose of a command
 
 Metrics = dict[str, Any]  # with the score under "default"
 
@@ -73,6 +75,10 @@ class BuiltinTrial(ABC):
         """Trains, saves the model and returns its metrics. Those on the way go to `report`."""
 
     @abstractmethod
+    def metric_names(self) -> Sequence[str]:
+        """The keys of its result beside "default"."""
+
+    @abstractmethod
     def check_setup(self, runs_here: bool) -> None:
         """Raises InputError if every trial would fail, whatever its parameters.
 
@@ -94,6 +100,10 @@ class BuiltinTrial(ABC):
     @abstractmethod
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
         """The commands that use a search's winner, by their purpose."""
+
+    def leads(self, model: Path, others: Mapping[str, Path]) -> dict[str, Lead]:
+        """Compares a model, paired on what `test` plays, with named others and any baseline."""
+        return {}
 
     def sample_dialogues(self, model: Path) -> object | None:
         """How a model talks, for the report; None if it does not. Raises InputError."""

@@ -8,7 +8,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,12 +21,15 @@ from ppo_tuner.common.defaults import (
     Algorithm,
     Users,
 )
+from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.trials import script
-from ppo_tuner.trials.base import BuiltinTrial, Metrics, between, command_line
+from ppo_tuner.trials.base import TALK, BuiltinTrial, Metrics, between, command_line
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ppo_tuner.dialogue.environment import World
     from ppo_tuner.dialogue.settings import Settings
 
@@ -96,6 +100,7 @@ class DialogueTrial(BuiltinTrial):
         from ppo_tuner.dialogue.evaluation import means, play
         from ppo_tuner.dialogue.training.algorithms import ALGORITHMS
 
+        script.use_one_thread()
         options, world, rate = self.options, self._world, self._mishear_rate
         settings = self._settings(parameters)
         budget = 0 if options.algo == "clone" else options.turns
@@ -103,19 +108,28 @@ class DialogueTrial(BuiltinTrial):
             world, settings, options.seed, budget, options.device
         )
         scored = world.with_users(self._users.share, trainer.policy.layout)
+        size = sum(weights.numel() for weights in trainer.policy.parameters())
 
-        def measure(dialogues: int) -> Metrics:
+        def measure(dialogues: int, seconds: float) -> Metrics:
             found = means(play(scored, trainer.policy.act, world.tuning_split, dialogues, rate))
             metrics = {name: value for name, value in found.items() if value is not None}
-            return {"default": metrics[options.metric], **metrics, "turns_trained": trainer.turns}
+            costs = {
+                "turns_trained": trainer.turns,
+                "network_size": size,
+                "training_seconds": round(seconds, 3),
+            }
+            return {"default": metrics[options.metric], **metrics, **costs}
 
         script.warn_of_idle(self._idle(parameters))
         script.say(f"Training on {world.origin.data} for {budget:,} turns.")
+        seconds, resumed = 0.0, time.perf_counter()  # scoring and reporting do not count
         for progress in trainer.run_into(options.out):
+            seconds += time.perf_counter() - resumed
             script.say(progress)
-            report(measure(_INTERMEDIATE_DIALOGUES))
+            report(measure(_INTERMEDIATE_DIALOGUES, seconds))
+            resumed = time.perf_counter()
         script.say(f"Saved the model in {options.out}.")
-        return measure(DEFAULT_DIALOGUES)
+        return measure(DEFAULT_DIALOGUES, seconds + time.perf_counter() - resumed)
 
     def _idle(self, parameters: Mapping[str, Any]) -> dict[str, str]:
         from ppo_tuner.dialogue.training.algorithms import ONLY_CLONING, idle_parameters
@@ -123,6 +137,11 @@ class DialogueTrial(BuiltinTrial):
         has_idle_budget = self.options.algo == "clone" and self.options.turns != DEFAULT_TURNS
         idle = idle_parameters(self.options.algo, parameters)
         return idle | ({"--turns": ONLY_CLONING} if has_idle_budget else {})
+
+    def metric_names(self) -> Sequence[str]:
+        from ppo_tuner.dialogue.evaluation import METRICS
+
+        return *METRICS, "turns_trained", "network_size", "training_seconds"
 
     def check_setup(self, runs_here: bool) -> None:
         if self._given_data not in (None, self.data):
@@ -143,14 +162,32 @@ class DialogueTrial(BuiltinTrial):
         say(f"Trials train on {self._world.origin.data}. Preparing takes a minute or two, once.")
         warm_up(self.options.algo, self._world, self._users)
 
-    def test(self, model: Path) -> dict[str, Any]:
-        from ppo_tuner.dialogue.evaluation import evaluate
+    def _final_verdicts(self, model: Path | None) -> "np.ndarray":
+        """How a model, or else the rule policy, does on the goals that no trial has seen."""
+        from ppo_tuner.dialogue.evaluation import play
         from ppo_tuner.dialogue.model_file import load_model
 
-        policy = load_model(model).policy
-        world = self._world.with_users(self._users.share, policy.layout)
-        summary = evaluate(world, policy.act, world.final_split, mishear_rate=self._mishear_rate)
+        policy = load_model(model).policy if model else None
+        world = self._world.with_users(self._users.share, policy.layout if policy else None)
+        act = policy.act if policy else world.scripted_system()
+        return play(world, act, world.final_split, DEFAULT_DIALOGUES, self._mishear_rate)
+
+    def test(self, model: Path) -> dict[str, Any]:
+        from ppo_tuner.dialogue.evaluation import report
+
+        verdicts, world = self._final_verdicts(model), self._world
+        summary = report(verdicts, world, world.final_split, self._mishear_rate)
         return summary | {"users": self._users.value}
+
+    def leads(self, model: Path, others: Mapping[str, Path]) -> dict[str, Lead]:
+        from ppo_tuner.dialogue.evaluation import paired_difference
+
+        ours, metric, leads = self._final_verdicts(model), self.options.metric, {}
+        for name, other in {**others, "rule policy": None}.items():
+            difference = paired_difference(ours, theirs := self._final_verdicts(other))
+            low, high = difference["intervals"][metric]
+            leads[name] = Lead(metric, float(theirs[metric].mean()), difference[metric], low, high)
+        return leads
 
     @property
     def _data_at_hand(self) -> Path | None:
@@ -167,7 +204,7 @@ class DialogueTrial(BuiltinTrial):
         train = ["python", "-m", self.module, *noise] if noise else ["ppo-tuner", "train"]
         train += ["--algo", options.algo, *["--turns", options.turns] * (options.algo != "clone")]
         return {
-            "Talk to it": command_line("ppo-tuner", "chat", model, *where),
+            TALK: command_line("ppo-tuner", "chat", model, *where),
             "Score it": command_line("ppo-tuner", "evaluate", model, *where, *users, *noise),
             "Train it again": command_line(*train, *where, *users, "--params", parameters),
         }

@@ -9,7 +9,7 @@ import re
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,21 +46,27 @@ class GymTrial(BuiltinTrial):
         from ppo_tuner.gym_agent.settings import idle_parameters, read_settings
         from ppo_tuner.gym_agent.training import Trainer
 
+        script.use_one_thread()
         options = self.options
         with make(options.env) as env:
             settings = read_settings(parameters, env.observation_space)
         script.warn_of_idle(idle_parameters(settings, parameters))
         make_folder(options.out)
         trainer = Trainer(options.env, settings, options.seed, options.steps)
+        latest: Sequence[float] = []
         for steps, returns, diagnostics in trainer.run():
             script.say(f"{steps:>9,} steps  {diagnostics}")
-            if returns:
-                report({"default": statistics.mean(returns), "steps_trained": steps})
+            # Reports are compared by their number, so one is due even if no episode has ended.
+            if latest := returns or latest:
+                report({"default": statistics.mean(latest), "steps_trained": steps})
         save_agent(trainer.agent, options.env, options.out)
         script.say(f"Saved the model in {options.out}.")
         summary = score(options.env, trainer.agent, "dev")
         metrics = {name: summary[name] for name in summary["intervals"]}
         return {"default": metrics["return"], **metrics, "steps_trained": trainer.steps}
+
+    def metric_names(self) -> Sequence[str]:
+        return "return", "random_return", "steps_trained"
 
     def check_setup(self, runs_here: bool) -> None:
         """An environment that crashes or hangs here is left for the trials to report."""

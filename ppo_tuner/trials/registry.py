@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,6 +13,14 @@ from ppo_tuner.trials.dialogue import DialogueTrial
 from ppo_tuner.trials.gym import GymTrial
 
 TRIALS: dict[str, type[BuiltinTrial]] = {each.module: each for each in (DialogueTrial, GymTrial)}
+
+
+def is_plain_builtin(command: str) -> bool:
+    """Whether a command only runs a built-in trial, with this Python and no work for a shell."""
+    python = rf"python3?|{re.escape(sys.executable)}"
+    modules = "|".join(map(re.escape, TRIALS))
+    words = r"""(\s([^\n();<>|&`'"]|'[^']*'|"[^"`]*")*)?"""
+    return bool(re.fullmatch(rf"({python})\s+-m\s+({modules}){words}", command))
 
 
 def find_trial(command: str, folder: Path, data: Path | None) -> BuiltinTrial | None:

@@ -55,5 +55,4 @@ def run(trial: BuiltinTrial) -> None:
     """Gets the parameters, trains, and reports."""
     file = trial.options.params
     parameters = read_parameters(file) if file else dict(client.get_next_parameter())
-    use_one_thread()
     client.report_final_result(trial(parameters, client.report_intermediate_result))

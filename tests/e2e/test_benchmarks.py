@@ -76,6 +76,10 @@ def test_the_proposal_cost_benchmark_runs(shell):
     assert number(table(shell, "proposal_cost.py", "--cases", "4,20,2")["4"][2]) > 0
 
 
+def test_the_engine_cost_benchmark_runs(shell):
+    assert number(table(shell, "engine_cost.py", "--trials", 2)["The local engine"][2]) > 0
+
+
 def test_the_dialogue_search_benchmark_runs(shell):
     options = "--job", "harder", "--turns", 30_000, "--trials", 2, "--searches", 1
     found = table(shell, "dialogue_search.py", *options, "--retrainings", 1, "--jobs", 1)

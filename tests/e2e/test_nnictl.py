@@ -6,6 +6,7 @@ from pathlib import Path
 
 from commands import first_results, wait_for
 from paths import ROOT
+from without_nni import need_nni
 
 from ppo_tuner.dialogue.evaluation import METRICS, evaluate
 from ppo_tuner.dialogue.model_file import load_model
@@ -29,6 +30,7 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
 
 
 def test_the_registered_name_works(shell):
+    need_nni()
     shutil.copytree(ROOT / "examples", shell.folder / "examples")
     shutil.copytree(ROOT / "search_spaces", shell.folder / "search_spaces")
     config = "examples/registered/config.yml"

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 from commands import LIGHT, free_port, run, scores, table, wait_for
+from without_nni import need_nni
 
 REPORTING = LIGHT + "nni.report_final_result(nni.get_next_parameter()['x'])"
 
@@ -31,6 +32,7 @@ def test_a_tuner_that_dies_before_it_connects_ends_the_run(shell):
 
 
 def test_searches_that_start_together_get_ports_of_their_own(shell):
+    need_nni()
     shell.write_config(REPORTING)
     processes = [shell.start("ppo-tuner", "run", "--out", name) for name in "ab"]
     outputs = [process.communicate(timeout=240)[1] for process in processes]

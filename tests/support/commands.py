@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 import yaml
+from without_nni import need_nni
 
-from ppo_tuner.integrations.nni.manager import preload_option
 from ppo_tuner.integrations.nni.rest import Rest
 from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
 
@@ -94,10 +94,14 @@ class Shell:
 
     def activate(self):
         """Set up for plain nnictl."""
+        from ppo_tuner.integrations.nni.manager import preload_option
+
         self.variables["PATH"] = f"{BIN}{os.pathsep}{os.defpath}"
         self.variables["NODE_OPTIONS"] = preload_option()
 
     def start(self, program, *arguments, typing=False):
+        if "--port" in arguments:  # which is for NNI's portal
+            need_nni()
         return subprocess.Popen(
             [BIN / program, *map(str, arguments)],
             cwd=self.folder,
@@ -111,6 +115,8 @@ class Shell:
     def run(self, program, *arguments, ok=True):
         process = self.start(program, *arguments)
         out, errors = process.communicate(timeout=240)
+        if ok and ("needs NNI, which" in errors or "No module named 'nni'" in errors):
+            need_nni()
         assert (process.returncode == 0) == ok, errors
         assert "Traceback" not in errors
         return subprocess.CompletedProcess(process.args, process.returncode, out, errors)

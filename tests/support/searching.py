@@ -2,7 +2,7 @@
 
 import json
 
-from ppo_tuner import PPOTuner
+import ppo_tuner
 
 
 def entry(kind, *value):
@@ -23,7 +23,7 @@ PLANE = {key: entry("uniform", 0, 1) for key in "xy"}
 
 
 def started(space, mode="maximize", **arguments):
-    tuner = PPOTuner(mode, **{"seed": 0, **arguments})
+    tuner = ppo_tuner.PPOTuner(mode, **{"seed": 0, **arguments})
     tuner.update_search_space(space)
     return tuner
 

@@ -75,7 +75,7 @@ def test_a_config_and_its_space_mean_the_same_however_saved(tmp_path, config, sa
     (folder / "mön space.json").write_bytes(SAVINGS[saving](space))
     (folder / "config.yml").write_bytes(SAVINGS[saving](config))
     loaded = load_config(folder / "config.yml", Budget(), tmp_path)
-    assert (loaded.space, loaded.maximize, loaded.local) == (SPACE, False, True)
+    assert (loaded.space, loaded.objectives.maximize, loaded.local) == (SPACE, False, True)
     assert (loaded.max_trials, loaded.concurrency) == (10, 2)
     assert loaded.class_arguments == {"optimize_mode": "minimize", "lr": 0.001}
     assert loaded.tuner_class == OURS["className"]
@@ -144,7 +144,7 @@ def test_try_first_names_options_as_the_space_does(tmp_path):
 def test_the_direction_is_the_one_that_the_experiment_follows(tmp_path, algorithms, maximize):
     (tmp_path / "mön space.json").write_text(json.dumps(SPACE))
     (tmp_path / "config.yml").write_text(re.sub(r"tuner:\n(  .*\n)+", f"{algorithms}\n", CONFIG))
-    assert load_config(tmp_path / "config.yml", Budget(), tmp_path).maximize is maximize
+    assert load_config(tmp_path / "config.yml", Budget(), tmp_path).objectives.maximize is maximize
 
 
 def test_letter_case_does_not_matter_in_types_and_dialogue_parameters():

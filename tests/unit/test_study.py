@@ -15,6 +15,7 @@ from ppo_tuner.search.strategy import Proposal
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import FileJournal, read_journal
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Job, Trial, TrialState, best_first
@@ -86,7 +87,9 @@ def test_the_report_is_made_of_its_trials():
     while trial := study.ask():
         study.tell(trial, None if trial.number == 0 else total(trial.params))
     best = best_first(study.trials, True)[0]
-    facts = Search(study.trials, True, SMALL, "Sums", "PPO", "total", 10, 1, "in memory")
+    facts = Search(
+        study.trials, study.objectives, SMALL, "Sums", "PPO", "total", 10, 1, "in memory"
+    )
     page = render(facts, Best(best, Path("best.json")))
     assert f"Trial {best.number} scored {best.value:g} " in page
     assert "not a finite number" in page
@@ -108,11 +111,11 @@ def test_a_lucky_trial_does_not_win_the_finals(tmp_path, sign):
 
     builtin = SimpleNamespace(options=SimpleNamespace(seed=0), model_files=["weights"])
     builtin.run_apart, builtin.test = train, lambda model: {"of": (model / "weights").read_text()}
+    builtin.leads = lambda model, others: {}
     entries = ("lucky", 0.99, 0.5), ("good", 0.8, 0.8), ("fair", 0.7, 0.7)
     ranked = [finished(name, {"truth": truth}, sign * value) for name, value, truth in entries]
-    best, winner = Finals(builtin, sign > 0, tmp_path / "finals", {}, 2, print).hold(
-        ranked, 3, tmp_path
-    )
+    aim = Objectives(StudySettings(direction="maximize" if sign > 0 else "minimize"))
+    best, winner = Finals(builtin, aim, tmp_path / "finals", {}, 2, print).hold(ranked, 3, tmp_path)
     assert (best.name, winner.finalists["good"]) == (
         "good",
         pytest.approx([sign * 0.81, sign * 0.82]),

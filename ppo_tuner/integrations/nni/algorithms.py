@@ -3,13 +3,42 @@
 import inspect
 import pkgutil
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from schema import SchemaError
+
 from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.arguments import read_arguments
 from ppo_tuner.integrations.nni.presence import needs_nni
 from ppo_tuner.integrations.nni.registration import CLASS_NAME, NAME
+from ppo_tuner.search.problem import Problem
+from ppo_tuner.space.parse import SpaceError
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.settings import StudySettings
 
 _NNIS_OWN = "nni.algorithms.hpo."
+
+
+def is_our_tuner(name: object) -> bool:
+    """Takes a class's name, or a registered one."""
+    return name in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner") or str(name).lower() == NAME.lower()
+
+
+def is_our_assessor(name: object) -> bool:
+    return name in ("ppo_tuner.PPOAssessor", "ppo_tuner.tuner.PPOAssessor")
+
+
+def check_arguments(class_arguments: Mapping[str, Any], space: Any, config: Path) -> None:
+    """Refuses what our tuner would refuse only once it has started."""
+    try:
+        settings = read_arguments(class_arguments).study
+        problem = Problem(space, settings.constraints)
+        problem.first_points(settings.try_first, np.random.default_rng(0))
+        Objectives(settings)
+    except (SchemaError, SpaceError) as error:
+        raise InputError(f"{config}: {error}") from None
 
 
 def registered_class(name: str) -> str:
@@ -44,17 +73,21 @@ def _mode(algorithm: Mapping[str, Any]) -> Any:
         return mode
     name, class_name = algorithm.get("name"), str(algorithm.get("className"))
     # A user's class is not imported: a report must run no code that a stored config names.
-    if not (name or class_name.startswith(_NNIS_OWN)):
+    if is_our_tuner(name) or not (name or class_name.startswith(_NNIS_OWN)):
         return None
     signature = inspect.signature(imported(registered_class(name) if name else class_name))
     return getattr(signature.parameters.get("optimize_mode"), "default", None)
 
 
-def maximizes(config: Mapping[str, Any]) -> bool:
-    """Whether higher is better in a config, given as JSON.
+def objectives_of(config: Mapping[str, Any]) -> Objectives:
+    """What a config, given as JSON, aims at.
 
     NNI's own tuners differ: TPE minimises unless told otherwise. Random search has no direction,
     and then the assessor's holds.
     """
-    tuner, assessor = config.get("tuner") or config.get("advisor"), config.get("assessor")
-    return str(_mode(tuner or {}) or _mode(assessor or {})).lower() != "minimize"
+    tuner, assessor = config.get("tuner") or config.get("advisor") or {}, config.get("assessor")
+    maximize = str(_mode(tuner) or _mode(assessor or {})).lower() != "minimize"
+    is_ours = is_our_tuner(tuner.get("className") or tuner.get("name"))
+    arguments = tuner.get("classArgs") or {} if is_ours else {}
+    aims: dict[str, Any] = {key: arguments.get(key) for key in ("objectives", "metric_constraints")}
+    return Objectives(StudySettings(direction="maximize" if maximize else "minimize", **aims))

@@ -7,21 +7,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from nni.experiment.config import CustomAlgorithmConfig, ExperimentConfig, utils
 from nni.tools.nnictl import config_utils
-from schema import SchemaError
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.algorithms import imported, maximizes, registered_class
-from ppo_tuner.integrations.nni.arguments import read_arguments
+from ppo_tuner.integrations.nni.algorithms import (
+    check_arguments,
+    imported,
+    is_our_tuner,
+    objectives_of,
+    registered_class,
+)
 from ppo_tuner.integrations.nni.budget import Budget
 from ppo_tuner.integrations.nni.config_file import digests, read_config
 from ppo_tuner.integrations.nni.floats import with_exact_options
-from ppo_tuner.integrations.nni.registration import CLASS_NAME
 from ppo_tuner.integrations.nni.repeats import RepeatTuner
-from ppo_tuner.search.problem import Problem
-from ppo_tuner.space.parse import SpaceError
 
 
 class Config:
@@ -42,7 +42,7 @@ class Config:
         self.trial_folder = Path(self.service.get("trialCodeDirectory", ""))
         self.tuner_class = str(tuner.class_name or registered_class(tuner.name))
         self.class_arguments: dict[str, Any] = tuner.class_args or {}
-        self.maximize = maximizes(content)
+        self.objectives = objectives_of(content)
         self.space: Any = nni.search_space
         self.concurrency: int = nni.trial_concurrency
         self.max_trials: int | None = nni.max_trial_number
@@ -68,7 +68,9 @@ class Config:
         again.assessor = again.advisor = again.max_experiment_duration = None
         again.max_trial_number = len(configurations)
         again.experiment_working_directory = str(experiments_folder)
-        return Config(again)
+        config = Config(again)
+        config.objectives = self.objectives
+        return config
 
 
 def _with_budget(config: Any, budget: Budget) -> Any:
@@ -96,13 +98,8 @@ def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
         raise InputError(f"NNI cannot use {path}: {cause}") from None
     finally:
         utils.unset_base_path()
-    if config.tuner_class in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner"):
-        try:
-            settings = read_arguments(config.class_arguments).study
-            problem = Problem(config.space, settings.constraints)
-            problem.first_points(settings.try_first, np.random.default_rng(0))
-        except (SchemaError, SpaceError) as error:
-            raise InputError(f"{path}: {error}") from None
+    if is_our_tuner(config.tuner_class):
+        check_arguments(config.class_arguments, config.space, path)
     config.nni.search_space = with_exact_options(config.space)
     if config.nni.assessor and config.nni.log_level in ("fatal", "error", "warning"):
         config.nni.log_level = "info"  # only the manager's log tells which trials were pruned

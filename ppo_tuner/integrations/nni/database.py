@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.algorithms import maximizes
+from ppo_tuner.integrations.nni.algorithms import objectives_of
 from ppo_tuner.integrations.nni.jobs import JobRecord, Report, TrialReader
 from ppo_tuner.integrations.nni.presence import why_absent
 from ppo_tuner.integrations.nni.rest import ENDED, sent_to
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial
 
 _DATABASE = Path("db", "nni.sqlite")
@@ -26,7 +27,7 @@ class Experiment(NamedTuple):
     trials: list[Trial]  # in the order in which they were proposed
     ended_jobs: int  # a job that has reported may still run
     seconds: int  # that it has run
-    maximize: bool
+    objectives: Objectives
     space: Any
     title: str
     tuner: str
@@ -91,17 +92,15 @@ def read_experiment(folder: Path) -> Experiment:
     reports = defaultdict(list)
     for name, parameter_id, kind, data, sequence in metrics:
         reports[name].append(Report(kind == "FINAL", str(parameter_id), data, sequence))
-    reader, tuner = (
-        TrialReader(folder, config, jobs),
-        config.get("tuner") or config.get("advisor") or {},
-    )
+    objectives, tuner = objectives_of(config), config.get("tuner") or config.get("advisor") or {}
+    reader = TrialReader(folder, config, objectives, jobs)
     service = config.get("trainingService")
     service = config | (service if isinstance(service, dict) else {})
     return Experiment(
         trials=[reader.read(job, reports[job.name]) for job in jobs],
         ended_jobs=sum(job.status in ENDED for job in jobs),
         seconds=int(seconds or 0),
-        maximize=maximizes(config),
+        objectives=objectives,
         space=config.get("searchSpace"),
         title=str(config.get("experimentName") or ""),
         tuner=str(tuner.get("name") or tuner.get("className")),

@@ -15,6 +15,7 @@ from ppo_tuner.integrations.nni.rest import ENDED
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
 from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Job, Trial, TrialState
 
 _MILLISECONDS = 1000
@@ -46,11 +47,15 @@ class TrialReader:
     """A reader makes trials of the jobs of one experiment."""
 
     def __init__(
-        self, experiment: Path, config: Mapping[str, Any], jobs: Iterable[JobRecord]
+        self,
+        experiment: Path,
+        config: Mapping[str, Any],
+        objectives: Objectives,
+        jobs: Iterable[JobRecord],
     ) -> None:
         """`jobs` are all that the experiment has, in the order of their submission."""
         self._experiment, self._space = experiment, space_as_written(config)
-        self._has_assessor = bool(config.get("assessor"))
+        self._objectives, self._has_assessor = objectives, bool(config.get("assessor"))
         self._numbers: dict[str, int] = {}
         self._sent: dict[str, Any] = {}  # the parameters of each id
         for number, job in enumerate(jobs):
@@ -69,7 +74,7 @@ class TrialReader:
         for report in reports:
             if report.is_final:
                 final = final or report  # the first one stands
-            elif (value := read_metric(decode(report.stored, 2))) is not None:
+            elif (value := self._first_objective(decode(report.stored, 2))) is not None:
                 trial.intermediate_values[report.sequence + 1] = value
         if final:
             # A job may have been handed another's parameters. Its result names the true ones.
@@ -82,8 +87,13 @@ class TrialReader:
         trial.params = with_floats(trial.params, self._space)
         return trial
 
+    def _first_objective(self, result: Any) -> float | None:
+        name = self._objectives.names[0]
+        return read_metric(result.get(name, result) if isinstance(result, Mapping) else result)
+
     def _take_result(self, trial: Trial, result: Any) -> None:
-        trial.value = read_metric(result)
+        trial.values, _, failure = self._objectives.read(result)
+        trial.value = trial.values[0] if trial.values else None
         # The tuner may run the code of a pickle, so its journal has what we cannot decode.
         if is_opaque(result) and self._journalled is not None:
             if trial.name not in self._journalled:
@@ -91,7 +101,9 @@ class TrialReader:
             trial.value = self._journalled[trial.name]
         trial.metrics = dict(result) if isinstance(result, Mapping) else {}
         if trial.value is None:
-            trial.state, trial.failure = TrialState.FAILED, bad_report(result)
+            needs_more = self._objectives.constraints.texts or self._objectives.names != ["default"]
+            trial.state = TrialState.FAILED
+            trial.failure = failure if needs_more else bad_report(result)
         else:
             trial.state = TrialState.COMPLETE
 

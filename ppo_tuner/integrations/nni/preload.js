@@ -135,6 +135,11 @@ function submittingWithCare({ V3asV1 }) {
     if (form.id && written.has(form.id)) form.hyperParameters.value = written.get(form.id);
     return submit(form);
   });
+  // It notes an assessor's stop only after the trial's exit, which then counts as a user's doing.
+  wrap(V3asV1.prototype, "cancelTrialJob", function (cancel, id, isEarlyStopped) {
+    if (this.trialJobs[id]) this.trialJobs[id].isEarlyStopped = Boolean(isEarlyStopped);
+    return cancel(id, isEarlyStopped);
+  });
   // It offers a refused trial again without a pause, and meanwhile does nothing else.
   wrap(V3asV1.prototype, "start", function (start) {
     wrap(this.v3, "createTrial", async (createTrial, ...values) => {

@@ -38,7 +38,8 @@ def _newly_ended(manager: Manager, jobs: list[dict[str, Any]], seen: set[str]) -
     if not ended:
         return []
     ended.sort(key=lambda job: job.end_time or 0)
-    reader = TrialReader(manager.folder, manager.rest.config(), map(_record, jobs))
+    config, objectives = manager.rest.config(), manager.config.objectives
+    reader = TrialReader(manager.folder, config, objectives, map(_record, jobs))
     trials = (reader.read(job, _reports(manager, job)) for job in ended)
     return [trial for trial in trials if trial.has_ended]
 

@@ -1,0 +1,88 @@
+"""A built-in trial as the objective of a study, for worker processes that run many."""
+
+import contextlib
+import faulthandler
+import os
+import re
+import shutil
+import sys
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from ppo_tuner.study.trial import Trial, TrialPruned
+from ppo_tuner.trials import script
+from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial, Metrics
+
+_TIMEOUT = re.compile(rb"Timeout \(\d+:\d\d:\d\d\)!\n")
+
+
+def _log_into(folder: Path) -> None:
+    """Redirects the descriptors, so that the output of compiled code is kept too."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for stream, name in (sys.stdout, "trial.stdout"), (sys.stderr, "trial.stderr"):
+        stream.flush()
+        with (folder / name).open("wb") as file:
+            os.dup2(file.fileno(), stream.fileno())
+
+
+@contextlib.contextmanager
+def _time_limit(seconds: int | None) -> Iterator[None]:
+    """Ends the process when the time is up, whatever it is stuck in, and logs where that was."""
+    if seconds:
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+@dataclass(frozen=True)
+class BuiltinObjective:
+    """This objective does what the trial's script would do under NNI, and takes over its process.
+
+    The imports and the data are loaded once, by the first trial.
+    """
+
+    kind: type[BuiltinTrial]
+    arguments: list[str]
+    code_folder: Path
+    outputs: Path  # each trial gets a folder in it, named by its number
+    watched: str  # the metric that is reported on the way
+    prunes: bool
+    seconds: int | None  # that a trial may take
+
+    @cached_property
+    def _builtin(self) -> BuiltinTrial:
+        os.chdir(self.code_folder)
+        sys.path.insert(0, str(self.code_folder))  # as `python -m` does, for users' environments
+        return self.kind(self.arguments, self.code_folder, None)
+
+    def has_timed_out(self, trial: Trial) -> bool:
+        """Whether a trial's log has the words with which `faulthandler` ends a process."""
+        log = self.outputs / str(trial.number) / "trial.stderr"
+        return bool(self.seconds and log.is_file() and _TIMEOUT.search(log.read_bytes()))
+
+    def __call__(self, trial: Trial) -> Metrics:
+        _log_into(folder := self.outputs / str(trial.number))
+        steps = count(1)
+
+        def report(metrics: Metrics) -> None:
+            trial.report(metrics.get(self.watched, metrics["default"]), next(steps))
+            if self.prunes and trial.should_prune():
+                raise TrialPruned
+
+        try:
+            with _time_limit(self.seconds):
+                self._builtin.options.out = folder / MODEL_FOLDER
+                return self._builtin(trial.params, report)
+        except TrialPruned:
+            script.say("Pruned.")
+            shutil.rmtree(folder / MODEL_FOLDER, ignore_errors=True)  # a checkpoint at most
+            raise
+        except Exception:
+            traceback.print_exc()
+            raise
