@@ -8,6 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from scipy import stats
+
 
 def measured(*arguments):
     """Run Python. Returns the JSON of its last line, its CPU seconds and its peak MB."""
@@ -46,3 +48,10 @@ def header(*names):
 
 def mean_and_range(values):
     return f"{statistics.mean(values):.3f} ({min(values):.3f} to {max(values):.3f})"
+
+
+def with_margin(values):
+    """The mean of an array, with its 95% interval if it has several values."""
+    if len(values) < 2:
+        return "".join(f"{value:.3f}" for value in values)
+    return f"{values.mean():.3f} ± {stats.sem(values) * stats.t.ppf(0.975, len(values) - 1):.3f}"

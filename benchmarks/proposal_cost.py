@@ -70,7 +70,7 @@ def optuna_tpe(size, trials):
             space |= {f"{name}.{each}": choice(["off", "on"]) for each in values["candidates"]}
         else:
             space[name] = choice(values) if kind == "layer_choice" else entry
-    tuner = Optuna(space, "TPESampler", seed=0, n_startup_trials=trials)
+    tuner = Optuna(space, 0, "TPESampler", n_startup_trials=trials)
     for number in range(trials):
         tuner.tell(number, result(tuner.ask(number)))
     return timed(lambda number: tuner.tell(number, result(tuner.ask(number))))

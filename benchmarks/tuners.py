@@ -16,8 +16,17 @@ from tuning import problems, tables
 from tuning.contenders import CONTENDERS, OURS
 from tuning.runs import Results, Run, search
 
-GP_SEEDS = 3  # its searches cost twenty times the others'
+FEW_SEEDS = 3  # for Optuna's GP, which costs twenty times as much, and for 8 trials in flight
 ABLATIONS = "Untrained policy", "Mutation"
+PEERS = (
+    "Random search",
+    "NNI TPE",
+    "NNI evolution",
+    "Optuna TPE",
+    "Optuna TPE, grouped",
+    "Optuna GP",
+)
+COMPARED = OURS, "PPOSampler", *PEERS, "Plain PPO", *ABLATIONS
 
 
 def plan(contenders, names, seeds):
@@ -27,13 +36,16 @@ def plan(contenders, names, seeds):
                 continue  # it raises KeyError on choices nested two deep
             if contender == "Optuna TPE, grouped" and name != "conditional":
                 continue  # the same as Optuna TPE
+            if contender in ("PPOSampler", "SMAC3") and name not in problems.TABLES:
+                continue
             if contender == "Optuna GP" and name not in problems.TABLES + problems.FUNCTIONS:
                 continue
             if contender in ABLATIONS and name in problems.FUNCTIONS:
                 continue  # there the gradient steps decide, not the candidates
             parallel = contender in (OURS, "Optuna TPE") and name in problems.TABLES
             for in_flight in (1, 8) if parallel else (1,):
-                for seed in range(min(seeds, GP_SEEDS) if contender == "Optuna GP" else seeds):
+                is_few = contender == "Optuna GP" or in_flight > 1
+                for seed in range(min(seeds, FEW_SEEDS) if is_few else seeds):
                     yield Run(contender, name, in_flight, seed)
 
 
@@ -42,7 +54,7 @@ def main():
     parser.add_argument("--store", type=Path, default=Path("runs/tuners"))
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=COMPARED)
     parser.add_argument("--problems", nargs="+", default=problems.ALL, help=", ".join(problems.ALL))
     parser.add_argument("--picture", type=Path, help="draw the regret curves into this file")
     options = parser.parse_args()

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ppo_tuner.study.study import Study
     from ppo_tuner.study.trial import TrialPruned
-    from ppo_tuner.tuner import PPOClassArgsValidator, PPOTuner
+    from ppo_tuner.tuner import PPOAssessor, PPOClassArgsValidator, PPOTuner
 
-__all__ = ["PPOClassArgsValidator", "PPOTuner", "Study", "TrialPruned"]
+__all__ = ["PPOAssessor", "PPOClassArgsValidator", "PPOTuner", "Study", "TrialPruned"]
 
 _MODULES = {
+    "PPOAssessor": "tuner",
     "PPOClassArgsValidator": "tuner",
     "PPOTuner": "tuner",
     "Study": "study.study",

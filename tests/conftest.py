@@ -92,6 +92,11 @@ def reference_path():
 
 
 @pytest.fixture(scope="session")
+def curves_path():
+    return _data_folder("lcbench").parent
+
+
+@pytest.fixture(scope="session")
 def multiwoz(multiwoz_path):
     return open_world(multiwoz_path)
 

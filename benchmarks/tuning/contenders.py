@@ -1,10 +1,17 @@
-"""The tuners, behind one interface: `ask(number)`, then `tell(number, value)`."""
+"""The tuners, behind one interface: `ask(number)`, then `tell(number, value)`. All minimise.
+
+Those that prune have `report(number, value, step)`, which says whether to stop, and then
+`prune(number)`. Given `objectives` or a `time_limit`, they are told an error and a time.
+"""
 
 import logging
 import pkgutil
 import random as python_random
+import tempfile
 import warnings
+from collections import Counter
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -17,8 +24,14 @@ def _is_ordered(entry):
     return entry["_type"] == "choice" and all(isinstance(o, int | float) for o in options)
 
 
-class Random:
-    def __init__(self, space, seed):
+class Contender:
+    def sources(self):
+        """How many of its proposals each of its parts chose."""
+        return {}
+
+
+class Random(Contender):
+    def __init__(self, space, seed, **goal):
         self._space, self._random = space, np.random.default_rng(seed)
 
     def ask(self, number):
@@ -28,7 +41,7 @@ class Random:
         pass
 
 
-class Nni:
+class Nni(Contender):
     def __init__(self, tuner, space):
         self._tuner, self._sent = tuner, {}
         tuner.update_search_space(space)
@@ -74,18 +87,33 @@ class NniByIndex(Nni):
         return self._values(self._space, super().ask(number))
 
 
-class Optuna:
-    def __init__(self, space, sampler, **options):
+class Optuna(Contender):
+    def __init__(
+        self, space, seed, sampler, pruner=None, objectives=(), time_limit=None, **options
+    ):
         import optuna
 
+        from ppo_tuner.optuna import PPOSampler
+
+        kinds = {name: getattr(optuna.samplers, name) for name in optuna.samplers.__all__}
+        kinds["PPOSampler"] = PPOSampler
         optuna.logging.set_verbosity(logging.ERROR)
-        warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-        self._study = optuna.create_study(sampler=getattr(optuna.samplers, sampler)(**options))
-        self._space, self._trials = space, {}
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        warnings.filterwarnings("ignore", "The value nan")  # a training that has diverged
+        self._study = optuna.create_study(
+            sampler=kinds[sampler](seed=seed, **options),
+            pruner=pruner and pruner(optuna.pruners),
+            directions=["minimize"] * (len(objectives) or 1),
+            study_name=str(seed),  # Hyperband deals out its brackets by it
+        )
+        self._space, self._trials, self._pruned = space, {}, optuna.trial.TrialState.PRUNED
+        self._objectives, self._time_limit = objectives or ["error"], time_limit
 
     def _suggest(self, trial, space, prefix):
         def one(name, entry):
             values = entry["_value"]
+            if entry["_type"] == "qloguniform":
+                return trial.suggest_int(name, *values[:2], log=True)
             if entry["_type"] != "choice":
                 step = values[2] if entry["_type"] == "quniform" else None
                 log = entry["_type"] == "loguniform"
@@ -104,7 +132,53 @@ class Optuna:
         return self._suggest(self._trials[number], self._space, "")
 
     def tell(self, number, value):
-        self._study.tell(self._trials.pop(number), value)
+        trial = self._trials.pop(number)
+        if self._time_limit:
+            trial.set_constraint("time", value["time"] - self._time_limit)
+        if isinstance(value, dict):
+            value = [value[name] for name in self._objectives]
+        self._study.tell(trial, value)
+
+    def report(self, number, value, step):
+        self._trials[number].report(value, step)
+        return self._trials[number].should_prune()
+
+    def prune(self, number):
+        self._study.tell(self._trials.pop(number), state=self._pruned)
+
+
+class Smac(Contender):
+    """SMAC3's facade for hyperparameters, a random forest, on a space without branches."""
+
+    def __init__(self, space, seed):
+        import ConfigSpace
+        import smac
+
+        def convert(name, entry):
+            kind, values = entry["_type"], entry["_value"]
+            if kind == "choice":
+                return ConfigSpace.Categorical(name, values, ordered=_is_ordered(entry))
+            number = ConfigSpace.Integer if kind == "qloguniform" else ConfigSpace.Float
+            return number(name, tuple(values[:2]), log="log" in kind)
+
+        known = ConfigSpace.ConfigurationSpace(seed=seed)
+        known.add([convert(name, entry) for name, entry in space.items()])
+        self._folder, self._sent = tempfile.TemporaryDirectory(), {}
+        folder = Path(self._folder.name)
+        # It spends a quarter of `n_trials` on its first design.
+        scenario = smac.Scenario(
+            known, output_directory=folder, deterministic=True, n_trials=24, seed=seed
+        )
+        self._smac = smac.HyperparameterOptimizationFacade(scenario, logging_level=False)
+
+    def ask(self, number):
+        self._sent[number] = self._smac.ask()
+        return dict(self._sent[number].config)
+
+    def tell(self, number, value):
+        from smac.runhistory import TrialValue
+
+        self._smac.tell(self._sent[number], TrialValue(value), save=False)
 
 
 def _nni_tpe(space, seed):
@@ -123,33 +197,60 @@ def _nni_evolution(space, seed):
         return Nni(EvolutionTuner("minimize", population_size=10), space)
 
 
-class Ours:
-    """A study, with the strategy that `module:name` gives."""
+class Ours(Contender):
+    """A `Study`. An ablation gives it another strategy, as `module:name`."""
 
-    def __init__(self, strategy, space, seed):
+    def __init__(self, space, seed, strategy=None, objectives=(), time_limit=None):
+        from ppo_tuner import Study
         from ppo_tuner.study.core import StudyCore
-        from ppo_tuner.study.settings import StudySettings
 
-        settings = StudySettings(direction="minimize", seed=seed)
-        self.study = StudyCore(space, settings, pkgutil.resolve_name(strategy))
+        goal = {}
+        if objectives or time_limit:
+            goal["objectives"] = dict.fromkeys(objectives or ["error"], "minimize")
+        if time_limit:
+            goal["metric_constraints"] = [f"time <= {time_limit}"]
+        self._study, self._trials = Study(space, seed=seed, **goal), {}
+        if strategy:
+            settings = self._study.core.settings
+            self._study.core = StudyCore(space, settings, pkgutil.resolve_name(strategy))
 
     def ask(self, number):
-        return self.study.ask().params
+        self._trials[number] = self._study.ask()
+        return self._trials[number].params
 
     def tell(self, number, value):
-        self.study.tell(self.study.trials[number], value)
+        self._study.tell(self._trials.pop(number), value)
+
+    def report(self, number, value, step):
+        self._trials[number].report(value, step)
+        return self._trials[number].should_prune()
+
+    def prune(self, number):
+        self._study.tell(self._trials.pop(number), state="pruned")
+
+    def sources(self):
+        return Counter(trial.source for trial in self._study.trials)
 
 
+_tpe = partial(Optuna, sampler="TPESampler")
 OURS = "PPOTuner"
 CONTENDERS = {
-    OURS: partial(Ours, "ppo_tuner.search.surrogate_ppo:SurrogatePPO"),
+    OURS: Ours,
+    "PPOSampler": partial(Optuna, sampler="PPOSampler"),
     "Random search": Random,
     "NNI TPE": _nni_tpe,
     "NNI evolution": _nni_evolution,
-    "Optuna TPE": lambda space, seed: Optuna(space, "TPESampler", seed=seed),
-    "Optuna TPE, grouped": lambda s, seed: Optuna(s, "TPESampler", seed=seed, group=True),
-    "Optuna GP": lambda space, seed: Optuna(space, "GPSampler", seed=seed),
-    "Plain PPO": partial(Ours, "ppo_tuner.search.direct_ppo:DirectPPO"),
-    "Untrained policy": partial(Ours, "tuning.ablations:Untrained"),
-    "Mutation": partial(Ours, "tuning.ablations:Mutation"),
+    "Optuna TPE": _tpe,
+    "Optuna TPE, grouped": partial(_tpe, group=True),
+    "Optuna TPE, median": partial(_tpe, pruner=lambda kinds: kinds.MedianPruner()),
+    "Optuna TPE, halving": partial(_tpe, pruner=lambda kinds: kinds.SuccessiveHalvingPruner()),
+    "Optuna TPE, Hyperband": partial(_tpe, pruner=lambda kinds: kinds.HyperbandPruner(1, 10)),
+    "Optuna NSGA-II": partial(Optuna, sampler="NSGAIISampler"),
+    # Its default population of 50 would still be random at the last trial.
+    "Optuna NSGA-II, 10": partial(Optuna, sampler="NSGAIISampler", population_size=10),
+    "Optuna GP": partial(Optuna, sampler="GPSampler"),
+    "SMAC3": Smac,
+    "Plain PPO": partial(Ours, strategy="ppo_tuner.search.direct_ppo:DirectPPO"),
+    "Untrained policy": partial(Ours, strategy="tuning.ablations:Untrained"),
+    "Mutation": partial(Ours, strategy="tuning.ablations:Mutation"),
 }

@@ -72,6 +72,8 @@ def sample(space, random):
             drawn[key] = sample(option, random) if isinstance(option, dict) else option
         elif entry["_type"] == "loguniform":
             drawn[key] = math.exp(random.uniform(*np.log(entry["_value"])))
+        elif entry["_type"] == "qloguniform":  # in steps of 1
+            drawn[key] = round(math.exp(random.uniform(*np.log(entry["_value"][:2]))))
         else:
             drawn[key] = random.uniform(*entry["_value"])
     return drawn

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +35,10 @@ def search(run):
     observed, true = np.array(results).T
     regret = (true - problem.optimum) / problem.unit
     picked = [regret[observed[: count + 1].argmin()] for count in range(trials)]
-    study = getattr(tuner, "study", None)
     return {
         "tried": [float(f"{value:.4g}") for value in np.minimum.accumulate(regret)],
         "picked": [float(f"{value:.4g}") for value in picked],
-        "sources": Counter(trial.source for trial in study.trials) if study else {},
+        "sources": tuner.sources(),
     }
 
 

@@ -34,7 +34,12 @@ def cell(found, trial=-1):
     if not found:
         return ""
     mean, margin = (values[trial] for values in estimate(found))
-    return f"{mean:.3f} ± {margin:.3f}" if mean >= 0.002 or not mean else f"{mean:.0e}"
+    return f"{mean:.3f} ± {margin:.3f}" if abs(mean) >= 0.002 or not mean else f"{mean:.0e}"
+
+
+def paired(finished, contender, names):
+    ours, theirs = (curves(finished, each, names) for each in (OURS, contender))
+    return cell([a[: len(b)] - b[: len(a)] for a, b in zip(ours, theirs, strict=False)])
 
 
 def section(title, *names):
@@ -53,11 +58,15 @@ def show(finished):
                     picked = curves(finished, contender, group, "picked", in_flight)
                     row(contender + label, *(cell(tried, n) for n in (24, 49, 99)), cell(picked))
 
+    section(f"{OURS} less each other tuner at 100 trials, paired by seed", "Tuner", *GROUPS)
+    for contender in (each for each in contenders if each != OURS):
+        row(contender, *(paired(finished, contender, group) for group in GROUPS.values()))
+
     section("Each problem, at its last trial", "Problem", *contenders)
     for name in names:
         row(name, *(cell(curves(finished, contender, [name])) for contender in contenders))
 
-    sources = "random", "policy", "refined"
+    sources = "random", "policy", "refined", "uniform"
     section(f"Where {OURS}'s proposals come from", "Problem", *sources)
     shares = defaultdict(Counter)
     for run, result in finished.items():

@@ -5,25 +5,52 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ppo_tuner.search.ranks import dominated_by, ranks
 from ppo_tuner.search.remaining import Remaining
 
 
 class History(NamedTuple):
-    """The trials that lie in the present space, oldest first. A trial never changes its row."""
+    """The trials that lie in the present space, oldest first. A trial never changes its row.
+
+    NaN stands for what is not known. A pruned trial has an estimate of its first objective.
+    """
 
     points: np.ndarray  # [trial, axis]
-    values: np.ndarray  # [trial]; higher is better, and 0 unless the trial is complete
-    complete: np.ndarray  # [trial], of booleans
+    values: np.ndarray  # [trial, objective]; higher is better
+    pruned: np.ndarray  # [trial], of booleans
     failed: np.ndarray  # [trial], of booleans
+    margins: np.ndarray  # [trial, constraint on results]; above 0 where it is met
+
+    @property
+    def scored(self) -> np.ndarray:
+        """Which trials are complete or pruned."""
+        return np.asarray(~np.isnan(self.values[:, 0]))
 
     @property
     def ended(self) -> np.ndarray:
-        return np.asarray(self.complete | self.failed)
+        return np.asarray(self.scored | self.failed)
+
+    @property
+    def feasible(self) -> np.ndarray:
+        """Which trials have every objective, and are known to meet the constraints."""
+        return np.asarray(~np.isnan(self.values).any(1) & (self.margins > 0).all(1))
 
     @property
     def scores(self) -> np.ndarray:
-        """The values for ranking ended trials, with a failure below every result."""
-        return np.where(self.failed, -np.inf, self.values)
+        """One number to rank the trials by; minus infinity for those that are not scored.
+
+        With several objectives, a trial is better if fewer others dominate it. An infeasible one
+        ranks below the feasible, and lower for missing the constraints by more.
+        """
+        scores, feasible = np.full(len(self.points), -np.inf), self.feasible
+        others, values = self.scored & ~feasible, self.values[feasible]
+        if values.shape[1] > 1:
+            scores[feasible] = 1 - dominated_by(values) / len(values)
+        else:
+            scores[feasible] = ranks(values[:, 0], values[:, 0])
+        misses = np.nan_to_num(self.margins[others]).clip(max=0).T
+        scores[others] = sum((ranks(miss, miss) - 1 for miss in misses), -1.0)
+        return scores
 
 
 class Proposal(NamedTuple):

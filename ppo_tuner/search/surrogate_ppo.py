@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_RANDOM_START = 10  # trials
+_RANDOM_START = 5  # trials; twice as many where a space is large or has branches
 _FEWEST_ENDED = 3
 _SHORT_EPISODE = 20  # decisions; longer ones cost too much for two PPO updates a proposal
 _LAST_CANDIDATES = 128  # written after the updates
 _REFINED = 4
+_UNIFORM_CANDIDATES = 256
 
 
 class Candidates(NamedTuple):
@@ -56,6 +57,9 @@ class SurrogatePPO:
         random.integers(2**63)  # the policy's seed, which it draws from the copy
         typical = self.axes.draw(self._walk(self.axes.weights, 64), random)
         self._surrogate = Surrogate(Features(self.axes, typical))
+        self._is_small = len(self.axes.widths) <= _SHORT_EPISODE
+        is_plain = self._is_small and not any(axis.branch for axis in self.axes)
+        self._random_start = _RANDOM_START * (1 if is_plain else 2)
 
     @cached_property
     def _learner(self) -> "Learner":
@@ -65,8 +69,14 @@ class SurrogatePPO:
         return Learner(self.axes.widths, self._settings, self._policy_random)
 
     def propose(self, history: History) -> Proposal | None:
-        if len(history.points) >= _RANDOM_START and history.ended.sum() >= _FEWEST_ENDED:
+        if len(history.points) >= self._random_start and history.ended.sum() >= _FEWEST_ENDED:
             self._surrogate.update(history)
+            # A model that has stopped finding better trials misleads most where it is trusted most.
+            # In a large space, though, no random point can compete.
+            if self._surrogate.is_stalled and self._is_small and len(history.points) % 2 == 0:
+                best = self.evaluate(self.random_points()).best(1)
+                if len(best.points):
+                    return Proposal(best.points[0], "uniform")
             if proposal := self._choose(self.candidates(history)):
                 return proposal
         point = self.remaining.find(self._walk, self.random)
@@ -75,7 +85,7 @@ class SurrogatePPO:
     def candidates(self, history: History) -> Candidates:
         """Trains the policy on the surrogate, and returns everything that it wrote."""
         written = []
-        for _ in range(2 if len(self.axes.widths) <= _SHORT_EPISODE else 1):
+        for _ in range(2 if self._is_small else 1):
             episodes, candidates = self._write(self._learner.settings.trials_per_update)
             rewards = 2 * ranks(candidates.acquisition, candidates.acquisition) - 1
             diagnostics = self._learner.learn(episodes, rewards)
@@ -85,6 +95,11 @@ class SurrogatePPO:
         if solver := self.remaining.solver:  # the policy hardly ever meets such tight constraints
             written.append(self.evaluate(solver.draw(_LAST_CANDIDATES, self.random)))
         return Candidates(*map(np.concatenate, zip(*written, strict=True)))
+
+    def random_points(self) -> np.ndarray:
+        """Candidates from the space's own distribution, as an untrained policy would write them."""
+        paths = self._walk(self.remaining.feasible_weights, _UNIFORM_CANDIDATES)
+        return self.axes.draw(paths, self.random)
 
     def evaluate(self, points: np.ndarray) -> Candidates:
         """The points with their acquisition values."""

@@ -10,7 +10,7 @@ import numpy as np
 from ppo_tuner.space import rounded
 from ppo_tuner.space.axes import Axes, Axis, InputAxis
 from ppo_tuner.space.boxes import Boxes
-from ppo_tuner.space.expressions import Expression, ExpressionError
+from ppo_tuner.space.expressions import Bounds, Expression, ExpressionError
 from ppo_tuner.space.intervals import Interval, exactly
 from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.space.scales import Grid, Options
@@ -22,7 +22,7 @@ class _Rule:
     """A constraint with each of its names bound to one branch's parameter."""
 
     def __init__(self, expression: Expression, named: Mapping[str, Sequence[Axis]]) -> None:
-        self._truth = expression.bind(named)
+        self._truth, self._margin = expression.bind(named), expression.bind_margin(named)
         self.axes = [axis for axes in named.values() for axis in axes]
         self._options = {
             axis: np.array([expression.code(label) for label in axis.scale.labels])
@@ -60,15 +60,28 @@ class _Rule:
         truth = self._truth(lambda axis: _interval(axis, *self._bounds(axis, taken)))
         return np.asarray((truth.high.value > 0) | ~applies[:, None])
 
-    @np.errstate(all="ignore")
-    def holds(self, points: np.ndarray) -> np.ndarray:
+    def _at(self, points: np.ndarray) -> Bounds:
         def value(axis: Axis) -> Interval:
             codes = points[:, axis.column]
             values = self._values(axis, np.where(np.isnan(codes), 0, codes))
             return _interval(axis, values, values)
 
+        return value
+
+    @np.errstate(all="ignore")
+    def holds(self, points: np.ndarray) -> np.ndarray:
         inactive = np.isnan(points[:, [axis.column for axis in self.axes]]).any(1)
-        return np.asarray((self._truth(value).low.value > 0) | inactive)
+        return np.asarray((self._truth(self._at(points)).low.value > 0) | inactive)
+
+    @np.errstate(all="ignore")
+    def margins(self, points: np.ndarray) -> np.ndarray:
+        """Above 0 exactly where it holds. One on the limit is set half way to the other side."""
+        holds, sizes = self.holds(points), abs(self._margin(self._at(points)))
+        sizes = np.where(np.isfinite(sizes), sizes, sizes[np.isfinite(sizes)].max(initial=1))
+        for side in holds, ~holds:
+            beyond = sizes[~side & (sizes > 0)]
+            sizes[side & (sizes == 0)] = beyond.min() / 2 if len(beyond) else 1e-9
+        return np.where(holds, sizes, -sizes)
 
     @np.errstate(all="ignore")
     def truth_in(self, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
@@ -150,6 +163,10 @@ class Constraints:
         for rule in self._rules:
             holding &= rule.holds(points)
         return holding
+
+    def margins(self, points: np.ndarray) -> np.ndarray:
+        """By how much each point meets each constraint [point, constraint], without branches."""
+        return np.stack([rule.margins(points) for rule in self._rules], 1)
 
     def judge(self, boxes: Boxes) -> tuple[np.ndarray, np.ndarray]:
         """Whether each box may hold a feasible point, and the axes [box, axis] left in doubt.

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.space import intervals as iv
 from ppo_tuner.space.axes import Axis, InputAxis
@@ -132,6 +134,35 @@ class Expression:
         """Its truth, as a function. Each name has one axis, or those of an input choice."""
         self._axes = axes
         return self._term(self._tree, "truth").evaluate
+
+    def bind_margin(self, axes: Mapping[str, Sequence[Axis]]) -> Callable[[Bounds], np.ndarray]:
+        """By how much it holds at exact values, as a function: `a <= 5` holds by 5 - a.
+
+        That is negative where it fails. What has no size, such as `in`, holds by 1 or by -1.
+        """
+        self._axes = axes
+        return self._margin(self._tree)
+
+    def _margin(self, node: ast.expr) -> Callable[[Bounds], np.ndarray]:
+        match node:
+            case ast.BoolOp(op, values):
+                parts = [self._margin(value) for value in values]
+                join = np.minimum if isinstance(op, ast.And) else np.maximum
+                return lambda bounds: reduce(join, (part(bounds) for part in parts))
+            case ast.UnaryOp(ast.Not(), operand):
+                inner = self._margin(operand)
+                return lambda bounds: -inner(bounds)
+            case ast.Compare(left, [ast.LtE() | ast.Lt() | ast.GtE() | ast.Gt() as op], [right]):
+                sides = [self._term(right, "number"), self._term(left, "number")]
+                step = 1 if isinstance(op, ast.LtE | ast.Lt) else -1
+                gap = _combine(iv.subtract, sides[::step], "number")
+                return lambda bounds: np.asarray(gap.evaluate(bounds).low.value)
+            case ast.Compare(left, ops, others) if len(ops) > 1:
+                links = zip([left, *others], ops, others, strict=False)
+                chain: list[ast.expr] = [ast.Compare(a, [op], [b]) for a, op, b in links]
+                return self._margin(ast.BoolOp(ast.And(), chain))
+        truth = self._term(node, "truth")
+        return lambda bounds: np.asarray(2.0 * truth.evaluate(bounds).low.value - 1)
 
     def check_texts(self, axes: Sequence[Axis]) -> None:
         """A misspelt option would make a comparison false without a word."""

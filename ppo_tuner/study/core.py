@@ -12,12 +12,12 @@ import numpy as np
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.search.problem import Problem
-from ppo_tuner.search.ranks import ranks
 from ppo_tuner.search.sampler import FROM_USER, Sampler
 from ppo_tuner.search.strategy import History, StrategyFactory
 from ppo_tuner.search.surrogate_ppo import SurrogatePPO
 from ppo_tuner.space.scales import identity
 from ppo_tuner.study.events import apply_event, for_each_event, last_space
+from ppo_tuner.study.evidence import Evidence
 from ppo_tuner.study.interrupts import uninterrupted
 from ppo_tuner.study.journal import Event, Journal
 from ppo_tuner.study.metric import read_metric
@@ -55,6 +55,7 @@ class StudyCore:
     ) -> None:
         problem, self.objectives = Problem(space, settings.constraints), Objectives(settings)
         self.settings, self.journal = settings, journal or Journal()
+        self._evidence = Evidence(self.objectives)
         self._lock, self._depth = threading.RLock(), 0
         self._unsaved: list[Event] = []
         self.trials: list[Trial] = []
@@ -146,7 +147,8 @@ class StudyCore:
 
     def should_prune(self, number: int) -> bool:
         """Whether a running trial's intermediate values say that it is not worth finishing."""
-        return False
+        with self.transaction():
+            return self._evidence.should_prune(self.trials[number], self.trials)
 
     def tell(self, trial: Trial, result: Any, job: str | None = None, **notes: Any) -> None:
         """Ends a trial with its result, in place of any earlier end.
@@ -266,23 +268,5 @@ class StudyCore:
         placed = {self.trials[number]: point for number, point in self._points.items()}
         if self._earlier:
             placed = self._earlier.level_with(placed) | placed
-        trials, points = list(placed), list(placed.values())
-        complete = np.array([trial.state is TrialState.COMPLETE for trial in trials], bool)
-        values = np.zeros(len(trials))
-        values[complete] = self._scores([t for t in trials if t.state is TrialState.COMPLETE])
-        return History(
-            np.array(points).reshape(-1, len(self._sampler.space.axes)),
-            values,
-            complete,
-            np.array([t.state is TrialState.FAILED and not t.interrupted for t in trials], bool),
-        )
-
-    def _scores(self, complete: list[Trial]) -> np.ndarray:
-        """One number for each trial: a random blend of its ranks, lowered if it is infeasible."""
-        gains, constraints = self.objectives.gains(complete), self.objectives.constraints
-        if not complete or (gains.shape[1] == 1 and not constraints.texts):
-            return gains[:, 0]
-        weights = self._random.dirichlet(np.ones(gains.shape[1]))
-        blend = np.stack([ranks(column, column) for column in gains.T], 1) @ weights
-        holding = constraints.hold(self.objectives.metrics(complete, constraints.names))
-        return np.asarray(np.where(holding, blend, blend - 1))
+        points = np.array(list(placed.values())).reshape(-1, len(self._sampler.space.axes))
+        return self._evidence.history(list(placed), points)

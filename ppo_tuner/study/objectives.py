@@ -44,6 +44,14 @@ class MetricConstraints:
             return np.ones(len(metrics), bool)
         return np.asarray(self._constraints.hold(metrics) & ~np.isnan(metrics).any(1))
 
+    def margins(self, metrics: np.ndarray) -> np.ndarray:
+        """By how much each row meets each condition; NaN for one that lacks a metric."""
+        known = ~np.isnan(metrics).any(1)
+        margins = np.full((len(metrics), len(self.texts)), np.nan)
+        if self.texts:
+            margins[known] = self._constraints.margins(metrics[known])
+        return margins
+
 
 class Objectives:
     """The objectives of a study, with its constraints on results.

@@ -64,12 +64,20 @@ def test_the_report_benchmark_runs(shell):
 def test_the_tuner_benchmark_runs_resumes_and_draws(shell):
     options = "--problems", "protein_structure", "--seeds", 1, "--jobs", 1
     found = table(shell, "tuners.py", *options)
-    assert found["tables"] == ["10%", "90%", "0%"]  # random, policy, refined
+    random, policy, refined, uniform = (int(share[:-1]) for share in found["tables"])
+    assert (random, policy + uniform, refined) == (5, 95, 0)
+    assert policy > uniform > 0
     assert number(found["PPOTuner"][2]) < number(found["Random search"][2]) / 2
     stored = {path: path.read_text() for path in shell.folder.glob("runs/tuners/*")}
     assert table(shell, "tuners.py", *options, "--picture", "regret.png") == found
     assert {path: path.read_text() for path in stored} == stored
     assert (shell.folder / "regret.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_curves_benchmark_shows_what_pruning_saves(shell, curves_path):
+    options = "--data", curves_path, "--tasks", 1, "--seeds", 1, "--jobs", 1, "--slow-seeds", 0
+    found = table(shell, "curves.py", "lcbench", *options)
+    assert number(found["PPOTuner, pruning"][-1]) > number(found["PPOTuner"][-1]) == 24  # trials
 
 
 def test_the_proposal_cost_benchmark_runs(shell):

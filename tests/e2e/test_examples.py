@@ -1,5 +1,6 @@
 """The examples, on small budgets, under the real NNI. The rest are with the feature they show."""
 
+import csv
 import json
 import re
 import shutil
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import library
 import pytest
-from commands import best_parameters, first_results, free_port
+from commands import best_parameters, first_results, free_port, table
 from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
@@ -60,6 +61,16 @@ def test_the_dialogue_examples_under_nnictl_with_a_report(shell, name):
         assert f"<code>{job['trialJobId']}</code>" in page
         assert "--algo madpl" in page
         assert "I would like to find books" in page
+
+
+def test_the_example_that_trades_success_against_size(shell):
+    config = small_copy(shell, "dialogue/small_network.yml", 2048)
+    config.write_text(config.read_text().replace(">= 0.5", ">= 0"))
+    done = run(shell, config, "--trials", 2, "--finalists", 0)
+    assert "Pareto front" in done.stdout
+    with (shell.folder / "out/front.csv").open(encoding="utf-8-sig") as file:
+        front = [int(row["metric.network_size"]) for row in csv.DictReader(file)]
+    assert min(front) == min(int(row["metric.network_size"]) for row in table(shell))
 
 
 def test_the_architecture_search(shell):

@@ -78,7 +78,35 @@ def test_an_assessor_stops_a_trial_and_the_search_goes_on(shell):
     )
     finish(shell.create())
     wait_for(lambda: shell.results() == [({"x": 2}, 2), ({"x": 3}, 3)], 10)
-    assert {"event": "ended", "trial": 1} in shell.journal()
+    (ended,) = (event for event in shell.journal() if event["event"] == "ended")
+    assert (ended["trial"], ended["state"]) == (1, "pruned")
+
+
+CURVE = """
+import time
+x = nni.get_next_parameter()["x"]
+for step in range(1, 6):
+    nni.report_intermediate_result({"default": 1 / x + 1 / step**3})
+    time.sleep(600 * (x == 1 and step == 3))
+nni.report_final_result(1 / x)
+"""
+
+
+def test_our_assessor_needs_no_argument_and_the_journal_keeps_the_curves(shell):
+    arguments = {"optimize_mode": "minimize", "try_first": [{"x": x} for x in (7, 8, 9, 1)]}
+    shell.write_config(
+        LIGHT + CURVE,
+        searchSpace={"x": {"_type": "choice", "_value": [1, 7, 8, 9]}},
+        trialConcurrency=1,
+        maxTrialNumber=4,
+        tuner=OURS | {"classArgs": arguments},
+        assessor={"className": "ppo_tuner.PPOAssessor", "codeDirectory": "."},
+    )
+    finish(shell.create())
+    events = shell.journal()
+    assert [(e["trial"], e["state"]) for e in events if e["event"] == "ended"] == [(3, "pruned")]
+    curve = [e["value"] for e in events if e["event"] == "intermediate" and e["trial"] == 0]
+    assert curve == pytest.approx([1 / 7 + 1 / step**3 for step in range(1, 6)])
 
 
 WAITING = """

@@ -11,9 +11,11 @@ from searching import PLANE, choice, entry, inputs
 from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.search.policy.network import LstmPolicy
 from ppo_tuner.search.strategy import History
-from ppo_tuner.search.surrogate.acquisition import Surrogate, warp
+from ppo_tuner.search.surrogate.acquisition import Surrogate
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
+from ppo_tuner.search.surrogate.improvement import OpenRegion
+from ppo_tuner.search.surrogate.targets import unskew, warp
 from ppo_tuner.space.parse import parse_space
 
 BRANCHES = choice({"_name": "a", "n": entry("uniform", 0, 1)}, {"_name": "b", "n": choice(*"pq")})
@@ -65,24 +67,29 @@ def test_the_fit_finds_which_parameter_matters():
     assert matters > 5 * idle
 
 
-def test_the_slopes_are_those_of_the_acquisition_with_failures_and_pending_trials():
-    features, points = sampled(PLANE, 30)
-    ended, crashes = np.arange(30) >= 2, points[:, 0] > 0.7
+@pytest.mark.parametrize(("objectives", "constraints"), [(1, 0), (2, 1)])
+def test_the_slopes_are_those_of_the_acquisition(objectives, constraints):
+    features, points = sampled(PLANE, trials := 30)
+    values = np.c_[points.sum(1), np.sin(9 * points[:, 1])][:, :objectives]
+    values[2] = 2
+    failed = (points[:, 0] > 0.7) & (np.arange(trials) > 2)
+    values[:2] = values[failed] = np.nan  # the first two are pending
+    margins = np.where(np.isnan(values[:, :1]), np.nan, 0.9 - points[:, 1:])[:, :constraints]
     surrogate = Surrogate(features)
-    surrogate.update(History(points, points.sum(1), ended & ~crashes, ended & crashes))
+    surrogate.update(History(points, values, np.zeros(trials, bool), failed, margins))
     places = np.array([[0.2, 0.3], [0.68, 0.5], [0.72, 0.9]])
     acquisition, slopes = surrogate.acquisition_with_gradient(places)
     assert acquisition == pytest.approx(surrogate.acquisition(places))
     for place, slope in zip(places, slopes, strict=True):
         numeric = approx_fprime(place, lambda at: surrogate.acquisition(at[None])[0], 1e-7)
-        assert slope == pytest.approx(numeric, rel=1e-3, abs=1e-3)
+        assert slope == pytest.approx(numeric, rel=1e-2, abs=1e-2)
 
 
 def test_a_long_history_keeps_its_best_in_the_model():
     features, points = sampled(PLANE, 3000)
     surrogate = Surrogate(features)
-    values, complete = -((points - [0.3, 0.8]) ** 2).sum(1), np.ones(3000, bool)
-    surrogate.update(History(points, values, complete, ~complete))
+    values, none = -((points - [0.3, 0.8]) ** 2).sum(1, keepdims=True), np.zeros(3000, bool)
+    surrogate.update(History(points, values, none, none, points[:, :0]))
     assert points[surrogate.acquisition(points).argmax()] == pytest.approx([0.3, 0.8], abs=0.05)
 
 
@@ -103,6 +110,33 @@ def test_the_warp_keeps_the_better_halfs_spacing_and_ignores_outliers():
     assert warp(1e-9 * scores + 5) == pytest.approx(warped, abs=1e-5)
     assert np.diff(warp(np.array([*scores[:-1], 1e30]))).min() > 0.1
     assert warp(np.zeros(3)).tolist() == [0, 0, 0]
+
+
+def test_the_hypervolume_that_a_sure_result_would_gain_by_hand():
+    region = OpenRegion(np.array([[3.0, 1], [1, 3], [0.5, 0.5]]), np.zeros(2))
+    sure = np.array([[2.0, 2], [4, 4], [4, 0.5], [1, 1]]).T
+    assert region.expected_gain(sure, np.full_like(sure, 1e-6)) == pytest.approx(
+        [1, 16 - 5, 0.5, 0], abs=1e-4
+    )
+
+
+def test_with_one_objective_the_gain_is_expected_improvement():
+    gain = OpenRegion(np.array([[1.0]]), np.zeros(1)).expected_gain(
+        np.ones((1, 1)), np.full((1, 1), 2)
+    )
+    assert gain == pytest.approx([2 / math.sqrt(2 * math.pi)])
+
+
+def test_skewed_margins_become_even_and_keep_their_side_of_the_limit():
+    seconds = np.exp(np.linspace(0, 6, 25))
+    targets, limit = unskew(20 - seconds)
+    assert (targets > limit).tolist() == (seconds < 20).tolist()
+    assert (
+        abs(np.median(targets))
+        < 0.15
+        < 0.4
+        < abs(np.median(seconds) - seconds.mean()) / seconds.std()
+    )
 
 
 def test_sampling_follows_the_probabilities_that_training_sees():

@@ -8,6 +8,8 @@ from schema import SchemaError
 from ppo_tuner.common.settings import SettingError, Settings, flag
 from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.search.settings import DirectSettings, PolicySettings
+from ppo_tuner.space.parse import SpaceError
+from ppo_tuner.study.objectives import MetricConstraints
 from ppo_tuner.study.settings import StudySettings
 
 _SETTINGS = {
@@ -27,9 +29,18 @@ _SETTINGS = {
     "try_first": "try_first",
     "constraints": "constraints",
     "warm_start": "warm_start",
+    "objectives": "objectives",
+    "metric_constraints": "metric_constraints",
 }
-# For these, None stands for the strategy's own default.
-_OPTIONAL = "trials_per_update", "epochs_per_update", "minibatch_size", "ent_coef", "lr"
+# For these, None stands for the default.
+_OPTIONAL = (
+    "optimize_mode",
+    "trials_per_update",
+    "epochs_per_update",
+    "minibatch_size",
+    "ent_coef",
+    "lr",
+)
 
 
 class _StrategyChoice(Settings):
@@ -48,8 +59,11 @@ def read_arguments(given: Mapping[str, Any]) -> Arguments:
         if name not in _SETTINGS:
             advice = did_you_mean(str(name), _SETTINGS) or f"Use {', '.join(_SETTINGS)}."
             raise SchemaError(f"PPOTuner has no argument {name!r}. {advice}")
-    if "optimize_mode" not in given:
+    has_mode = given.get("optimize_mode") is not None
+    if not (has_mode or given.get("objectives")):
         raise SchemaError("PPOTuner needs optimize_mode. Give 'maximize' or 'minimize'.")
+    if has_mode and given.get("objectives"):
+        raise SchemaError("Give PPOTuner optimize_mode or objectives, and not both.")
     values = {_SETTINGS[k]: v for k, v in given.items() if v is not None or k not in _OPTIONAL}
     if "entropy_coef" in values:
         values["adapt_entropy"] = False
@@ -60,7 +74,11 @@ def read_arguments(given: Mapping[str, Any]) -> Arguments:
     try:
         surrogate = _StrategyChoice(**share(_StrategyChoice)).surrogate
         policy = PolicySettings if surrogate else DirectSettings
-        return Arguments(StudySettings(**share(StudySettings)), policy(**share(policy)), surrogate)
+        study = StudySettings(**share(StudySettings))
+        MetricConstraints(study.metric_constraints)
+        return Arguments(study, policy(**share(policy)), surrogate)
+    except SpaceError as error:
+        raise SchemaError(str(error)) from None
     except SettingError as error:
         name = next(name for name, setting in _SETTINGS.items() if setting == error.name)
         raise SchemaError(f"PPOTuner's {name} is {error.value!r}. Give {error.expected}.") from None

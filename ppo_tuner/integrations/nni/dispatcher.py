@@ -50,21 +50,31 @@ def decode_with_care() -> None:
     msg_dispatcher.load = _load
 
 
+def running_dispatcher() -> Any:
+    """NNI's dispatcher, which it hands to no tuner or assessor; None outside an experiment."""
+    if os.environ.get("SDK_PROCESS") != "dispatcher":
+        return None
+    # Not isinstance, which would wake lazy objects.
+    return next((o for o in gc.get_objects() if type(o) is msg_dispatcher.MsgDispatcher), None)
+
+
+def manager() -> Rest:
+    """The manager that has started this dispatcher."""
+    return Rest.beside(os.environ["NNI_TUNER_COMMAND_CHANNEL"], "/tuner")
+
+
 class Dispatcher:
     """Our handle on NNI's dispatcher, with which the tuner mends what that would get wrong."""
 
     @classmethod
     def find(cls) -> "Dispatcher | None":
-        """Returns None outside an experiment. NNI does not hand its dispatcher to the tuner."""
-        if os.environ.get("SDK_PROCESS") != "dispatcher":
-            return None
-        # Not isinstance, which would wake lazy objects.
-        found = (each for each in gc.get_objects() if type(each) is msg_dispatcher.MsgDispatcher)
-        return next(map(cls, found), None)
+        """Returns None outside an experiment."""
+        found = running_dispatcher()
+        return None if found is None else cls(found)
 
     def __init__(self, dispatcher: Any) -> None:
         self._dispatcher, self.tuner = dispatcher, dispatcher.tuner
-        self._rest = Rest.beside(os.environ["NNI_TUNER_COMMAND_CHANNEL"], "/tuner")
+        self._rest = manager()
         self._sent: set[int] = set()
         self._refused = 0  # requests that the space could not fill
         self._refusal = ""  # and why
@@ -88,6 +98,7 @@ class Dispatcher:
         # An imported value that is not JSON would kill it, and again at every resume.
         self._dispatcher.handle_import_data = self._import
         decode_with_care()
+        self._follow_curves(router)
         self._catch_up(router)
         threading.Thread(target=self._finish_when_spent, daemon=True).start()
 
@@ -125,6 +136,26 @@ class Dispatcher:
             if command is CommandType.ReportMetricData and data["parameter_id"] is not None:
                 self._dispatcher.handle_report_metric_data(data)
 
+    def _follow_curves(self, router: "Router") -> None:
+        """NNI tells a tuner neither intermediate results, nor which jobs its assessor stops."""
+        handle, send = self._dispatcher.handle_report_metric_data, self._dispatcher.send
+
+        def handle_and_note(data: dict[str, Any]) -> None:
+            if data["type"] == "PERIODICAL":
+                job, value = data["trial_job_id"], _load(data.get("value"))
+                with router.study.transaction():
+                    router.report_step(data["parameter_id"], job, data["sequence"] + 1, value)
+            handle(data)
+
+        def note_and_send(command: CommandType, data: Any) -> None:
+            if command is CommandType.KillTrialJob:
+                with router.study.transaction():
+                    router.prune(json.loads(data))
+            send(command, data)
+
+        self._dispatcher.handle_report_metric_data = handle_and_note
+        self._dispatcher.send = note_and_send
+
     def _import(self, entries: Any) -> None:
         entries = entries if isinstance(entries, list) else [entries]
         self.tuner.import_data(
@@ -136,6 +167,9 @@ class Dispatcher:
 
         Its own replay pairs results with the wrong parameters, and leaves out failures.
         """
+        for metric in self._rest.get("metric-data?type=PERIODICAL"):
+            job, parameter_id = metric["trialJobId"], _parameter_id(metric["parameterId"])
+            router.report_step(parameter_id, job, metric["sequence"] + 1, _load(metric["data"], 2))
         for metric in self._rest.get("metric-data?type=FINAL"):
             job, parameter_id = metric["trialJobId"], _parameter_id(metric["parameterId"])
             if not router.has_counted(job, parameter_id):

@@ -35,6 +35,7 @@ class Router:
             set
         )  # that it has reported under
         self._by_params: dict[str, list[Trial]] = defaultdict(list)
+        self._running_in: dict[str, Trial] = {}  # by job, as its intermediate results tell
         self._unsent: deque[Trial] = deque()
         for trial in study.trials:
             self._index(trial)
@@ -74,9 +75,32 @@ class Router:
                 return
             # After a resume, NNI can give a second job the parameters that one has finished.
             trial = self._index(self.study.add(trial.params, "repeated"))
-        if read_metric(value) is None:
+        if self.study.objectives.read(value).failure:
             _log.warning("Trial %s reported %.300r, which is a failure.", parameter_id, value)
         self._tell(trial, value, parameter_id, job)
+
+    def report_step(self, parameter_id: int | None, job: str, step: int, value: Any) -> None:
+        """Takes an intermediate result, which NNI may deliver after the final one."""
+        if parameter_id is None or (trial := self.sent.get(parameter_id)) is None:
+            return
+        self._running_in[job] = trial
+        if step not in trial.intermediate_values:
+            if isinstance(value, Mapping):
+                value = value.get(self.study.objectives.names[0], value)
+            self.study.record(
+                "intermediate", trial=trial.number, step=step, value=read_metric(value)
+            )
+
+    def should_prune(self, job: str) -> bool:
+        trial = self._running_in.get(job)
+        if trial is None or trial in self.reported:
+            return False
+        return self.study.should_prune(trial.number)
+
+    def prune(self, job: str) -> None:
+        """Notes that an assessor has stopped a job. A result that still comes replaces that."""
+        if trial := self._running_in.get(job):
+            self.study.prune(trial)
 
     def end(self, parameter_id: int) -> None:
         """A trial that ends with no result has failed, unless its result still comes."""
@@ -90,14 +114,16 @@ class Router:
 
     def take(self, entry: Any) -> None:
         """Takes an imported result. A resume replays all earlier ones, and the study's own."""
-        value = read_metric(entry.get("value")) if isinstance(entry, Mapping) else None
-        if value is None:
+        result = entry.get("value") if isinstance(entry, Mapping) else None
+        if (values := self.study.objectives.read(result).values) is None:
             _log.warning("Skipped the entry %.300r: it has no finite value.", entry)
             return
         params = entry.get("parameter")
         alike = self._by_params.get(identity(params), [])
         # By job too, because NNI may pair a job's result with another's parameters.
-        if str(entry.get("trialJobId")) in self._ids_by_job or any(t.value == value for t in alike):
+        if str(entry.get("trialJobId")) in self._ids_by_job or any(
+            t.values == values for t in alike
+        ):
             return
         try:
             self.study.check_params(params)

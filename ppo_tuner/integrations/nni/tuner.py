@@ -32,7 +32,7 @@ class PPOTuner(Tuner):
     An argument left at None takes the default that docs/tuner.md gives for `surrogate`.
 
     Args:
-        optimize_mode: "maximize" or "minimize".
+        optimize_mode: "maximize" or "minimize". It is required, unless `objectives` are given.
         trials_per_update: Trials in one PPO update: imagined ones, or real ones without the
             surrogate. Proposals never wait for results.
         epochs_per_update: Passes over those trials.
@@ -50,11 +50,14 @@ class PPOTuner(Tuner):
         constraints: Conditions that every proposal meets, such as "a + b <= 10".
         warm_start: Earlier results to learn from: the folder of a study or of `ppo-tuner run`, or
             its trials.csv.
+        objectives: In place of `optimize_mode`, such as {"accuracy": "maximize", "size":
+            "minimize"}. Results are then dictionaries.
+        metric_constraints: Conditions that a result must meet to be best, such as "size <= 5".
     """
 
     def __init__(
         self,
-        optimize_mode: str,
+        optimize_mode: str | None = None,
         trials_per_update: int | None = None,
         epochs_per_update: int | None = None,
         minibatch_size: int | None = None,
@@ -71,6 +74,8 @@ class PPOTuner(Tuner):
         try_first: Sequence[Mapping[str, Any]] | None = None,
         constraints: Sequence[str] | None = None,
         warm_start: str | os.PathLike[str] | None = None,
+        objectives: Mapping[str, str] | None = None,
+        metric_constraints: Sequence[str] | None = None,
     ) -> None:
         given = {
             "optimize_mode": optimize_mode,
@@ -89,6 +94,8 @@ class PPOTuner(Tuner):
             "try_first": try_first,
             "constraints": constraints,
             "warm_start": warm_start,
+            "objectives": objectives,
+            "metric_constraints": metric_constraints,
         }
         super().__init__()
         # The validator's own check. NNI never calls that for a config in its current format.
@@ -164,6 +171,14 @@ class PPOTuner(Tuner):
     def _on_exit(self) -> None:
         if self._dispatcher:
             self._dispatcher.deliver_last_results()
+
+    def _should_prune(self, job: str) -> bool:
+        """The study's verdict on a job, for `PPOAssessor`."""
+        with self._starting:
+            if self._router is None:
+                return False
+        with self._transaction() as router:
+            return router.should_prune(job)
 
     def _refusal(self) -> str:
         return self._router.study.why_spent if self._router else ""

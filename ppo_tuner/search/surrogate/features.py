@@ -39,6 +39,8 @@ class Features:
         self.first = np.cumsum(sizes) - sizes  # each axis's first feature
         self.owners = np.repeat(np.arange(len(axes)), sizes)  # each feature's axis
         ordered = np.array([axis.scale.ordered for axis in axes])[self.owners]
+        # Those with bounds that every point has. To count a branch's would count against it.
+        self.ranged = ordered & np.array([not axis.branch for axis in axes])[self.owners]
         projected = np.array([axis in self._signs for axis in axes])[self.owners]
         self._one_hot = np.flatnonzero(~ordered & ~projected)
         self._options = self._one_hot - self.first[self.owners[self._one_hot]]

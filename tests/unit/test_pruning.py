@@ -1,0 +1,152 @@
+"""The pruning rule, what a pruned trial teaches, and searches with several objectives."""
+
+import math
+
+import numpy as np
+import pytest
+from searching import PLANE, choice, entry, search, started
+
+import ppo_tuner
+from ppo_tuner import Study, TrialPruned
+from ppo_tuner.search.curves import Curve, estimate_results
+
+STEPS = np.arange(1, 11)
+
+
+def rising(top, steps=STEPS):
+    return top * (1 - 0.5**steps)
+
+
+def stopped_at(finished, curve, direction="maximize", flying=0):
+    """Return the step at which a study would stop the curve, or None."""
+    study = Study(PLANE, direction=direction, seed=0)
+    trials = [study.ask() for _ in range(len(finished) + flying + 1)]
+    for trial in trials[len(finished) : -1]:
+        trial.report(100.0, 1)
+    for trial, values in zip(trials, finished, strict=False):
+        for step, value in enumerate(values, 1):
+            trial.report(value, step)
+        study.tell(trial, values[-1])
+    for step, value in enumerate(curve, 1):
+        trials[-1].report(value, step)
+        if trials[-1].should_prune():
+            return step
+    return None
+
+
+FINISHED = [rising(top) for top in (0.7, 0.8, 0.9)]
+
+
+@pytest.mark.parametrize("flying", [0, 4])
+@pytest.mark.parametrize(("direction", "sign"), [("maximize", 1), ("minimize", -1)])
+def test_a_poor_curve_is_stopped_early_and_a_leading_one_never(direction, sign, flying):
+    finished = [sign * curve for curve in FINISHED]
+    assert stopped_at(finished, sign * rising(0.3), direction, flying) == 2
+    assert stopped_at(finished, sign * rising(0.95), direction, flying) is None
+
+
+def test_nothing_is_stopped_before_three_trials_have_finished():
+    assert stopped_at(FINISHED[:2], rising(0.1)) is None
+
+
+def test_noise_buys_a_trial_time():
+    noisy = [curve + 0.2 * (-1) ** STEPS * (STEPS < 10) for curve in FINISHED]
+    assert stopped_at(FINISHED, rising(0.7)) < (stopped_at(noisy, rising(0.7)) or 10)
+
+
+def test_a_late_bloomer_is_spared_once_one_has_won():
+    late = np.where(STEPS < 7, 0.1, 1.0)
+    assert stopped_at(FINISHED, late) == 2
+    assert stopped_at([*FINISHED, 0.95 * late], late) is None
+
+
+def test_a_steady_climber_is_spared_if_it_is_on_its_way_to_the_top():
+    assert stopped_at(FINISHED, 0.1 * STEPS) is None
+    assert stopped_at(FINISHED, 0.05 * STEPS) == 2
+
+
+def test_curves_may_differ_in_length():
+    finished = [
+        rising(top, np.arange(1, length)) for top, length in ((0.7, 4), (0.8, 30), (0.9, 9))
+    ]
+    assert stopped_at(finished, rising(0.3, np.arange(1, 60))) == 2
+    assert stopped_at(finished, rising(0.95, np.arange(1, 60))) is None
+
+
+def test_one_nan_is_forgiven_and_two_are_a_divergence():
+    good = rising(0.95)
+    assert stopped_at(FINISHED, np.where(STEPS == 4, math.nan, good)) is None
+    assert stopped_at(FINISHED, np.where(STEPS >= 4, math.nan, good)) == 5
+
+
+def test_a_pruned_trials_result_is_estimated_from_where_it_stood():
+    def flat(level, length):
+        return Curve(dict.fromkeys(range(1, length + 1), level), 1)
+
+    finished, results = [flat(level, 10) for level in (1, 2, 3)], np.array([10.0, 20, 40])
+    pruned = [flat(2.5, 3), flat(0.5, 3), Curve({}, 1)]
+    assert estimate_results(pruned, finished, results) == pytest.approx([30, 9.5, 9.5])
+
+
+@pytest.mark.parametrize("state", ["pruned", "failed"])
+def test_the_search_learns_from_pruned_trials_alone_and_not_from_failed_ones(state):
+    study, line = Study({"x": entry("uniform", 0, 1)}, direction="maximize", seed=0), []
+    for _ in range(14):
+        trial = study.ask()
+        trial.report(-abs(trial.params["x"] - 0.3), 1)
+        study.tell(trial, state=state)
+        line.append(trial.params["x"])
+    assert (np.median(np.abs(np.array(line[8:]) - 0.3)) < 0.05) == (state == "pruned")
+
+
+def test_pruning_saves_steps_and_still_finds_the_best():
+    steps = []
+
+    def objective(trial):
+        for step, value in enumerate(rising(1 - abs(trial.params["x"] - 6) / 10), 1):
+            steps.append(step)
+            trial.report(value, step)
+            if trial.should_prune():
+                raise TrialPruned
+        return value
+
+    study = Study({"x": choice(*range(12))}, direction="maximize", seed=0)
+    study.optimize(objective, n_trials=12, show_progress_bar=False)
+    assert study.best_params == {"x": 6}
+    assert len(steps) < 80
+
+
+@pytest.mark.parametrize(("mode", "sign"), [(None, 1), ("minimize", -1)])
+@pytest.mark.parametrize("top", [0.3, 0.7, 0.95])
+def test_the_assessor_stops_where_a_study_would(mode, sign, top):
+    assessor = ppo_tuner.PPOAssessor(mode)
+
+    def first_bad(job, curve):
+        reports = [{"default": sign * value} for value in curve]
+        verdicts = (assessor.assess_trial(job, reports[:step]).value for step in STEPS)
+        return next((step for step, is_good in enumerate(verdicts, 1) if not is_good), None)
+
+    for job, curve in enumerate(FINISHED):
+        assert first_bad(job, curve) is None
+        assessor.trial_end(job, True)
+    assert first_bad("new", rising(top)) == stopped_at(FINISHED, rising(top))
+
+
+def test_two_objectives_spread_the_tuner_along_the_front():
+    def measure(p):  # the front is y = 0.5, at any x
+        miss = abs(p["y"] - 0.5)
+        return {"gain": p["x"] ** 0.5 - miss, "cost": p["x"] + miss}
+
+    tuner = started(PLANE, None, objectives={"gain": "maximize", "cost": "minimize"})
+    on_front = [p["x"] for p in search(tuner, measure, 30) if abs(p["y"] - 0.5) < 0.03]
+    assert len(on_front) > 10
+    assert np.ptp(on_front) > 0.7
+
+
+def test_a_constraint_on_results_holds_the_tuner_at_its_limit():
+    def measure(p):
+        return {"default": p["x"] + p["y"], "seconds": 100 ** p["x"]}
+
+    later = search(started(PLANE, metric_constraints=["seconds <= 10"]), measure, 25)[15:]
+    assert max(p["x"] + p["y"] for p in later if p["x"] <= 0.5) > 1.47
+    assert np.median([p["x"] for p in later]) < 0.55
