@@ -34,12 +34,18 @@ class Adam:
             weights.grad = None
 
     @torch.no_grad()
-    def step(self) -> None:
+    def step(self, max_grad_norm: float | None = None) -> None:
+        """A group's gradient is first scaled down to `max_grad_norm`, if it is longer."""
         for group, rate in zip(self.groups, self.rates, strict=True):
-            gradients = {weights: weights.grad for weights in group if weights.grad is not None}
-            means, squares, steps = ([self.state[w][name] for w in gradients] for name in MOMENTS)
+            used = [weights for weights in group if weights.grad is not None]
+            gradients = [weights.grad for weights in used if weights.grad is not None]
+            means, squares, steps = ([self.state[w][name] for w in used] for name in MOMENTS)
+            divisor = None
+            if max_grad_norm and used:
+                flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
+                divisor = (flat.dot(flat).sqrt() / max_grad_norm).clamp(min=1)
             adam(
-                list(gradients), list(gradients.values()), means, squares, [], steps,
+                used, gradients, means, squares, [], steps, grad_scale=divisor,
                 fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0.0,
                 eps=self._eps, maximize=False,
             )  # fmt: skip

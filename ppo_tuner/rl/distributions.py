@@ -34,8 +34,9 @@ class MaskedCategorical:
 class MaskedBernoulli:
     """Any subset of the last dimension's choices where `mask` is true, each drawn alone."""
 
-    def __init__(self, logits: Tensor, mask: Tensor) -> None:
-        self.logits, self._mask = logits.contiguous(), mask
+    def __init__(self, logits: Tensor, mask: Tensor, *, nonempty_mode: bool = False) -> None:
+        """With `nonempty_mode`, the mode is the likeliest subset that has a member."""
+        self.logits, self._mask, self._nonempty_mode = logits.contiguous(), mask, nonempty_mode
 
     @cached_property
     def _allowed(self) -> Tensor:
@@ -50,7 +51,11 @@ class MaskedBernoulli:
         return (draws < self.logits.sigmoid()) & self._mask
 
     def mode(self) -> Tensor:
-        return (self.logits > 0) & self._mask
+        likely = self.logits > 0
+        if self._nonempty_mode:
+            likeliest = self.logits.masked_fill(~self._mask, _FORBIDDEN).argmax(-1, keepdim=True)
+            likely.scatter_(-1, likeliest, True)
+        return likely & self._mask
 
     def log_prob(self, chosen: Tensor) -> Tensor:
         return ((self.logits * _as_float(chosen) - self._log_normaliser) * self._allowed).sum(-1)

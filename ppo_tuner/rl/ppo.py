@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.utils import clip_grad_norm_
 
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.settings import PPOSettings
@@ -90,7 +89,5 @@ def ppo_update(
                 wanted = Targets(*(column.take(steps) for column in wanted))
             optimizer.zero_grad()
             ppo_loss(scores, wanted, settings).backward()
-            for group in optimizer.groups:
-                clip_grad_norm_(group, settings.max_grad_norm, foreach=True)
-            optimizer.step()
+            optimizer.step(settings.max_grad_norm)
     return diagnose(scores, wanted, settings.clip_range)

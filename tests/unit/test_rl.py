@@ -6,10 +6,12 @@ from torch import tensor
 
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
+from ppo_tuner.rl.bernoulli import SATURATED_LOGIT, bernoulli_sums
 from ppo_tuner.rl.distributions import MaskedBernoulli, MaskedCategorical
 from ppo_tuner.rl.ppo import Scores, Targets, diagnose, ppo_loss, ppo_update
 from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.rl.settings import PPOSettings
+from ppo_tuner.rl.slot_layer import slot_layer
 from ppo_tuner.rl.sparse import BitLinear
 from ppo_tuner.search.policy.learner import final_reward_advantages
 
@@ -68,14 +70,19 @@ def test_padding_does_not_reach_the_update():
     assert trained(0.0) == trained(1e6)
 
 
-def test_our_adam_is_torchs():
+@pytest.mark.parametrize("limit", [None, 30])
+def test_our_adam_and_its_clipping_are_torchs(limit):
     ours, theirs = (torch.nn.Parameter(tensor([1.0, -2, 3])) for _ in range(2))
     optimizers = Adam([ours], rate=0.1), torch.optim.Adam([theirs], 0.1, eps=1e-5)
     for weights, optimizer in zip((ours, theirs), optimizers, strict=True):
         for _ in range(5):
             optimizer.zero_grad()
             (weights**4).sum().backward()
-            optimizer.step()
+            if weights is ours:
+                optimizer.step(limit)
+            else:
+                torch.nn.utils.clip_grad_norm_([weights], limit or math.inf)
+                optimizer.step()
     torch.testing.assert_close(ours, theirs)
 
 
@@ -103,6 +110,38 @@ def test_bernoulli_ignores_forbidden_choices():
     many = MaskedBernoulli(tensor([[math.log(3), 50.0]] * 4000), tensor([True, False]))
     rates = many.sample(torch.Generator().manual_seed(0)).float().mean(0)
     assert rates.tolist() == pytest.approx([0.75, 0], abs=0.02)
+
+
+def test_a_nonempty_mode_has_the_likeliest_allowed_choice():
+    logits = tensor([[-3.0, -1, 5], [2, 1, -1], [-1, -1, -1]])
+    mask = tensor([[True, True, False], [True, True, True], [False, False, False]])
+    mode = MaskedBernoulli(logits, mask, nonempty_mode=True).mode()
+    assert mode.int().tolist() == [[0, 1, 0], [1, 1, 0], [0, 0, 0]]
+
+
+def test_the_compiled_sums_and_their_gradient_are_the_distributions():
+    with seeded(0):
+        logits, mix = torch.nn.Parameter(5 * torch.randn(9, 12)), torch.randn(3, 9)
+        mask, chosen = torch.rand(2, 9, 12) < 0.5
+    mask[4], logits.data[0] = False, 200 * logits.data[0]
+    acts = MaskedBernoulli(logits, mask)
+    saturation = ((logits.abs() - SATURATED_LOGIT).relu().square() * mask).sum(1)
+    plain = torch.stack([acts.log_prob(chosen), acts.entropy(), saturation])
+    compiled = torch.stack(bernoulli_sums(logits, mask=mask, chosen=chosen))
+    torch.testing.assert_close(compiled, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(y, logits, mix) for y in (compiled, plain)))
+
+
+def test_the_slot_layer_is_two_dense_layers():
+    with seeded(0):
+        bits, columns, mix = torch.rand(5, 4, 9) < 0.6, tensor([0, 2, 3, 7]), torch.randn(5, 4, 3)
+        weights = [torch.randn(rows, 6, requires_grad=True) for rows in (5, 4, 3)]
+    context, weight, heads = weights
+    compiled = slot_layer(bits, columns=columns, context=context, weight=weight, heads=heads)
+    hidden = (bits[..., columns].float() @ weight + context[:, None]).relu()
+    plain = hidden @ heads.T * bits[..., :1]
+    torch.testing.assert_close(compiled, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(y, weights, mix) for y in (compiled, plain)))
 
 
 def test_extreme_logits_over_200_acts_keep_loss_and_gradients_finite():
