@@ -44,7 +44,7 @@ if __name__ == "__main__":
         "Reciting everything": simple.Recite(),
         "Scripted": world.scripted_system(),
         "Cloning": trained(data, "--algo", "clone"),
-        "PPO": trained(data, *budget),
+        "PPO, with the agenda user alone": trained(data, *budget, realistic_share=0),
         "Cloning, then PPO": trained(data, *budget, cloning_epochs=16),
     }
     header("Policy", *COLUMNS.values())

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ppo_tuner.cli.common import Data, Population, Split, System, load_system
-from ppo_tuner.common.defaults import Users
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
-    from ppo_tuner.dialogue.environment import Actor, World
+    from ppo_tuner.dialogue.bot import Bot
 
 
 def chat(
@@ -22,19 +21,22 @@ def chat(
     watch: Annotated[
         int, typer.Option(min=0, metavar="N", help="Print N simulated dialogues instead.")
     ] = 0,
-    users: Population = Users.AGENDA,
+    users: Population = None,
 ) -> None:
     """Play the user against a policy. Tab completes topics, slots and values."""
+    if not watch:
+        from ppo_tuner.dialogue.bot import Bot
+
+        _converse(Bot.load(model, data, split=split))
+        return
     from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
     from ppo_tuner.dialogue.text import transcribe
-    from ppo_tuner.dialogue.worlds import open_world
+    from ppo_tuner.dialogue.worlds import default_users, open_world
 
+    users = users or default_users(data)
     world, system = load_system(model, open_world(data), users)
     split = split or world.final_split
-    if not watch:
-        print(f"The system answers from {world.origin.data}.")
-        _converse(world, system, split)
     for nth, seed in enumerate(dialogue_seeds(GOAL_SEED, watch), 1):
         goal, turns, fault = transcribe(world, system, split, seed, users.mishear_rate())
         _show(f"Dialogue {nth}, on {world.origin.data}")
@@ -63,11 +65,10 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
         readline.parse_and_bind("bind ^I rl_complete" if is_libedit else "tab: complete")
 
 
-def _converse(world: "World", system: "Actor", split: str) -> None:
-    from ppo_tuner.dialogue.text.sentences import sentences
+def _converse(bot: "Bot") -> None:
     from ppo_tuner.dialogue.text.typed import Reader, as_line
 
-    ontology, session = world.ontology(split), world.session(system, split)
+    ontology, session = bot.ontology(), bot.session()
     reader = Reader(ontology)
     _offer_completion(lambda line: reader.complete(line, session.topic))
     replies = f"Reply with {', '.join(reader.replies)}. " if reader.replies else ""
@@ -75,7 +76,7 @@ def _converse(world: "World", system: "Actor", split: str) -> None:
         f"Name a topic, give values and ask questions, as in: {as_line(ontology.example)}\n"
         f"{replies}Tab completes; help lists the topics; new starts again; bye ends."
     )
-    _show(usage)
+    _show(f"The system answers from {bot.data}.\n{usage}")
     while True:
         try:
             line = input("You:    ").strip()
@@ -85,14 +86,11 @@ def _converse(world: "World", system: "Actor", split: str) -> None:
         if line.lower() in ("bye", "quit", "exit"):
             return print("System: Goodbye.")
         if line.lower() == "new":
-            session = world.session(system, split)
+            session = bot.session()
         elif line.lower() in ("help", "?"):
             _show(f"{usage}\nTopics: {', '.join(reader.topics)}")
         elif line:
             try:
-                acts = reader.read(line, session.topic)
+                _show(f"System: {session.respond(reader.read(line, session.topic)).text}")
             except InputError as error:
                 _show(str(error))
-                continue
-            reply = session.respond(acts)
-            _show(f"System: {sentences(reply, False, acts[0].service)}")

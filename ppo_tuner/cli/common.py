@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from ppo_tuner.common.defaults import DATA_VARIABLE, Users
+from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED, Users
 from ppo_tuner.common.summaries import caption, with_interval
 
 if TYPE_CHECKING:
@@ -20,18 +20,22 @@ Data = Annotated[
     Path | None,
     typer.Option(
         envvar=DATA_VARIABLE,
-        help="A folder or zip archive of MultiWOZ or SGD. Without one, the built-in town is used.",
+        help="A folder with services.yml, or a folder or zip archive of MultiWOZ or SGD. "
+        "Without one, the built-in town is used.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RUNS = Path("runs")
-SCRIPTED = "scripted"
 
 System = Annotated[
     str, typer.Argument(metavar="MODEL", help=f"A model's folder, or the word {SCRIPTED}.")
 ]
 Population = Annotated[
-    Users, typer.Option(help="The scripted users whom scoring faces. SGD has no realistic ones.")
+    Users | None,
+    typer.Option(
+        help="The scripted users whom scoring faces.",
+        show_default="agenda, or realistic with services.yml",
+    ),
 ]
 Split = Annotated[
     str | None,

@@ -1,6 +1,7 @@
 """The commands that get and inspect data."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ import typer
 from ppo_tuner.cli.common import say
 from ppo_tuner.common.defaults import DATA_VARIABLE
 
-app = typer.Typer(help="Download and check data.", no_args_is_help=True)
+app = typer.Typer(help="Download, describe and check data.", no_args_is_help=True)
 
 
 @app.command()
@@ -20,14 +21,32 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the pinned files that the folder lacks, and check them."""
-    from ppo_tuner.dialogue.worlds import WORLDS
+    from ppo_tuner.dialogue.worlds import PUBLISHED
 
-    if dataset not in WORLDS:
-        raise typer.BadParameter(f"{dataset!r} is not one of {', '.join(map(repr, WORLDS))}.")
-    kind, out = WORLDS[dataset], out or Path("data", dataset)
+    if dataset not in PUBLISHED:
+        raise typer.BadParameter(f"{dataset!r} is not one of {', '.join(map(repr, PUBLISHED))}.")
+    kind, out = PUBLISHED[dataset], out or Path("data", dataset)
     for line in kind.fetch(out, url):
         say(line)
     print(f"{out} is complete. Name it with --data, or in {DATA_VARIABLE}.\n{kind.credit}")
+
+
+@app.command()
+def init(
+    table: Annotated[Path, typer.Argument(help="A .csv, .json or .xlsx file, with a row a thing.")],
+    name: Annotated[
+        str | None, typer.Option(help="The service's name. By default that of the file.")
+    ] = None,
+) -> None:
+    """Draft services.yml beside a table, from its columns. An existing one is left as it is."""
+    from ppo_tuner.dialogue.worlds import init_service
+
+    file, entry, is_written = init_service(table, name)
+    if not is_written:
+        say(f"{file} exists, and is unchanged. To add this table, put these lines at its end:")
+    print(entry, end="")
+    if is_written:
+        say(f"Wrote {file}. Edit it, and then run: ppo-tuner data check {quote(str(file.parent))}")
 
 
 @app.command()

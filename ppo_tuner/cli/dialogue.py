@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from ppo_tuner.cli.common import (
-    SCRIPTED,
     Data,
     Json,
     Population,
@@ -18,7 +17,14 @@ from ppo_tuner.cli.common import (
     say,
     show_metrics,
 )
-from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS, MAX_SEED, Algorithm, Users
+from ppo_tuner.common.defaults import (
+    DEFAULT_DIALOGUES,
+    MAX_SEED,
+    SCRIPTED,
+    TURNS_HELP,
+    Algorithm,
+    Users,
+)
 from ppo_tuner.common.settings import no_effect
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_parameters
@@ -40,7 +46,7 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Fixes the whole run.")] = 0,
     turns: Annotated[
-        int | None, typer.Option(min=1, help="PPO's budget.", show_default=f"{DEFAULT_TURNS}")
+        int | None, typer.Option(min=1, help="PPO's budget.", show_default=TURNS_HELP)
     ] = None,
     clone_only: Annotated[
         bool, typer.Option("--clone-only", help="Stop after cloning: MADPL's pretraining.")
@@ -53,7 +59,7 @@ def train(
     out: Annotated[
         Path | None, typer.Option(help="The model's folder. By default a new one in runs/.")
     ] = None,
-    users: Population = Users.AGENDA,
+    users: Population = None,
     as_json: Json = False,
 ) -> None:
     """Train one dialogue policy, and score it on the test goals.
@@ -71,16 +77,20 @@ def train(
     from ppo_tuner.dialogue.training.algorithms import (
         ALGORITHMS,
         ONLY_CLONING,
+        default_turns,
         idle_parameters,
         read_settings,
     )
-    from ppo_tuner.dialogue.worlds import open_world
+    from ppo_tuner.dialogue.training.checkpoint import implied_defaults
+    from ppo_tuner.dialogue.worlds import default_users, open_world
 
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
     name = "clone" if clone_only and algo is not Algorithm.MADPL else algo.value
     world = open_world(data)
-    settings = read_settings(name, world, parameters, start, users)
-    budget, out = 0 if clone_only else turns or DEFAULT_TURNS, out or new_folder("model")
+    users = users or default_users(data)
+    out = out or new_folder("model")
+    settings = read_settings(name, world, parameters, start, users, **implied_defaults(out))
+    budget = 0 if clone_only else turns or default_turns(settings)
     trainer = ALGORITHMS[name].trainer(world, settings, seed, budget, device, processes, start)
     epochs = 0 if start else settings.cloning_epochs
     stages = [f"{epochs} epochs of cloning"] * bool(epochs)
@@ -128,7 +138,7 @@ def evaluate(
             show_default=f"0, or {Users.REALISTIC.mishear_rate()} with realistic users",
         ),
     ] = None,
-    users: Population = Users.AGENDA,
+    users: Population = None,
     against: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="A system to compare with, on the same dialogues."),
@@ -139,9 +149,10 @@ def evaluate(
     if user != SCRIPTED and users is Users.REALISTIC:
         raise InputError("--user and --users realistic each say whom the system meets. Drop one.")
     from ppo_tuner.dialogue import evaluation
-    from ppo_tuner.dialogue.worlds import open_world
+    from ppo_tuner.dialogue.worlds import default_users, open_world
 
     world = open_world(data)
+    users = users or default_users(data)
     names = [model] if against is None else [model, against]
     systems, partner = [load_system(name, world, users) for name in names], load_user(user, world)
     split, rate = split or world.final_split, users.mishear_rate(mishear_rate)

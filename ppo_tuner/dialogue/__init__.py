@@ -9,9 +9,12 @@ from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue import train
-    from ppo_tuner.dialogue.convlab.agent import PPO
+    from ppo_tuner.dialogue.acts import Act
+    from ppo_tuner.dialogue.bot import Bot
+    from ppo_tuner.dialogue.convlab.agent import PPO, PPOPolicy
 
-__all__ = ["PPO", "train"]
+__all__ = ["PPO", "Act", "Bot", "PPOPolicy", "train"]
+_MODULES = {"PPO": "convlab.agent", "PPOPolicy": "convlab.agent", "Act": "acts", "Bot": "bot"}
 
 # By name, so that nothing heavy is imported before it is used.
 gymnasium.register(
@@ -28,8 +31,8 @@ gymnasium.register(
 
 
 def __getattr__(name: str) -> Any:
-    if name == "PPO":
-        return importlib.import_module(f"{__name__}.convlab.agent").PPO
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     if name == "train":
         return importlib.import_module(f"{__name__}.train")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

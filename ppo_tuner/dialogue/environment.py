@@ -1,13 +1,14 @@
 """The interfaces through which trainers, evaluation and `chat` see a world."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ppo_tuner.dialogue.acts import Act, Ontology, Task, Topic
+from ppo_tuner.dialogue.acts import Act, Task
 from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.serving import Backend, Responder
 
 # Disjoint sets of goals: for training, for tuning, and for final scores.
 SPLITS = ("train", "dev", "test")
@@ -16,6 +17,8 @@ SYSTEM, USER = "system", "user"
 
 # A clean success has at least this inform F1, and in no turn more acts.
 CLEAN_F1, MOST_CLEAN_ACTS = 0.8, 6
+
+Rates = float | np.ndarray  # one for all dialogues of a batch, or one for each
 
 # How one dialogue went. A rate is NaN where the goal leaves it undefined.
 VERDICT = np.dtype(
@@ -112,21 +115,6 @@ class TwoAgentEnvironment(NamedTuple):
     system: Environment
 
 
-class Session(Protocol):
-    """One dialogue in which a system answers a user outside the simulator, such as a person."""
-
-    @property
-    def topic(self) -> Topic | None:
-        """What the system takes the dialogue to be about; None before the first turn."""
-
-    def respond(self, acts: Sequence[Act]) -> list[Act]:
-        """Take the user's turn, and return the system's.
-
-        The acts must be about one topic, which the first turn opens, and use only the kinds and
-        slots of the world's `Ontology`. Values may be new.
-        """
-
-
 @dataclass(frozen=True)
 class Origin:
     """What a model was trained on."""
@@ -141,10 +129,14 @@ class World(Protocol):
     """A simulator on some data. It offers batches of bits for learning, and acts for talking."""
 
     origin: Origin
-    group_names: tuple[str, ...]  # of the kinds of goal by which scores are broken down
     tuning_split: str
     final_split: str
     mixes_services: bool  # whether the acts of one turn can be about several services
+    realistic_defaults: Mapping[str, Any]  # parameters that suit a training for realistic users
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        """The kinds of goal by which scores are broken down."""
 
     @property
     def cloning_epochs(self) -> int:
@@ -160,7 +152,7 @@ class World(Protocol):
     def layout(self, role: str = SYSTEM) -> Layout:
         """Return the features and acts of one side."""
 
-    def environment(self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0) -> Simulation:
+    def environment(self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0) -> Simulation:
         """Return the system's environment with the scripted user.
 
         It plays one dialogue at a time for each seed, which fixes that sequence of goals.
@@ -171,11 +163,8 @@ class World(Protocol):
     ) -> TwoAgentEnvironment:
         """Return the same dialogues, with the user's acts left to the caller too."""
 
-    def session(self, system: Actor, split: str) -> Session:
-        """Begin a dialogue in which `system` answers from the tables of a split."""
-
-    def ontology(self, split: str) -> Ontology:
-        """Return what a user can say in such a session."""
+    def responder(self, system: Actor, split: str, backend: Backend | None) -> Responder:
+        """Let `system` answer real users about a split's services, by default from its tables."""
 
     def scripted_system(self) -> Actor:
         """Return the world's rule policy."""

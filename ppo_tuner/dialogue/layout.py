@@ -35,6 +35,11 @@ class Layout:
     shared: Section = field(compare=False)
     per_slot: Section | None = field(compare=False)
 
+    @property
+    def can_always_speak(self) -> bool:
+        """Whether it can ask for a repeat, so that silence is never its only fitting turn."""
+        return "repeat" in self.act_names
+
     @classmethod
     def from_names(cls, features: Sequence[str], acts: Sequence[str]) -> "Layout":
         """A feature's name starts with its group, and an act's with its domain, if it has one."""

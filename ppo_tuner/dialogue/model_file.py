@@ -94,11 +94,6 @@ def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:
     """Refuse a world that the model cannot play in; warn of one it was not trained in."""
     ours, theirs, policy = model.origin, world.origin, model.policy
     if policy.layout != world.layout(role):
-        if model.settings.realistic_share and ours.simulator == theirs.simulator:
-            raise InputError(
-                "The model was trained with realistic users, and so has the full layout, which "
-                "cannot be used here. Use a model that was trained without them."
-            )
         raise InputError(
             f"The model, trained on {ours.data}, has other features or acts than the {role} has "
             f"in {theirs.data}. Name its kind of data with --data, or train it again."

@@ -10,17 +10,19 @@ from ppo_tuner.dialogue.compiled.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.layout import Layout, Section
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NO_BLOCK, NetworkSettings
+from ppo_tuner.rl.bernoulli import sum_gradients, sum_rows
 from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.rl.distributions import MaskedBernoulli
+from ppo_tuner.rl.slot_layer import score_slots, slot_gradients, slot_layer
 from ppo_tuner.rl.sparse import BitLinear, gather_rows, scatter_rows
 
 # Off-topic acts start this many logits lower. Otherwise the first policies fill silence with a
 # hotel's name, whatever the topic, and no later cost unlearns it.
 _OFF_TOPIC_PRIOR = 3.0
 
-# These are BitLinear's kernels, and `rl` may not import this package.
-rebuilt_if_damaged(gather_rows)
-rebuilt_if_damaged(scatter_rows)
+# These kernels belong to `rl`, which may not import this package.
+for _kernel in gather_rows, scatter_rows, score_slots, slot_gradients, sum_rows, sum_gradients:
+    rebuilt_if_damaged(_kernel)
 
 
 def _used_columns(settings: NetworkSettings, section: Section) -> list[int]:
@@ -69,18 +71,19 @@ class Policy(nn.Module):
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[MaskedBernoulli, Tensor]:
         """Return the distribution of turns and the value, given boolean features and mask."""
-        logits, value = self.outputs(features)
-        return MaskedBernoulli(logits, mask), value
+        logits, value = self.outputs(features.reshape(-1, features.shape[-1]))
+        logits, value = logits.reshape(mask.shape), value.reshape(mask.shape[:-1])
+        return MaskedBernoulli(logits, mask, nonempty_mode=self.layout.can_always_speak), value
 
     def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logits and the value."""
+        """Return the logits and the value, given features [dialogue, feature]."""
         return self._run(features)[1:]
 
     def _run(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the last hidden layer, the logits and the value."""
         if self._columns is not None:
             features = features.index_select(-1, self._columns)
-        stem, direct = self.inputs(features).split_with_sizes(self._parts, -1)
+        stem, direct = self.inputs.in_parts(features, self._parts)
         stem = self.activation(stem)
         hidden = self.blocks(stem)
         if "stem" in self.settings.skips:
@@ -124,16 +127,20 @@ class SlotPolicy(Policy):
     def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
         hidden, logits, value = self._run(features[:, : self._shared])
         slots = features[:, self._shared :].unflatten(1, (-1, self._slot_width))
-        # Most slots do not exist, and cost nothing.
-        dialogue, slot = slots[..., 0].nonzero(as_tuple=True)
-        bits = slots[dialogue, slot]
-        if len(self._slot_columns) < self._slot_width:
-            bits = bits.index_select(1, self._slot_columns)
-        mixed = self.slot_inputs(bits) + self.context(hidden).index_select(0, dialogue)
-        scores = self.slot_heads(self.activation(mixed))
-        by_slot = scores.new_zeros(*slots.shape[:2], scores.shape[1])
-        by_slot[dialogue, slot] = scores
-        return torch.cat([logits, by_slot.flatten(1)], 1), value
+        context = self.context(hidden) + self.slot_inputs.bias
+        weight, heads = self.slot_inputs.weight, self.slot_heads.weight
+        if weight.is_cpu and self.settings.activation == "relu":
+            scores = slot_layer(
+                slots, columns=self._slot_columns, context=context, weight=weight, heads=heads
+            )
+        else:
+            # Most slots do not exist, and cost nothing.
+            dialogue, slot = slots[..., 0].nonzero(as_tuple=True)
+            bits = slots[dialogue, slot].index_select(1, self._slot_columns).to(weight.dtype)
+            mixed = bits @ weight + context.index_select(0, dialogue)
+            scores = mixed.new_zeros(*slots.shape[:2], len(heads))
+            scores[dialogue, slot] = self.activation(mixed) @ heads.T
+        return torch.cat([logits, (scores + self.slot_heads.bias).flatten(1)], 1), value
 
 
 def make_policy(settings: NetworkSettings, layout: Layout) -> Policy:

@@ -58,6 +58,7 @@ class DialoguePPOSettings(TrialPPOSettings):
     }
 
     batch_turns: int = whole(2048, 16, 131_072)
+    saturation_coef: float = number(0.0, 0, 10)  # at the start; it falls with the learning rate
 
 
 class CloningSettings(Group):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ppo_tuner.common.defaults import (
     DATA_VARIABLE,
     DEFAULT_DIALOGUES,
-    DEFAULT_TURNS,
+    TURNS_HELP,
     Algorithm,
     Users,
 )
@@ -46,8 +46,6 @@ class DialogueTrial(BuiltinTrial):
         super().__init__(arguments, folder, data)
         named = self.options.data and Path(folder, self.options.data.expanduser()).resolve()
         self.data, self._given_data = named or data, data
-        self._users = Users(self.options.users)
-        self._mishear_rate = self._users.mishear_rate(self.options.mishear_rate)
         self.arguments += ["--data", str(self.data)] * bool(self.data)
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
@@ -55,8 +53,7 @@ class DialogueTrial(BuiltinTrial):
         parser.add_argument(
             "--turns",
             type=between(int, 1, 10**12),
-            default=DEFAULT_TURNS,
-            help="the training budget",
+            help=f"the training budget (default: {TURNS_HELP})",
         )
         parser.add_argument(
             "--metric",
@@ -73,14 +70,14 @@ class DialogueTrial(BuiltinTrial):
         parser.add_argument(
             "--users",
             choices=[each.value for each in Users],
-            default=Users.AGENDA.value,
-            help="the scripted users whom scoring faces",
+            help="the scripted users whom scoring faces "
+            "(default: agenda, or realistic with services.yml)",
         )
         parser.add_argument("--device", default="cpu", help="a torch device")
         parser.add_argument(
             "--data",
             type=Path,
-            help=f"MultiWOZ or SGD (default: ${DATA_VARIABLE}, else the built-in town)",
+            help=f"services, MultiWOZ or SGD (default: ${DATA_VARIABLE}, else the built-in town)",
         )
 
     @cached_property
@@ -89,21 +86,33 @@ class DialogueTrial(BuiltinTrial):
 
         return open_world(self.data)
 
-    def _settings(self, parameters: Mapping[str, Any]) -> "Settings":
+    @cached_property
+    def _users(self) -> Users:
+        from ppo_tuner.dialogue.worlds import default_users
+
+        return Users(self.options.users or default_users(self._data_at_hand))
+
+    @property
+    def _mishear_rate(self) -> float:
+        return self._users.mishear_rate(self.options.mishear_rate)
+
+    def _settings(self, parameters: Mapping[str, Any], **defaults: Any) -> "Settings":
         from ppo_tuner.dialogue.training.algorithms import read_settings
 
         rate = self.options.mishear_rate
-        noise = {} if rate is None else {"mishear_rate": rate}
-        return read_settings(self.options.algo, self._world, parameters, None, self._users, **noise)
+        defaults |= {} if rate is None else {"mishear_rate": rate}
+        algorithm, world = self.options.algo, self._world
+        return read_settings(algorithm, world, parameters, None, self._users, **defaults)
 
     def __call__(self, parameters: Mapping[str, Any], report: Callable[[Metrics], None]) -> Metrics:
         from ppo_tuner.dialogue.evaluation import means, play
-        from ppo_tuner.dialogue.training.algorithms import ALGORITHMS
+        from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, default_turns
+        from ppo_tuner.dialogue.training.checkpoint import implied_defaults
 
         script.use_one_thread()
         options, world, rate = self.options, self._world, self._mishear_rate
-        settings = self._settings(parameters)
-        budget = 0 if options.algo == "clone" else options.turns
+        settings = self._settings(parameters, **implied_defaults(options.out))
+        budget = 0 if options.algo == "clone" else options.turns or default_turns(settings)
         trainer = ALGORITHMS[options.algo].trainer(
             world, settings, options.seed, budget, options.device
         )
@@ -134,7 +143,7 @@ class DialogueTrial(BuiltinTrial):
     def _idle(self, parameters: Mapping[str, Any]) -> dict[str, str]:
         from ppo_tuner.dialogue.training.algorithms import ONLY_CLONING, idle_parameters
 
-        has_idle_budget = self.options.algo == "clone" and self.options.turns != DEFAULT_TURNS
+        has_idle_budget = self.options.algo == "clone" and self.options.turns
         idle = idle_parameters(self.options.algo, parameters)
         return idle | ({"--turns": ONLY_CLONING} if has_idle_budget else {})
 
@@ -199,10 +208,11 @@ class DialogueTrial(BuiltinTrial):
         noise = ["--mishear-rate", self._mishear_rate] * (
             self._mishear_rate != self._users.mishear_rate()
         )
-        users = ["--users", self._users.value] * (self._users is not Users.AGENDA)
+        users = ["--users", options.users] * (options.users == Users.REALISTIC)
+        has_budget = options.algo != "clone" and bool(options.turns)
         # Only the trial has a flag for the noise of training.
         train = ["python", "-m", self.module, *noise] if noise else ["ppo-tuner", "train"]
-        train += ["--algo", options.algo, *["--turns", options.turns] * (options.algo != "clone")]
+        train += ["--algo", options.algo, *["--turns", options.turns] * has_budget]
         return {
             TALK: command_line("ppo-tuner", "chat", model, *where),
             "Score it": command_line("ppo-tuner", "evaluate", model, *where, *users, *noise),

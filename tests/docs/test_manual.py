@@ -9,6 +9,7 @@ from paths import ROOT
 from searching import choice, started
 
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.gym_agent.settings import Settings as GymSettings
 from ppo_tuner.space.parse import parse_space
 
@@ -45,6 +46,29 @@ def test_the_guide_to_optuna():
     names = run("optuna.md")
     assert names["study"].best_params["layers"] == 2
     assert all(trial.params["x"] >= 0.3 for trial in names["trade"].best_trials)
+
+
+@pytest.mark.slow
+def test_the_guide_to_serving(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = run("bot.md")
+    assert "request" in [act.kind for act in names["offer"].acts]
+    assert names["later"].state() == names["session"].state()
+    assert "reference R-17" in names["booked"].text
+
+
+def test_the_guide_to_services_shows_its_example():
+    example = ROOT / "examples/services/clinics/services.yml"
+    assert yaml.safe_load(blocks("services.md", "yaml")[0]) == yaml.safe_load(example.read_text())
+
+
+def test_it_gives_the_defaults_with_realistic_users(town):
+    text = (ROOT / "docs/dialogue.md").read_text().partition("### Defaults with")[2]
+    rows = re.findall(r"^\| `(\w+)` \| ?([\d.]*) \| ?([\d.]*) \|$", text, re.MULTILINE)
+    for column, world in enumerate((town, open_world(ROOT / "examples/services/clinics")), 1):
+        assert {
+            row[0]: float(row[column]) for row in rows if row[column]
+        } == world.realistic_defaults
 
 
 def test_a_strategy_of_ones_own():

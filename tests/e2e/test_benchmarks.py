@@ -57,6 +57,28 @@ def test_the_sgd_benchmark_accepts_the_six_faultless_dialogues(shell):
     assert number(found["Accepted"][0]) == 6
 
 
+def test_the_services_benchmark_scores_a_model_beside_the_rules(shell):
+    options = "--domains", "clinics", "--turns", 2048, "--dialogues", 100
+    found = table(shell, "services.py", "train", *options)
+    assert number(found["clinics, rules"][0]) == 1 > number(found["clinics, trained"][0])
+
+
+def test_the_serving_benchmark_finds_no_session_disturbed(shell):
+    data = "--data", ROOT / "examples/services/travel"
+    found = table(shell, "serving.py", "scripted", *data, "--sessions", 60)
+    assert number(found["Sessions that booked"][0]) > 0
+    assert number(found["Sessions that differ when interleaved"][0]) == 0
+    assert number(found["kB a session after six turns"][0]) < 20
+
+
+def test_the_realistic_benchmark_puts_an_untrained_policy_behind(shell, multiwoz_path):
+    options = "--seeds", 1, "--turns", 512, "--dialogues", 100, "--probes", 10, "--people", 5
+    found = table(shell, "realistic.py", "--data", multiwoz_path, *options)
+    rules, ours = map(number, found["15% misheard"])
+    assert ours < 0.5 < 0.9 < rules
+    assert number(found["Books only with every detail, and asks for those missing"][0]) < 0.95
+
+
 def test_the_report_benchmark_runs(shell):
     assert number(table(shell, "stored_search.py", "--trials", 5)["5"][2]) > 0
 

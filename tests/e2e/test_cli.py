@@ -8,7 +8,7 @@ from paths import ROOT
 from ppo_tuner.cli.common import show_side_by_side
 from ppo_tuner.dialogue.evaluation import METRICS
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.algorithms import read_settings
 
 
 def test_init_writes_the_job_and_overwrites_nothing(shell):
@@ -21,7 +21,7 @@ def test_init_writes_the_job_and_overwrites_nothing(shell):
     assert (shell.folder / "config.yml").read_text() == "mine"
 
 
-def test_evaluate_repeats_what_train_printed(shell):
+def test_evaluate_repeats_what_train_printed(shell, town):
     (shell.folder / "p.yml").write_text("learning_rate: 5e-3\r\nhidden_size: 32\r\n", "utf-8-sig")
     options = "--params", "p.yml", "--turns", 30_000, "--seed", 3, "--out", "m", "--json"
     done = shell.run("ppo-tuner", "train", *options)
@@ -29,7 +29,12 @@ def test_evaluate_repeats_what_train_printed(shell):
     trained = json.loads(done.stdout)
     assert trained["turns_trained"] == 30_000
     model = load_model(shell.folder / "m")
-    assert (model.seed, model.settings) == (3, Settings(learning_rate=5e-3, hidden_size=32))
+    given = {"learning_rate": 5e-3, "hidden_size": 32}
+    assert (model.seed, model.settings) == (3, read_settings("ppo", town, given))
+    assert 0 < model.settings.realistic_share < 1
+    assert trained["curve"] == [point._asdict() for point in model.curve]
+    assert f"{model.curve[-1]}\n" in done.stderr
+    assert model.curve[-1].turns == 30_000
 
     scored = json.loads(shell.run("ppo-tuner", "evaluate", "m", "--json").stdout)
     assert (scored["dialogues"], scored["split"]) == (1000, "test")
@@ -41,6 +46,21 @@ def test_evaluate_repeats_what_train_printed(shell):
     assert json.loads(noisy.stdout)["turns"] != scored["turns"]
     table = shell.run("ppo-tuner", "evaluate", "m", "--dialogues", 1, "--split", "dev").stdout
     assert "1 dialogues on the dev goals of the built-in town" in table
+
+
+def test_two_systems_are_compared_on_the_same_realistic_users(shell):
+    def scores(*arguments):
+        options = "--users", "realistic", "--dialogues", 300, "--json"
+        return json.loads(shell.run("ppo-tuner", "evaluate", *arguments, *options).stdout)
+
+    basic = ROOT / "tests/fixtures/model-format-1"
+    found, other = scores("scripted", "--against", basic), scores(basic)
+    assert (found["users"], found["mishear_rate"]) == ("realistic", 0.15)
+    assert found["against"]["clean_success"] == other["clean_success"]
+    lead = found["against"]["difference"]
+    low, high = lead["intervals"]["clean_success"]
+    assert 0.2 < low < lead["clean_success"] < high < low + 0.15
+    assert lead["clean_success"] == pytest.approx(found["clean_success"] - other["clean_success"])
 
 
 def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, multiwoz_path):
@@ -72,7 +92,7 @@ def test_bad_input_ends_with_its_cause(shell, arguments, words):
 
 
 @pytest.mark.parametrize("metric", [None, "success"])
-def test_the_trial_by_hand_trains_with_the_defaults(shell, metric):
+def test_the_trial_by_hand_trains_with_the_defaults(shell, town, metric):
     options = ["--turns", 51_200] + (["--metric", metric] if metric else [])
     done = shell.run("python", "-m", "ppo_tuner.trials.dialogue", *options)
     *earlier, last = map(json.loads, done.stdout.splitlines())
@@ -80,7 +100,7 @@ def test_the_trial_by_hand_trains_with_the_defaults(shell, metric):
     assert last["clean_success"] < last["success"]
     assert last["default"] == last[metric or "clean_success"]
     assert set(METRICS) < set(last)
-    assert load_model(shell.folder / "runs" / "model").settings == Settings()
+    assert load_model(shell.folder / "runs" / "model").settings == read_settings("ppo", town, {})
 
 
 def test_large_returns_stand_side_by_side_on_one_line(capsys, monkeypatch):

@@ -63,6 +63,26 @@ def test_the_dialogue_examples_under_nnictl_with_a_report(shell, name):
         assert "I would like to find books" in page
 
 
+def test_the_clinic_example_from_its_table_to_a_booking_in_sqlite(shell):
+    config = small_copy(shell, "services/clinics/search.yml", 40_000)
+    done = run(shell, config, "--data", config.parent, "--finalists", 0)
+    assert "with realistic users on the test goals of the service clinic" in done.stdout
+    assert "I would like to search" in (shell.folder / "out/report.html").read_text()
+
+    def serve(*turns):
+        program = shell.start("python", config.with_name("serve.py"), "out/best", typing=True)
+        lines = [json.dumps({"user": user, "acts": acts}) for user, acts in turns]
+        return program.communicate("\n".join(lines), timeout=240)[0].splitlines()
+
+    wishes = {"clinic": "elm surgery", "day": "friday", "patients": 2, "surname": "O'Brien"}
+    informs = [["inform", "clinic", *pair] for pair in wishes.items()]
+    *read_backs, error = serve(("ann", informs), ("bob", informs), ("ann", [["shout"]]))
+    assert all("Please confirm that the clinic is Elm Surgery" in line for line in read_backs)
+    assert "no act 'shout'" in error
+    first, second = serve(("ann", [["affirm"]]), ("bob", [["affirm"]]))  # in a new process
+    assert ("reference C00001" in first, "did not go through" in second) == (True, True)
+
+
 def test_the_example_that_trades_success_against_size(shell):
     config = small_copy(shell, "dialogue/small_network.yml", 2048)
     config.write_text(config.read_text().replace(">= 0.5", ">= 0"))

@@ -258,6 +258,8 @@ def test_what_the_stored_models_score_and_say(shell):
         "dialogues": watched(shell, model, 3),
         "chat": typed(shell, model, lines),
     }
+    # The release gave the row's number, and so the same reference to every customer.
+    found["chat"][2] = re.sub(r"reference \w{10}\.", "reference 00000007.", found["chat"][2])
     assert_as_released("town", found)
 
 
@@ -277,11 +279,15 @@ def test_what_the_stored_sgd_model_scores_and_says(shell):
 def test_what_the_shipped_policy_scores_and_says(shell, multiwoz_path, monkeypatch):
     monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))
     model, data = FIXTURES / "shipped-model-format-1", ("--data", multiwoz_path)
+    loaded(model).save(shell.folder, "best")
+    with zipfile.ZipFile(archive := shell.folder / "released.zip", "w") as file:
+        file.write(shell.folder / "best_ppo.pol.mdl", "best_ppo.pol.mdl")
     found = {
         "scores": evaluated(shell, model, *data),
         "dialogues": digest(watched(shell, model, 40, *data)),
         "predict": digest(replies(loaded(model))),
-        "from_pretrained": digest(replies(PPO.from_pretrained())),
+        # What is shipped has been trained anew. The release's own weights say what they said.
+        "from_pretrained": digest(replies(PPO.from_pretrained(archive))),
     }
     assert_as_released("shipped", found)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import library
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.training.algorithms import warm_up
 from ppo_tuner.dialogue.worlds import open_world
@@ -14,7 +15,9 @@ from ppo_tuner.dialogue.worlds import open_world
 with tempfile.TemporaryDirectory() as folder:
     os.environ["PPO_TUNER_CACHE"] = folder
     if sys.argv[1] == "sgd":
-        warm_up("madpl", open_world(library.write(Path(folder))))
+        world = open_world(library.write(Path(folder)))
+        warm_up("madpl", world, Users.REALISTIC)
+        world.responder(world.scripted_system(), "train", None)
     else:
         town = open_world(None)
         for user in None, lambda obs: obs.mask:
@@ -22,4 +25,5 @@ with tempfile.TemporaryDirectory() as folder:
         full = town.with_users(0.5)
         for world in full, town.with_users(1, town.layout()):
             play(world, world.scripted_system(), "dev", 1)
-        full.session(full.scripted_system(), "dev")
+        for world in town, full:
+            world.responder(world.scripted_system(), "dev", None)

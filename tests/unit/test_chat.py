@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import subprocess
 
@@ -10,12 +11,13 @@ import pytest
 from commands import BIN
 
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
+from ppo_tuner.dialogue.bot import Bot
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play
+from ppo_tuner.dialogue.serving import Context
 from ppo_tuner.dialogue.text.conversation import transcribe
 from ppo_tuner.dialogue.text.sentences import sentences
 from ppo_tuner.dialogue.text.typed import Reader, as_line
-from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
 HOTEL = Topic("hotel")
@@ -27,7 +29,8 @@ def test_a_typed_time_is_read_in_any_spelling(town):
     def reply(time):
         wishes = {"departure": "wenlow", "destination": "dunwick", "day": "monday", "leaveAt": time}
         said = [Act("inform", "train", slot, value) for slot, value in wishes.items()]
-        return town.session(lambda obs: obs.mask, "test").respond(said)
+        responder = town.responder(lambda obs: obs.mask, "test", None)
+        return Bot(responder, "").session().respond(said).acts
 
     assert reply("5:30pm") == reply("17:30") != reply("05:30")
 
@@ -81,7 +84,7 @@ def test_acts_become_sentences_in_a_persons_order():
         Act("inform", "hotel", "phone", "?"),
         Act("offer", "hotel", "name", "Elm House"),
     ]
-    assert sentences(acts, False, "hotel") == (
+    assert sentences(acts, False, Context("hotel")) == (
         "How about Elm House? The price range is cheap and I do not know the phone. "
         "What number of people would you like? (Taxi:) The car type is van."
     )
@@ -99,9 +102,8 @@ def test_a_transcript_is_the_dialogue_that_was_scored(town):
 
 
 def test_a_person_borrows_a_book(tmp_path):
-    world = open_world(library.write(tmp_path, splits=["dev"]))
-    session, replies = world.session(world.scripted_system(), "dev"), []
-    reader = Reader(world.ontology("dev"))
+    bot = Bot.load("scripted", library.write(tmp_path, splits=["dev"]))
+    session, reader, replies = bot.session(), Reader(bot.ontology()), []
     for line in (
         "Libraries_1.FindBooks",
         "genre=poetry",
@@ -112,16 +114,19 @@ def test_a_person_borrows_a_book(tmp_path):
         "no days=2",
         "yes",
     ):
-        replies.append(sentences(session.respond(reader.read(line, session.topic)), False))
+        text = session.respond(reader.read(line, session.topic)).text
+        replies.append(re.sub(r", with the reference \w+", "", text))
     assert replies == [
-        "What genre would you like?",
-        "How about Poetry tale 1?",
-        "How about Poetry tale 2?",
-        "The pages is 200.",
+        "What genre and author would you like?",
+        "I found 3. How about Poetry tale 1? The genre is Poetry and the author is Writer 1. "
+        "Would you like to borrow book?",
+        "How about Poetry tale 2? The genre is Poetry and the author is Writer 2. "
+        "Would you like to borrow book?",
+        "The pages is 200. Would you like to borrow book?",
         "Would you like to borrow book?",
         "Please confirm that the title is Poetry tale 2 and the days is 7.",
-        "Please confirm that the days is 2.",
-        "That is done.",
+        "Please confirm that the title is Poetry tale 2 and the days is 2.",
+        "It is booked. Anything else?",
     ]
 
 
@@ -133,13 +138,13 @@ def test_a_person_borrows_a_book(tmp_path):
     ],
 )
 def test_every_worlds_example_opens_a_session_that_disturbs_no_other(tmp_path, in_library, line):
-    world = open_world(library.write(tmp_path, splits=["dev"]) if in_library else None)
-    ontology = world.ontology("dev")
+    bot = Bot.load("scripted", library.write(tmp_path, splits=["dev"]) if in_library else None)
+    ontology = bot.ontology()
     assert as_line(ontology.example) == line
     assert Reader(ontology).read(line, None) == ontology.example
-    first, second = (world.session(world.scripted_system(), "dev") for _ in range(2))
+    first, second = bot.session(), bot.session()
     reply = first.respond(ontology.example)
-    assert ("offer", first.topic.service) in [act[:2] for act in reply]
+    assert first.topic.service in [act.service for act in reply.acts]
     assert second.topic is None
     assert second.respond(ontology.example) == reply != first.respond(ontology.example[1:])
 
@@ -160,8 +165,8 @@ def test_chat_in_a_terminal_completes_with_tab(shell):
         return shown
 
     assert "the built-in town" in say("")
-    reply = say("rest\t area=nor\t pho\t\n")
-    assert "restaurant area=north phone?" in reply
+    reply = say("rest\t area=nor\t food=any pricerange=any pho\t\n")
+    assert "restaurant area=north food=any pricerange=any phone?" in reply
     assert "System: How about " in reply
     assert "The phone is 0" in reply
     assert "booked, with the reference" in say("people=2 day=friday time=18:00\n")

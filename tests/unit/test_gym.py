@@ -13,12 +13,28 @@ from ppo_tuner.dialogue.worlds import open_world
 ID = "ppo_tuner/Dialogue-v0"
 
 
+@pytest.mark.parametrize("name", [ID, "ppo_tuner/Dialogue-v1"])
 @pytest.mark.parametrize("options", [{}, {"split": "test", "mishear_rate": 0.3}])
-def test_it_passes_gymnasiums_checker(options):
+def test_it_passes_gymnasiums_checker(name, options):
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
-        check_env(gymnasium.make(ID, **options).unwrapped)
+        check_env(gymnasium.make(name, **options).unwrapped)
     assert [str(complaint.message) for complaint in complaints] == []
+
+
+def test_version_1_has_realistic_users_whom_the_rule_policy_must_ask_to_confirm(town):
+    batch, rules = (
+        gymnasium.make_vec("ppo_tuner/Dialogue-v1", 32),
+        town.with_users(1).scripted_system(),
+    )
+    obs, clean, said = batch.reset(seed=0)[0], [], set()
+    for _ in range(40):
+        actions = rules(Observation(obs["features"], obs["action_mask"] > 0))
+        said |= {batch.act_names[act].partition("#")[0] for act in actions.nonzero()[1]}
+        obs, _, ended, _, info = batch.step(actions)
+        clean += info["clean_success"][ended].tolist() if ended.any() else []
+    assert {"confirm", "greet", "repeat"} <= said
+    assert np.mean(clean) > 0.9
 
 
 def test_a_batch_plays_as_single_environments_do_and_resets_at_the_next_step(town):

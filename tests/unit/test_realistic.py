@@ -8,16 +8,19 @@ import pytest
 from scenes import write_goal
 
 from ppo_tuner.dialogue.acts import Act
+from ppo_tuner.dialogue.bot import Bot
 from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import fault, play
 from ppo_tuner.dialogue.text.conversation import transcribe
 from ppo_tuner.dialogue.text.sentences import sentences
 from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment
+from ppo_tuner.dialogue.worlds.confidence import chance_of_error
 from ppo_tuner.dialogue.worlds.habits import HABIT_NAMES, RATES_FILE, Population
 from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import DIALOGUE, REALISTIC_USER
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import ACT_NAMES, SLOT_AT
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.batch import FullBatch
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.tracker import TOLD
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.world import RealisticWorld
 from ppo_tuner.dialogue.worlds.records import new_dialogues
 from ppo_tuner.dialogue.worlds.source import Source
@@ -104,18 +107,22 @@ def test_what_is_read_back_wrongly_is_corrected(town):
     assert talk.verdict["clean_success"]
 
 
-def test_a_booking_of_an_unnamed_row_fails(town):
+@pytest.mark.parametrize("turn", [["book"], ["inform name", "book"]])
+def test_a_row_that_was_not_named_earlier_cannot_be_booked_and_would_fail(town, turn):
     talk = Talk(town, ROOM)
     talk.say("request day", "request people", "request stay")
-    assert talk.say("book") == "What is the name?"
+    assert not talk.can("book")
+    talk.tracker["notes"][TOLD, o.HOTEL] |= 1 << o.NAME
+    talk.obs = talk.environment.observe()
+    talk.say(*turn)
     while talk.verdict is None:
         talk.say("inform name")
     assert fault(talk.verdict) == WRONG_BOOKING
 
 
 def test_a_row_that_breaks_a_constraint_is_turned_down(town):
-    talk = Talk(town, {"hotel": {"info": {"area": "south"}, "reqt": ["phone"]}}, "opens_with_topic")
-    assert talk.words() == "I need help with the hotel."
+    talk = Talk(town, {"hotel": {"info": {"area": "south"}, "reqt": ["phone"]}})
+    talk.mishear("area", "north")
     talk.tracker["row"][o.HOTEL] = next(
         row
         for row in range(town.db.size[o.HOTEL])
@@ -123,6 +130,28 @@ def test_a_row_that_breaks_a_constraint_is_turned_down(town):
     )
     assert talk.say("inform name", "inform phone") == "The area should be south."
     assert talk.say("inform name") == "What is the phone?"
+
+
+def test_a_guess_before_any_wish_draws_out_no_more_than_silence_would(town):
+    goal = {"hotel": {"info": {"area": "south", "stars": "2", "type": "hotel"}, "reqt": ["phone"]}}
+    talk = Talk(town, goal, "opens_with_topic", adds_value=0.0)
+    assert talk.words() == "I need help with the hotel."
+    assert talk.say("inform name").count("should be") == 1
+
+
+def test_a_turn_asks_no_two_things_that_one_yes_could_answer(town):
+    talk = Talk(town, ROOM)
+    talk.say("inform name")
+    talk.mishear("day", "monday")
+    talk.say("confirm day", "offer_booking", "book")
+    assert talk.words(SYSTEM) == "Please confirm that the day is monday."
+
+
+def test_an_unknown_fact_is_said_to_be_unknown(multiwoz_path):
+    session = Bot.load("scripted", multiwoz_path).session()
+    session.respond([Act("inform", "attraction", "name", "adc theatre")])
+    reply = session.respond([Act("request", "attraction", "entrance fee")])
+    assert reply.text == "I do not know the entrance fee."
 
 
 def test_a_fact_counts_only_of_a_named_row(town):
@@ -232,24 +261,38 @@ def test_a_taxi_needs_its_route_and_the_right_one(town, time, found):
     assert fault(talk.verdict) == found
 
 
+def says_everything(town):
+    def all_that_waits_for_nothing(obs):
+        is_question = np.char.startswith(ACT_NAMES, "request")
+        return obs.mask & ~np.isin(ACT_NAMES, ["repeat", "offer_next"]) & ~is_question
+
+    return Bot(town.with_users(1).responder(all_that_waits_for_nothing, "dev", None), "").session()
+
+
 @pytest.mark.parametrize(
     ("slot", "value"), [("people", "500"), ("day", "someday"), ("stay", "0"), ("day", "dontcare")]
 )
 def test_an_impossible_value_is_refused_and_not_booked(town, slot, value):
-    session = town.with_users(1).session(lambda obs: obs.mask, "dev")
+    session = says_everything(town)
     said = [Act("inform", "hotel", *pair) for pair in (STAY | {slot: value}).items()]
-    reply = session.respond(said)
+    reply = session.respond(said).acts
     assert Act("notify_failure", "hotel", slot, value) in reply
     assert "notify_success" not in [act.kind for act in reply]
-    reply = session.respond([Act("inform", "hotel", slot, STAY[slot])])
+    reply = session.respond([Act("inform", "hotel", slot, STAY[slot])]).acts
     assert "notify_success" in [act.kind for act in reply]
 
 
 def test_no_train_is_described_without_its_route(town):
-    session = town.with_users(1).session(lambda obs: obs.mask, "dev")
+    session = says_everything(town)
     for (slot, value), is_known in zip(ROUTE.items(), (False, True), strict=True):
-        reply = session.respond([Act("inform", "train", slot, value)])
+        reply = session.respond([Act("inform", "train", slot, value)]).acts
         assert ("offer" in [act.kind for act in reply]) == is_known
+
+
+def test_the_chance_of_error_by_hand():
+    # At 0.5 the densities are 0.5 and 1.5, and the acts' shares 0.8 and 0.1.
+    assert chance_of_error(0.5, 0.2) == pytest.approx(0.15 / (0.15 + 0.4))
+    assert chance_of_error(1.0, 0.2) == chance_of_error(0.5, 0) == 0
 
 
 def test_a_confidence_is_informative_but_imperfect(town):

@@ -4,6 +4,7 @@ import logging
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +13,9 @@ from torch import Tensor
 from ppo_tuner.dialogue.convlab import networks
 from ppo_tuner.dialogue.convlab.classic import ClassicVector
 from ppo_tuner.dialogue.convlab.data import check_world, find_world
+from ppo_tuner.dialogue.convlab.host import HostVector
 from ppo_tuner.dialogue.convlab.networks import Actor, Perceptron, TrackedActor
+from ppo_tuner.dialogue.convlab.turns import read_cache, write_cache
 from ppo_tuner.dialogue.convlab.vectors import State, TrackedVector, Vector
 from ppo_tuner.dialogue.model_file import FILE_NAME, Model, load_model
 from ppo_tuner.dialogue.policy import Policy
@@ -38,7 +41,7 @@ PathLike = str | os.PathLike[str]
 
 
 class PPO:
-    """A system policy for ConvLab-2's `PipelineAgent`.
+    """A system policy for the `PipelineAgent` of ConvLab-2 or ConvLab-3.
 
     Args:
         is_train: Whether `predict` explores, by sampling. Otherwise it gives the likeliest turn.
@@ -57,6 +60,7 @@ class PPO:
         if str(dataset).lower() != "multiwoz":
             raise InputError(f"The dataset is {dataset!r}. Only 'Multiwoz' is supported.")
         self.is_train = is_train
+        self.info_dict: dict[str, Any] = {}  # ConvLab-3 logs this at every turn
         self._world = world = find_world()
         settings = Settings()
         policy = Policy(settings.network, world.layout())
@@ -68,14 +72,14 @@ class PPO:
         vector: Vector
         if isinstance(actor, TrackedActor):
             check_world(actor.model, self._world)
-            vector = TrackedVector(self._world)
+            vector = TrackedVector(self._world, actor.network.layout)
         else:
             vector = ClassicVector(self._world)
             _check_size("policy", actor.network, vector.state_dim, vector.da_dim)
         # Rewards here have the environment's scale, so the policy's own value head is of no use.
         critic = critic or Perceptron(vector.state_dim, _CRITIC_WIDTH, 1)
         _check_size("value network", critic, vector.state_dim, 1)
-        self.vector, self.policy, self.value = vector, actor, critic
+        self.vector, self.policy, self.value = HostVector(vector), actor, critic
         self._optimizer = Adam(actor.parameters(), critic.parameters(), rate=0.0, eps=1e-8)
         self._optimizer.rates = [_POLICY_RATE, _VALUE_RATE]
         self._turns = 0
@@ -84,8 +88,19 @@ class PPO:
         """Forget the dialogue so far."""
         self.vector.restart()
 
+    def to_cache(self) -> dict[str, Any]:
+        """Return the dialogue so far as dictionaries, lists and text, for `from_cache`."""
+        return write_cache(self.vector.turns)
+
+    def from_cache(self, cache: dict[str, Any] | None) -> None:
+        """Go on with the dialogue that any instance's `to_cache` gave. None starts a new one."""
+        self.vector.resume([] if cache is None else read_cache(cache))
+
     def predict(self, state: State) -> list[list[str]]:
-        """Return the reply as `[intent, domain, slot, value]` lists, and store it in `state`."""
+        """Return the reply as `[intent, domain, slot, value]` lists, and store it in `state`.
+
+        The acts are ConvLab-3's if the state is, and otherwise ConvLab-2's.
+        """
         return self.decide(state)[0]
 
     @default_state(grad=False)
@@ -93,8 +108,7 @@ class PPO:
         """Return `predict`'s reply and the chosen bits, which the acts do not always tell."""
         options = self.policy(torch.from_numpy(self.vector.state_vectorize(state)))
         bits = options.sample(torch.default_generator) if self.is_train else options.mode()
-        acts = self.vector.action_devectorize(bits.numpy())
-        self.vector.end_turn(acts)
+        acts = self.vector.answer(bits.numpy())
         state["system_action"] = acts
         return acts, bits.float().numpy()
 
@@ -239,6 +253,20 @@ class PPO:
         policy = cls(is_train=is_train, dataset=dataset)
         policy.load_from_pretrained(archive_file, model_file)
         return policy
+
+
+class PPOPolicy(PPO):
+    """A `PPO` that starts with trained weights, which it finds as `load_from_pretrained` does."""
+
+    def __init__(
+        self,
+        is_train: bool = False,
+        dataset: str = "Multiwoz",
+        archive_file: PathLike = "",
+        model_file: str = "",
+    ) -> None:
+        super().__init__(is_train=is_train, dataset=dataset)
+        self.load_from_pretrained(archive_file, model_file)
 
 
 def _check_size(name: str, network: Perceptron, inputs: int, outputs: int) -> None:

@@ -14,22 +14,25 @@ from ppo_tuner.errors import InputError
 _log = logging.getLogger(__name__)
 
 
-def _convlabs_own() -> Path | None:
-    """Return the data of the ConvLab-2 that this program has imported."""
-    root = getattr(sys.modules.get("convlab2"), "DATA_ROOT", None)
-    return Path(root, "multiwoz") if root and Path(root, "multiwoz", "db").is_dir() else None
+def _convlabs_own() -> tuple[str, Path | None]:
+    """Return the name and data of the ConvLab that this program has imported."""
+    for package, name in ("convlab2", "ConvLab-2"), ("convlab", "ConvLab-3"):
+        root = getattr(sys.modules.get(package), "DATA_ROOT", None)
+        if root and Path(root, "multiwoz", "db").is_dir():
+            return name, Path(root, "multiwoz")
+    return "ConvLab-2", None
 
 
 def find_world() -> MultiWozWorld:
-    named, convlabs = os.environ.get(DATA_VARIABLE), _convlabs_own()
+    named, (host, convlabs) = os.environ.get(DATA_VARIABLE), _convlabs_own()
     world = open_world(Path(named) if named else convlabs)
     if not isinstance(world, MultiWozWorld):
-        raise InputError(f"ConvLab-2 plays MultiWOZ, but {DATA_VARIABLE} names SGD data: {named}.")
+        raise InputError(f"{host} plays MultiWOZ, but {DATA_VARIABLE} names SGD data: {named}.")
     if world.source is None:
         _log.warning("%s is not set, so answers come from %s, not MultiWOZ.", DATA_VARIABLE, TOWN)
     elif named and convlabs and open_world(convlabs).origin != world.origin:
         _log.warning(
-            "Answers come from %s, but ConvLab-2 judges by other data, %s.", named, convlabs
+            "Answers come from %s, but %s judges by other data, %s.", named, host, convlabs
         )
     return world
 
@@ -44,4 +47,4 @@ def check_world(model: Model, world: MultiWozWorld) -> None:
             f"The model was trained on {model.origin.data}, and would answer from {TOWN}. Name "
             f"its data in {DATA_VARIABLE}; `ppo-tuner data fetch multiwoz` gets it."
         )
-    check_fit(model, world)
+    check_fit(model, world.with_users(0, model.policy.layout))

@@ -4,8 +4,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.multiwoz.codec import nearest_bits
-from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.text_tracker import FullTextTracker
+from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs, TextTracker
 from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 
 State: TypeAlias = dict[str, Any]
@@ -38,17 +39,22 @@ def acts_in(state: State, key: str) -> TextActs:
     return acts if isinstance(acts, list | tuple) else []
 
 
+def says_bye(user: TextActs) -> bool:
+    return any(act[0].lower() == "bye" for act in user)
+
+
 class TrackedVector:
     """The `Vector` for our policies: the features, then the mask, of the dialogue so far."""
 
-    def __init__(self, world: MultiWozWorld) -> None:
-        self._world = world
-        self.da_dim = len(world.layout().act_names)
-        self.state_dim = len(world.layout().feature_names) + self.da_dim
+    def __init__(self, world: MultiWozWorld, layout: Layout) -> None:
+        kind = TextTracker if layout == world.layout() else FullTextTracker
+        self._start: TextTracker | FullTextTracker = kind(world.db, world.lexicon)
+        self.da_dim = len(layout.act_names)
+        self.state_dim = len(layout.feature_names) + self.da_dim
         self.restart()
 
     def restart(self) -> None:
-        self._past = self._present = self._world.text_tracker()
+        self._past = self._present = self._start
         self._said: TextActs = []
         self._over = False
 
@@ -57,7 +63,7 @@ class TrackedVector:
 
     def state_vectorize(self, state: State) -> np.ndarray:
         user = acts_in(state, "user_action")
-        over = any(act[0].lower() == "bye" for act in user)
+        over = says_bye(user)
         # ConvLab-2's own training loop never calls init_session.
         if self._over and not over:
             self.restart()
@@ -67,7 +73,7 @@ class TrackedVector:
         return np.concatenate([part[0] for part in self._present.obs], dtype=np.float32)
 
     def action_vectorize(self, action: TextActs) -> np.ndarray:
-        return nearest_bits(action).astype(np.float32)
+        return self._present.nearest_bits(action).astype(np.float32)
 
     def action_devectorize(self, action_vec: np.ndarray) -> list[list[str]]:
         return self._present.lexicalise(np.asarray(action_vec) > 0.5)

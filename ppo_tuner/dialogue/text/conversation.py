@@ -6,6 +6,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.environment import SYSTEM, USER, Actor, World
 from ppo_tuner.dialogue.evaluation import fault
+from ppo_tuner.dialogue.serving import Context
 from ppo_tuner.dialogue.text.sentences import describe_task, sentences
 
 
@@ -31,7 +32,7 @@ def transcribe(
         if role == USER and world.mixes_services:
             about = next((act.service for act in acts if act.kind == "inform_intent"), service)
             service = next((act.service for act in acts if act.service), service)
-        turns.append(sentences(acts, role == USER, about))
+        turns.append(sentences(acts, role == USER, Context(about)))
 
     obs = environment.observe()
     write_turn(USER)

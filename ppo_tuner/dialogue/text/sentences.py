@@ -5,12 +5,21 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from ppo_tuner.dialogue.acts import DONT_CARE, Act, Task
+from ppo_tuner.dialogue.serving import (
+    BOOK,
+    NO_ALTERNATIVE,
+    REFERENCE,
+    UNAVAILABLE,
+    UNSETTLED,
+    Context,
+)
 
 # By an act's kind and whether it has a value, in the order in which a person would say them.
 # Acts about slots have no template, as all those of one kind share a sentence.
 _TEMPLATES = {
     ("greet", False): "Hello.",
     ("affirm", False): "Yes.",
+    ("affirm_intent", False): "Yes.",
     ("affirm_intent", True): "Yes.",
     ("negate", False): "No.",
     ("negate_intent", True): "No.",
@@ -18,8 +27,16 @@ _TEMPLATES = {
     ("inform_intent", False): "I need help with the {service}.",
     ("inform_intent", True): "I would like to {intent}.",
     ("notify_success", False): "That is done.",
+    ("booked", True): "It is booked, with the reference {value}.",
     ("notify_failure", True): "Sorry, that did not go through.",
     ("notify_failure", False): "Sorry, I have nothing that matches.",
+    (NO_ALTERNATIVE, True): "Sorry, I have no other.",
+    (UNAVAILABLE, True): "Sorry, I cannot look that up just now. Please try again.",
+    (UNSETTLED, True): (
+        "Sorry, something went wrong, and I cannot tell whether that went through. "
+        "I will not send it again, so please check with us."
+    ),
+    ("standing", True): "I cannot change or cancel the booking {value} here, so it stands.",
     ("refusal", True): None,
     ("inform_count", True): "I found {value}.",
     ("offer", True): None,
@@ -46,6 +63,7 @@ _SLOT_WORDS = {
 }  # fmt: skip
 _YES_OR_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _UNKNOWN = ("?", "none", "")
+_NO_CONTEXT = Context()
 
 
 def _spaced(name: str | None) -> str:
@@ -54,59 +72,128 @@ def _spaced(name: str | None) -> str:
     return _SLOT_WORDS.get(name) or re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
 
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+def _listed(parts: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def _template_key(act: Act) -> tuple[str, bool]:
     if act.kind == "notify_failure" and act.slot and act.value is not None:
-        return "refusal", True
+        return "standing" if act.slot == REFERENCE else "refusal", True
+    if act.kind == "notify_failure" and act.value in (NO_ALTERNATIVE, UNAVAILABLE, UNSETTLED):
+        return act.value, True
     if act.kind == "notify_success" and act.slot in ("amended", "cancelled"):
         return act.slot, True
     return act.kind, act.value is not None
 
 
-def _fact(act: Act, by_user: bool) -> str:
-    slot, value = _spaced(act.slot), act.value or ""
+def _with_references(acts: Sequence[Act]) -> list[Act]:
+    """Join each notice of success with the reference that follows it."""
+    joined: list[Act] = []
+    for act in acts:
+        if act.slot == REFERENCE and joined[-1:] == [Act("notify_success", act.service)]:
+            joined[-1] = act._replace(kind="booked")
+        else:
+            joined.append(act)
+    return joined
+
+
+def _label(slot: str | None, context: Context) -> str:
+    """A plural whose choices are whole numbers is a count: "patients" is their number."""
+    choices = context.choices.get(slot or "", ())
+    is_count = (
+        choices and all(map(str.isdigit, choices)) and re.fullmatch(r"[a-z]+[^su]s", str(slot))
+    )
+    return f"number of {slot}" if is_count and slot not in _SLOT_WORDS else _spaced(slot)
+
+
+def _fact(act: Act, by_user: bool, context: Context) -> str:
+    slot, value = _label(act.slot, context), act.value or ""
+    limit = context.limits.get(str(act.slot)) if act.slot in context.searched else None
     if value == DONT_CARE:
         return f"any {slot} will do"
     if answer := _YES_OR_NO.get(value.lower()):
         return f"for {slot} it is {answer}"
     if not by_user and value in _UNKNOWN:
         return f"I do not know the {slot}"
-    return f"the {slot} {'should be' if by_user else 'is'} {value}"
+    return f"the {slot} {'should be' if by_user else 'is'} {f'{limit} ' * bool(limit)}{value}"
 
 
-def _say(acts: list[Act], by_user: bool) -> str:
+def _wishes(values: Mapping[str, str], context: Context) -> str:
+    acts = [Act("inform", slot=slot, value=value) for slot, value in values.items()]
+    return _listed([_fact(act, False, context) for act in acts])
+
+
+def _question(slots: Sequence[str], context: Context) -> str:
+    def hinted(slot: str) -> str:
+        choices = list(context.choices.get(slot, ()))
+        hint = context.limits.get(slot) or _listed(choices, "or")
+        return _label(slot, context) + f" ({hint})" * bool(hint)
+
+    if context.is_correction:
+        return f"What should the {_listed([hinted(slot) for slot in slots], 'or')} be instead?"
+    is_open = all(slot in context.optional for slot in slots)
+    return f"What {_listed([hinted(slot) for slot in slots])} would you like{', if any' * is_open}?"
+
+
+def _read_back(values: Mapping[str, str], context: Context) -> str:
+    if context.searched:  # the notice that nothing matches has just said them
+        return "Did I hear that right?"
+    doubt = "I am not sure that I heard a yes. " * context.asks_again
+    if context.read_back is None:
+        return f"{doubt}Please confirm that {_wishes(values, context)}."
+    facts = _wishes(values, context)
+    further = f"Your booking {context.standing} stands, and this is a further one. "
+    closing = " Shall I book it?" * (context.read_back == BOOK)
+    return f"{doubt}{further * bool(context.standing)}Please confirm that {facts}.{closing}"
+
+
+def _is_name(act: Act, context: Context) -> bool:
+    if context.name_slot:
+        return act.slot == context.name_slot
+    return act.slot == act.service or bool(re.search("name|title", act.slot or ""))
+
+
+def _say(acts: list[Act], by_user: bool, context: Context) -> str:
     """Put acts of one kind into words."""
     kind, service, value = acts[0].kind, acts[0].service, acts[0].value
+    values = {str(act.slot): act.value or "" for act in acts}
+    if _template_key(acts[0]) == ("notify_failure", False) and context.searched:
+        return f"Sorry, I have nothing that matches, where {_wishes(context.searched, context)}."
     if template := _TEMPLATES[_template_key(acts[0])]:
         return template.format(service=_spaced(service), intent=_spaced(value), value=value)
+    if kind == "request" and not by_user:
+        return _question([str(act.slot) for act in acts], context)
     if kind == "request":
         slots, verb = _listed([_spaced(act.slot) for act in acts]), "are" if acts[1:] else "is"
-        return f"What {verb} the {slots}?" if by_user else f"What {slots} would you like?"
-    names = [act for act in acts if kind == "offer" and re.search("name|title", act.slot or "")]
-    facts = _listed([_fact(act, by_user) for act in acts if act not in names[:1]])
+        return f"What {verb} the {slots}?"
+    if kind == "notify_failure":
+        known = _listed(list(context.choices.get(str(acts[0].slot), ())) * bool(context.searched))
+        wishes = _wishes({**values, **context.searched}, context)
+        return f"I cannot offer one where {wishes}." + f" I know of {known}." * bool(known)
+    if kind == "confirm":
+        return _read_back(values, context)
+    names = [act for act in acts if kind == "offer" and _is_name(act, context)]
+    facts = _listed([_fact(act, by_user, context) for act in acts if act not in names[:1]])
     statement = facts and f"{facts[0].upper()}{facts[1:]}."
     if names:
         return f"How about {names[0].value}? {statement}".rstrip()
-    if kind == "notify_failure":
-        return f"I cannot offer one where {facts}."
-    if kind == "offer":
-        return f"I have one where {facts}."
-    return f"Please confirm that {facts}." if kind == "confirm" else statement
+    return f"I have one where {facts}." if kind == "offer" else statement
 
 
-def sentences(acts: Sequence[Act], by_user: bool, service: str | None = None) -> str:
-    """Put a turn into words. If `service` is given, acts about another are labelled with theirs."""
+def sentences(acts: Sequence[Act], by_user: bool, context: Context = _NO_CONTEXT) -> str:
+    """Put a turn into words. Acts about another service than the context's are labelled."""
+    service = context.service
 
     def group(act: Act) -> tuple[str, int]:
         is_off_topic = service and act.service != service and act.kind != "inform_intent"
         return (act.service or "") if is_off_topic else "", _ORDER.index(_template_key(act))
 
-    said = [
-        (f"({_spaced(label).capitalize()}:) " if label else "") + _say(list(same), by_user)
-        for (label, _), same in groupby(sorted(acts, key=group), group)
+    if [act.kind for act in acts] == ["greet", "req_more"]:
+        return "Hello. How can I help?"
+    said = ["Nothing has been booked for that."] * context.is_unbooked + [
+        f"({_spaced(label).capitalize()}:) " * bool(label)
+        + _say(list(same), by_user, _NO_CONTEXT if label else context)
+        for (label, _), same in groupby(sorted(_with_references(acts), key=group), group)
     ]
     return " ".join(said) or "(Says nothing.)"
 

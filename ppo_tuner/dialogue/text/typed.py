@@ -42,12 +42,13 @@ class Reader:
     def __init__(self, ontology: Ontology) -> None:
         self._slots = ontology.topics
         self.topics = {topic.name: topic for topic in ontology.topics}
+        self._only = next(iter(ontology.topics)) if len(ontology.topics) == 1 else None
         self.replies = {_REPLY_WORDS[kind]: kind for kind in ontology.replies}
 
     def read(self, line: str, topic: Topic | None) -> list[Act]:
         """Return the line's acts, about `topic` unless it names another. Raises InputError."""
         head, *rest = _SLOT.split(line)
-        kinds = []
+        kinds, topic = [], topic or self._only
         for word in head.replace(",", " ").split():
             name = _find(word, [*self.topics, *self.replies], "topic or reply")
             topic = topic if name in self.replies else self.topics[name]
@@ -85,6 +86,7 @@ class Reader:
         head, *rest = _SLOT.split(line)
         named = {each.lower() for each in head.split()}
         topic = next((each for name, each in self.topics.items() if name.lower() in named), topic)
+        topic = topic or self._only
         slots = self._slots[topic] if topic else {}
         if rest and rest[-2] == "=":
             begun = rest[-1].lstrip().lower()

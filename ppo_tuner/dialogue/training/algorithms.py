@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE, REALISTIC_SHARE, Users
+from ppo_tuner.common.defaults import DEFAULT_TURNS, MIXED_TURNS, Users
 from ppo_tuner.dialogue.environment import USER, World
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
@@ -58,23 +58,24 @@ def read_settings(
 ) -> Settings:
     """Read the parameters over the algorithm's defaults, and the network of the model `start`.
 
-    `users` are those whom scoring will face. By default, PPO from scratch trains for them.
+    `users` are those whom scoring will face. PPO from scratch meets realistic users if scoring
+    does, or if the world can mix both kinds. It then has the world's defaults for that.
     """
-    algorithm = ALGORITHMS[name]
+    algorithm, suited = ALGORITHMS[name], world.realistic_defaults
     defaults |= algorithm.defaults
     if algorithm.clones:
         defaults["cloning_epochs"] = world.cloning_epochs
+    clones = algorithm.clones or Settings.from_parameters(parameters, **defaults).cloning_epochs
     earlier = load_model(start).settings if start else None
     if earlier:
         defaults |= earlier.network.architecture() | {"realistic_share": earlier.realistic_share}
-    elif users is Users.REALISTIC and not algorithm.clones:
-        defaults["realistic_share"] = REALISTIC_SHARE
+    elif not clones and (users is Users.REALISTIC or suited["realistic_share"] < 1):
+        defaults.setdefault("realistic_share", suited["realistic_share"])
     settings = Settings.from_parameters(parameters, **defaults)
     world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
     if settings.realistic_share:
-        defaults.setdefault("mishear_rate", REALISTIC_MISHEAR_RATE)
-        settings = Settings.from_parameters(parameters, **defaults)
-        if algorithm.clones or settings.cloning_epochs:
+        settings = Settings.from_parameters(parameters, **{**suited, **defaults})
+        if name == "madpl" or (clones and not earlier):
             raise InputError(
                 "Realistic users need the full layout, which logged dialogues do not have. Use "
                 "--algo ppo without cloning_epochs, or set realistic_share to 0."
@@ -93,6 +94,11 @@ def read_settings(
     if settings.cloning.anchor_coef and not (settings.cloning_epochs or start):
         raise InputError("anchor_coef has no policy to hold on to. Set cloning_epochs above 0.")
     return settings
+
+
+def default_turns(settings: Settings) -> int:
+    """Return the budget of a training for which none is given."""
+    return MIXED_TURNS if 0 < settings.realistic_share < 1 else DEFAULT_TURNS
 
 
 def idle_parameters(
@@ -129,13 +135,11 @@ def idle_parameters(
 
 def warm_up(name: str, world: World, users: Users = Users.AGENDA) -> None:
     """Compile the kernels and prepare the data that a training needs, unless they are cached."""
-    system = world.scripted_system()
-    for split in "train", world.tuning_split:
-        play(world, system, split, 1)
-    if users is Users.REALISTIC:
-        clones = ALGORITHMS[name].clones
-        met = world.with_users(1, world.layout()) if clones else world.with_users(REALISTIC_SHARE)
-        play(met, met.scripted_system(), "train", 1)
+    trained = world.with_users(read_settings(name, world, {}, users=users).realistic_share)
+    scored = world.with_users(users.share, trained.layout())
+    system = trained.scripted_system()
+    play(trained, system, "train", 1)
+    play(scored, system, world.tuning_split, 1)
     if ALGORITHMS[name].clones:
         world.demonstrations()
     if ALGORITHMS[name].trainer is not Trainer:

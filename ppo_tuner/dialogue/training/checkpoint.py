@@ -39,6 +39,18 @@ def save_checkpoint(file: Path, state: State) -> None:
     write_tensors(file, describe(state.model) | state.plan, _tensors(state))
 
 
+def implied_defaults(folder: Path) -> dict[str, Any]:
+    """Return the defaults under which a folder's checkpoint goes on, where they are not today's.
+
+    One that does not record `realistic_share` is of a training that met only the agenda user.
+    """
+    if not (file := folder / CHECKPOINT_NAME).is_file():
+        return {}
+    with reading(file):
+        is_recorded = "realistic_share" in read_tensors(file)[0]["settings"]
+    return {} if is_recorded else {"realistic_share": 0}
+
+
 def restore_checkpoint(file: Path, state: State) -> Model:
     """Load it into `state`, and return the model as it was stored."""
     with reading(file):

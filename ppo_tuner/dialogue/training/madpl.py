@@ -122,8 +122,8 @@ class MadplTrainer(Trainer):
         returns, advantages = (advantages + values[:-1]).flatten(0, 1), advantages.flatten(0, 1)
         states = [features[:-1].flatten(0, 1) for features in states]
         sides = (
-            scorer(self.policy, self._anchor, batch.system),
-            scorer(self.user, self._user_anchor, batch.user),
+            scorer(self.policy, self._anchor, batch.system, self._saturation_coef),
+            scorer(self.user, self._user_anchor, batch.user, self._saturation_coef),
         )
 
         def score(rows: Tensor) -> Scores:

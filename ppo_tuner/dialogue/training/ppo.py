@@ -35,6 +35,7 @@ from ppo_tuner.storage.files import make_folder
 
 _HORIZON = 8  # turns of each dialogue in a batch
 _STAGES = 10
+_PERFECT_HEARING = 6  # in the full layout, one dialogue in so many has it
 
 # What `ppo_update` learns from: a function that scores some rows, and the rows' targets.
 TrainingBatch = tuple[Callable[[Tensor], Scores], Targets]
@@ -179,6 +180,11 @@ class Trainer:
             raise InputError("Training diverged. Lower learning_rate.")
         return Progress(self.turns, diagnostics)
 
+    @property
+    def _saturation_coef(self) -> float:
+        """It keeps rare acts in play while there is time to learn them, and then lets go."""
+        return self.settings.ppo.saturation_coef * (1 - self.turns / self.budget)
+
     def _advantages(self, rewards: np.ndarray, terminated: np.ndarray, values: Tensor) -> Tensor:
         """Estimate advantages by GAE. `values` has one more step than the other arguments."""
         return gae(
@@ -212,7 +218,10 @@ class Trainer:
         self._anchor = Anchor.at(self.policy, self.settings.cloning.anchor_coef)
 
     def _sampler(self, seeds: np.ndarray) -> Sampler[Any]:
-        environment = self._world.environment("train", seeds, self.settings.mishear_rate)
+        rates = np.full(len(seeds), self.settings.mishear_rate)
+        if self.settings.realistic_share:  # or it would never meet a value that is certain
+            rates[seeds % _PERFECT_HEARING == 0] = 0
+        environment = self._world.environment("train", seeds, rates)
         return partial(
             collect, environment, self.policy, self.settings.reward, random_streams(seeds, 0)
         )
@@ -222,5 +231,5 @@ class Trainer:
         values, log_prob = map(self.policy.tensor, (rollout.value, rollout.turns.log_prob))
         advantage = self._advantages(rollout.reward, rollout.terminated, values)
         targets = (log_prob, advantage, advantage + values[:-1])
-        score = scorer(self.policy, self._anchor, rollout.turns)
+        score = scorer(self.policy, self._anchor, rollout.turns, self._saturation_coef)
         return score, Targets(*(column.flatten() for column in targets))

@@ -11,6 +11,8 @@ from ppo_tuner.dialogue.environment import SYSTEM, World
 from ppo_tuner.dialogue.policy import Policy, make_policy
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings
 from ppo_tuner.dialogue.training.rollout import Turns
+from ppo_tuner.rl.bernoulli import bernoulli_sums
+from ppo_tuner.rl.distributions import MaskedBernoulli
 from ppo_tuner.rl.ppo import Scores
 
 
@@ -31,7 +33,9 @@ class Anchor(NamedTuple):
         return cls(copy.deepcopy(policy), coefficient) if coefficient else None
 
 
-def scorer(policy: Policy, anchor: Anchor | None, turns: Turns) -> Callable[[Tensor], Scores]:
+def scorer(
+    policy: Policy, anchor: Anchor | None, turns: Turns, saturation_coef: float
+) -> Callable[[Tensor], Scores]:
     """Return the scoring function for `ppo_update`, whose rows count through time and dialogues."""
     columns = [policy.tensor(column).flatten(0, 1) for column in turns[:3]]
     with torch.no_grad():
@@ -39,10 +43,12 @@ def scorer(policy: Policy, anchor: Anchor | None, turns: Turns) -> Callable[[Ten
 
     def score(rows: Tensor) -> Scores:
         features, mask, chosen = (column.index_select(0, rows) for column in columns)
-        acts, value = policy(features, mask)
-        scores = Scores(acts.log_prob(chosen), acts.entropy(), value)
-        if anchor is None or anchored is None:
-            return scores
-        return scores._replace(penalty=anchor.coefficient * acts.divergence(anchored[rows]).mean())
+        logits, value = policy.outputs(features)
+        log_prob, entropy, saturation = bernoulli_sums(logits, mask=mask, chosen=chosen)
+        penalty = saturation_coef * saturation.mean() if saturation_coef else 0.0
+        if anchor is not None and anchored is not None:
+            divergence = MaskedBernoulli(logits, mask).divergence(anchored[rows])
+            penalty += anchor.coefficient * divergence.mean()
+        return Scores(log_prob, entropy, value, penalty)
 
     return score

@@ -21,6 +21,14 @@ def draw_confidence(random: Record, mishear_rate: float, is_right: bool) -> floa
 
 
 @kernel
+def chance_of_error(confidence: float, mishear_rate: float) -> float:
+    """Return the probability that a value heard once with this confidence is wrong."""
+    wrong = mishear_rate / 2 * 6 * (1 - confidence)  # the densities above, over the confidence
+    right = (1 - mishear_rate) * 4 * confidence**2
+    return wrong / (wrong + right) if wrong else 0.0
+
+
+@kernel
 def reinforced(confidence: float, evidence: float) -> float:
     """Return the confidence in a value that was heard a second time, or affirmed."""
     return 1 - (1 - confidence) * (1 - evidence)

@@ -13,18 +13,10 @@ PACKED_LIMIT = 256  # MiB a file; NNI uploads 300 in all
 class Dataset(ABC):
     """The files of one world at some path, before they are read."""
 
-    telltale: ClassVar[str]  # the files that `detect` looks for, as a message names them
-    credit: ClassVar[str]  # the licence and authors of what `fetch` downloads
-
     @classmethod
     @abstractmethod
     def detect(cls, path: Path) -> "Dataset | None":
         """Return the data at a folder or archive, or None if it is of another kind."""
-
-    @classmethod
-    @abstractmethod
-    def fetch(cls, folder: Path, url: str | None) -> Iterator[str]:
-        """Download what `folder` lacks, from the mirror `url` if given. Yield lines of progress."""
 
     @abstractmethod
     def open(self) -> World:
@@ -37,3 +29,15 @@ class Dataset(ABC):
     @abstractmethod
     def check(self) -> Iterator[str]:
         """Yield lines on what the data holds and lacks. Raise InputError if it is unusable."""
+
+
+class PublishedDataset(Dataset):
+    """A data set that can be downloaded."""
+
+    telltale: ClassVar[str]  # the files that `detect` looks for, as a message names them
+    credit: ClassVar[str]  # the licence and authors of what `fetch` downloads
+
+    @classmethod
+    @abstractmethod
+    def fetch(cls, folder: Path, url: str | None) -> Iterator[str]:
+        """Download what `folder` lacks, from the mirror `url` if given. Yield lines of progress."""

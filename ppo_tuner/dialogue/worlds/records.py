@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppo_tuner.dialogue.compiled import RANDOM, Record, below, kernel, mix
-from ppo_tuner.dialogue.environment import Step
+from ppo_tuner.dialogue.environment import Rates, Step
 
 # The phases of a dialogue. A record of zeros counts as ended, and a new one has only its goal.
 ENDED, NEW, USER_TURN, SYSTEM_TURN = range(4)
@@ -18,7 +18,7 @@ COMMON_FIELDS = [
 ]
 
 
-def new_dialogues(dtype: np.dtype, seeds: np.ndarray, mishear_rate: float) -> np.ndarray:
+def new_dialogues(dtype: np.dtype, seeds: np.ndarray, mishear_rate: Rates) -> np.ndarray:
     """Return one record for each seed, all of them ended."""
     dialogues = np.zeros(len(seeds), dtype)
     dialogues["seed"], dialogues["mishear_rate"] = seeds, mishear_rate

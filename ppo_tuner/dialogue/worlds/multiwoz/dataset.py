@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ppo_tuner.dialogue.worlds import download
-from ppo_tuner.dialogue.worlds.dataset import PACKED_LIMIT, Dataset
+from ppo_tuner.dialogue.worlds.dataset import PACKED_LIMIT, Dataset, PublishedDataset
 from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
 from ppo_tuner.dialogue.worlds.multiwoz.data.release import MULTIWOZ
 from ppo_tuner.dialogue.worlds.multiwoz.data.system_logs import TRAINING_FILE, VALIDATION_FILE
@@ -15,7 +15,7 @@ from ppo_tuner.storage.files import write_atomically
 
 
 @dataclass
-class MultiWozDataset(Dataset):
+class MultiWozDataset(PublishedDataset):
     """A folder or archive with MultiWOZ's database files, and perhaps its dialogues."""
 
     source: Source

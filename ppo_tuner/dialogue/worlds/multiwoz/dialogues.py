@@ -97,23 +97,23 @@ def _report(db: Database, dialogue: Record, step: Step, index: int) -> None:
 
 
 @kernel
-def deliver_system_turn(db: Database, dialogue: Record) -> None:
+def deliver_system_turn(db: Database, dialogue: Record, step: Step, index: int) -> None:
     """Bring `dialogue.system_turn` to the judge and the tracker, and let the user speak next."""
-    watch_system(db, dialogue.judge, dialogue.system_turn)
-    track_system(dialogue.tracker, dialogue.system_turn)
-    dialogue.phase = USER_TURN
-
-
-@kernel
-def _play_system(db: Database, dialogue: Record, acts: np.ndarray, step: Step, index: int) -> None:
     tracker, said = dialogue.tracker, dialogue.system_turn
-    write_turn(db, tracker, acts[index], said)
-    step.mistakes[index] = progress.style_mistakes(tracker, said)
-    deliver_system_turn(db, dialogue)
+    watch_system(db, dialogue.judge, said)
+    track_system(tracker, said)
+    dialogue.phase = USER_TURN
     if dialogue.user_kind == LEARNED_USER:  # any other replies in this step, and reports then
         learned.hear(dialogue.goal, dialogue.user, dialogue.memory, said)
         step.role_errors[index] = progress.ignored_requests(tracker)
         _report(db, dialogue, step, index)
+
+
+@kernel
+def _play_system(db: Database, dialogue: Record, acts: np.ndarray, step: Step, index: int) -> None:
+    write_turn(db, dialogue.tracker, acts[index], dialogue.system_turn)
+    step.mistakes[index] = progress.style_mistakes(dialogue.tracker, dialogue.system_turn)
+    deliver_system_turn(db, dialogue, step, index)
 
 
 @kernel

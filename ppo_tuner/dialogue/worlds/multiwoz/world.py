@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ppo_tuner.dialogue.acts import Ontology
 from ppo_tuner.dialogue.compiled import code_digest
 from ppo_tuner.dialogue.environment import (
     LOGGED,
@@ -15,10 +17,12 @@ from ppo_tuner.dialogue.environment import (
     Actor,
     Demonstrations,
     Origin,
+    Rates,
     TwoAgentEnvironment,
     World,
 )
 from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.serving import Backend
 from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment, both_sides
 from ppo_tuner.dialogue.worlds.habits import load_population
 from ppo_tuner.dialogue.worlds.multiwoz.batch import LAYOUTS, GoalSource, MultiWozBatch
@@ -37,10 +41,9 @@ from ppo_tuner.dialogue.worlds.multiwoz.dialogues import (
     draw_goals,
     pick_goals,
 )
-from ppo_tuner.dialogue.worlds.multiwoz.plain import as_ontology
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import LAYOUT as FULL_LAYOUT
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.world import RealisticWorld
-from ppo_tuner.dialogue.worlds.multiwoz.session import MultiWozSession
+from ppo_tuner.dialogue.worlds.multiwoz.serving.responder import MultiWozResponder
 from ppo_tuner.dialogue.worlds.multiwoz.system.lookup import Lookup
 from ppo_tuner.dialogue.worlds.multiwoz.system.rules import RulePolicy
 from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextTracker
@@ -53,6 +56,7 @@ from ppo_tuner.storage.cache import Arrays, cached
 # Raise it when a change to the user, tracker, judge or goals changes a policy's scores.
 SIMULATOR_VERSION = 1
 TOWN = "the built-in town"
+_DEFAULTS_FILE = Path(__file__).with_name("realistic") / "defaults.json"
 
 
 class MultiWozWorld:
@@ -62,6 +66,7 @@ class MultiWozWorld:
     mixes_services = True
     tuning_split, final_split = "dev", "test"
     cloning_epochs = 16
+    realistic_defaults: Mapping[str, Any] = json.loads(_DEFAULTS_FILE.read_bytes())
 
     def __init__(self, source: Source | None) -> None:
         """Read the database from `source`, or without one build the town."""
@@ -84,7 +89,7 @@ class MultiWozWorld:
         return LAYOUTS[role]
 
     def environment(
-        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+        self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
     ) -> ScriptedUserEnvironment:
         goals = self.sampled_goals(split)
         return ScriptedUserEnvironment(self._batch(AGENDA_USER, goals, seeds, mishear_rate))
@@ -92,7 +97,7 @@ class MultiWozWorld:
     def two_agent_environment(
         self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
     ) -> TwoAgentEnvironment:
-        goals = self._logged_goals() if split == LOGGED else self.sampled_goals(split)
+        goals = self.logged_goals() if split == LOGGED else self.sampled_goals(split)
         return both_sides(self._batch(LEARNED_USER, goals, seeds, mishear_rate))
 
     def sampled_goals(self, split: str) -> GoalSource:
@@ -100,21 +105,18 @@ class MultiWozWorld:
             raise InputError(f"The split is {split!r}. Give one of {', '.join(SPLITS)}.")
         return partial(draw_goals, self.db, self._frequencies, SPLITS.index(split))
 
-    def _logged_goals(self) -> GoalSource:
+    def logged_goals(self) -> GoalSource:
         return partial(pick_goals, self._users["goals"].view(GOAL))
 
     def _batch(
-        self, user_kind: int, goals: GoalSource, seeds: np.ndarray, mishear_rate: float
+        self, user_kind: int, goals: GoalSource, seeds: np.ndarray, mishear_rate: Rates
     ) -> MultiWozBatch:
         dialogues = new_dialogues(DIALOGUE, seeds, mishear_rate)
         dialogues["user_kind"] = user_kind
         return MultiWozBatch(self.db, self.lexicon, goals, dialogues)
 
-    def session(self, system: Actor, split: str) -> MultiWozSession:
-        return MultiWozSession(self.text_tracker(), system)
-
-    def ontology(self, split: str) -> Ontology:
-        return as_ontology(self.db, self.lexicon)
+    def responder(self, system: Actor, split: str, backend: Backend | None) -> MultiWozResponder:
+        return MultiWozResponder(self.db, self.lexicon, system, backend, is_full=False)
 
     def text_tracker(self) -> TextTracker:
         """Return the tracker of a new dialogue that is held in ConvLab-2's text format."""

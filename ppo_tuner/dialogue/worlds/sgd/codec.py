@@ -8,7 +8,7 @@ from ppo_tuner.dialogue.environment import USER
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
 
-_REPLIES = ("affirm", "negate", "select", "request_alts")
+REPLIES = "greet", "affirm", "negate", "select", "request_alts", "negate_intent", "thank_you"
 
 
 def _members(bits: int) -> list[int]:
@@ -16,33 +16,20 @@ def _members(bits: int) -> list[int]:
 
 
 class Codec:
-    """The names of one corpus, and any further values that one person has used."""
+    """The names of one corpus."""
 
     def __init__(self, corpus: c.Corpus, names: c.Names) -> None:
         self.corpus, self._names = corpus, names
-        self._new_values: list[str] = []
 
     def topic(self, intent: int) -> Topic:
         service = self.corpus.intents[intent]["service"]
         return Topic(self._names.services[service], self._names.intents[intent])
 
-    def intent_code(self, topic: Topic) -> int:
-        return [self.topic(intent) for intent in range(len(self.corpus.intents))].index(topic)
-
     def slots(self, intent: int) -> list[str]:
         return self._names.slots[self.corpus.intents[intent]["service"]]
 
-    def value_code(self, value: str) -> int:
-        """Return the value's code. One that the corpus lacks gets a new code."""
-        if value in self._names.values:
-            return self._names.values.index(value)
-        if value not in self._new_values:
-            self._new_values.append(value)
-        return len(self._names.values) + self._new_values.index(value)
-
     def _value(self, code: int) -> str:
-        known = self._names.values
-        return known[code] if code < len(known) else self._new_values[code - len(known)]
+        return self._names.values[code]
 
     def _constraints(self, call: Record) -> dict[str, str]:
         slots, values = self.slots(call["intent"]), call["values"]
@@ -101,4 +88,4 @@ class Codec:
         call = self.corpus.calls[goal["first_call"]]
         service, name = self.topic(call["intent"])
         given = [Act("inform", service, *pair) for pair in self._constraints(call).items()]
-        return Ontology(topics, _REPLIES, [Act("inform_intent", service, value=name), *given[:2]])
+        return Ontology(topics, REPLIES, [Act("inform_intent", service, value=name), *given[:2]])

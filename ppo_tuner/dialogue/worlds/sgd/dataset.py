@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ppo_tuner.dialogue.worlds.dataset import PACKED_LIMIT, Dataset
+from ppo_tuner.dialogue.worlds.dataset import PACKED_LIMIT, Dataset, PublishedDataset
 from ppo_tuner.dialogue.worlds.sgd.data import release
 from ppo_tuner.dialogue.worlds.sgd.data.folder import ARCHIVE_NAME, Folder
 from ppo_tuner.dialogue.worlds.sgd.world import SgdWorld
@@ -14,7 +14,7 @@ from ppo_tuner.storage.files import write_atomically
 
 
 @dataclass
-class SgdDataset(Dataset):
+class SgdDataset(PublishedDataset):
     """A folder or archive with one or more splits in SGD's format."""
 
     source: Folder

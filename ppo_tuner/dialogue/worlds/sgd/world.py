@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ppo_tuner.dialogue.acts import Ontology
 from ppo_tuner.dialogue.compiled import code_digest
 from ppo_tuner.dialogue.environment import (
     LOGGED,
@@ -13,9 +12,12 @@ from ppo_tuner.dialogue.environment import (
     Actor,
     Demonstrations,
     Origin,
+    Rates,
     TwoAgentEnvironment,
+    World,
 )
 from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.serving import Backend, Responder
 from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment, both_sides
 from ppo_tuner.dialogue.worlds.records import new_dialogues
 from ppo_tuner.dialogue.worlds.sgd.batch import LAYOUTS, SgdBatch
@@ -24,8 +26,17 @@ from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names, from_bytes,
 from ppo_tuner.dialogue.worlds.sgd.data.folder import Folder
 from ppo_tuner.dialogue.worlds.sgd.data.prepare import prepare, read_schema
 from ppo_tuner.dialogue.worlds.sgd.dialogues import DIALOGUE
+from ppo_tuner.dialogue.worlds.sgd.realistic import features
+from ppo_tuner.dialogue.worlds.sgd.realistic.batch import Stage
+from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import (
+    derive_intents,
+    logged_values,
+    make_catalog,
+)
+from ppo_tuner.dialogue.worlds.sgd.realistic.world import RealisticWorld
 from ppo_tuner.dialogue.worlds.sgd.replay import Replay, replay
-from ppo_tuner.dialogue.worlds.sgd.session import SgdSession
+from ppo_tuner.dialogue.worlds.sgd.serving.published import offering_of
+from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.dialogue.worlds.sgd.system.rules import rule_policy
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.cache import cached
@@ -41,10 +52,12 @@ class SgdWorld:
     """The `World` of any services in SGD's format, with goals from their logged dialogues."""
 
     mixes_services = False
+    realistic_defaults = RealisticWorld.realistic_defaults
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._prepared: dict[str, tuple[Corpus, Names]] = {}
+        self._stages: dict[str, Stage] = {}
         # Only sizes, so that opening the data reads no split. See `training_fingerprint`.
         sizes = [stamp[:2] for split in folder.splits for stamp in folder.stamps(split)]
         fingerprint = hashlib.sha256(repr(sizes).encode()).hexdigest()[:16]
@@ -99,26 +112,41 @@ class SgdWorld:
             raise InputError(f"{self.folder.path} has too few dialogues to hold any out. Add some.")
         return corpus, names, goals
 
-    def with_users(self, realistic_share: float, layout: Layout | None = None) -> "SgdWorld":
-        if realistic_share:
+    def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
+        if realistic_share == 1:
+            return RealisticWorld(self, layout)
+        if realistic_share or layout == features.LAYOUT:
             raise InputError(
-                "Only MultiWOZ and the built-in town have realistic users, and this is SGD data. "
-                "Leave out --users realistic and realistic_share."
+                "On SGD the full layout meets only realistic users. Give --users realistic, and "
+                "leave realistic_share unset."
             )
         return self
+
+    def stage(self, split: str) -> Stage:
+        if split not in self._stages:
+            corpus, names, goals = self.goals(split)
+            catalog = make_catalog(
+                corpus, derive_intents(corpus), logged_values(corpus), np.zeros(0)
+            )
+            self._stages[split] = Stage(corpus, names, catalog, goals)
+        return self._stages[split]
+
+    def offering(self, split: str) -> Offering:
+        stage, own = self.stage(split), split.lower()
+        return offering_of(stage, self.folder.schema(own if own in self.folder.splits else "train"))
 
     def layout(self, role: str = SYSTEM) -> Layout:
         return LAYOUTS[role]
 
     def _batch(
-        self, split: str, seeds: np.ndarray, mishear_rate: float, *, scripted_user: bool
+        self, split: str, seeds: np.ndarray, mishear_rate: Rates, *, scripted_user: bool
     ) -> SgdBatch:
         corpus, names, goals = self.goals(split)
         dialogues = new_dialogues(DIALOGUE, seeds, mishear_rate)
         return SgdBatch(Codec(corpus, names), goals, dialogues, scripted_user=scripted_user)
 
     def environment(
-        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+        self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
     ) -> ScriptedUserEnvironment:
         return ScriptedUserEnvironment(self._batch(split, seeds, mishear_rate, scripted_user=True))
 
@@ -127,13 +155,8 @@ class SgdWorld:
     ) -> TwoAgentEnvironment:
         return both_sides(self._batch(split, seeds, mishear_rate, scripted_user=False))
 
-    def session(self, system: Actor, split: str) -> SgdSession:
-        corpus, names, _ = self.goals(split)
-        return SgdSession(Codec(corpus, names), system)
-
-    def ontology(self, split: str) -> Ontology:
-        corpus, names, goals = self.goals(split)
-        return Codec(corpus, names).ontology(goals[0])
+    def responder(self, system: Actor, split: str, backend: Backend | None) -> Responder:
+        return RealisticWorld(self, self.layout()).responder(system, split, backend)
 
     def scripted_system(self) -> Actor:
         return rule_policy

@@ -4,7 +4,7 @@ import logging
 import math
 from typing import Any
 
-from ppo_tuner.dialogue.worlds.multiwoz.data.clock import read_time
+from ppo_tuner.dialogue.worlds.clock import read_time
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import Tables
 from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import (
     COLUMNS,

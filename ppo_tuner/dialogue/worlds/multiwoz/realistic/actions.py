@@ -26,6 +26,7 @@ SHARED_ACTS = (
     "offer_next", "inform_count", "no_offer", "offer_booking", "book", "cancel",
 )  # fmt: skip
 _OFFER_NEXT, _COUNT, _NO_OFFER, _OFFER_BOOKING, _BOOK, _CANCEL = range(4, len(SHARED_ACTS))
+_REPEAT = SHARED_ACTS.index("repeat")
 _GENERAL_INTENTS = np.array([o.GREET, v.REPEAT, o.REQUEST_MORE, o.BYE])
 SLOT_ACTS = "inform", "request", "confirm"
 _INFORM, _REQUEST, _CONFIRM = range(len(SLOT_ACTS))
@@ -38,12 +39,19 @@ SLOT_AT = np.array([slots + [o.NO_SLOT] * (PLACES - len(slots)) for slots in _OW
 ACT_NAMES = names_by_slot(SHARED_ACTS, SLOT_ACTS, PLACES)
 
 
+def slot_act(kind: str, domain: int, slot: int) -> str | None:
+    """Return the name of an act of `SLOT_ACTS`, or None if the domain has no such slot."""
+    if domain == o.NO_DOMAIN or slot not in _OWN_SLOTS[domain]:
+        return None
+    return ACT_NAMES[_SHARED + _PER_SLOT * _OWN_SLOTS[domain].index(slot) + SLOT_ACTS.index(kind)]
+
+
 @kernel
 def write_mask(tracker: Record, mask: np.ndarray) -> None:
     """Allow all but the impossible. `mask` must be all false."""
     for act in range(len(_GENERAL_INTENTS)):
         mask[act] = True
-    domain = tracker.domain
+    domain = t.domain_to_answer(tracker)
     if domain == o.NO_DOMAIN:
         return
     matches = tracker.matches[domain]
@@ -53,8 +61,8 @@ def write_mask(tracker: Record, mask: np.ndarray) -> None:
     mask[_COUNT] = has_row and v.NAME_SLOT[domain] != o.NO_SLOT
     mask[_NO_OFFER] = matches == 0
     mask[_OFFER_BOOKING] = bookable
-    is_ready = bookable and t.missing_details(tracker, domain) == 0
-    mask[_BOOK] = is_ready and not t.is_as_booked(tracker, domain)
+    is_ready = bookable and t.is_named(tracker, domain) and t.missing_details(tracker, domain) == 0
+    mask[_BOOK] = is_ready and not t.is_settled(tracker, domain)
     mask[_CANCEL] = tracker.booking[domain] != t.NO_BOOKING
     for place in range(PLACES):
         slot, first = SLOT_AT[domain, place], _SHARED + _PER_SLOT * place
@@ -81,9 +89,8 @@ def _read_back(said: Record, domain: int, intent: int, slots: int, values: np.nd
 
 
 @kernel
-def _describe(db: Database, tracker: Record, chosen: np.ndarray, said: Record) -> None:
+def _describe(db: Database, tracker: Record, chosen: np.ndarray, facts: int, said: Record) -> None:
     domain, belief = tracker.domain, tracker.belief[tracker.domain]
-    facts = _slots_of(domain, chosen, _INFORM)
     if chosen[_OFFER_NEXT]:
         row = next_match(db, domain, belief, tracker.row[domain])
         tracker.row[domain] = next_match(db, domain, belief, NO_ROW) if row == NO_ROW else row
@@ -103,32 +110,40 @@ def _describe(db: Database, tracker: Record, chosen: np.ndarray, said: Record) -
 
 
 @kernel
-def _transact(tracker: Record, chosen: np.ndarray, said: Record) -> None:
+def _book(tracker: Record, said: Record) -> None:
     domain = tracker.domain
-    if chosen[_CANCEL]:
-        append(said, domain, v.CANCEL, o.REF, FIRST_REF + tracker.booking[domain])
-        tracker.booking[domain] = t.NO_BOOKING
-    if chosen[_BOOK]:
-        intent = v.AMEND
-        if tracker.booking[domain] == t.NO_BOOKING:
-            tracker.bookings += 1
-            intent, tracker.booking[domain] = o.BOOK, tracker.bookings
-        tracker.booked_row[domain] = tracker.row[domain]
-        for slot in range(o.SLOTS):
-            tracker.booked[domain, slot] = tracker.belief[domain, slot]
-        append(said, domain, intent, o.REF, FIRST_REF + tracker.booking[domain])
-    if chosen[_OFFER_BOOKING]:
-        append(said, domain, o.OFFER_BOOK, o.NO_SLOT, NONE)
+    intent = v.REMIND if t.is_as_booked(tracker, domain) else v.AMEND
+    if tracker.booking[domain] == t.NO_BOOKING:
+        tracker.bookings += 1
+        intent, tracker.booking[domain] = o.BOOK, tracker.bookings
+    tracker.booked_row[domain] = tracker.row[domain]
+    for slot in range(o.SLOTS):
+        tracker.booked[domain, slot] = tracker.belief[domain, slot]
+    append(said, domain, intent, o.REF, FIRST_REF + tracker.booking[domain])
 
 
 @kernel
 def take_turn(db: Database, tracker: Record, chosen: np.ndarray, said: Record) -> None:
-    """Carry out the chosen acts, which the mask must allow, and write them with their values."""
+    """Carry out the chosen acts, which the mask must allow, and write them with their values.
+
+    Questions wait for their answers. A turn that asks for a repeat says nothing else, one that
+    confirms a value books nothing and sends no taxi, and one that asks for a constraint gives no
+    fact unasked. A booking is offered beside no other question, and no new row is booked at once.
+    """
     said.count, domain = 0, tracker.domain
-    if domain != o.NO_DOMAIN:
-        _describe(db, tracker, chosen, said)
-        _transact(tracker, chosen, said)
+    if domain != o.NO_DOMAIN and not chosen[_REPEAT]:
         confirmed, asked = _slots_of(domain, chosen, _CONFIRM), _slots_of(domain, chosen, _REQUEST)
+        facts = 0 if confirmed and domain == o.TAXI else _slots_of(domain, chosen, _INFORM)
+        if asked & o.CONSTRAINTS[domain]:
+            facts &= tracker.notes[t.OPEN, domain]
+        _describe(db, tracker, chosen, facts, said)
+        if chosen[_CANCEL]:
+            append(said, domain, v.CANCEL, o.REF, FIRST_REF + tracker.booking[domain])
+            tracker.booking[domain] = t.NO_BOOKING
+        if chosen[_BOOK] and not (confirmed or chosen[_OFFER_NEXT]):
+            _book(tracker, said)
+        if chosen[_OFFER_BOOKING] and not (confirmed or asked):
+            append(said, domain, o.OFFER_BOOK, o.NO_SLOT, NONE)
         _read_back(said, domain, v.CONFIRM, confirmed, tracker.belief[domain])
         refused = asked & tracker.notes[t.REFUSED, domain]
         _read_back(said, domain, v.REFUSE, refused, tracker.refused[domain])
@@ -136,6 +151,6 @@ def take_turn(db: Database, tracker: Record, chosen: np.ndarray, said: Record) -
             append(said, domain, o.REQUEST, lowest(asked), UNKNOWN)
             asked &= asked - 1
     for act in range(len(_GENERAL_INTENTS)):
-        if chosen[act]:
+        if chosen[act] and (act == _REPEAT or not chosen[_REPEAT]):
             append(said, o.GENERAL, _GENERAL_INTENTS[act], o.NO_SLOT, NONE)
     t.track_system(tracker, said)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ppo_tuner.dialogue.acts import Act
-from ppo_tuner.dialogue.environment import SYSTEM, Observation, Step
+from ppo_tuner.dialogue.environment import SYSTEM, USER, Observation, Step
 from ppo_tuner.dialogue.worlds.habits import Population
-from ppo_tuner.dialogue.worlds.multiwoz.batch import GoalSource, MultiWozBatch
+from ppo_tuner.dialogue.worlds.multiwoz.batch import LAYOUTS, GoalSource, MultiWozBatch
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.data.values import Lexicon
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import REALISTIC_USER
@@ -49,7 +49,7 @@ class RealisticBatch(MultiWozBatch):
             adds_value = self._population.adds_value
             loop.play_users(db, adds_value, dialogues, states, indices[is_realistic], step)
         if self._share < 1:
-            bridges.tell_agenda_users(db, dialogues, states, indices[~is_realistic], step)
+            bridges.tell_other_users(db, dialogues, states, indices[~is_realistic], step)
             self._advance_users(USER_TURN, step)
         self._hear(indices)
 
@@ -72,7 +72,7 @@ class RealisticBatch(MultiWozBatch):
 class FullBatch(RealisticBatch):
     """Dialogues in which a system of the full layout meets users of both kinds."""
 
-    layouts = {SYSTEM: LAYOUT}  # noqa: RUF012
+    layouts = LAYOUTS | {SYSTEM: LAYOUT}
 
     def show(self, role: str, obs: Observation) -> None:
         loop.show_systems(self.states, obs)
@@ -83,3 +83,27 @@ class FullBatch(RealisticBatch):
 
     def _speak(self, indices: np.ndarray, chosen: np.ndarray) -> None:
         loop.play_systems(self._db, self.states, indices, np.logical_and(self._mask, chosen))
+
+
+class LearnedUserBatch(FullBatch):
+    """Dialogues in which a system of the full layout meets users whose acts the caller chooses."""
+
+    def start(self, indices: np.ndarray) -> None:
+        MultiWozBatch.start(self, indices)
+        loop.start_trackers(self._db, self.states, indices)
+
+    def show(self, role: str, obs: Observation) -> None:
+        if role == USER:
+            MultiWozBatch.show(self, role, obs)
+        else:
+            super().show(role, obs)
+            obs.mask[self.phases != SYSTEM_TURN] = False
+
+    def play(self, role: str, chosen: np.ndarray, step: Step) -> None:
+        indices = np.flatnonzero(self.phases == (USER_TURN if role == USER else SYSTEM_TURN))
+        if role == USER:
+            MultiWozBatch.play(self, role, chosen, step)
+            self._hear(indices)
+        else:
+            self._speak(indices, chosen)
+            bridges.tell_other_users(self._db, self.dialogues, self.states, indices, step)

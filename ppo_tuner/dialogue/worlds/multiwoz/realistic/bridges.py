@@ -1,4 +1,4 @@
-"""Lets the agenda user hear the full layout's acts, and realistic users the basic layout's."""
+"""Lets ConvLab-2's users hear the full layout's acts, and realistic users the basic layout's."""
 
 import numpy as np
 
@@ -10,40 +10,51 @@ from ppo_tuner.dialogue.worlds.multiwoz.data.values import FIRST_REF, NONE, UNKN
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import deliver_system_turn
 from ppo_tuner.dialogue.worlds.multiwoz.progress import style_mistakes
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import vocabulary as v
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.shaping import lapses
 from ppo_tuner.dialogue.worlds.multiwoz.system import tracker as basic
 from ppo_tuner.dialogue.worlds.multiwoz.system.actions import write_turn
 from ppo_tuner.dialogue.worlds.multiwoz.turn import append, insert
 
 
 @kernel
-def _simplify(tracker: Record, act: Record, turn: Record) -> None:
-    """Add the nearest of ConvLab-2's acts. Its user answers no confirmation, but a question."""
+def _add_nearest(tracker: Record, act: Record, turn: Record) -> None:
     domain, intent, slot = int(act.domain), int(act.intent), int(act.slot)
-    if intent == o.BOOK or intent == v.AMEND:
+    if intent == v.CANCEL:
+        insert(turn, 0, o.BOOKING, o.NO_BOOK, o.NO_SLOT, NONE)
+    elif slot == o.REF:
         insert(turn, 0, o.BOOKING, o.BOOK, o.REF, FIRST_REF + tracker.row[domain])
     elif intent == o.OFFER_BOOK:
         insert(turn, 0, o.BOOKING, o.INFORM, o.NO_SLOT, NONE)
     elif intent == o.REQUEST or intent == v.CONFIRM:
         about = o.BOOKING if has(o.DETAILS[domain], slot) else domain
         append(turn, about, o.REQUEST, slot, UNKNOWN)
-    elif intent == o.INFORM or (intent == o.NO_OFFER and slot == o.NO_SLOT):
-        append(turn, domain, intent, slot, act.value)
-    elif intent != o.NO_OFFER and intent != v.REFUSE:
+    elif intent == v.REPEAT:
         append(turn, o.GENERAL, o.REQUEST_MORE, o.NO_SLOT, NONE)
+    elif intent != v.REFUSE and (intent != o.NO_OFFER or slot == o.NO_SLOT):
+        append(turn, domain, intent, slot, act.value)
+
+
+@kernel
+def simplify(tracker: Record, said: Record, turn: Record) -> None:
+    """Write the nearest of ConvLab-2's acts. Its user answers no confirmation, but a question."""
+    turn.count = 0
+    for nth in range(said.count):
+        _add_nearest(tracker, said.items[nth], turn)
 
 
 @entry
-def tell_agenda_users(
+def tell_other_users(
     db: Database, dialogues: np.ndarray, states: np.ndarray, indices: np.ndarray, step: Step
 ) -> None:
-    """Deliver each system turn to the agenda user and its judge."""
+    """Deliver each system turn to the agenda user or the learned one, and to its judge."""
     for index in indices:
         dialogue, state = dialogues[index], states[index]
-        dialogue.system_turn.count = 0
-        for nth in range(state.said.count):
-            _simplify(state.tracker, state.said.items[nth], dialogue.system_turn)
-        step.mistakes[index] = style_mistakes(dialogue.tracker, dialogue.system_turn)
-        deliver_system_turn(db, dialogue)
+        simplify(state.tracker, state.said, dialogue.system_turn)
+        # Its question would count as one for a value that is known.
+        if not has(state.tracker.system_intents, v.CONFIRM):
+            step.mistakes[index] = style_mistakes(dialogue.tracker, dialogue.system_turn)
+        step.mistakes[index] += lapses(state.tracker)
+        deliver_system_turn(db, dialogue, step, index)
 
 
 @entry

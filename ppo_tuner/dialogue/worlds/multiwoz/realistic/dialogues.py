@@ -12,7 +12,7 @@ from ppo_tuner.dialogue.worlds.habits import Population
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import TAXI
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import AGENDA_USER, REALISTIC_USER
-from ppo_tuner.dialogue.worlds.multiwoz.realistic import judge, speaking
+from ppo_tuner.dialogue.worlds.multiwoz.realistic import judge, shaping, speaking
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import take_turn, write_mask
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import write_features
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.hearing import HEARD, mishear
@@ -73,10 +73,11 @@ def play_systems(db: Database, states: np.ndarray, indices: np.ndarray, chosen: 
 def _play_user(db: Database, adds_value: float, dialogue: Record, state: Record) -> bool:
     user, reaction, reply = state.user, state.reaction, dialogue.user_turn
     task = user.tasks[user.current]
-    reference = task.reference
+    reference, row = task.reference, task.row
     listen(db, task, state.said, state.tracker.row[task.domain], reply, reaction)
-    judge.watch_system(state.judge, task, reference, state.said, state.tracker)
-    state.judge.annoyances += int(reaction.repetitive) + int(reaction.irrelevant)
+    judge.watch_system(state.judge, task, reference, row, state.said, state.tracker)
+    state.judge.lapses += int(reaction.repetitive) + int(reaction.irrelevant)
+    state.judge.lapses += shaping.lapses(state.tracker)
     return speaking.respond(dialogue.random, db, adds_value, dialogue.goal, user, reaction, reply)
 
 
@@ -93,8 +94,9 @@ def play_users(
     for index in indices:
         dialogue, state = dialogues[index], states[index]
         leaves = _play_user(db, adds_value, dialogue, state)
-        mistakes = judge.total_mistakes(state.user, state.judge)
-        report_totals(dialogue, judge.total_progress(state.user), mistakes, step, index)
+        mistakes = shaping.total_mistakes(state.user, state.judge)
+        report_totals(dialogue, shaping.total_progress(state.user), mistakes, step, index)
+        step.mistakes[index] += shaping.booking_risk(state.tracker, dialogue.mishear_rate)
         if leaves:
             dialogue.phase, step.ended[index] = ENDED, True
             judge.give_verdict(dialogue.goal, state.user, state.judge, step.verdicts[index])
@@ -110,9 +112,9 @@ def mishear_users(
 
 
 @entry
-def start_trackers(db: Database, states: np.ndarray) -> None:
-    for state in states:
-        start_tracker(db, state.tracker)
+def start_trackers(db: Database, states: np.ndarray, indices: np.ndarray) -> None:
+    for index in indices:
+        start_tracker(db, states[index].tracker)
 
 
 @entry

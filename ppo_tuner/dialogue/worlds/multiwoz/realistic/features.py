@@ -27,8 +27,9 @@ _FLAGS = (
     "belief.route_missing", "belief.wants_booking", "belief.declined", "belief.details_complete",
     "belief.denied", "database.matches.0", "database.matches.1", "database.matches.2+",
     "database.matches.6+", "database.unmatched", "history.named", "history.booked",
-    "history.as_booked", "history.open", "history.wants_other", "history.asked",
-    "history.past_turn.0", "history.past_turn.3", "history.past_turn.6",
+    "history.settled", "history.open", "history.wants_other", "history.asked",
+    "history.past_turn.0", "history.past_turn.2", "history.past_turn.4", "history.past_turn.6",
+    "history.past_turn.8",
 )  # fmt: skip
 _IDENTIFIED = np.array(o.members(np.bitwise_or.reduce(v.SETTABLE)))
 
@@ -53,6 +54,7 @@ SLOT_FEATURES = (
     "user_acts.informed", "user_acts.requested", "system_acts.told", "system_acts.asked",
     "system_acts.confirmed", "belief.filled", "belief.dontcare", "belief.denied",
     "belief.refused", "database.unmatched", "history.asked", "history.told", "history.open",
+    "belief.affirmed",
     *_below("belief.confidence"),
     *(f"slot.is.{o.SLOT_NAMES[slot]}" for slot in _IDENTIFIED),
 )  # fmt: skip
@@ -103,15 +105,17 @@ def _domain_flags(tracker: Record) -> tuple[bool, ...]:
         matches > 1,
         matches > 5,
         notes[t.UNMATCHED, domain] != 0,
-        has(notes[t.TOLD, domain], v.NAME_SLOT[domain]),
+        t.is_named(tracker, domain),
         tracker.booking[domain] != t.NO_BOOKING,
-        t.is_as_booked(tracker, domain),
+        t.is_settled(tracker, domain),
         notes[t.OPEN, domain] != 0,
         has(tracker.alternative_set, domain),
         notes[t.ASKED, domain] != 0,
         tracker.turns > 0,
-        tracker.turns > 3,
+        tracker.turns > 2,
+        tracker.turns > 4,
         tracker.turns > 6,
+        tracker.turns > 8,
     )
 
 
@@ -127,6 +131,9 @@ def _write_slot(tracker: Record, slot: int, missing: int, features: np.ndarray, 
     for kind in range(t.NOTE_KINDS):
         features[at + kind] = has(tracker.notes[kind, domain], slot)
     is_filled = has(tracker.notes[t.FILLED, domain], slot)
+    # A needed value that was refused is simply missing. Simulated users give none to learn from.
+    features[at + t.USER_INFORMED] &= is_filled
+    features[at + t.REFUSED] &= not has(missing, slot)
     confidence = tracker.confidence[domain, slot] if is_filled else CERTAIN
     at = _put_confidence(features, at + t.NOTE_KINDS, confidence)
     _put_members(features, at, 1 << slot, _IDENTIFIED)
@@ -139,7 +146,7 @@ def write_features(tracker: Record, features: np.ndarray) -> None:
     at = _put_members(features, 1, tracker.user_intents, _USER_INTENTS)
     at = _put_members(features, at, tracker.system_intents, _SYSTEM_INTENTS)
     at = _put_confidence(features, at, tracker.least_confidence)
-    domain = tracker.domain
+    domain = t.domain_to_answer(tracker)
     if domain == o.NO_DOMAIN:
         return
     features[at + domain] = True

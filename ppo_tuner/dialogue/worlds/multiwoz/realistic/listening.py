@@ -53,11 +53,15 @@ def _sort_act(task: Record, act: Record, reaction: Record) -> None:
             reaction.wrong |= bit
     elif act.intent == o.INFORM and act.slot == o.CHOICE:
         reaction.is_only_row = act.value == FIRST_COUNT + 1
+        reaction.repetitive |= act.value == task.count and task.rejected_row == NO_ROW
+        task.count = act.value
     elif act.intent == o.INFORM:
         reaction.facts |= bit
     elif act.intent == o.BOOK or act.intent == v.AMEND:
         # The notice gives only a reference, so the user cannot tell that a detail is wrong.
         task.reference, task.is_booked = act.value, task.asked_to_book
+    elif act.intent == v.REMIND:
+        reaction.repetitive = True
     elif act.intent == v.CANCEL and act.value == task.reference:
         task.reference, task.is_booked = NO_REFERENCE, False
 
@@ -65,9 +69,12 @@ def _sort_act(task: Record, act: Record, reaction: Record) -> None:
 @kernel
 def _consider(db: Database, task: Record, row: int, reaction: Record) -> None:
     """Accept a row that was just named, unless it breaks a constraint or was turned down."""
+    if task.constraints != 0 and task.voiced == 0:  # a guess, which it does not weigh at all
+        reaction.irrelevant = True
+        return
     violated = violations(db, task, row)
     reaction.wrong |= violated
-    reaction.irrelevant |= violated != 0 or (task.constraints != 0 and task.voiced == 0)
+    reaction.irrelevant |= violated != 0
     if row == task.rejected_row and not reaction.is_only_row:
         reaction.repetitive = True
     elif violated == 0 and row != task.row:
@@ -78,7 +85,7 @@ def _consider(db: Database, task: Record, row: int, reaction: Record) -> None:
 
 
 @kernel
-def _learn_facts(db: Database, task: Record, row: int, reaction: Record) -> None:
+def _learn_facts(db: Database, task: Record, row: int, gave_wish: bool, reaction: Record) -> None:
     facts, name = reaction.facts, 1 << v.NAME_SLOT[task.domain]
     if facts & name or (reaction.is_only_row and row == task.rejected_row):
         _consider(db, task, row, reaction)
@@ -87,7 +94,9 @@ def _learn_facts(db: Database, task: Record, row: int, reaction: Record) -> None
     task.unasked |= unasked
     reaction.irrelevant |= unasked != 0
     if row == task.row or not needs_row(task):
-        reaction.repetitive |= facts & task.told & ~task.pending != 0
+        # After a new wish, the name says that the row still fits.
+        expected = task.pending | name * gave_wish
+        reaction.repetitive |= facts & task.told & ~expected != 0
         task.told |= facts
     elif facts and not facts & name:
         reaction.lacks_name = reaction.irrelevant = True
@@ -112,6 +121,8 @@ def _is_out_of_place(task: Record, reaction: Record, last_intents: int) -> bool:
         return True
     if reaction.asked & o.DETAILS[task.domain] and not task.asked_to_book:
         return True
+    if reaction.asked & o.CONSTRAINTS[task.domain] and reaction.facts & ~task.pending:
+        return True  # it offers a row while it still asks what is wanted
     if task.pending & ~reaction.facts and task.row != NO_ROW:
         return True
     awaits_nothing = is_done(task) or has(last_intents, v.AFFIRM) or has(last_intents, o.NO_BOOK)
@@ -124,23 +135,27 @@ def listen(
 ) -> None:
     """Update the task, and write the `reaction`. The turn's facts are those of `row`."""
     reaction.intents = reaction.asked = reaction.confirmed = reaction.wrong = reaction.facts = 0
-    reaction.is_only_row = reaction.lacks_name = reaction.irrelevant = False
-    digest, last_intents = np.uint64(0), 0
+    reaction.is_only_row = reaction.lacks_name = reaction.irrelevant = reaction.repetitive = False
+    digest, last_intents, gave_wish = np.uint64(0), 0, False
     for index in range(last_turn.count):
-        last_intents |= 1 << last_turn.items[index].intent
+        act = last_turn.items[index]
+        last_intents |= 1 << act.intent
+        gave_wish |= act.intent == o.INFORM and has(o.CONSTRAINTS[act.domain], act.slot)
     for index in range(said.count):
         act = said.items[index]
         digest = mix(mix(digest, (act.domain * 256 + act.intent) * 256 + act.slot), act.value)
         if act.domain == o.GENERAL or (act.domain == task.domain and task.is_open):
-            reaction.intents |= 1 << act.intent
+            # A count alone answers nothing, unless the user has asked for another row.
+            if act.slot != o.CHOICE or task.rejected_row != NO_ROW:
+                reaction.intents |= 1 << act.intent
             _sort_act(task, act, reaction)
         else:
             reaction.irrelevant = True
-    reaction.repetitive = digest == reaction.digest
+    reaction.repetitive |= digest == reaction.digest
     reaction.digest = digest
     questions = reaction.asked | (reaction.confirmed & ~reaction.wrong)
     reaction.repetitive |= (
         questions & task.affirmed != 0 or reaction.asked & reaction.confirmed != 0
     )
-    _learn_facts(db, task, row, reaction)
+    _learn_facts(db, task, row, gave_wish, reaction)
     reaction.irrelevant |= _is_out_of_place(task, reaction, last_intents)

@@ -21,6 +21,8 @@ _NOTICES = {o.BOOK: "reference", v.AMEND: "amended", v.CANCEL: "cancelled"}
 
 def _as_act(domain: int, intent: int, slot: int, value: str, role: str) -> Act:
     service = o.DOMAIN_NAMES[domain] if domain < o.DOMAINS else None
+    if intent == v.REMIND:
+        return Act("inform", service, "reference", value)
     if slot == o.REF:
         return Act("notify_success", service, _NOTICES[intent], value)
     if intent == o.BOOK or (intent, slot) == (o.INFORM, o.NO_SLOT):

@@ -60,7 +60,7 @@ class RulePolicy:
     """
 
     confirm_constraints_below: float = 0.0
-    confirm_details_below: float = 0.8  # a taxi's route counts as details
+    confirm_details_below: float = 0.97  # a taxi's route counts as details
     asks_until: int = 2  # with fewer constraints it asks once for more; with 3, it always does
 
     def __call__(self, obs: Observation) -> np.ndarray:
@@ -81,7 +81,8 @@ class RulePolicy:
         is_binding = turn.slots("slot.detail") | turn.bit("user_acts.topic.taxi")
         strict = turn.below(self.confirm_details_below)
         lax = turn.below(self.confirm_constraints_below) & ~turn.bit("history.named")
-        return np.asarray(np.where(is_binding, strict, lax) & ~turn.slots("belief.dontcare"))
+        is_moot = turn.slots("belief.dontcare") | turn.slots("belief.affirmed")
+        return np.asarray(np.where(is_binding, strict, lax) & ~is_moot)
 
     def _clarify_search(self, turn: _Turn, is_free: np.ndarray, doubts: np.ndarray) -> np.ndarray:
         """Settle the constraints, and return where that leaves no row to speak of yet."""
@@ -115,7 +116,7 @@ class RulePolicy:
         return np.asarray(bit("history.named") & ~moves_on & ~names)
 
     def _book(self, turn: _Turn, is_due: np.ndarray, doubts: np.ndarray) -> None:
-        details = is_due & turn.slots("slot.detail") & ~turn.bit("history.as_booked")
+        details = is_due & turn.slots("slot.detail") & ~turn.bit("history.settled")
         asks = turn.say("request", details & turn.slots("belief.missing"), MOST_ANSWERS)
         confirms = turn.say("confirm", details & doubts)
         turn.say("book", is_due & ~asks & ~confirms & ~_any(details & doubts))

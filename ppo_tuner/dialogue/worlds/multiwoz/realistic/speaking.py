@@ -3,7 +3,7 @@
 from ppo_tuner.dialogue.compiled import Record, any_member, count_bits, has, kernel, lowest, uniform
 from ppo_tuner.dialogue.worlds import habits as h
 from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.data.database import NO_ROW, Database, count_matches
+from ppo_tuner.dialogue.worlds.multiwoz.data.database import NO_ROW, Database
 from ppo_tuner.dialogue.worlds.multiwoz.data.values import NONE, UNKNOWN
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import vocabulary as v
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.listening import wanted_value
@@ -86,10 +86,9 @@ def _reconsider(db: Database, task: Record, reply: Record) -> None:
             if violations(db, task, task.row):
                 task.row, task.told = NO_ROW, 0
     elif not task.asked_to_book and has(o.SEARCHED, task.domain) and shows(task, h.ASKS_OTHER):
-        if count_matches(db, task.domain, task.wanted) > 1:
-            task.rejected_row, task.row, task.told = task.row, NO_ROW, 0
-            task.patience += h.OWN_DELAY
-            _say(reply, task.domain, v.REQUEST_ALTS)
+        task.rejected_row, task.row, task.told = task.row, NO_ROW, 0
+        task.patience += h.OWN_DELAY
+        _say(reply, task.domain, v.REQUEST_ALTS)
     elif task.books and details & ~task.voiced == 0 and shows(task, h.BACKS_OUT):
         task.books = task.asked_to_book = False
         task.patience += h.OWN_DELAY
@@ -155,6 +154,8 @@ def _pursue(random: Record, adds_value: float, task: Record, reply: Record) -> N
         _ask(task, 1 << v.NAME_SLOT[task.domain], reply)
     elif task.requests & ~task.told:
         _ask(task, task.requests & ~task.told, reply)
+        if task.books and not task.asked_to_book and uniform(random) < adds_value:
+            _pursue_booking(random, adds_value, task, reply)
     elif task.books:
         _pursue_booking(random, adds_value, task, reply)
     else:

@@ -29,6 +29,7 @@ TASK = np.dtype(
         ("unasked", np.int64),  # facts that it was told and has no use for
         ("row", np.int64),  # that it heard named, and accepted
         ("rejected_row", np.int64),
+        ("count", np.int64),  # of matching rows, as it was last told
         ("reference", np.int64),  # of its booking
         ("new_constraint", np.int64),  # the slots and values to which it may change its mind
         ("new_constraint_value", np.int64),
@@ -111,7 +112,7 @@ def _plan_task(random: Record, db: Database, goal: Record, domain: int, task: Re
     task.domain, task.requests = domain, goal.requests[domain]
     task.constraints = task.voiced = task.affirmed = task.pending = task.told = task.unasked = 0
     task.row = task.rejected_row = NO_ROW
-    task.reference = NO_REFERENCE
+    task.reference, task.count = NO_REFERENCE, EMPTY
     task.is_open = task.is_second = task.asked_to_book = False
     task.is_booked = task.is_booked_right = False
     task.books, task.is_failing = has(goal.booking_set, domain), has(goal.failing_set, domain)

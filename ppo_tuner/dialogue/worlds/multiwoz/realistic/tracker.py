@@ -16,9 +16,10 @@ from ppo_tuner.dialogue.worlds.multiwoz.data.values import DONT_CARE, EMPTY
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import vocabulary as v
 
 NO_BOOKING = -1
+_GUESSED = 0.5  # the confidence in a value that the user did not give
 
 # Kinds of notes. A note is one set of slots a domain. The first five are about the last turn.
-NOTE_KINDS = 13
+NOTE_KINDS = 14
 (
     USER_INFORMED,
     USER_REQUESTED,
@@ -33,6 +34,7 @@ NOTE_KINDS = 13
     ASKED,  # at any time
     TOLD,  # about the present row
     OPEN,  # requested and not told since
+    AFFIRMED,  # read back, agreed to, and not changed since
 ) = range(NOTE_KINDS)
 
 TRACKER = np.dtype(
@@ -45,7 +47,10 @@ TRACKER = np.dtype(
         ("booking_set", np.int64),  # domains in which the user has asked for a booking
         ("declined_set", np.int64),
         ("alternative_set", np.int64),  # domains in which the user waits for another row
+        ("doubted_set", np.int64),  # domains in which it has asked again for what is booked
         ("bookings", np.int64),  # made so far; each has its number as its reference
+        ("places", np.int64, (2,)),  # the last two venues' names that it gave, the later last
+        ("last_venue", np.int64),  # the later one's domain
         ("notes", np.int64, (NOTE_KINDS, o.DOMAINS)),
         ("matches", np.int64, (o.DOMAINS,)),
         ("row", np.int64, (o.DOMAINS,)),  # the one under discussion
@@ -62,9 +67,10 @@ TRACKER = np.dtype(
 
 @kernel
 def start_tracker(db: Database, tracker: Record) -> None:
-    tracker.domain = o.NO_DOMAIN
+    tracker.domain = tracker.last_venue = o.NO_DOMAIN
+    tracker.places[0] = tracker.places[1] = EMPTY
     tracker.turns = tracker.user_intents = tracker.system_intents = tracker.bookings = 0
-    tracker.booking_set = tracker.declined_set = tracker.alternative_set = 0
+    tracker.booking_set = tracker.declined_set = tracker.alternative_set = tracker.doubted_set = 0
     for domain in range(o.DOMAINS):
         tracker.matches[domain], tracker.row[domain] = db.size[domain], 0
         tracker.booking[domain] = NO_BOOKING
@@ -72,6 +78,19 @@ def start_tracker(db: Database, tracker: Record) -> None:
             tracker.belief[domain, slot] = EMPTY
         for kind in range(NOTE_KINDS):
             tracker.notes[kind, domain] = 0
+
+
+@kernel
+def domain_to_answer(tracker: Record) -> int:
+    """Return the domain that the user's last turn was about. A bare greeting is about none."""
+    domain: int = o.NO_DOMAIN if tracker.user_intents == 1 << o.GREET else tracker.domain
+    return domain
+
+
+@kernel
+def is_named(tracker: Record, domain: int) -> bool:
+    """Say whether the user has heard the name of the row under discussion."""
+    return has(tracker.notes[TOLD, domain], v.NAME_SLOT[domain])
 
 
 @kernel
@@ -102,6 +121,12 @@ def is_as_booked(tracker: Record, domain: int) -> bool:
 
 
 @kernel
+def is_settled(tracker: Record, domain: int) -> bool:
+    """Say whether all is as booked, and the user has not asked for that booking again."""
+    return is_as_booked(tracker, domain) and not has(tracker.doubted_set, domain)
+
+
+@kernel
 def _note(tracker: Record, kind: int, slot: int, holds: bool) -> None:
     others = tracker.notes[kind, tracker.domain] & ~(1 << slot)
     tracker.notes[kind, tracker.domain] = others | int(holds) << slot
@@ -111,9 +136,16 @@ def _note(tracker: Record, kind: int, slot: int, holds: bool) -> None:
 def _believe(db: Database, tracker: Record, slot: int, value: int, confidence: float) -> None:
     """Store a value. An impossible one empties its slot, so that no earlier one is booked."""
     domain = tracker.domain
+    # Whoever has chosen two venues and leaves a taxi's route open means to go between them.
+    is_open_route = domain == o.TAXI and has(v.ROUTE[domain], slot) and value == DONT_CARE
+    if is_open_route and tracker.places[0] != EMPTY:
+        value = tracker.places[int(slot == o.DESTINATION)]
+        confidence = confidence if value == tracker.belief[domain, slot] else _GUESSED
     possible = v.is_possible(domain, slot, value)
     if value == tracker.belief[domain, slot]:
         confidence = reinforced(tracker.confidence[domain, slot], confidence)
+    else:
+        _note(tracker, AFFIRMED, slot, False)
     tracker.belief[domain, slot] = value if possible else EMPTY
     tracker.confidence[domain, slot], tracker.refused[domain, slot] = confidence, value
     _note(tracker, USER_INFORMED, slot, True)
@@ -139,23 +171,28 @@ def _want_booking(tracker: Record, wanted: bool) -> None:
     bit = 1 << tracker.domain
     tracker.booking_set = tracker.booking_set | bit if wanted else tracker.booking_set & ~bit
     tracker.declined_set = tracker.declined_set & ~bit if wanted else tracker.declined_set | bit
+    tracker.doubted_set |= bit
     if not wanted:
         _forget_details(tracker)
 
 
 @kernel
 def _take_answer(tracker: Record, is_yes: bool, confidence: float) -> None:
-    """A yes or no is about the values just read back, or else a booking just offered."""
+    """A yes or no is about the values just read back, or else a booking or row just offered."""
     domain = tracker.domain
     slots = tracker.notes[SYSTEM_CONFIRMED, domain]
     if slots == 0 and has(tracker.system_intents, o.OFFER_BOOK):
         _want_booking(tracker, is_yes)
+    elif slots == 0 and not is_yes and has(tracker.notes[SYSTEM_TOLD, domain], v.NAME_SLOT[domain]):
+        tracker.alternative_set |= 1 << domain
+        tracker.user_intents = tracker.user_intents & ~(1 << v.NEGATE) | 1 << v.REQUEST_ALTS
     while slots:
         slot, slots = lowest(slots), slots & (slots - 1)
         before = tracker.confidence[domain, slot]
         after = reinforced(before, confidence) if is_yes else before * (1 - confidence)
         tracker.confidence[domain, slot] = after
         _note(tracker, DENIED, slot, not is_yes)
+        _note(tracker, AFFIRMED, slot, is_yes)
 
 
 @kernel
@@ -166,6 +203,8 @@ def _take_act(db: Database, tracker: Record, act: Record, confidence: float) -> 
     elif act.intent == o.REQUEST and has(o.COLUMNS[domain], slot):
         _note(tracker, USER_REQUESTED, slot, True)
         _note(tracker, OPEN, slot, True)
+    elif act.intent == o.REQUEST and slot == o.REF and has(o.BOOKABLE, domain):
+        _want_booking(tracker, True)
     elif act.intent == v.REQUEST_ALTS:
         tracker.alternative_set |= 1 << domain
     elif act.intent == o.NO_BOOK or slot == o.NOT_BOOK:
@@ -196,7 +235,7 @@ def _search(db: Database, tracker: Record, domain: int) -> None:
 def track_user(db: Database, tracker: Record, heard: Record) -> None:
     """Take a record of `hearing.HEARD`."""
     tracker.turns += 1
-    tracker.user_intents, tracker.least_confidence = 0, CERTAIN
+    tracker.user_intents, tracker.least_confidence, tracker.doubted_set = 0, CERTAIN, 0
     for domain in range(o.DOMAINS):
         tracker.notes[USER_INFORMED, domain] = tracker.notes[USER_REQUESTED, domain] = 0
     for index in range(heard.acts.count):
@@ -236,5 +275,9 @@ def track_system(tracker: Record, said: Record) -> None:
             notes[SYSTEM_TOLD, domain] |= bit
             notes[TOLD, domain] |= bit
             notes[OPEN, domain] &= ~bit
+            if act.slot == o.NAME:
+                if domain != tracker.last_venue:
+                    tracker.places[0] = tracker.places[1]
+                tracker.places[1], tracker.last_venue = act.value, domain
             if act.slot == o.CHOICE and tracker.matches[domain] == 1:
                 tracker.alternative_set &= ~(1 << domain)

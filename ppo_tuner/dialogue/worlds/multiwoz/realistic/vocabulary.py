@@ -2,6 +2,7 @@
 
 A user's `BOOK` asks for a booking, and its `NO_BOOK` declines or withdraws one. The system's
 `NO_OFFER` with a slot reads back a value that it searched for, and its `REFUSE` an impossible one.
+Its `REMIND` gives the reference of a booking again, and changes nothing.
 """
 
 import numpy as np
@@ -17,8 +18,8 @@ from ppo_tuner.dialogue.worlds.multiwoz.data.values import (
     is_time,
 )
 
-AFFIRM, NEGATE, REQUEST_ALTS, CONFIRM, REPEAT, REFUSE, AMEND, CANCEL = range(
-    len(o.INTENT_NAMES), len(o.INTENT_NAMES) + 8
+AFFIRM, NEGATE, REQUEST_ALTS, CONFIRM, REPEAT, REFUSE, AMEND, CANCEL, REMIND = range(
+    len(o.INTENT_NAMES), len(o.INTENT_NAMES) + 9
 )
 
 SETTABLE = o.CONSTRAINTS | o.DETAILS

@@ -4,33 +4,37 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ppo_tuner.dialogue.acts import Ontology
 from ppo_tuner.dialogue.environment import (
+    LOGGED,
     SYSTEM,
     Actor,
     Demonstrations,
-    Session,
+    Rates,
     TwoAgentEnvironment,
     World,
 )
 from ppo_tuner.dialogue.layout import Layout
-from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment
+from ppo_tuner.dialogue.serving import Backend
+from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment, both_sides
 from ppo_tuner.dialogue.worlds.habits import Population
-from ppo_tuner.dialogue.worlds.multiwoz.dialogues import DIALOGUE
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.batch import FullBatch, RealisticBatch
+from ppo_tuner.dialogue.worlds.multiwoz.dialogues import DIALOGUE, LEARNED_USER
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.batch import (
+    FullBatch,
+    LearnedUserBatch,
+    RealisticBatch,
+)
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import LAYOUT
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.rules import RulePolicy
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.session import FullSession
+from ppo_tuner.dialogue.worlds.multiwoz.serving.responder import MultiWozResponder
 from ppo_tuner.dialogue.worlds.records import new_dialogues
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
     from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 
-_REPLIES = "greet", "affirm", "negate", "request_alts", "thank_you", "book", "negate_intent"
 _ONLY_BASIC = (
-    "Logged dialogues and learned users have only the basic layout's acts, and the full layout "
-    "is in use. Use --algo ppo without cloning, and no --user."
+    "Logged dialogues have only the basic layout's acts, and the full layout is in use. Use "
+    "--algo ppo without cloning_epochs, or set realistic_share to 0."
 )
 
 
@@ -47,6 +51,7 @@ class RealisticWorld:
         self.origin, self.group_names = base.origin, base.group_names
         self.tuning_split, self.final_split = base.tuning_split, base.final_split
         self.cloning_epochs, self.mixes_services = base.cloning_epochs, base.mixes_services
+        self.realistic_defaults = base.realistic_defaults
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         return self._base.with_users(realistic_share, layout)
@@ -55,7 +60,7 @@ class RealisticWorld:
         return LAYOUT if self._is_full and role == SYSTEM else self._base.layout(role)
 
     def environment(
-        self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
+        self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
     ) -> ScriptedUserEnvironment:
         base, kind = self._base, FullBatch if self._is_full else RealisticBatch
         goals, dialogues = base.sampled_goals(split), new_dialogues(DIALOGUE, seeds, mishear_rate)
@@ -65,22 +70,26 @@ class RealisticWorld:
     def two_agent_environment(
         self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
     ) -> TwoAgentEnvironment:
-        raise InputError(_ONLY_BASIC)
-
-    def session(self, system: Actor, split: str) -> Session:
+        base = self._base
         if not self._is_full:
-            return self._base.session(system, split)
-        return FullSession(self._base.db, self._base.lexicon, system)
+            return base.two_agent_environment(split, seeds, mishear_rate)
+        goals = base.logged_goals() if split == LOGGED else base.sampled_goals(split)
+        dialogues = new_dialogues(DIALOGUE, seeds, mishear_rate)
+        dialogues["user_kind"] = LEARNED_USER
+        batch = LearnedUserBatch(base.db, base.lexicon, goals, dialogues, self._population, 0)
+        return both_sides(batch)
 
-    def ontology(self, split: str) -> Ontology:
-        ontology = self._base.ontology(split)
-        return ontology._replace(replies=_REPLIES) if self._is_full else ontology
+    def responder(self, system: Actor, split: str, backend: Backend | None) -> MultiWozResponder:
+        base = self._base
+        return MultiWozResponder(base.db, base.lexicon, system, backend, is_full=self._is_full)
 
     def scripted_system(self) -> Actor:
         return RulePolicy() if self._is_full else self._base.scripted_system()
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
-        raise InputError(_ONLY_BASIC)
+        if self._is_full and role == SYSTEM:
+            raise InputError(_ONLY_BASIC)
+        return self._base.demonstrations(role)
 
     def training_fingerprint(self, with_demonstrations: bool) -> str | None:
         return self._base.training_fingerprint(with_demonstrations)

@@ -8,7 +8,7 @@ import numpy as np
 from ppo_tuner.dialogue.compiled import Record, entry
 from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.worlds.batch import blank_observation
-from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts, write_acts
+from ppo_tuner.dialogue.worlds.multiwoz.codec import nearest_bits, read_acts, write_acts
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import Database
 from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import (
     CONSTRAINTS,
@@ -107,3 +107,7 @@ class TextTracker:
             raise ValueError(f"The acts have shape {chosen.shape}; give {len(ACT_NAMES)} bits.")
         _lexicalise(self._db, self._state[0], pack_acts(chosen))
         return read_acts(self._lexicon, self._state[0]["system_turn"])
+
+    def nearest_bits(self, acts: TextActs) -> np.ndarray:
+        """Return a reply to this state as bits. Acts with no like among ours are left out."""
+        return nearest_bits(acts)

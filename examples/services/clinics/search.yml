@@ -1,0 +1,23 @@
+# ppo-tuner run examples/services/clinics/search.yml --data examples/services/clinics --out results
+# For nnictl, put the folder's full path in PPO_TUNER_DATA.
+experimentName: clinic bot
+searchSpace:
+  learning_rate: {_type: loguniform, _value: [0.001, 0.01]}
+  entropy_coef: {_type: loguniform, _value: [0.001, 0.01]}
+  gamma: {_type: uniform, _value: [0.9, 0.99]}
+  slip_cost: {_type: uniform, _value: [0.1, 0.5]}
+  turn_cost: {_type: uniform, _value: [0.02, 0.15]}
+  hidden_size: {_type: choice, _value: [32, 64]}
+
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000
+trialConcurrency: 2
+maxTrialNumber: 8
+
+tuner:
+  className: ppo_tuner.PPOTuner
+  codeDirectory: .
+  classArgs:
+    optimize_mode: maximize
+
+trainingService:
+  platform: local

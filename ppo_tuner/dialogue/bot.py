@@ -1,0 +1,146 @@
+"""Serves a dialogue policy to the users of another program."""
+
+import copy
+import numbers
+import threading
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ppo_tuner.common.defaults import SCRIPTED
+from ppo_tuner.common.text import did_you_mean, readable
+from ppo_tuner.dialogue.acts import Act, Ontology, Topic
+from ppo_tuner.dialogue.environment import Actor, World
+from ppo_tuner.dialogue.serving import Backend, Responder, State
+from ppo_tuner.dialogue.text.sentences import sentences
+from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.dialogue.worlds.values import as_text
+from ppo_tuner.errors import InputError
+
+USER_KINDS = (
+    "greet", "inform_intent", "affirm_intent", "negate_intent", "inform", "request",
+    "request_alts", "select", "affirm", "negate", "thank_you", "goodbye",
+)  # fmt: skip
+MOST_ACTS = 32  # in a user's turn
+_EXAMPLE = 'Act("inform", "clinic", "area", "north")'
+
+
+class Reply(NamedTuple):
+    """A bot's turn, as acts and as text. It has `ended` once the bot has said goodbye."""
+
+    acts: list[Act]
+    text: str
+    ended: bool
+
+
+def _checked(act: Any) -> Act:
+    """Return a user's act with its kind in lower case, and its value as text."""
+    if not isinstance(act, Act):
+        raise InputError(f"{readable(repr(act), 80)} is no Act. Give acts such as {_EXAMPLE}.")
+    kind, confidence = str(act.kind).lower(), act.confidence
+    if kind not in USER_KINDS:
+        advice = did_you_mean(kind, USER_KINDS) or f"The kinds are {', '.join(USER_KINDS)}."
+        raise InputError(f"A user has no act {act.kind!r}. {advice}")
+    if not (isinstance(confidence, numbers.Real) and 0 <= float(confidence) <= 1):
+        raise InputError(f"The confidence of {kind} is {confidence!r}. Give a number from 0 to 1.")
+    if not all(name is None or isinstance(name, str) for name in (act.service, act.slot)):
+        raise InputError(f"The service and the slot of {kind} must be text, as in {_EXAMPLE}.")
+    if kind in ("inform", "request") and not act.slot:
+        raise InputError(f"{kind} needs a slot, as in {_EXAMPLE}.")
+    value = None if act.value is None else as_text(act.value)
+    if value is None and (kind == "inform" or act.value is not None):
+        raise InputError(
+            f"The value of {act.slot or kind} is {act.value!r}. Give text or a number."
+        )
+    return Act(kind, act.service or None, act.slot or None, value, float(confidence))
+
+
+class Session:
+    """One user's dialogue with a `Bot`. Threads that share it take turns."""
+
+    __slots__ = "_lock", "_responder", "_state"
+
+    def __init__(self, responder: Responder, state: State) -> None:
+        self._responder, self._state, self._lock = responder, state, threading.Lock()
+
+    @property
+    def topic(self) -> Topic | None:
+        """The service under discussion; None before the user has named one."""
+        return self._responder.topic(self._state)
+
+    def respond(self, acts: Iterable[Act]) -> Reply:
+        """Take the user's turn, and return the bot's, which is never empty.
+
+        Raises InputError, and changes nothing, if an act has an unknown kind, service or slot.
+        """
+        if isinstance(acts, str | bytes):
+            raise InputError(f"A bot does not parse text. Have your NLU make acts: [{_EXAMPLE}].")
+        given = [acts] if isinstance(acts, Act) or not isinstance(acts, Iterable) else list(acts)
+        if len(given) > MOST_ACTS:
+            raise InputError(f"A turn has {len(given)} acts. Give at most {MOST_ACTS}.")
+        heard = [_checked(act) for act in given]
+        with self._lock:
+            self._state, said, context = self._responder.respond(self._state, heard)
+        ended = any(act.kind == "goodbye" for act in said)
+        return Reply(said, sentences(said, False, context), ended)
+
+    def state(self) -> dict[str, Any]:
+        """Return plain JSON from which `Bot.session` goes on, in this process or another."""
+        return copy.deepcopy(self._state)
+
+
+def _load_system(model: Path, world: World) -> tuple[World, Actor]:
+    from ppo_tuner.dialogue.model_file import check_fit, load_model  # torch takes seconds
+    from ppo_tuner.rl.torch_state import default_state
+
+    with default_state():
+        loaded = load_model(model)
+    world = world.with_users(1, loaded.policy.layout)
+    check_fit(loaded, world)
+    return world, loaded.policy.act
+
+
+class Bot:
+    """A policy, its services and a back end. It serves any number of sessions, from any thread."""
+
+    def __init__(self, responder: Responder, data: str) -> None:
+        self._responder = responder
+        self.data = data  # its name, for messages
+
+    @classmethod
+    def load(
+        cls,
+        model: str | PathLike[str],
+        data: str | PathLike[str] | None = None,
+        backend: Backend | None = None,
+        *,
+        split: str | None = None,
+    ) -> "Bot":
+        """Open a model's folder, or "scripted" for the rule policy, on some data.
+
+        `data` is a services folder, SGD or MultiWOZ; without it, the built-in town. With SGD,
+        `split` names the schema and the tables. `backend(service, intent, values)` returns a list
+        of dictionaries, and by default the tables answer.
+        """
+        if not (backend is None or callable(backend)):
+            raise InputError("backend must be a function of a service, an intent and its values.")
+        world = open_world(None if data is None else Path(data))
+        if model == SCRIPTED:
+            world = world.with_users(1)
+            system = world.scripted_system()
+        else:
+            world, system = _load_system(Path(model), world)
+        return cls(world.responder(system, split or world.final_split, backend), world.origin.data)
+
+    def ontology(self) -> Ontology:
+        """Return the services, their slots and the known values: what an NLU should produce."""
+        return self._responder.ontology()
+
+    def session(self, state: Mapping[str, Any] | None = None) -> Session:
+        """Begin a dialogue, or go on with one from its `Session.state()`."""
+        if not (state is None or isinstance(state, Mapping)):
+            raise InputError("state must be the dictionary that Session.state() gave.")
+        return Session(
+            self._responder, self._responder.restore(None if state is None else dict(state))
+        )

@@ -1,0 +1,1 @@
+"""Answers users outside the simulator in MultiWOZ's domains, from any back end."""

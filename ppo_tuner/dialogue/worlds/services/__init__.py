@@ -1,0 +1,1 @@
+"""A folder with `services.yml` and its tables, played and served by the schema-guided world."""

@@ -1,0 +1,84 @@
+"""A services folder, read and ready to be played on or served."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from ppo_tuner.dialogue.acts import Act, Ontology, Topic
+from ppo_tuner.dialogue.environment import SPLITS, Origin
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.serving import BOOK
+from ppo_tuner.dialogue.worlds.services.config import ServiceConfig
+from ppo_tuner.dialogue.worlds.services.goals import GROUPS, generate_goals
+from ppo_tuner.dialogue.worlds.services.service import load_service
+from ppo_tuner.dialogue.worlds.services.tables import make_tables
+from ppo_tuner.dialogue.worlds.sgd.codec import REPLIES
+from ppo_tuner.dialogue.worlds.sgd.realistic.batch import Stage
+from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import make_catalog
+from ppo_tuner.dialogue.worlds.sgd.realistic.world import RealisticWorld
+from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
+from ppo_tuner.dialogue.worlds.sgd.serving.tables import TableBackend
+from ppo_tuner.dialogue.worlds.sgd.world import SIMULATOR_VERSION
+from ppo_tuner.errors import InputError
+
+
+class ServicesFolder:
+    """The `Services` of a folder. Its goals are generated when a simulation first needs them."""
+
+    tuning_split, final_split = "dev", "test"
+
+    def __init__(self, configs: Mapping[str, ServiceConfig], folder: Path) -> None:
+        self.services = [load_service(name, config, folder) for name, config in configs.items()]
+        self._tables = tables = make_tables(self.services)
+        self._backend = TableBackend(tables.corpus, tables.intents, tables.names, tables.numbers)
+        digest = hashlib.sha256(tables.corpus.rows.tobytes() + tables.intents.tobytes())
+        digest.update(repr((tables.names, [config.book for config in configs.values()])).encode())
+        data = f"the service{'s' * (len(configs) > 1)} {', '.join(configs)}"
+        self.origin = Origin("sgd", SIMULATOR_VERSION, data, digest.hexdigest()[:16])
+        self.group_names = (*GROUPS, *configs)
+
+    def with_users(self, realistic_share: float, layout: Layout | None = None) -> RealisticWorld:
+        if realistic_share != 1:
+            raise InputError(
+                "A services folder has only realistic users. Leave out --users and realistic_share."
+            )
+        return RealisticWorld(self, layout)
+
+    @cached_property
+    def _stages(self) -> dict[str, Stage]:
+        tables = self._tables
+        corpus, goals = generate_goals(self.services, tables, self._backend)
+        catalog = make_catalog(corpus, tables.intents, tables.values, tables.numbers)
+        return {split: Stage(corpus, tables.names, catalog, own) for split, own in goals.items()}
+
+    def stage(self, split: str) -> Stage:
+        if split.lower() not in SPLITS:
+            raise InputError(f"There is no split {split!r}. Give {', '.join(SPLITS)}.")
+        if not all(len(stage.goals) for stage in self._stages.values()):
+            raise InputError("The services allow too few different goals. Add rows or columns.")
+        return self._stages[split.lower()]
+
+    def offering(self, split: str) -> Offering:
+        tables, slots = self._tables, [service.slots for service in self.services]
+        return Offering(tables.intents, tables.names, slots, self._backend, self._ontology())
+
+    def _ontology(self) -> Ontology:
+        topics = {
+            Topic(service.name): {
+                slot.name: list(slot.spellings.values())
+                if slot.spellings or place in service.details
+                else None
+                for place, slot in enumerate(service.slots)
+            }
+            for service in self.services
+        }
+        first = self.services[0]
+        given = [first.slots[place] for place in (*first.required, *first.searched, *first.details)]
+        known = {slot.name: [*slot.spellings.values()][-1] for slot in given if slot.spellings}
+        example = [Act("inform", first.name, *pair) for pair in list(known.items())[:2]]
+        replies = REPLIES + (BOOK,) * any(service.books for service in self.services)
+        return Ontology(topics, replies, [Act("inform_intent", first.name), *example])
+
+    def training_fingerprint(self, with_demonstrations: bool) -> None:
+        """The origin's fingerprint covers all of the data."""

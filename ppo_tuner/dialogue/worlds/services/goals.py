@@ -1,0 +1,152 @@
+"""Generates users' goals from the tables, in three disjoint sets."""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ppo_tuner.dialogue.environment import SPLITS
+from ppo_tuner.dialogue.worlds.habits import BOOKS_TWICE, load_population
+from ppo_tuner.dialogue.worlds.services.service import Service
+from ppo_tuner.dialogue.worlds.services.tables import Tables
+from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
+from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
+from ppo_tuner.dialogue.worlds.sgd.serving.tables import TableBackend
+
+GOAL_COUNT = 14_000
+GROUPS = "no_match", "failed_booking", "several_services"  # and then one for each service
+_NO_MATCH, _FAILED_BOOKING, _SEVERAL = range(len(GROUPS))
+_SPLIT_OF = (*SPLITS, *["train"] * 4)  # the different goals are dealt in this order
+
+# The shares of goals with one, two and three visits to a service.
+_VISITS_TO_ONE, _VISITS_TO_SEVERAL = (0.85, 0.15, 0), (0.6, 0.3, 0.1)
+# The chances, in a visit:
+_FINDS_NOTHING, _TRIES_AGAIN = 0.15, 0.7  # the second also after a booking that fails
+_KNOWS_NAME, _CONSTRAINS = 0.1, 0.5  # the second for each optional column
+_BOOKS, _BOOKING_FAILS = 0.7, 0.12
+_TRIES = 8  # for values that match nothing; in a small table, all may match
+
+
+class _Step(NamedTuple):
+    intent: int
+    values: tuple[tuple[int, int], ...]  # slots and their values
+    succeeds: bool = True
+    requests: int = 0
+    row: int = c.NOTHING  # one that meets a search; the user takes any other too
+
+
+class _Generator:
+    def __init__(self, services: Sequence[Service], tables: Tables, backend: TableBackend) -> None:
+        self._services, self._tables, self._backend = services, tables, backend
+        self._random = random.Random(0)
+        self._books_twice = float(load_population().rates[BOOKS_TWICE])
+        self._first = np.searchsorted(tables.intents["service"], range(len(services))).tolist()
+
+    def _chance(self, prob: float) -> bool:
+        return self._random.random() < prob
+
+    def _any_value(self, service: int, slot: int) -> int:
+        values = self._tables.values[service, slot]
+        return int(values[self._random.randrange(len(values))])
+
+    def _met_by(self, service: int, slot: int, cell: int) -> int:
+        """Return a value that the cell meets. A limit is seldom the cell itself."""
+        limit, numbers = self._services[service].slots[slot].limit, self._tables.numbers
+        if not limit:
+            return cell
+        choose = max if limit == "at most" else min
+        return choose(cell, self._any_value(service, slot), key=numbers.__getitem__)
+
+    def _search(self, service: int) -> _Step:
+        own, intent = self._services[service], self._tables.intents[self._first[service]]
+        row = self._random.randrange(intent["first_row"], intent["end_row"])
+        cells, name = self._tables.corpus.rows[row].tolist(), own.naming[0]
+        slots = [
+            s
+            for s in own.searched
+            if s in own.required or (s != name and self._chance(_CONSTRAINS))
+        ]
+        if self._chance(_KNOWS_NAME):
+            slots = [name]
+        values = tuple((s, self._met_by(service, s, cells[s])) for s in slots if cells[s])
+        others = [s for s in range(len(own.columns)) if s != name and s not in slots]
+        asked = self._random.sample(others, min(self._random.randrange(3), len(others)))
+        return _Step(self._first[service], values, True, sum(1 << slot for slot in asked), row)
+
+    def _vain_search(self, service: int) -> list[_Step]:
+        own, names = self._services[service], self._tables.names
+        for _ in range(_TRIES):
+            slots = [s for s in own.searched if s in own.required or self._chance(0.7)]
+            values = tuple((slot, self._any_value(service, slot)) for slot in slots)
+            texts = {own.slots[slot].name: names.values[value] for slot, value in values}
+            if not len(self._backend.matches(self._first[service], texts)):
+                return [_Step(self._first[service], values, False)]
+        return []
+
+    def _bookings(self, service: int) -> list[_Step]:
+        own = self._services[service]
+        intent = self._first[service] + bool(own.columns)
+        values = {slot: self._any_value(service, slot) for slot in own.details}
+        steps = [_Step(intent, tuple(values.items()), not self._chance(_BOOKING_FAILS))]
+        if values and self._chance(self._books_twice if steps[0].succeeds else _TRIES_AGAIN):
+            slot = self._random.choice(own.details)
+            changed = values | {slot: self._any_value(service, slot)}
+            steps += [_Step(intent, tuple(changed.items()))] * (changed != values)
+        return steps
+
+    def _visit(self, service: int) -> list[_Step]:
+        own = self._services[service]
+        if not own.columns:
+            return self._bookings(service)
+        steps = self._vain_search(service) if self._chance(_FINDS_NOTHING) else []
+        if steps and not self._chance(_TRIES_AGAIN):
+            return steps
+        steps.append(self._search(service))
+        return steps + (self._bookings(service) if own.books and self._chance(_BOOKS) else [])
+
+    def goal(self) -> list[_Step]:
+        count = len(self._services)
+        visits = self._random.choices(
+            (1, 2, 3), _VISITS_TO_SEVERAL if count > 1 else _VISITS_TO_ONE
+        )
+        order = self._random.sample(range(count), min(visits[0], count)) * 2
+        return [step for service in order[: visits[0]] for step in self._visit(service)]
+
+
+def generate_goals(
+    services: Sequence[Service], tables: Tables, backend: TableBackend
+) -> tuple[c.Corpus, dict[str, np.ndarray]]:
+    """Return the corpus with its goals, and those of each split. Equal goals share a split."""
+    generator, intents = _Generator(services, tables, backend), tables.intents
+    goals = [generator.goal() for _ in range(GOAL_COUNT)]
+    steps = [step for goal in goals for step in goal]
+    calls, tasks = np.zeros(len(steps), c.CALL), np.zeros(len(steps), c.TASK)
+    calls["intent"], _, calls["succeeds"], tasks["requests"], tasks["row"] = zip(
+        *steps, strict=True
+    )
+    tasks["call"] = np.arange(len(steps))
+    for nth, intent in enumerate(intents):
+        blank = np.zeros(c.MAX_SLOTS, np.int32)
+        blank[members(intent["parameters"])] = c.DONT_CARE
+        calls["values"][calls["intent"] == nth] = blank
+    values, service_of = calls["values"], intents["service"].tolist()
+    for nth, step in enumerate(steps):
+        for slot, value in step.values:
+            values[nth, slot] = value
+
+    def groups(goal: list[_Step]) -> int:
+        own = {len(GROUPS) + service_of[step.intent] for step in goal}
+        failed = {intents[step.intent]["transactional"] for step in goal if not step.succeeds}
+        kinds = {_FAILED_BOOKING if is_booking else _NO_MATCH for is_booking in failed}
+        return sum(1 << bit for bit in own | kinds) | (len(own) > 1) << _SEVERAL
+
+    records = np.zeros(len(goals), c.GOAL)
+    records["task_count"] = [len(goal) for goal in goals]
+    records["first_task"] = np.cumsum(records["task_count"]) - records["task_count"]
+    records["groups"] = [groups(goal) for goal in goals]
+    seen: dict[object, int] = {}
+    places = [seen.setdefault(tuple(step[:4] for step in goal), len(seen)) for goal in goals]
+    splits = np.array(_SPLIT_OF)[np.array(places) % len(_SPLIT_OF)]
+    corpus = tables.corpus._replace(calls=calls, tasks=tasks, goals=records)
+    return corpus, {split: records[splits == split] for split in SPLITS}

@@ -1,0 +1,111 @@
+"""Turns a folder's services into SGD's: a schema with `search` and `book`, and coded tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppo_tuner.dialogue.acts import DONT_CARE
+from ppo_tuner.dialogue.serving import BOOK, SEARCH
+from ppo_tuner.dialogue.worlds.services.service import Service
+from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
+from ppo_tuner.dialogue.worlds.sgd.data.schema import Schema
+from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import derive_intents
+from ppo_tuner.dialogue.worlds.values import Slot, magnitude
+
+_INVENTED = 26  # values that simulated users give to a detail that takes any
+
+
+class Tables(NamedTuple):
+    """A folder as a corpus that has no goals yet."""
+
+    corpus: c.Corpus
+    names: c.Names
+    intents: np.ndarray  # of `catalog.INTENT`
+    numbers: np.ndarray  # [value]: the size of each that a limit compares
+    values: dict[tuple[int, int], np.ndarray]  # that users say, by service and slot
+
+
+def _schema_entry(service: Service) -> dict[str, Any]:
+    def names(*places: int) -> list[str]:
+        return [service.slots[place].name for place in places]
+
+    optional = {*service.searched, *service.naming} - set(service.required)
+    search = {
+        "name": SEARCH,
+        "is_transactional": False,
+        "required_slots": names(*service.required),
+        "optional_slots": dict.fromkeys(names(*optional), DONT_CARE),
+        "result_slots": names(*range(len(service.columns))),
+    }
+    book = {
+        "name": BOOK,
+        "is_transactional": True,
+        "required_slots": names(*service.naming, *service.details),
+        "optional_slots": {},
+        "result_slots": [],
+    }
+    return {
+        "service_name": service.name,
+        "slots": [{"name": s.name, "is_categorical": bool(s.choices)} for s in service.slots],
+        "intents": [search] * bool(service.columns) + [book] * service.books,
+    }
+
+
+def _said(slot: Slot, is_detail: bool) -> Iterator[str]:
+    yield from slot.spellings.values()
+    if is_detail and not slot.spellings:
+        yield from (f"{chr(ord('A') + nth)}." for nth in range(_INVENTED))
+
+
+def _bits(places: Any) -> int:
+    return sum(1 << place for place in places)
+
+
+def _declare_rules(service: Service, intents: np.ndarray) -> None:
+    """Set what services.yml says and SGD's schemas cannot. `intents` are the service's own."""
+    if not service.columns:
+        return
+    search = intents[0]
+    search["name"] = search["lookup"] = search["traits"][c.NAME] = 1 << service.naming[0]
+    for limit in "at most", "at least":
+        places = (place for place, slot in enumerate(service.slots) if slot.limit == limit)
+        search[limit.replace(" ", "_")] = _bits(places)
+    for book in intents[1:]:
+        book["search"], book["bound"] = search["search"], _bits(service.naming)
+        book["accepts"] |= search["parameters"]
+
+
+def make_tables(services: Sequence[Service]) -> Tables:
+    schema = Schema([_schema_entry(service) for service in services])
+    rows = np.zeros((sum(service.row_count for service in services), c.MAX_SLOTS), np.int32)
+    values, sizes, first = {}, dict[int, float](), 0
+    for nth, service in enumerate(services):
+        end = first + service.row_count
+        for place, column in enumerate(service.columns):
+            rows[first:end, place] = [schema.code(cell) for cell in column.cells]
+        if service.columns:
+            search = schema.intents[schema.intent_codes[service.name, SEARCH]]
+            search["first_row"], search["end_row"], first = first, end, end
+        for place, slot in enumerate(service.slots):
+            said = {schema.code(text): text for text in _said(slot, place in service.details)}
+            values[nth, place] = np.array([*said], np.int32)
+            if slot.limit:
+                sizes |= {code: magnitude(text) for code, text in said.items()}
+    numbers = np.full(len(schema.values), np.nan)
+    numbers[list(sizes)] = list(sizes.values())
+
+    no_goals = (np.zeros(0, kind) for kind in (c.CALL, c.TASK, c.GOAL, c.LOGGED_TURN, c.LOGGED_ACT))
+    corpus = c.Corpus(schema.intents, rows, *no_goals)
+    intents = derive_intents(corpus)
+    for nth, service in enumerate(services):
+        first, end = np.searchsorted(intents["service"], [nth, nth + 1])
+        _declare_rules(service, intents[first:end])
+    names = c.Names(
+        services=list(schema.slots),
+        slots=[list(slots) for slots in schema.slots.values()],
+        intents=[intent for _, intent in schema.intent_codes],
+        values=list(schema.values),
+        unusable={},
+    )
+    return Tables(corpus, names, intents, numbers, values)

@@ -1,0 +1,125 @@
+"""The acts that a system can choose, when each is possible, and the turn that they make."""
+
+import numpy as np
+
+from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel, lowest
+from ppo_tuner.dialogue.environment import MOST_CLEAN_ACTS
+from ppo_tuner.dialogue.layout import names_by_slot
+from ppo_tuner.dialogue.worlds.confidence import CERTAIN
+from ppo_tuner.dialogue.worlds.habits import MOST_ANSWERS
+from ppo_tuner.dialogue.worlds.sgd import turn as t
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
+from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
+
+SHARED_ACTS = v.SYSTEM_FLAGS[: v.BOOKED]
+SLOT_ACTS = "inform", "request"  # as t.INFORM and t.REQUEST
+ACT_NAMES = names_by_slot(SHARED_ACTS, SLOT_ACTS, MAX_SLOTS)
+_SHARED, _PER_SLOT = len(SHARED_ACTS), len(SLOT_ACTS)
+_QUESTIONS = 1 << v.READ_BACK | 1 << v.OFFER_INTENT | 1 << v.REQ_MORE
+
+
+@kernel
+def _possible(intents: np.ndarray, frame: Record) -> tuple[int, int, int]:
+    """Return the possible flags, the slots that can be told, and those that can be asked for."""
+    flags, asks = 1 << v.GREET | 1 << v.REPEAT | 1 << v.REQ_MORE, f.detail_slots(intents, frame)
+    flags |= f.can_read_back(intents, frame) << v.READ_BACK
+    if f.is_searching(intents, frame):
+        search = intents[frame.search]
+        asks |= search.parameters & ~search.lookup
+        can_book = search.follow_up != NOTHING and frame.transaction == NOTHING
+        flags |= frame.has_row << v.OFFER | frame.has_row << v.INFORM_COUNT
+        flags |= (frame.has_row != 0 and can_book) << v.OFFER_INTENT
+    can_tell = frame.named or has(flags, v.OFFER)
+    return flags, frame.facts if can_tell else 0, asks
+
+
+@kernel
+def write_mask(intents: np.ndarray, frame: Record, mask: np.ndarray) -> None:
+    """Set the possible acts in `mask`, which must be all zeros."""
+    flags, facts, asks = _possible(intents, frame)
+    for flag in range(_SHARED):
+        mask[flag] = has(flags, flag)
+    slots = facts | asks
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        mask[_SHARED + _PER_SLOT * slot + t.INFORM] = has(facts, slot)
+        mask[_SHARED + _PER_SLOT * slot + t.REQUEST] = has(asks, slot)
+
+
+@kernel
+def _prefer(slots: int, first: int, second: int, most: int) -> int:
+    """Return at most `most` of the slots, taking those in `first` and then in `second` first."""
+    kept = v.first_few(slots & first, most)
+    kept |= v.first_few(slots & second & ~kept, most - count_bits(kept))
+    return kept | v.first_few(slots & ~kept, most - count_bits(kept))
+
+
+@kernel
+def _keep_one_question(intents: np.ndarray, frame: Record, said: Record) -> None:
+    """A turn asks one kind of question, so that a yes or a no can mean only one thing."""
+    asks, questions = said.slots[t.REQUEST], said.flags & _QUESTIONS
+    if has(said.flags, v.NO_MATCH):
+        constraints = f.call_values(intents[frame.search], frame, said.proposals)
+        is_doubtful = not frame.checked and f.least_confidence(frame, constraints) < CERTAIN
+        said.slots[t.CONFIRM] = f.above(frame.belief, constraints, DONT_CARE) * is_doubtful
+    if frame.owed:
+        asks, questions, said.slots[t.CONFIRM] = frame.owed, 0, 0
+    elif said.slots[t.CONFIRM]:
+        asks = questions = 0
+    elif has(questions, v.READ_BACK):
+        said.slots[t.CONFIRM] = f.call_values(intents[frame.transaction], frame, said.proposals)
+        asks, questions = 0, 1 << v.READ_BACK
+    elif asks:
+        questions = 0
+    elif has(questions, v.OFFER_INTENT):
+        questions, said.offered_intent = 1 << v.OFFER_INTENT, intents[frame.search].follow_up
+    missing = f.missing_constraints(intents, frame)
+    said.slots[t.REQUEST] = _prefer(asks, missing, f.missing_details(intents, frame), MOST_ANSWERS)
+    said.flags = said.flags & ~_QUESTIONS | questions
+
+
+@kernel
+def count_acts(said: Record) -> int:
+    """Count a turn's plain acts, but for its confirmations."""
+    acts = count_bits(said.flags & ~(1 << v.OFFER | 1 << v.READ_BACK))
+    acts += has(said.flags, v.BOOKED)  # the reference
+    acts += count_bits(said.slots[t.INFORM]) + count_bits(said.slots[t.OFFER])
+    return acts + count_bits(said.slots[t.REQUEST])
+
+
+@kernel
+def _describe(intents: np.ndarray, frame: Record, said: Record) -> None:
+    """Name a row before anything is said of it, and tell no more facts than a turn can hold."""
+    facts = said.slots[t.INFORM]
+    said.slots[t.INFORM] = 0
+    is_about_row = facts or said.flags & (1 << v.OFFER_INTENT | 1 << v.READ_BACK)
+    if is_about_row and not frame.named and f.is_searching(intents, frame):
+        said.flags |= 1 << v.OFFER
+    if has(said.flags, v.OFFER):
+        said.slots[t.OFFER] = intents[frame.search].name
+    given = f.above(frame.belief, f.constraint_slots(intents, frame), DONT_CARE)
+    room = MOST_CLEAN_ACTS - count_acts(said)
+    facts = _prefer(facts & ~said.slots[t.OFFER], frame.open, given, room)
+    said.slots[t.INFORM] = facts & frame.open if has(said.flags, v.OFFER) else facts
+    said.slots[t.OFFER] |= facts & ~said.slots[t.INFORM]
+    v.copy_slots(frame.row, said.facts, facts | said.slots[t.OFFER])
+
+
+@kernel
+def write_turn(intents: np.ndarray, frame: Record, chosen: np.ndarray, said: Record) -> None:
+    """Make a turn of the chosen acts that are possible, and of the notices that are owed."""
+    t.clear(said, frame.intent)
+    t.read_bits(chosen, _SHARED, _PER_SLOT, MAX_SLOTS, said)
+    flags, facts, asks = _possible(intents, frame)
+    if frame.owed:
+        flags, facts = 0, facts & frame.open * frame.named
+    elif frame.notices:
+        flags &= ~(1 << v.REPEAT)
+    elif has(said.flags, v.REPEAT):  # it stands alone, so that one bit is enough to try it
+        flags, facts, asks = 1 << v.REPEAT, 0, 0
+    said.flags, said.count = said.flags & flags | frame.notices, frame.count
+    said.slots[t.INFORM] &= facts
+    said.slots[t.REQUEST] &= asks
+    _keep_one_question(intents, frame, said)
+    _describe(intents, frame, said)

@@ -1,0 +1,141 @@
+"""What the system knows about one service in one dialogue, and what follows from that."""
+
+import numpy as np
+
+from ppo_tuner.dialogue.compiled import Record, has, kernel, lowest
+from ppo_tuner.dialogue.worlds.confidence import CERTAIN
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, EMPTY, MAX_SLOTS, NOTHING
+
+INTENTS = (
+    "intent",  # the last that the user turned to
+    "search",  # whose results it holds
+    "transaction",  # that the user wants, and that has not been made
+)
+SLOT_SETS = (
+    "facts",  # that can be told of the row
+    "told",
+    "open",  # requested and not told since
+    "asked",  # by the system, at any time
+    "owed",  # refused or denied, and so to be asked for
+    # Of the last turns:
+    "informed",
+    "requested",
+    "system_asked",
+    "system_confirmed",
+)
+COUNTS = (
+    "searched",  # whether `count` is about the present constraints
+    "count",
+    "has_row",
+    "named",
+    "selected",
+    "exhausted",  # the user was told that there is no other row
+    "checked",  # the user affirmed the constraints
+    "declined",
+    "intent_offered",
+    "yeses",  # to the transaction as it now is
+    "failed",  # that very transaction
+    "bookings",
+    "turns",  # since the user turned to the intent
+    # Sets of flags:
+    "user_flags",
+    "system_flags",
+    "notices",
+    "calls",  # that the back end must answer before the system speaks
+)
+SEARCH, NEXT_ROW, TRANSACT = range(3)  # the calls
+
+FRAME = np.dtype(
+    [
+        *((name, np.int64) for name in (*INTENTS, *SLOT_SETS, *COUNTS)),
+        ("agreement", np.float64),  # the confidence that one of the yeses was really said
+        ("least_confidence", np.float64),  # in the user's last turn
+        ("confidence", np.float64, (MAX_SLOTS,)),
+        ("belief", np.int32, (MAX_SLOTS,)),
+        ("row", np.int32, (MAX_SLOTS,)),  # the cells of the one under discussion
+    ]
+)
+
+
+@kernel
+def start_frame(frame: Record) -> None:
+    """The record must be all zeros."""
+    frame.intent = frame.search = frame.transaction = NOTHING
+
+
+@kernel
+def is_searching(intents: np.ndarray, frame: Record) -> bool:
+    """Say whether constraints now go to a search. A booking may be under way beside it."""
+    return bool(frame.intent != NOTHING and intents[frame.intent].search != NOTHING)
+
+
+@kernel
+def constraint_slots(intents: np.ndarray, frame: Record) -> int:
+    slots: int = intents[frame.search].parameters if is_searching(intents, frame) else 0
+    return slots
+
+
+@kernel
+def detail_slots(intents: np.ndarray, frame: Record) -> int:
+    if frame.transaction == NOTHING:
+        return 0
+    slots: int = intents[frame.transaction].parameters & ~intents[frame.transaction].bound
+    return slots
+
+
+@kernel
+def above(values: np.ndarray, slots: int, level: int) -> int:
+    """Return the slots whose value is above EMPTY, or above DONT_CARE."""
+    found = 0
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        found |= (values[slot] > level) << slot
+    return found
+
+
+@kernel
+def missing_constraints(intents: np.ndarray, frame: Record) -> int:
+    """Return what the search still needs. A row's name is enough."""
+    if not is_searching(intents, frame):
+        return 0
+    search = intents[frame.search]
+    if above(frame.belief, search.lookup, DONT_CARE):
+        return 0
+    slots: int = search.required & ~above(frame.belief, search.required, EMPTY)
+    return slots
+
+
+@kernel
+def missing_details(intents: np.ndarray, frame: Record) -> int:
+    slots = detail_slots(intents, frame)
+    if slots:
+        slots &= intents[frame.transaction].required
+    return slots & ~above(frame.belief, slots, EMPTY)
+
+
+@kernel
+def can_read_back(intents: np.ndarray, frame: Record) -> bool:
+    if frame.transaction == NOTHING or frame.failed or missing_details(intents, frame):
+        return False
+    return bool(frame.has_row or not intents[frame.transaction].bound)
+
+
+@kernel
+def call_values(intent: Record, frame: Record, values: np.ndarray) -> int:
+    """Write the values that a call would get, and return the slots that constrain it."""
+    for slot in range(MAX_SLOTS):
+        value = frame.row[slot] if has(intent.bound, slot) else frame.belief[slot]
+        if value <= DONT_CARE:
+            value = max(intent.defaults[slot], DONT_CARE)
+        values[slot] = value if has(intent.parameters, slot) else EMPTY
+    return above(values, intent.parameters, DONT_CARE)
+
+
+@kernel
+def least_confidence(frame: Record, slots: int) -> float:
+    least = CERTAIN
+    slots = above(frame.belief, slots, DONT_CARE)
+    while slots:
+        least = min(least, frame.confidence[lowest(slots)])
+        slots &= slots - 1
+    return least

@@ -1,0 +1,87 @@
+"""Scores a dialogue with a realistic user. It sees what was really booked; the user does not."""
+
+import numpy as np
+
+from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel
+from ppo_tuner.dialogue.worlds.scoring import TURN_COUNTS, count_turn, finish_verdict
+from ppo_tuner.dialogue.worlds.sgd import turn as t
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import NOTHING
+from ppo_tuner.dialogue.worlds.sgd.realistic.actions import count_acts
+from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
+
+JUDGE = np.dtype(
+    [
+        *TURN_COUNTS,
+        ("wrong_bookings", np.int64),
+        ("annoyances", np.int64),  # only the training reward reads these
+    ]
+)
+_WRONG_BOOKING = 4  # counts as so many mistakes in training
+
+
+@kernel
+def watch_system(judge: Record, said: Record, reaction: Record) -> None:
+    confirms = count_bits(said.slots[t.CONFIRM])  # a read-back must hold every value
+    count_turn(judge, count_acts(said) + confirms, confirms)
+    judge.annoyances += (reaction.repetitive != 0) + (reaction.irrelevant != 0)
+
+
+@kernel
+def watch_transaction(
+    judge: Record, task: Record, said: Record, intent: int, values: np.ndarray, slots: int
+) -> bool:
+    """Say whether the user, whose true turn is `said`, just agreed to this very transaction."""
+    slots |= task.values
+    is_wanted = has(said.flags, t.AFFIRM) and task.intent == intent and not task.is_notified
+    is_wanted = is_wanted and agreeing(values, task.wanted, slots) == slots
+    judge.wrong_bookings += not is_wanted
+    task.is_met |= is_wanted
+    return bool(is_wanted)
+
+
+@kernel
+def _false_facts(user: Record) -> int:
+    false = 0
+    for nth in range(user.task_count):
+        false += count_bits(user.tasks[nth].unasked)
+    return false
+
+
+@kernel
+def total_progress(user: Record) -> int:
+    """Count rows heard of, bookings agreed to and tasks met, for reward shaping."""
+    done = 0
+    for nth in range(user.task_count):
+        task = user.tasks[nth]
+        has_begun = task.row != NOTHING or task.has_affirmed != 0 or task.is_met != 0
+        done += has_begun + task.is_met
+    return done
+
+
+@kernel
+def total_mistakes(user: Record, judge: Record) -> int:
+    """Count what the measure or the user minds, for reward shaping."""
+    mistakes: int = judge.annoyances + judge.unclean_turns + _WRONG_BOOKING * judge.wrong_bookings
+    return mistakes + _false_facts(user)
+
+
+@kernel
+def give_verdict(goal: Record, user: Record, judge: Record, verdict: Record) -> None:
+    """Fill in a record of `environment.VERDICT`."""
+    given = missed = wanted = booked = done = met = 0
+    for nth in range(user.task_count):
+        task = user.tasks[nth]
+        done += task.is_done
+        met += task.is_done & task.is_met
+        found_nothing = task.is_done and not task.is_transaction and task.row == NOTHING
+        if not (task.is_dropped or found_nothing):
+            given += count_bits(task.requests & task.told)
+            missed += count_bits(task.requests & ~task.told)
+            wanted += task.is_transaction
+            booked += task.is_transaction & task.is_met
+    verdict.book_rate = booked / wanted if wanted else np.nan
+    verdict.complete, verdict.success = done == user.task_count, met == user.task_count
+    finish_verdict(judge, given, _false_facts(user), missed, verdict)
+    verdict.wrong_booking, verdict.out_of_patience = judge.wrong_bookings > 0, user.has_left != 0
+    verdict.clean_success &= not (verdict.wrong_booking or verdict.out_of_patience)
+    verdict.turns, verdict.groups = 2 * user.turns, goal.groups

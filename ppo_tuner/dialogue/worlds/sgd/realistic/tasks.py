@@ -1,0 +1,158 @@
+"""What a realistic user wants, and how far it is with each task of its goal."""
+
+import numpy as np
+
+from ppo_tuner.dialogue.compiled import Record, any_member, below, has, kernel
+from ppo_tuner.dialogue.worlds import habits as h
+from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
+from ppo_tuner.dialogue.worlds.sgd.realistic.backend import violated
+from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import Catalog
+from ppo_tuner.dialogue.worlds.sgd.realistic.frame import above
+from ppo_tuner.dialogue.worlds.sgd.realistic.vocabulary import copy_slots
+from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
+
+_NUMBERS = (
+    "intent", "service", "is_transaction", "habits", "patience",
+    "logged",  # the corpus's task
+    "row",  # the last that was named
+    "rejected_row",
+    "changing",  # the slot in which it starts with another value than its last, or NOTHING
+    "final_value",
+    # Sets of slots:
+    "values",  # that it has to say
+    "checked",  # that it must hear of a row
+    "requests", "voiced", "told", "pending", "unasked",
+    # Flags:
+    "is_open", "is_done", "is_met", "has_affirmed", "is_notified",
+    "is_dropped",  # a booking that it backed out of, or that has no row
+)  # fmt: skip
+TASK = np.dtype(
+    [
+        *((name, np.int64) for name in _NUMBERS),
+        ("wanted", np.int32, (c.MAX_SLOTS,)),
+        ("cells", np.int32, (c.MAX_SLOTS,)),  # of `row`; it knows only those that it was told
+    ]
+)
+USER = np.dtype(
+    [
+        *((name, np.int64) for name in ("task_count", "current", "turns", "habits", "has_left")),
+        ("tasks", TASK, (c.MAX_TASKS,)),
+    ]
+)
+_TRIES = 8  # for another value; a slot may have only one
+
+
+@kernel
+def shows(owner: Record, habit: int) -> bool:
+    """Say whether a user or a task has the habit. It shows only once."""
+    found = has(owner.habits, habit)
+    owner.habits &= ~(1 << habit)
+    return found
+
+
+@kernel
+def other_value(random: Record, catalog: Catalog, service: int, slot: int, value: int) -> int:
+    """Draw another of the values that users say. Return `value` if there seems to be none."""
+    first, end = catalog.choice_spans[service, slot, 0], catalog.choice_spans[service, slot, 1]
+    for _ in range(_TRIES if end > first else 0):
+        other: int = catalog.choices[first + below(random, end - first)]
+        if other != value:
+            return other
+    return value
+
+
+@kernel
+def _start_task(random: Record, corpus: c.Corpus, catalog: Catalog, task: Record) -> None:
+    logged = corpus.tasks[task.logged]
+    call = corpus.calls[logged.call]
+    intent = catalog.intents[call.intent]
+    task.intent, task.service = call.intent, intent.service
+    task.is_transaction = intent.transactional
+    task.row = task.rejected_row = task.changing = c.NOTHING
+    copy_slots(call.values, task.wanted, intent.parameters)
+    task.values = above(call.values, intent.parameters & ~intent.bound, c.DONT_CARE)
+    task.values &= ~agreeing(call.values, intent.defaults, task.values)
+    task.checked = task.values & intent.facts
+    if logged.row != c.NOTHING:
+        task.requests = (logged.described | logged.requests) & intent.facts
+        # A rental car's pickup time is near the one asked for, and not equal to it.
+        task.checked &= ~violated(
+            catalog, intent, corpus.rows[logged.row], call.values, task.values
+        )
+    habit = h.CHANGES_DETAIL if task.is_transaction else h.CHANGES_CONSTRAINT
+    if task.values and shows(task, habit):
+        slot = any_member(random, task.values)
+        task.final_value = task.wanted[slot]
+        task.wanted[slot] = other_value(random, catalog, task.service, slot, task.final_value)
+        task.changing = slot if task.wanted[slot] != task.final_value else c.NOTHING
+
+
+@kernel
+def start_user(
+    random: Record,
+    corpus: c.Corpus,
+    catalog: Catalog,
+    population: h.Population,
+    goal: Record,
+    user: Record,
+) -> None:
+    """The record must be all zeros."""
+    user.task_count, user.habits = goal.task_count, h.draw_habits(random, population)
+    patience = h.draw_patience(random, population)
+    for nth in range(goal.task_count):
+        task = user.tasks[nth]
+        task.logged, task.patience = goal.first_task + nth, patience
+        task.habits = h.draw_habits(random, population)
+        _start_task(random, corpus, catalog, task)
+
+
+@kernel
+def _adopt_row(corpus: c.Corpus, catalog: Catalog, search: Record, task: Record) -> None:
+    """Make a transaction be about the row that the user took, whichever the logged user took."""
+    intent, found = catalog.intents[task.intent], catalog.intents[search.intent]
+    if intent.bound:
+        copy_slots(search.wanted, task.wanted, found.parameters)
+        task.is_dropped = task.is_done = task.is_met = search.row == c.NOTHING
+    if search.row == c.NOTHING:
+        return
+    slots, logged_row = intent.bound, corpus.tasks[search.logged].row
+    if not slots and logged_row != c.NOTHING:
+        slots = above(search.cells, task.values & found.carried, c.DONT_CARE)
+        slots = agreeing(corpus.rows[logged_row], task.wanted, slots)
+    copy_slots(search.cells, task.wanted, slots)
+    task.voiced |= slots | agreeing(search.wanted, task.wanted, search.voiced & task.values)
+    if task.changing != c.NOTHING and has(slots, task.changing):
+        task.changing = c.NOTHING
+
+
+@kernel
+def prepare_transaction(corpus: c.Corpus, catalog: Catalog, user: Record, nth: int) -> None:
+    """Settle what a transaction takes from the tasks before it, which must be done."""
+    task = user.tasks[nth]
+    for earlier in range(nth - 1, -1, -1):
+        search = user.tasks[earlier]
+        if search.service == task.service and not search.is_transaction:
+            _adopt_row(corpus, catalog, search, task)
+            break
+    if nth > 0 and user.tasks[nth - 1].intent == task.intent:
+        before = user.tasks[nth - 1]
+        has_failed = not corpus.calls[corpus.tasks[before.logged].call].succeeds
+        if has_failed and before.is_notified:  # it says only what is new
+            task.voiced |= agreeing(before.wanted, task.wanted, task.values)
+
+
+@kernel
+def booking_after(user: Record, nth: int) -> int:
+    """Return the next task, if it is a transaction of the same service that is still to do."""
+    if nth + 1 == user.task_count:
+        return c.NOTHING
+    following = user.tasks[nth + 1]
+    is_own = following.is_transaction and following.service == user.tasks[nth].service
+    return nth + 1 if is_own and not following.is_done else c.NOTHING
+
+
+@kernel
+def violations(catalog: Catalog, task: Record) -> int:
+    """Return the constraints that the user has heard the named row to fail."""
+    search = catalog.intents[task.intent]
+    return violated(catalog, search, task.cells, task.wanted, task.checked & task.told)

@@ -1,0 +1,307 @@
+"""Follows the acts of both sides, and decides when a service is called.
+
+A search is made once its required slots are filled, and again when a constraint changes. A
+transaction is made only when the user has said yes to a read-back of all its values.
+"""
+
+import numpy as np
+
+from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel, lowest
+from ppo_tuner.dialogue.worlds.confidence import CERTAIN, reinforced
+from ppo_tuner.dialogue.worlds.sgd import turn as t
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, EMPTY, MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
+from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
+from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
+
+# A yes may be a misheard no, whose correction was lost. So one yes is enough only if it is very
+# sure, and the details were heard well too. Several must reach `SURE` together.
+SURE, _VERY_SURE, _WITH_DETAILS = 0.9, 0.95, 0.99
+_COURTESIES = 1 << v.USER_GREET | 1 << t.THANK_YOU | 1 << t.GOODBYE | 1 << t.NEGATE_INTENT
+
+
+@kernel
+def _void_agreement(frame: Record) -> None:
+    frame.yeses = frame.failed = 0
+    frame.agreement = 0.0
+    frame.system_flags &= ~(1 << v.READ_BACK)
+
+
+@kernel
+def _forget(frame: Record, slots: int) -> None:
+    frame.asked &= ~slots
+    while slots:
+        frame.belief[lowest(slots)] = EMPTY
+        slots &= slots - 1
+
+
+@kernel
+def _drop_row(frame: Record) -> None:
+    frame.has_row = frame.named = frame.selected = frame.told = frame.facts = frame.exhausted = 0
+    frame.declined = frame.intent_offered = 0
+    for slot in range(MAX_SLOTS):
+        frame.row[slot] = EMPTY
+    _void_agreement(frame)
+
+
+@kernel
+def _close_transaction(intents: np.ndarray, frame: Record) -> None:
+    """Forget its details, so that a further one reuses none."""
+    searched = intents[frame.search].parameters if frame.search != NOTHING else 0
+    _forget(frame, f.detail_slots(intents, frame) & ~searched)
+    frame.transaction = NOTHING
+    _void_agreement(frame)
+
+
+@kernel
+def _select(intents: np.ndarray, frame: Record) -> None:
+    """Take the named row. In SGD, the values that later intents need are copied from it."""
+    if frame.named and frame.search != NOTHING:
+        search, frame.selected = intents[frame.search], 1
+        slots = 0 if search.lookup else f.above(frame.row, search.carried & search.facts, DONT_CARE)
+        v.copy_slots(frame.row, frame.belief, slots)
+        while slots:
+            frame.confidence[lowest(slots)] = CERTAIN
+            slots &= slots - 1
+
+
+@kernel
+def _open(intents: np.ndarray, frame: Record, intent: int, afresh: bool) -> None:
+    """Turn to an intent. With `afresh`, a search that has ended gives way to a new one."""
+    search = intents[intent].search
+    has_ended = frame.selected or (frame.searched and not frame.count)
+    restarts = search != NOTHING and search != frame.search
+    restarts |= intent == search and afresh and (has_ended or not f.is_searching(intents, frame))
+    is_other = intent != frame.transaction
+    if is_other and (restarts or intent != search or not f.is_searching(intents, frame)):
+        _close_transaction(intents, frame)
+    if restarts:
+        if intents[search].lookup:  # in SGD, values stay from one intent to the next
+            _forget(frame, intents[search].parameters)
+        frame.search, frame.searched, frame.count, frame.open, frame.asked = search, 0, 0, 0, 0
+        _drop_row(frame)
+    if intent != search:
+        if is_other:
+            _select(intents, frame)
+        frame.transaction, frame.declined, frame.failed = intent, 0, 0
+    frame.turns *= intent == frame.intent and not restarts
+    frame.intent = intent
+
+
+@kernel
+def _implied_intent(intents: np.ndarray, frame: Record, said: Record) -> int:
+    """Return the intent that takes the values which none in hand takes, or NOTHING."""
+    new = said.slots[t.INFORM] & ~f.constraint_slots(intents, frame)
+    new &= ~f.detail_slots(intents, frame)
+    if said.intent == NOTHING or (new == 0 and frame.intent != NOTHING):
+        return NOTHING
+    best, most = NOTHING, -1 if frame.intent == NOTHING else 3
+    follow_up = intents[frame.search].follow_up if frame.search != NOTHING else NOTHING
+    for intent in range(intents[said.intent].first_intent, intents[said.intent].end_intent):
+        fit = 4 * count_bits(intents[intent].accepts & new) + 2 * (
+            not intents[intent].transactional
+        )
+        fit += intent == frame.search or intent == follow_up
+        if fit > most:
+            best, most = intent, fit
+    return best
+
+
+@kernel
+def _interpret(frame: Record, said: Record) -> int:
+    """Return the turn's flags, with a plain yes or no turned into the act that it stands for."""
+    flags: int = said.flags
+    if frame.system_confirmed:
+        return flags
+    yes, no, asked = has(flags, t.AFFIRM), has(flags, t.NEGATE), frame.system_flags
+    is_bare = said.slots[t.INFORM] | said.slots[t.REQUEST] == 0
+    flags &= ~(1 << t.AFFIRM | 1 << t.NEGATE)
+    if has(asked, v.OFFER_INTENT):
+        return flags | yes << t.AFFIRM_INTENT | (no and is_bare) << t.NEGATE_INTENT
+    if has(asked, v.REQ_MORE) and no and is_bare and flags & ~_COURTESIES == 0:
+        return flags | 1 << t.GOODBYE
+    if has(asked, v.OFFER):
+        return flags | yes << t.SELECT | (no and is_bare) << t.REQUEST_ALTS
+    return int(said.flags)
+
+
+@kernel
+def _believe(frame: Record, heard: Record, slots: int) -> int:
+    """Store the values, and return the slots that changed. EMPTY stands for a refused value."""
+    changed = 0
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        old, new, confidence = frame.belief[slot], heard.turn.facts[slot], heard.confidences[slot]
+        if new == old:
+            confidence = reinforced(frame.confidence[slot], confidence)
+        changed |= (new != old and max(new, old) > DONT_CARE) << slot
+        frame.owed |= (new == EMPTY) << slot
+        frame.belief[slot], frame.confidence[slot] = new, confidence
+    return changed
+
+
+@kernel
+def _take_constraints(intents: np.ndarray, frame: Record, heard: Record, slots: int) -> None:
+    """A name replaces the earlier constraints, and a constraint an earlier name."""
+    search, values = intents[frame.search], heard.turn.facts
+    name = f.above(values, slots & search.lookup, DONT_CARE)
+    if name and frame.named and agreeing(values, frame.row, slots) == slots:
+        frame.selected = 1
+        return
+    changed = _believe(frame, heard, slots)
+    if changed & name:
+        _forget(frame, search.parameters & ~slots)
+    elif changed and not name:
+        _forget(frame, search.lookup)
+    if changed:
+        frame.searched = frame.checked = frame.named = frame.selected = frame.exhausted = 0
+        _void_agreement(frame)
+
+
+@kernel
+def _take_details(intents: np.ndarray, frame: Record, heard: Record, slots: int) -> None:
+    changed = _believe(frame, heard, slots)
+    if changed or frame.owed:
+        _void_agreement(frame)
+    if frame.search != NOTHING and changed & intents[frame.search].name:  # it is another row
+        frame.search, frame.searched = NOTHING, 0
+        _drop_row(frame)
+
+
+@kernel
+def _take_answer(intents: np.ndarray, frame: Record, heard: Record) -> None:
+    """Take a yes or no to the values that were just read back."""
+    confidence, details = heard.answer_confidence, f.detail_slots(intents, frame)
+    is_read_back = has(frame.system_flags, v.READ_BACK)
+    if has(frame.user_flags, t.NEGATE):
+        frame.yeses, frame.agreement = 0, 0.0
+        is_bare = frame.user_flags & ~_COURTESIES == 1 << t.NEGATE and not frame.informed
+        if is_bare and confidence >= SURE and (frame.transaction != NOTHING or not is_read_back):
+            frame.owed = details if is_read_back and details else frame.system_confirmed
+    elif has(frame.user_flags, t.AFFIRM) and not is_read_back:
+        frame.checked = frame.searched
+    elif has(frame.user_flags, t.AFFIRM) and not has(frame.user_flags, t.REQUEST_ALTS):
+        frame.yeses += 1
+        frame.agreement = reinforced(frame.agreement, confidence)
+        overall = reinforced(f.least_confidence(frame, details), confidence)
+        is_enough = confidence >= _VERY_SURE and overall >= _WITH_DETAILS
+        if is_enough or (frame.yeses > 1 and frame.agreement >= SURE):
+            frame.calls |= 1 << f.TRANSACT
+
+
+@kernel
+def _plan_search(intents: np.ndarray, frame: Record) -> None:
+    if has(frame.user_flags, t.REQUEST_ALTS) and frame.has_row:
+        lookup = intents[frame.search].lookup
+        frame.calls |= 1 << f.NEXT_ROW
+        if frame.count == 1 and f.above(frame.belief, lookup & ~frame.informed, DONT_CARE):
+            _forget(frame, lookup)
+            frame.searched = 0
+    if f.missing_constraints(intents, frame) or frame.owed & f.constraint_slots(intents, frame):
+        frame.calls = 0
+        if not frame.searched:
+            _drop_row(frame)
+    elif not frame.searched:
+        frame.calls |= 1 << f.SEARCH
+    elif not frame.count and (frame.user_flags & ~_COURTESIES or frame.informed | frame.requested):
+        frame.notices |= 1 << v.NO_MATCH
+
+
+@kernel
+def track_user(intents: np.ndarray, frame: Record, heard: Record) -> None:
+    """Take a turn about the frame's service. The back end must then answer `frame.calls`."""
+    said = heard.turn
+    frame.user_flags = flags = _interpret(frame, said)
+    frame.informed, frame.requested = said.slots[t.INFORM], said.slots[t.REQUEST]
+    frame.least_confidence = heard.least_confidence
+    frame.notices = frame.calls = frame.owed = 0
+    frame.turns += 1
+    if has(flags, t.SELECT) and f.is_searching(intents, frame):
+        _select(intents, frame)
+    if has(flags, t.NEGATE_INTENT):
+        _close_transaction(intents, frame)
+        frame.declined = 1
+    if has(flags, t.INFORM_INTENT):
+        _open(intents, frame, said.intent, True)
+    elif has(flags, t.AFFIRM_INTENT) and frame.search != NOTHING:
+        follow_up = intents[frame.search].follow_up
+        if frame.transaction == NOTHING and follow_up != NOTHING:
+            _open(intents, frame, follow_up, False)
+    intent = _implied_intent(intents, frame, said)
+    if intent != NOTHING:
+        _open(intents, frame, intent, False)
+    if frame.intent == NOTHING:
+        return
+
+    slots = frame.informed & f.constraint_slots(intents, frame)
+    if slots:
+        _take_constraints(intents, frame, heard, slots)
+    slots = frame.informed & f.detail_slots(intents, frame)
+    if slots:
+        _take_details(intents, frame, heard, slots)
+    frame.open |= frame.requested
+    if frame.system_confirmed:
+        _take_answer(intents, frame, heard)
+    if f.is_searching(intents, frame):
+        _plan_search(intents, frame)
+
+
+@kernel
+def take_results(frame: Record, count: int) -> None:
+    """Answer a search. If the present row is not among its results, `take_row` must follow."""
+    frame.searched, frame.count = 1, count
+    if count == 0:
+        frame.notices |= 1 << v.NO_MATCH
+        _drop_row(frame)
+
+
+@kernel
+def take_row(intents: np.ndarray, frame: Record, cells: np.ndarray) -> None:
+    _drop_row(frame)
+    frame.has_row, frame.facts = 1, intents[frame.search].facts
+    v.copy_slots(cells, frame.row, frame.facts)
+
+
+@kernel
+def take_no_other(frame: Record) -> None:
+    """The present row is the last. If the user asks again, the first should follow."""
+    frame.notices |= 1 << v.NO_OTHER
+    frame.exhausted = 1
+
+
+@kernel
+def take_outcome(intents: np.ndarray, frame: Record, succeeded: bool, cells: np.ndarray) -> None:
+    """Answer a transaction. `cells` is the row that it returned."""
+    transaction = intents[frame.transaction]
+    frame.notices |= 1 << (v.BOOKED if succeeded else v.NOT_BOOKED)
+    frame.intent = frame.transaction
+    _void_agreement(frame)
+    if not succeeded:
+        frame.failed = 1
+        return
+    v.copy_slots(cells, frame.row, f.above(cells, transaction.facts, EMPTY))
+    frame.facts |= transaction.facts
+    frame.has_row = frame.named = frame.selected = frame.intent_offered = 1
+    frame.bookings += 1
+    _close_transaction(intents, frame)
+
+
+@kernel
+def track_system(frame: Record, said: Record) -> None:
+    if said.flags == 1 << v.REPEAT:  # the question before still stands
+        frame.system_flags |= said.flags
+        return
+    facts = said.slots[t.INFORM] | said.slots[t.OFFER]
+    frame.system_flags = said.flags
+    frame.system_asked, frame.system_confirmed = said.slots[t.REQUEST], said.slots[t.CONFIRM]
+    frame.asked |= frame.system_asked
+    frame.told |= facts
+    frame.open &= ~facts
+    frame.named |= has(said.flags, v.OFFER)
+    frame.intent_offered |= has(said.flags, v.OFFER_INTENT)
+
+
+@kernel
+def leave(frame: Record) -> None:
+    """The user has turned to another service, so a later yes answers no question of this one."""
+    frame.system_flags = frame.system_asked = frame.system_confirmed = 0

@@ -1,0 +1,1 @@
+"""Serves schema-guided services to users outside the simulator, with any back end."""

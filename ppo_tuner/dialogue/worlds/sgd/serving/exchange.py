@@ -1,0 +1,184 @@
+"""One exchange about one service: the user's acts, the calls that follow, and the reply."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppo_tuner.dialogue.acts import DONT_CARE, Act
+from ppo_tuner.dialogue.environment import MOST_CLEAN_ACTS, Actor
+from ppo_tuner.dialogue.serving import REFERENCE, UNAVAILABLE, UNKNOWN, UNSETTLED, Backend, Context
+from ppo_tuner.dialogue.worlds.batch import blank_observation
+from ppo_tuner.dialogue.worlds.sgd import turn as t
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import EMPTY, NOTHING
+from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
+from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
+from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
+from ppo_tuner.dialogue.worlds.sgd.realistic.features import LAYOUT
+from ppo_tuner.dialogue.worlds.sgd.realistic.plain import system_acts
+from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
+from ppo_tuner.dialogue.worlds.sgd.serving import steps
+from ppo_tuner.dialogue.worlds.sgd.serving.calls import make_calls, values_of
+from ppo_tuner.dialogue.worlds.sgd.serving.memory import Memory
+from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
+from ppo_tuner.dialogue.worlds.values import LONGEST_VALUE, TEXT, folded
+
+_QUESTIONS = [v.REPEAT, v.REQ_MORE, v.OFFER_INTENT, v.READ_BACK]
+_REQUESTS = slice(v.BOOKED + t.REQUEST, None, 2)  # among the acts
+
+
+class Exchange:
+    """Call `hear` and then `reply`. The acts' slots and intents must be the service's own."""
+
+    def __init__(self, offering: Offering, memory: Memory) -> None:
+        self._offering, self._intents, self._memory = offering, offering.intents, memory
+        self._frame, self._service = memory.frame, memory.service
+        self._preface: list[Act] = []  # refusals, and answers that no row holds
+        self._fault: str | None = None
+        self._was_booking = bool(self._frame["transaction"] != NOTHING)
+
+    def _has(self, field: str, flag: int) -> bool:
+        return bool(self._frame[field] >> flag & 1)
+
+    @property
+    def doubts_a_yes(self) -> bool:
+        """Whether the user has just agreed to a transaction, but not surely enough."""
+        return self._has("user_flags", t.AFFIRM) and bool(self._frame["yeses"])
+
+    def hear(self, acts: Sequence[Act], backend: Backend) -> None:
+        heard = np.zeros(1, v.HEARD)
+        record, turn = heard[0], heard[0]["turn"]
+        is_about_it = any(act.service for act in acts)
+        turn["intent"] = self._service.first_intent if is_about_it else NOTHING
+        record["least_confidence"] = min((act.confidence for act in acts), default=1.0)
+        for act in acts:
+            if act.kind == "inform":
+                self._code_value(act, record)
+            elif act.kind == "request":
+                self._code_request(str(act.slot), turn)
+            else:
+                turn["flags"] |= 1 << v.USER_FLAGS.index(act.kind)
+                if act.kind in ("affirm", "negate"):
+                    record["answer_confidence"] = act.confidence
+                elif act.kind == "inform_intent" and act.value:
+                    turn["intent"] = self._service.intents[act.value]
+        if any(act.kind == "notify_failure" for act in self._preface):
+            turn["flags"] &= ~(1 << t.AFFIRM)  # a yes with a condition that cannot be met
+        was_invited = self._has("system_flags", v.OFFER_INTENT)
+        steps.hear(self._intents, self._memory.array, heard)
+        self._fault = make_calls(self._intents, self._memory, backend)
+        reference = self._memory.booking.get(REFERENCE)
+        backs_out = self._has("user_flags", t.NEGATE_INTENT)
+        if backs_out and reference and not (self._was_booking or was_invited):
+            self._preface.append(Act("notify_failure", self._service.name, REFERENCE, reference))
+
+    def _code_value(self, act: Act, heard: np.void) -> None:
+        service, place, text = self._service, self._service.places[str(act.slot)], str(act.value)
+        value = service.slots[place].read(text) if service.settable >> place & 1 else None
+        if value is None or (value == DONT_CARE and service.details >> place & 1):
+            self._preface.append(
+                Act("notify_failure", service.name, act.slot, text[:LONGEST_VALUE])
+            )
+            value = None
+        if service.settable >> place & 1:
+            heard["turn"]["slots"][t.INFORM] |= 1 << place
+            heard["turn"]["facts"][place] = EMPTY if value is None else self._memory.code(value)
+            heard["confidences"][place] = act.confidence
+
+    def _code_request(self, slot: str, turn: np.void) -> None:
+        service, memory = self._service, self._memory
+        if slot in service.places and service.facts >> service.places[slot] & 1:
+            turn["slots"][t.REQUEST] |= 1 << service.places[slot]
+            return
+        is_booking = self._frame["transaction"] != NOTHING and slot != REFERENCE
+        known = memory.named(self._frame["belief"]) if is_booking else memory.booking
+        self._preface.append(Act("inform", service.name, slot, known.get(slot, UNKNOWN)))
+
+    def reply(self, system: Actor, *, is_last: bool) -> tuple[list[Act], Context]:
+        """Only the last exchange of a turn may ask a question."""
+        is_leaving = self._has("user_flags", t.GOODBYE) and not self.doubts_a_yes
+        if self._fault == UNAVAILABLE:
+            self._frame["system_flags"] = self._frame["system_confirmed"] = 0
+            acts = [Act("notify_failure", self._service.name, value=UNAVAILABLE)]
+            return self._preface + acts + [Act("goodbye")] * is_leaving, Context()
+        if self._preface and not (self._frame["user_flags"] or self._frame["informed"]):
+            self._frame["user_flags"] = 1 << t.THANK_YOU  # it was heard, and has been answered
+        before, asks = self._memory.array.copy(), is_last and not is_leaving
+        acts, said = self._speak(system, asks, is_leaving)
+        if asks and not any(act.kind != "greet" for act in acts):
+            self._memory.array[:] = before
+            acts, said = self._speak(RulePolicy(), asks, is_leaving)
+        context = self._context(said)
+        acts = self._completed(acts, context, before[0])
+        greeting = [act for act in acts if act.kind == "greet"]
+        acts = greeting + self._preface + acts[len(greeting) :]
+        return acts + [Act("goodbye")] * is_leaving, context
+
+    def _speak(self, system: Actor, asks: bool, is_leaving: bool) -> tuple[list[Act], np.void]:
+        obs, said = blank_observation(LAYOUT, 1), np.zeros(1, t.TURN)
+        steps.show(self._intents, self._memory.array, obs)
+        chosen = np.logical_and(system(obs), obs.mask)
+        if not asks:
+            chosen[0, _QUESTIONS] = chosen[0, _REQUESTS] = False
+            chosen &= not is_leaving or bool(self._frame["requested"])
+            self._frame["owed"], self._frame["checked"] = 0, 1
+        steps.speak(self._intents, self._memory.array, chosen, said)
+        return system_acts(self._intents, self._offering.names, said[0], self._memory.text), said[0]
+
+    def _completed(self, acts: list[Act], context: Context, before: np.void) -> list[Act]:
+        """Add what only a real back end knows: references, counts, and which value is unknown."""
+        service, count = self._service, int(self._frame["count"])
+        is_new_search = before["calls"] >> f.SEARCH & 1 and not before["calls"] >> f.NEXT_ROW & 1
+        has_room = len(acts) + len(self._preface) < MOST_CLEAN_ACTS
+        has_room &= not self._has("system_flags", v.INFORM_COUNT)
+        completed = []
+        for act in acts:
+            if act.kind == "offer" and is_new_search and has_room and count > 1:
+                completed.append(Act("inform_count", service.name, value=str(count)))
+                has_room = False
+            if act.kind == "notify_failure" and self._fault == UNSETTLED:
+                act = act._replace(value=UNSETTLED)
+            elif act.kind == "notify_failure" and act.value is None:
+                act = self._naming_unknown_value(act, context)
+            completed.append(act)
+            if act.kind == "notify_success" and REFERENCE in self._memory.booking:
+                reference = self._memory.booking[REFERENCE]
+                completed.append(Act("inform", service.name, REFERENCE, reference))
+        return completed
+
+    def _naming_unknown_value(self, failure: Act, context: Context) -> Act:
+        for name, value in context.searched.items():
+            slot = self._service.slots[self._service.places[name]]
+            if slot.kind == TEXT and slot.spellings and folded(value) not in slot.spellings:
+                return failure._replace(slot=name, value=value)
+        return failure
+
+    def _context(self, said: np.void) -> Context:
+        frame, service, flags = self._frame, self._service, members(said["flags"])
+        if frame["intent"] == NOTHING:
+            return Context()
+        search = self._intents[frame["search"]] if frame["search"] != NOTHING else None
+        is_booking, is_read_back = bool(frame["transaction"] != NOTHING), v.READ_BACK in flags
+
+        def slots(bits: int) -> list[str]:
+            return [service.slot_names[place] for place in members(bits)]
+
+        optional = 0 if search is None else search["parameters"] & ~search["required"]
+        if is_booking:
+            transaction = self._intents[frame["transaction"]]
+            optional = (optional | transaction["parameters"]) & ~transaction["required"]
+        is_further = is_booking and (is_read_back or not self._was_booking) and not frame["yeses"]
+        return Context(
+            service=service.name,
+            name_slot=None if search is None else next(iter(slots(search["name"])), None),
+            choices=service.choices,
+            limits=service.limits,
+            searched=values_of(search, self._memory)
+            if search is not None and v.NO_MATCH in flags
+            else {},
+            optional=slots(optional & ~frame["owed"]),
+            read_back=service.intent_names[frame["transaction"]] if is_read_back else None,
+            asks_again=is_read_back and self.doubts_a_yes,
+            is_correction=bool(frame["owed"]) and not self._preface,
+            standing=self._memory.booking.get(REFERENCE) if is_further else None,
+            is_unbooked=is_booking and self._has("user_flags", t.GOODBYE) and not self._fault,
+        )

@@ -1,0 +1,194 @@
+"""Reading a services folder, and the goals that are made from it."""
+
+import csv
+import datetime
+import json
+
+import openpyxl
+import pytest
+from paths import ROOT
+from typer.testing import CliRunner
+
+from ppo_tuner.cli import app
+from ppo_tuner.dialogue import Act, Bot
+from ppo_tuner.dialogue.environment import SPLITS
+from ppo_tuner.dialogue.worlds import find_dataset, open_world, pack
+from ppo_tuner.dialogue.worlds.services import sheets
+from ppo_tuner.dialogue.worlds.services.config import read_config
+from ppo_tuner.dialogue.worlds.services.folder import ServicesFolder
+from ppo_tuner.dialogue.worlds.sgd.codec import Codec
+from ppo_tuner.errors import InputError
+
+EXAMPLES = ROOT / "examples/services"
+CONFIG = """
+services:
+  cafe:
+    table: cafes.csv
+    name: name
+    search: [area, max_price, opens]
+    at_most: [max_price, opens]
+    book: {people: [1, 2]}
+"""
+CLEAN = """name,area,max_price,opens,postcode
+Café Zoë,north,4.5,09:30,01234
+Kiln,south,1200,17:00,20095
+Kiln,north,,07:05,00501
+"""
+ROWS = list(csv.DictReader(CLEAN.splitlines()))
+SAVED = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace("4.5", "4,50"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "a mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "other headers": CLEAN.replace("name,area,max_price", " NAME , Área,Max Price"),
+    "a title and a note": f"Cafes,,,,\nMay,,,,\n,,,,\n{CLEAN}\n,,,,\nPrices may change,,,,\n",
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "times": CLEAN.replace("09:30", "9.30").replace("17:00", "5 PM").replace("07:05", "7:05:00"),
+    "amounts": CLEAN.replace("4.5", "€4.50").replace("1200", '"1,200.00"').replace(",,", ",n/a,"),
+    "another case": CLEAN.replace("north,,", "North ,,"),
+}
+
+
+def write(folder, table=CLEAN, config=CONFIG):
+    (folder / "services.yml").write_text(config, encoding="utf-8")
+    (folder / "cafes.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
+    return folder
+
+
+def load(folder):
+    return ServicesFolder(read_config(folder / "services.yml"), folder)
+
+
+def rows_of(folder):
+    (service,) = load(folder).services
+    names, cells = [slot.name for slot in service.slots], [c.cells for c in service.columns]
+    return [dict(zip(names, row, strict=False)) for row in zip(*cells, strict=True)]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_people_save_it_gives_the_clean_rows(tmp_path, form):
+    assert rows_of(write(tmp_path, SAVED[form])) == ROWS
+
+
+def test_json_and_a_workbook_give_the_clean_rows(tmp_path):
+    items = [row | {"max_price": float(row["max_price"] or 0) or None} for row in ROWS]
+    (tmp_path / "cafes.json").write_text(json.dumps(items))
+    book = openpyxl.Workbook()
+    for cells in ["Our cafes"], [], list(ROWS[0]):
+        book.active.append(cells)
+    for item in items:
+        typed = {
+            "opens": datetime.time.fromisoformat(item["opens"]),
+            "postcode": int(item["postcode"]),
+        }
+        book.active.append(list((item | typed).values()))
+        book.active.cell(book.active.max_row, 5).number_format = "00000"
+    book.save(tmp_path / "cafes.xlsx")
+    for suffix in ".json", ".xlsx":
+        assert rows_of(write(tmp_path, config=CONFIG.replace(".csv", suffix))) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (
+            CLEAN.replace(",", ";").replace("4.5", "4").replace("1200", "1.200"),
+            "line 3 .* two numbers",
+        ),
+        (CLEAN.replace("4.5", "ask"), "'ask' in line 2"),
+        (CLEAN.replace("17:00", "99:00"), "'99:00' in line 3 .* no time"),
+        (CLEAN.encode("latin-1"), "line 2 is not in UTF-8"),
+        (CLEAN.replace("Kiln,south", '"Kiln,south'), "quotation mark in line 3"),
+        (CLEAN.replace("4.5", "4,5"), "line 2 has more cells"),
+        (CLEAN.replace("postcode", "Area"), "two columns are named"),
+        (CLEAN.replace("area", "arae"), "Did you mean 'arae'"),
+        (CLEAN.splitlines()[0], "no rows"),
+        (CLEAN.replace("postcode", ",".join(f"c{n}" for n in range(21))), "25 columns"),
+    ],
+)
+def test_a_table_that_is_ambiguous_or_broken_gets_its_cause_named(tmp_path, table, words):
+    with pytest.raises(InputError, match=words):
+        load(write(tmp_path, table))
+
+
+def test_the_stated_decimal_mark_settles_a_doubt(tmp_path):
+    table = CLEAN.replace(",", ";").replace("4.5", "4").replace("1200", "1.200")
+    for mark, price in (",", "1200"), (".", "1.2"):
+        folder = write(tmp_path, table, f'{CONFIG}    decimal: "{mark}"\n')
+        assert rows_of(folder)[1]["max_price"] == price
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "MOST_ROWS", 2)
+    with pytest.raises(InputError, match="over 2 rows"):
+        load(write(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("search:", "serach:", "Did you mean 'search'"),
+        ("    name: name\n", "", "name is missing"),
+        ("cafes.csv", "../cafes.csv", "outside the folder"),
+        ("cafes.csv", "bars.csv", "Cannot read .*bars.csv"),
+        ("[1, 2]", "some", "a list of its values, or any"),
+        ("people", "area", "both a column and a booking detail"),
+        ("book:", "at_least: [opens]\n    book:", "both at_most and at_least"),
+    ],
+)
+def test_a_wrong_config_gets_advice(tmp_path, old, new, words):
+    with pytest.raises(InputError, match=words):
+        load(write(tmp_path, config=CONFIG.replace(old, new)))
+
+
+def test_a_key_tells_rows_of_one_name_apart_in_a_booking(tmp_path):
+    session = Bot.load("scripted", write(tmp_path, config=f"{CONFIG}    key: [area]\n")).session()
+    session.respond([Act("inform", "cafe", "name", "kiln"), Act("inform", "cafe", "people", 2)])
+    acts = session.respond([Act("request_alts")]).acts
+    assert [act[2:4] for act in acts if act.kind == "confirm"] == [
+        ("name", "Kiln"), ("area", "north"), ("people", "2"),
+    ]  # fmt: skip
+
+
+def test_init_drafts_what_check_accepts_and_overwrites_nothing(tmp_path):
+    table, run = tmp_path / "clinics.csv", CliRunner().invoke
+    table.write_bytes((EXAMPLES / "clinics/clinics.csv").read_bytes())
+    assert run(app, ["data", "init", str(table)]).exit_code == 0
+    drafted = read_config(tmp_path / "services.yml")["clinic"]
+    assert (drafted.name, drafted.at_most, drafted.at_least) == ("clinic", ["fee"], ["rating"])
+    assert drafted.search == ["specialty", "area", "fee", "rating"]
+    assert "other:" in run(app, ["data", "init", str(table), "--name", "other"]).stdout
+    checked = run(app, ["data", "check", str(tmp_path)]).stdout
+    assert checked.startswith("clinic: 60 rows in clinics.csv")
+    assert "numbers from 30 to 115" in checked
+    assert "other:" not in checked
+
+
+def test_a_packed_folder_and_a_lone_table_are_data_too(tmp_path):
+    (tmp_path / "cafes.csv").write_text(CLEAN, encoding="utf-8")
+    pack(tmp_path / "cafes.csv", tmp_path / "packed")
+    assert open_world(tmp_path / "packed").origin == open_world(tmp_path / "cafes.csv").origin
+    with pytest.raises(InputError, match="Name their folder"):
+        find_dataset(tmp_path / "packed/cafes.csv")
+
+
+@pytest.mark.slow
+def test_goals_are_disjoint_and_true_to_the_tables():
+    folder = load(EXAMPLES / "travel")
+    backend, goals = folder.offering("test").backend, {}
+    for split in SPLITS:
+        corpus, names, _, records = folder.stage(split)
+        goals[split] = {}
+        for record in records[:1500]:
+            tasks = Codec(corpus, names).tasks(record)
+            succeeds = corpus.calls["succeeds"][record["first_task"] :][: len(tasks)].tolist()
+            goals[split][repr((tasks, succeeds))] = list(zip(tasks, succeeds, strict=True))
+    assert len(set().union(*goals.values())) == sum(map(len, goals.values()))
+    outcomes = set()
+    for task, succeeds in (step for goal in goals["test"].values() for step in goal):
+        outcomes.add((task.topic.intent, succeeds))
+        if task.topic.intent == "search":
+            assert bool(len(backend(*task.topic, task.constraints))) == succeeds
+    assert len(outcomes) == 4
+    assert (
+        max(len({task.topic.service for task, _ in goal}) for goal in goals["test"].values()) == 3
+    )
