@@ -1,139 +1,144 @@
-"""PPOTuner and random search on the dialogue job, beside ConvLab-2's published settings.
+"""Three tuners on the shipped job's space, with realistic users, at equal turns of training.
 
-Each search's best configuration is retrained on fresh seeds and scored on the test goals.
-Finished trainings are kept in --store, so a second call goes on where the first stopped.
+python benchmarks/dialogue_search.py [--data MULTIWOZ] [--picture docs/dialogue-search.png]
+
+None is given the defaults to try first. Each search's best configuration is retrained on a fresh
+seed and scored on the test goals. Finished searches are kept in --store, so a second call goes on
+where the first stopped.
 """
 
 import argparse
+import contextlib
 import functools
+import itertools
 import json
 import os
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import torch
-from harness import header, row
-from scipy import stats
+from harness import header, row, with_margin
+from tuning.contenders import CONTENDERS, OURS
+from tuning.problems import choice
 from tuning.runs import Results
 
-from ppo_tuner import PPOTuner
-from ppo_tuner.dialogue.evaluation import evaluate
-from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner import TrialPruned
+from ppo_tuner.trials.dialogue import DialogueTrial
 
-SPACE = json.loads((Path(__file__).parent.parent / "search_spaces" / "joint.json").read_text())
-IN_FLIGHT = 2  # as in config.yml
-FIRST_FRESH_SEED = 100
-
-
-class Job(NamedTuple):
-    turns: int
-    mishear_rate: float
-    trials: int
-    searches: int
-
-
-JOBS = {
-    "shipped": Job(turns=400_000, mishear_rate=0.0, trials=24, searches=2),
-    # Fixed before any tuner ran on it.
-    "harder": Job(turns=100_000, mishear_rate=0.2, trials=40, searches=4),
+SPACE = json.loads((Path(__file__).parents[1] / "search_spaces/policy.json").read_text())
+# The same configurations, in the types that the peers know.
+PLAIN_SPACE = SPACE | {
+    "block_1": choice(SPACE["block_1"]["_value"]),
+    "block_2": choice(SPACE["block_2"]["_value"]),
+    "skips": choice([[], ["input"], ["stem"], ["input", "stem"]]),
 }
-# Its optimiser, reward and separate value network have no counterpart here, so ours stay.
-CONVLAB = {
-    "learning_rate": 1e-4,
-    "batch_turns": 1024,
-    "minibatch_size": 32,
-    "epochs": 5,
-    "gamma": 0.99,
-    "gae_lambda": 0.95,
-    "clip_range": 0.2,
-    "entropy_coef": 0,
-    "max_grad_norm": 10,
-    "hidden_size": 100,
-    "block_1": "dense",
-    "skips": [],
-}
+RANDOM, DEFAULTS = "Random search", "The defaults"
+TUNERS = OURS, "Optuna TPE, median", RANDOM
+STEPS, FIRST_FRESH_SEED = 10, 100
 
 
-def clean_success(options, job, parameters, seed, split):
-    """What the dialogue trial does, without a process of its own."""
-    key = options.job, str(options.data), job.turns, json.dumps(parameters), seed, split
-    results = Results(options.store)
-    if key not in results:
-        torch.set_num_threads(1)
-        world = open_world(options.data)
-        settings = Settings.from_parameters({"mishear_rate": job.mishear_rate, **parameters})
-        trainer = Trainer(world, settings, seed, job.turns)
-        for _ in trainer.run():
-            pass
-        found = evaluate(world, trainer.policy.act, split, mishear_rate=job.mishear_rate)
-        results[key] = found["clean_success"]
-    return results[key]
+@contextlib.contextmanager
+def quiet_trial(options, seed):
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(None):
+        flags = "--users", "realistic", "--turns", options.turns, "--seed", seed, "--out", folder
+        yield DialogueTrial([*map(str, flags)], Path(), options.data)
 
 
-def retrained(options, job, parameters, nth):
-    seeds = FIRST_FRESH_SEED + options.retrainings * nth + np.arange(options.retrainings)
-    return np.mean([clean_success(options, job, parameters, s, "test") for s in seeds.tolist()])
+def retrained(options, parameters, nth):
+    with quiet_trial(options, FIRST_FRESH_SEED + nth) as trial:
+        trial(parameters, lambda metrics: None)
+        return trial.test(trial.options.out)["clean_success"]
 
 
-def best_of_search(options, job, seed, learns):
-    """Told nothing, the tuner is random search. So both begin with the same ten trials."""
-    tuner, sent, scores = PPOTuner("maximize", seed=seed), [], []
-    tuner.update_search_space(SPACE)
-    for number in range(job.trials):
-        while len(sent) < min(number + IN_FLIGHT, job.trials):
-            sent.append(tuner.generate_parameters(len(sent)))
-        scores.append(clean_success(options, job, sent[number], 0, "dev"))
-        if learns:
-            tuner.receive_trial_result(number, sent[number], scores[-1])
-    return sent[np.argmax(scores)]
+def search(options, name, nth):
+    """Return the best score and its parameters after each step, which is a tenth of a training."""
+    tuner = CONTENDERS[name](SPACE if name == OURS else PLAIN_SPACE, nth)
+    bests, budget = [(0.0, None)], options.trainings * STEPS
+
+    def report(number, steps, metrics):
+        bests.append(bests[-1])
+        step = next(steps)
+        is_poor = name != RANDOM and tuner.report(number, -metrics["default"], step)
+        if step < STEPS and (is_poor or len(bests) > budget):
+            raise TrialPruned
+
+    for number in itertools.count():
+        if len(bests) > budget:
+            return bests[1:]
+        parameters = tuner.ask(number)
+        try:
+            with quiet_trial(options, nth) as trial:
+                score = trial(parameters, functools.partial(report, number, itertools.count(1)))
+        except TrialPruned:
+            if name != RANDOM:
+                tuner.prune(number)
+            continue
+        tuner.tell(number, -score["default"])
+        bests[-1] = max(bests[-1], (score["default"], parameters), key=lambda best: best[0])
 
 
-def one_round(options, job, nth):
-    contenders = {
-        "PPOTuner's best": best_of_search(options, job, nth, learns=True),
-        "Random search's best": best_of_search(options, job, nth, learns=False),
-        "Our defaults": {},
-    }
-    found = {name: retrained(options, job, chosen, nth) for name, chosen in contenders.items()}
-    # It clones first, where there are human dialogues. One seed: its minibatches make it slow.
-    published = CONVLAB | {"cloning_epochs": 16 if options.data else 0}
-    seed = FIRST_FRESH_SEED + nth
-    found["ConvLab-2's settings"] = clean_success(options, job, published, seed, "test")
+def play(options, key):
+    name, nth, *_ = key
+    if name == DEFAULTS:
+        return {"test": retrained(options, {}, nth)}
+    bests = search(options, name, nth)
+    winner, halfway = bests[-1][1], bests[len(bests) // 2 - 1][1]
+    found = {"curve": [best[0] for best in bests], "test": retrained(options, winner, nth)}
+    if name == OURS:
+        found["half"] = found["test"] if halfway == winner else retrained(options, halfway, nth)
     return found
 
 
-def with_margin(values):
-    if len(values) < 2:
-        return f"{values[0]:.3f}"
-    return f"{np.mean(values):.3f} ± {stats.sem(values) * stats.t.ppf(0.975, len(values) - 1):.3f}"
+def draw(results, options):
+    from matplotlib.figure import Figure
+    from tuning.picture import COLOURS
+
+    figure = Figure(figsize=(6, 3.4), layout="constrained")
+    panel = figure.subplots()
+    for name in TUNERS:
+        curves = np.array([each["curve"] for each in results[name]])[:, STEPS - 1 :]
+        turns = np.arange(STEPS, STEPS + curves.shape[1]) * options.turns / STEPS / 1e6
+        colour, margin = COLOURS[name.partition(",")[0]], curves.std(0) / len(curves) ** 0.5
+        panel.plot(turns, mean := curves.mean(0), c=colour, label=name)
+        panel.fill_between(turns, mean - margin, mean + margin, fc=colour, alpha=0.15)
+    panel.set(xlabel="Millions of turns trained", ylabel="Best clean success on the dev goals")
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.legend(frameon=False, loc="lower right")
+    figure.savefig(options.picture, dpi=120)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--job", choices=JOBS, default="shipped")
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("--store", type=Path, default=Path("runs/dialogue-search"))
-    parser.add_argument("--retrainings", type=int, default=2, help="seeds for each search's best")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    sizes = "turns", "trials", "searches"
-    for name in sizes:
-        parser.add_argument(f"--{name}", type=int, help="in place of the job's")
-    options = parser.parse_args()
-    job = JOBS[options.job]._replace(**{n: vars(options)[n] for n in sizes if vars(options)[n]})
-
+def main(options):
+    store, job = Results(options.store), (options.turns, options.trainings, str(options.data))
+    keys = [(name, nth, *job) for nth in range(options.searches) for name in (*TUNERS, DEFAULTS)]
+    missing = [key for key in keys if key not in store]
     with ProcessPoolExecutor(options.jobs) as pool:
-        rounds = list(pool.map(functools.partial(one_round, options, job), range(job.searches)))
-    header("Configuration", "Clean success", "PPOTuner's lead", "Each search")
-    ours = np.array([found["PPOTuner's best"] for found in rounds])
-    for name in rounds[0]:
-        values = np.array([found[name] for found in rounds])
-        lead = "" if name == "PPOTuner's best" else with_margin(ours - values)
-        row(name, with_margin(values), lead, ", ".join(f"{value:.3f}" for value in values))
+        for key, found in zip(
+            missing, pool.map(functools.partial(play, options), missing), strict=True
+        ):
+            store[key] = found
+    results = {name: [store[key] for key in keys if key[0] == name] for name in (*TUNERS, DEFAULTS)}
+    scores = {name: np.array([each["test"] for each in found]) for name, found in results.items()}
+    half = np.array([each["half"] for each in results[OURS]])
+    header("Winner of", "Clean success", f"{OURS}'s lead", "Its lead with half the turns")
+    for name, values in scores.items():
+        lead = "" if name == OURS else with_margin(scores[OURS] - values)
+        row(name, with_margin(values), lead, with_margin(half - values))
+    ours, theirs = (np.mean([each["curve"] for each in results[n]], 0) for n in (OURS, RANDOM))
+    reached = np.flatnonzero(ours >= theirs[-1])
+    share = f"with {(reached[0] + 1) / len(ours):.0%} of its turns" if len(reached) else "never"
+    print(f"\nOn the dev goals, {OURS} reaches random search's final score {share}.")
+    if options.picture:
+        draw(results, options)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--turns", type=int, default=200_000, help="of one full training")
+    parser.add_argument("--trainings", type=int, default=12, help="a search's budget")
+    parser.add_argument("--searches", type=int, default=8)
+    parser.add_argument("--store", type=Path, default=Path("runs/dialogue-search"))
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--picture", type=Path)
+    main(parser.parse_args())
