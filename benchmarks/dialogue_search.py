@@ -54,7 +54,7 @@ def retrained(options, parameters, nth):
 def search(options, name, nth):
     """Return the best score and its parameters after each step, which is a tenth of a training."""
     tuner = CONTENDERS[name](SPACE if name == OURS else PLAIN_SPACE, nth)
-    bests, budget = [(0.0, None)], options.trainings * STEPS
+    bests, budget = [(-1.0, {})], options.trainings * STEPS
 
     def report(number, steps, metrics):
         bests.append(bests[-1])
@@ -63,10 +63,9 @@ def search(options, name, nth):
         if step < STEPS and (is_poor or len(bests) > budget):
             raise TrialPruned
 
-    for number in itertools.count():
-        if len(bests) > budget:
-            return bests[1:]
-        parameters = tuner.ask(number)
+    numbers = itertools.count()
+    while len(bests) <= budget:
+        parameters = tuner.ask(number := next(numbers))
         try:
             with quiet_trial(options, nth) as trial:
                 score = trial(parameters, functools.partial(report, number, itertools.count(1)))
@@ -76,6 +75,7 @@ def search(options, name, nth):
             continue
         tuner.tell(number, -score["default"])
         bests[-1] = max(bests[-1], (score["default"], parameters), key=lambda best: best[0])
+    return bests[1:]
 
 
 def play(options, key):
@@ -83,6 +83,7 @@ def play(options, key):
     if name == DEFAULTS:
         return {"test": retrained(options, {}, nth)}
     bests = search(options, name, nth)
+    # Until a trial ends, a search has nothing better to offer than the defaults.
     winner, halfway = bests[-1][1], bests[len(bests) // 2 - 1][1]
     found = {"curve": [best[0] for best in bests], "test": retrained(options, winner, nth)}
     if name == OURS:

@@ -1,4 +1,4 @@
-"""Does ten times the training lower success, or take more memory?
+"""Does ten times the training with the agenda user lower success, or take more memory?
 
 python benchmarks/long_training.py [--data MULTIWOZ]
 """
@@ -24,7 +24,7 @@ if __name__ == "__main__":
         for seed in range(arguments.seeds):
             for turns in arguments.turns, 10 * arguments.turns:
                 scores, seconds, peak = train(
-                    arguments.data, folder, "--seed", seed, "--turns", turns
+                    arguments.data, folder, "--seed", seed, "--turns", turns, realistic_share=0
                 )
                 rates = (with_interval(scores, name) for name in ("success", "clean_success"))
                 row(seed, f"{turns:,}", *rates, f"{seconds:.0f}", f"{peak:.0f}")

@@ -18,7 +18,7 @@ PROPOSALS = 20  # enough to include a fit of the kernel
 
 
 def space_of(size):
-    if size == "shipped":
+    if size == "joint":
         return json.loads(JOINT.read_text())
     if size == "wide":
         texts = choice([f"text {n}" for n in range(10_000)])
@@ -30,6 +30,11 @@ def space_of(size):
 def result(parameters):
     """A smooth function of the numbers, whichever they are."""
     return sum(np.sin(value) for value in parameters.values() if isinstance(value, int | float))
+
+
+def results(parameters):
+    numbers = [value for value in parameters.values() if isinstance(value, int | float)]
+    return {"default": result(parameters), "other": np.cos(numbers).sum()}
 
 
 def history(size, trials):
@@ -47,16 +52,17 @@ def timed(propose_and_tell):
     return seconds
 
 
-def ours(size, trials, in_flight):
+def ours(size, trials, in_flight, objectives):
     """CPU seconds of each proposal after `trials` results, with `in_flight` more pending."""
-    tuner = PPOTuner("maximize", seed=0)
+    goal = {"objectives": {"default": "maximize", "other": "maximize"}} if objectives > 1 else {}
+    tuner = PPOTuner(seed=0, **goal or {"optimize_mode": "maximize"})
     tuner.update_search_space(space_of(size))
-    tuner.import_data([{"parameter": p, "value": result(p)} for p in history(size, trials)])
+    tuner.import_data([{"parameter": p, "value": results(p)} for p in history(size, trials)])
     sent = tuner.generate_multiple_parameters(list(range(in_flight)))
 
     def propose_and_tell(number):
         sent.append(tuner.generate_parameters(len(sent)))
-        tuner.receive_trial_result(number, sent[number], result(sent[number]))
+        tuner.receive_trial_result(number, sent[number], results(sent[number]))
 
     return timed(propose_and_tell)
 
@@ -76,10 +82,10 @@ def optuna_tpe(size, trials):
     return timed(lambda number: tuner.tell(number, result(tuner.ask(number))))
 
 
-def measure(size, trials, in_flight):
-    ours(2, 20, 0)  # loads torch, which a process does once
-    beside = optuna_tpe(size, trials) if trials <= 100 and size != "wide" else None
-    return ours(size, trials, in_flight), beside
+def measure(size, trials, in_flight, objectives):
+    ours(2, 20, 0, objectives)  # loads torch, which a process does once
+    has_peer = trials <= 100 and size != "wide" and objectives == 1
+    return ours(size, trials, in_flight, objectives), has_peer and optuna_tpe(size, trials)
 
 
 def main():
@@ -88,22 +94,24 @@ def main():
         "--cases",
         nargs="+",
         default=[
-            "shipped,100,0",
-            "shipped,5000,0",
-            "200,100,0",
-            "200,5000,0",
-            "shipped,1000,256",
-            "wide,100,0",
+            "joint,100,0,1",
+            "joint,100,0,2",
+            "joint,5000,0,1",
+            "200,100,0,1",
+            "200,5000,0,1",
+            "joint,1000,256,1",
+            "wide,100,0,1",
         ],
-        metavar="PARAMETERS,TRIALS,IN_FLIGHT",
+        metavar="PARAMETERS,TRIALS,IN_FLIGHT,OBJECTIVES",
     )
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
-        size, trials, in_flight = options.worker.split(",")
-        print(json.dumps(measure(size, int(trials), int(in_flight))))
+        size, *counts = options.worker.split(",")
+        print(json.dumps(measure(size, *map(int, counts))))
         return
-    header("Parameters", "Results", "In flight", "Mean CPU ms", "Slowest", "Peak MB", "Optuna TPE")
+    columns = "Parameters", "Results", "In flight", "Objectives"
+    header(*columns, "Mean CPU ms", "Slowest", "Peak MB", "Optuna TPE")
     for case in options.cases:
         (seconds, beside), _, megabytes = measured(__file__, "--worker", case)
         milliseconds = (f"{1000 * value:.0f}" for value in (np.mean(seconds), max(seconds)))

@@ -1,4 +1,4 @@
-"""Turns a CPU second, on one thread, beside ConvLab-2's in the same run.
+"""Turns a CPU second with the agenda user, on one thread, beside ConvLab-2's in the same run.
 
 python benchmarks/speed.py                  (see peer.py for ConvLab-2)
 python benchmarks/speed.py --alone [--data MULTIWOZ]
@@ -46,7 +46,7 @@ class Clock(Counter):
 
 
 def profile_training(world, turns):
-    """A default training, and the seconds of its parts."""
+    """A training in the basic layout, and the seconds of its parts."""
     clock, make = Clock(), world.environment
     trainer = ppo.Trainer(world, Settings(), 0, turns)
     with (
@@ -150,7 +150,7 @@ if __name__ == "__main__":
 
     policy, clock = profile_training(world, turns)
     with tempfile.TemporaryDirectory() as folder:
-        whole = train(data, folder, "--turns", turns)[1]
+        whole = train(data, folder, "--turns", turns, realistic_share=0)[1]
     simulator = simulator_alone(world, policy, steps=max(turns // NUM_ENVS // 2, 1))
     stock, memoised = (np.nan, np.nan) if arguments.alone else convlab_rates()
 

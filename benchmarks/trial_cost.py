@@ -1,4 +1,4 @@
-"""CPU seconds and peak memory of whole trials, start-up included, with the kernels cached.
+"""CPU seconds and peak memory of shipped trials, start-up included, with the kernels cached.
 
 python benchmarks/trial_cost.py [--data D]
 """
@@ -10,17 +10,16 @@ from pathlib import Path
 
 from harness import header, measured, row
 
-from ppo_tuner.common.defaults import DEFAULT_TURNS
+from ppo_tuner.common.defaults import MIXED_TURNS
 
-# The corner of search_spaces/joint.json that does the most arithmetic and the most steps.
+# The corner of search_spaces/policy.json that does the most arithmetic and the most steps.
 SLOWEST = {
-    "batch_turns": 1024,
-    "minibatch_size": 256,
+    "batch_turns": 2048,
+    "minibatch_size": 512,
     "epochs": 3,
-    "hidden_size": 128,
-    "activation": "gelu",
+    "hidden_size": 96,
     "block_1": "gated",
-    "block_2": "gated",
+    "block_2": "residual",
     "skips": ["input", "stem"],
 }
 
@@ -30,17 +29,17 @@ def measure(parameters, *options):
         file = Path(folder, "parameters.json")
         file.write_text(json.dumps(parameters))
         trial = "-m", "ppo_tuner.trials.dialogue", "--params", file, "--out", folder
-        return measured(*trial, *options)
+        return measured(*trial, "--users", "realistic", *options)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--turns", type=int, default=DEFAULT_TURNS)
+    parser.add_argument("--turns", type=int, default=MIXED_TURNS)
     arguments = parser.parse_args()
     data = ["--data", str(arguments.data)] if arguments.data else []
     measure({}, "--turns", 1, *data)  # compiles the kernels
     header("Configuration", "CPU seconds", "Peak MB", "Clean success (dev)")
-    for name, parameters in ("Default", {}), ("Slowest of the joint space", SLOWEST):
+    for name, parameters in ("Default", {}), ("Slowest of the shipped space", SLOWEST):
         metrics, seconds, peak = measure(parameters, "--turns", arguments.turns, *data)
         row(name, f"{seconds:.0f}", f"{peak:.0f}", f"{metrics['clean_success']:.3f}")

@@ -71,7 +71,8 @@ class _Sums(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         by_logit = np.zeros(ctx.shape, np.float32)
-        by_logit.ravel()[ctx.places] = sum_gradients(*ctx.arrays, gradients[0].numpy())
+        arrays = *ctx.arrays, gradients[0].numpy()
+        by_logit.ravel()[ctx.places] = sum_gradients(*arrays)
         return torch.from_numpy(by_logit), None, None
 
 
@@ -81,5 +82,5 @@ def bernoulli_sums(logits: Tensor, *, mask: Tensor, chosen: Tensor) -> tuple[Ten
     The saturation is the sum of the squares by which logits exceed `SATURATED_LOGIT` in size. All
     three count only where `mask` is true. The arguments are [row, choice].
     """
-    sums: Tensor = _Sums.apply(logits.cpu(), mask.cpu(), chosen.cpu())
+    sums: Tensor = _Sums.apply(logits.cpu(), mask.cpu(), chosen.cpu())  # type: ignore[no-untyped-call]
     return sums.to(logits.device).unbind()

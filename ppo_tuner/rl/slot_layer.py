@@ -91,7 +91,8 @@ class _SlotLayer(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        found = slot_gradients(*ctx.arrays, gradients[0].contiguous().numpy())
+        arrays = *ctx.arrays, gradients[0].contiguous().numpy()
+        found = slot_gradients(*arrays)
         return None, None, *map(torch.from_numpy, found)
 
 
@@ -107,5 +108,5 @@ def slot_layer(
         weight: [column, width].
         heads: [head, width].
     """
-    scores: Tensor = _SlotLayer.apply(bits, columns, context, weight, heads)
+    scores: Tensor = _SlotLayer.apply(bits, columns, context, weight, heads)  # type: ignore[no-untyped-call]
     return scores

@@ -29,8 +29,9 @@ def test_baselines(shell, multiwoz_path):
 @pytest.mark.parametrize(
     ("script", "options", "row"),
     [
-        ("trial_cost.py", [], "Slowest of the joint space"),
+        ("trial_cost.py", [], "Slowest of the shipped space"),
         ("speed.py", ["--alone"], "The simulator alone"),
+        ("speed_against.py", [ROOT, "--rounds", 1], "The whole command"),
         ("long_training.py", ["--seeds", 1], "0"),
     ],
 )
@@ -103,7 +104,7 @@ def test_the_curves_benchmark_shows_what_pruning_saves(shell, curves_path):
 
 
 def test_the_proposal_cost_benchmark_runs(shell):
-    assert number(table(shell, "proposal_cost.py", "--cases", "4,20,2")["4"][2]) > 0
+    assert number(table(shell, "proposal_cost.py", "--cases", "4,20,2,2")["4"][3]) > 0
 
 
 def test_the_engine_cost_benchmark_runs(shell):
@@ -111,11 +112,13 @@ def test_the_engine_cost_benchmark_runs(shell):
 
 
 def test_the_dialogue_search_benchmark_runs(shell):
-    options = "--job", "harder", "--turns", 30_000, "--trials", 2, "--searches", 1
-    found = table(shell, "dialogue_search.py", *options, "--retrainings", 1, "--jobs", 1)
-    # Both tuners start from the same random trials.
-    assert 0 < number(found["PPOTuner's best"][0]) == number(found["Random search's best"][0])
-    assert number(found["Our defaults"][0]) != number(found["PPOTuner's best"][0])
+    options = "--turns", 20_000, "--trainings", 1, "--searches", 1, "--jobs", 1
+    found = table(shell, "dialogue_search.py", *options)
+    ours = number(found["PPOTuner"][0])
+    for name in "Random search", "Optuna TPE, median", "The defaults":
+        theirs, lead = map(number, found[name][:2])
+        assert theirs != ours
+        assert lead == pytest.approx(ours - theirs, abs=2e-3)
 
 
 def test_a_short_soak_loses_nothing(shell):

@@ -10,23 +10,25 @@ from without_nni import need_nni
 
 from ppo_tuner.dialogue.evaluation import METRICS, evaluate
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.algorithms import read_settings
 
 
 def test_the_shipped_config_works_as_it_stands(shell, town):
     get = shell.create(ROOT / "config.yml").get
-    results = first_results(get, 2)
+    results, defaults = first_results(get, 2), read_settings("ppo", town, {})
+    trained = []
     for job, metrics in results:
         assert metrics["default"] == metrics["clean_success"]
         assert len(get(f"metric-data/{job['trialJobId']}?type=PERIODICAL")) >= 10
         # The portal's parameters and scores are those of the model that the job saved.
         model = load_model(Path(job["logPath"], "model"))
         shown = json.loads(job["hyperParameters"][0])["parameters"]
-        assert model.settings == Settings.from_parameters(shown)
-        assert model.turns_trained == 400_000
-        again = evaluate(town, model.policy.act, "dev")
+        assert model.settings == read_settings("ppo", town, shown)
+        assert model.turns_trained == 1_000_000
+        trained.append(model.settings)
+        again = evaluate(town.with_users(1), model.policy.act, "dev", mishear_rate=0.15)
         assert all(again[name] == metrics.get(name) for name in METRICS)
-    assert max(metrics["success"] for _, metrics in results) > 0.1
+    assert results[trained.index(defaults)][1]["default"] > 0.9
 
 
 def test_the_registered_name_works(shell):

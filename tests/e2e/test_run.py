@@ -11,7 +11,8 @@ from commands import BIN, LIGHT, best_parameters, free_port, run, scores, table,
 from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.algorithms import read_settings
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.integrations.nni.budget import Budget
 from ppo_tuner.integrations.nni.config import load_config
 from ppo_tuner.integrations.nni.manager import Manager
@@ -22,15 +23,15 @@ REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
 def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
     shell.run("ppo-tuner", "init")
     config = shell.folder / "config.yml"
-    config.write_text(config.read_text().replace("400000", "60000"))
+    config.write_text(config.read_text().replace("1000000", "60000"))
     done = run(shell, "--trials", 3, "--finalists", 2, "--data", multiwoz_path)
     assert "Portal: http://127.0.0.1:" in done.stderr
     assert "on the test goals of MultiWOZ" in done.stdout
     assert len(scores(done)) == 3
     model = load_model(shell.folder / "out" / "best")
     assert model.origin.data == "MultiWOZ"
-    assert model.settings == Settings.from_parameters(best_parameters(shell))
-    options = "--data", multiwoz_path, "--split", "dev", "--json"
+    assert model.settings == read_settings("ppo", open_world(multiwoz_path), best_parameters(shell))
+    options = "--data", multiwoz_path, "--split", "dev", "--users", "realistic", "--json"
     again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
     own = float(done.stdout.split()[2])
     fresh = [float(score) for score in re.search(r"it scored (.*)\.", done.stdout)[1].split(",")]

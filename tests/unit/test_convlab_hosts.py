@@ -60,12 +60,18 @@ SCRIPT = [
     (
         acts("Inform|Hotel|Day|monday", "Inform|Hotel|Stay|2"),
         acts("inform|hotel|book day|monday", "inform|hotel|book stay|2"),
-        [("hotel", "book", "day", "book day", "monday"), ("hotel", "book", "stay", "book stay", "2")],
+        [
+            ("hotel", "book", "day", "book day", "monday"),
+            ("hotel", "book", "stay", "book stay", "2"),
+        ],
     ),
     (
         acts("Inform|Train|Leave|09:00", "Inform|Train|Day|friday"),
         acts("inform|train|leave at|09:00", "inform|train|day|friday"),
-        [("train", "semi", "leaveAt", "leave at", "09:00"), ("train", "semi", "day", "day", "friday")],
+        [
+            ("train", "semi", "leaveAt", "leave at", "09:00"),
+            ("train", "semi", "day", "day", "friday"),
+        ],
     ),
     (
         acts("Request|Train|Time|?", "Request|Train|Ticket|?", "Request|Train|Id|?"),

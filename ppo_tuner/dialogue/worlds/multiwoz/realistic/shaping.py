@@ -57,7 +57,7 @@ def lapses(tracker: Record) -> int:
     hides_choice = is_first_of_many and not has(notes[t.SYSTEM_TOLD, domain], o.CHOICE)
     can_name = is_open and not is_vague and t.missing_route(tracker, domain) == 0
     hides_name = can_name and has(notes[t.USER_REQUESTED, domain], name) and not names
-    faults = hides_name + guesses + ignores_wish + stalls + hides_choice
+    faults: int = hides_name + guesses + ignores_wish + stalls + hides_choice
     return _discourtesies(tracker) + faults
 
 
@@ -84,6 +84,6 @@ def booking_risk(tracker: Record, mishear_rate: float) -> float:
 @kernel
 def total_mistakes(user: Record, judge: Record) -> int:
     """Count what the measure or the user minds."""
-    mistakes: int = judge.lapses + false_facts(user) + _UNCLEAN_TURN * judge.unclean_turns
-    mistakes += _WRONG_BOOKING * judge.wrong_bookings + _LOST_USER * user.has_left
+    slips = judge.lapses + false_facts(user) + _UNCLEAN_TURN * judge.unclean_turns
+    mistakes: int = slips + _WRONG_BOOKING * judge.wrong_bookings + _LOST_USER * user.has_left
     return mistakes
