@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppo_tuner.dialogue.compiled import Record, below, kernel, uniform
+from ppo_tuner.dialogue.compiled import Record, any_member, below, has, kernel, uniform
 
 RATES_FILE = Path(__file__).with_name("habit_rates.json")
 
@@ -66,6 +66,23 @@ def draw_habits(random: Record, population: Population) -> int:
         if uniform(random) < population.rates[habit]:
             habits |= 1 << habit
     return habits
+
+
+@kernel
+def shows(owner: Record, habit: int) -> bool:
+    """Say whether a user or task has a habit that it has not shown yet. It is then used up."""
+    found = has(owner.habits, habit)
+    owner.habits &= ~(1 << habit)
+    return found
+
+
+@kernel
+def volunteered(random: Record, adds_value: float, slots: int) -> int:
+    """Return those of the slots that a user volunteers in one turn."""
+    chosen = 0
+    while slots != chosen and (chosen == 0 or uniform(random) < adds_value):
+        chosen |= 1 << any_member(random, slots & ~chosen)
+    return chosen
 
 
 @kernel

@@ -1,6 +1,6 @@
 """What a realistic user says next: the replies that it owes, or else its next step."""
 
-from ppo_tuner.dialogue.compiled import Record, any_member, count_bits, has, kernel, lowest, uniform
+from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel, lowest, uniform
 from ppo_tuner.dialogue.worlds import habits as h
 from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import NO_ROW, Database
@@ -11,7 +11,6 @@ from ppo_tuner.dialogue.worlds.multiwoz.realistic.tasks import (
     NO_REFERENCE,
     is_done,
     needs_row,
-    shows,
     violations,
 )
 from ppo_tuner.dialogue.worlds.multiwoz.turn import append
@@ -47,23 +46,14 @@ def _ask(task: Record, slots: int, reply: Record) -> None:
 
 
 @kernel
-def _some(random: Record, adds_value: float, slots: int) -> int:
-    """Return those of the slots that a user volunteers in one turn."""
-    chosen = 0
-    while slots != chosen and (chosen == 0 or uniform(random) < adds_value):
-        chosen |= 1 << any_member(random, slots & ~chosen)
-    return chosen
-
-
-@kernel
 def _open(random: Record, adds_value: float, task: Record, reply: Record) -> None:
     task.is_open = True
     _say(reply, task.domain, o.INFORM)
-    if not shows(task, h.OPENS_WITH_TOPIC):
-        _give(task, _some(random, adds_value, task.constraints), reply)
-        if shows(task, h.ASKS_EARLY) or (task.constraints == 0 and not needs_row(task)):
+    if not h.shows(task, h.OPENS_WITH_TOPIC):
+        _give(task, h.volunteered(random, adds_value, task.constraints), reply)
+        if h.shows(task, h.ASKS_EARLY) or (task.constraints == 0 and not needs_row(task)):
             _ask(task, task.requests, reply)
-        elif has(o.VENUES, task.domain) and shows(task, h.ASKS_NAME):
+        elif has(o.VENUES, task.domain) and h.shows(task, h.ASKS_NAME):
             _ask(task, (1 << o.NAME) & ~task.constraints, reply)
 
 
@@ -80,20 +70,20 @@ def _reconsider(db: Database, task: Record, reply: Record) -> None:
     details = o.DETAILS[task.domain]
     if task.row == NO_ROW:
         return
-    if not task.asked_to_book and shows(task, h.CHANGES_CONSTRAINT):
+    if not task.asked_to_book and h.shows(task, h.CHANGES_CONSTRAINT):
         if task.new_constraint_value != task.wanted[task.new_constraint]:
             _change(task, task.new_constraint, task.new_constraint_value, reply)
             if violations(db, task, task.row):
                 task.row, task.told = NO_ROW, 0
-    elif not task.asked_to_book and has(o.SEARCHED, task.domain) and shows(task, h.ASKS_OTHER):
+    elif not task.asked_to_book and has(o.SEARCHED, task.domain) and h.shows(task, h.ASKS_OTHER):
         task.rejected_row, task.row, task.told = task.row, NO_ROW, 0
         task.patience += h.OWN_DELAY
         _say(reply, task.domain, v.REQUEST_ALTS)
-    elif task.books and details & ~task.voiced == 0 and shows(task, h.BACKS_OUT):
+    elif task.books and details & ~task.voiced == 0 and h.shows(task, h.BACKS_OUT):
         task.books = task.asked_to_book = False
         task.patience += h.OWN_DELAY
         _say(reply, task.domain, o.NO_BOOK)
-    elif task.books and task.is_booked and shows(task, h.CHANGES_DETAIL):
+    elif task.books and task.is_booked and h.shows(task, h.CHANGES_DETAIL):
         task.is_booked = task.is_booked_right = False
         _change(task, task.new_detail, task.new_detail_value, reply)
 
@@ -135,9 +125,9 @@ def _pursue_booking(random: Record, adds_value: float, task: Record, reply: Reco
         return
     _say(reply, task.domain, o.BOOK)
     task.asked_to_book = True
-    if not shows(task, h.WITHHOLDS_DETAILS):
+    if not h.shows(task, h.WITHHOLDS_DETAILS):
         unvoiced = details & ~task.voiced
-        _give(task, _some(random, adds_value, unvoiced) if unvoiced else details, reply)
+        _give(task, h.volunteered(random, adds_value, unvoiced) if unvoiced else details, reply)
 
 
 @kernel
@@ -149,7 +139,7 @@ def _pursue(random: Record, adds_value: float, task: Record, reply: Record) -> N
     elif task.rejected_row != NO_ROW:
         _say(reply, task.domain, v.REQUEST_ALTS)
     elif task.row == NO_ROW and unvoiced:
-        _give(task, _some(random, adds_value, unvoiced), reply)
+        _give(task, h.volunteered(random, adds_value, unvoiced), reply)
     elif task.row == NO_ROW and needs_row(task):
         _ask(task, 1 << v.NAME_SLOT[task.domain], reply)
     elif task.requests & ~task.told:
@@ -177,7 +167,7 @@ def _takes_detour(user: Record) -> bool:
     task = user.tasks[user.current]
     details, other = o.DETAILS[task.domain], _unfinished(user, task.domain)
     is_half_made = 0 < count_bits(details & task.voiced) < count_bits(details)
-    if is_half_made and other != _NO_TASK and shows(task, h.TAKES_DETOUR):
+    if is_half_made and other != _NO_TASK and h.shows(task, h.TAKES_DETOUR):
         task.patience += h.OWN_DELAY
         user.current = other
         return True
@@ -203,9 +193,9 @@ def _move_on(user: Record) -> bool:
 @kernel
 def open_dialogue(random: Record, adds_value: float, user: Record, reply: Record) -> None:
     reply.count, user.turns = 0, 1
-    if shows(user, h.GREETS):
+    if h.shows(user, h.GREETS):
         _say(reply, o.GENERAL, o.GREET)
-        if shows(user, h.WAITS_FOR_GREETING):
+        if h.shows(user, h.WAITS_FOR_GREETING):
             user.tasks[0].patience += 1
             return
     _open(random, adds_value, user.tasks[0], reply)
@@ -236,7 +226,7 @@ def respond(
             _answer(goal, task, reaction, reply)
         if reply.count == 0 and (not is_done(user.tasks[user.current]) or _move_on(user)):
             _pursue(random, adds_value, user.tasks[user.current], reply)
-        if reply.count == 0 and shows(user, h.THANKS):
+        if reply.count == 0 and h.shows(user, h.THANKS):
             _say(reply, o.GENERAL, o.THANK)
     if reply.count:
         return False

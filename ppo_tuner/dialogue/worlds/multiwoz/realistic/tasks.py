@@ -60,14 +60,6 @@ USER = np.dtype(
 
 
 @kernel
-def shows(owner: Record, habit: int) -> bool:
-    """Say whether a user or task has a habit that it has not shown yet. It is then used up."""
-    found = has(owner.habits, habit)
-    owner.habits &= ~(1 << habit)
-    return found
-
-
-@kernel
 def needs_row(task: Record) -> bool:
     """Say whether facts count only once a row is named, as those of the police or a taxi do not."""
     return has(o.SEARCHED, task.domain) or (task.domain == o.HOSPITAL and task.constraints != 0)

@@ -1,6 +1,6 @@
 """What a realistic user says next: the replies that it owes, or else its next step."""
 
-from ppo_tuner.dialogue.compiled import Record, any_member, has, kernel, lowest, uniform
+from ppo_tuner.dialogue.compiled import Record, has, kernel, lowest, uniform
 from ppo_tuner.dialogue.worlds import habits as h
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, NOTHING, Corpus
@@ -10,7 +10,6 @@ from ppo_tuner.dialogue.worlds.sgd.realistic.frame import above
 from ppo_tuner.dialogue.worlds.sgd.realistic.tasks import (
     booking_after,
     prepare_transaction,
-    shows,
     violations,
 )
 from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
@@ -39,15 +38,6 @@ def _ask(task: Record, slots: int, reply: Record) -> None:
 
 
 @kernel
-def _some(random: Record, adds_value: float, slots: int) -> int:
-    """Return those of the slots that a user volunteers in one turn."""
-    chosen = 0
-    while slots != chosen and (chosen == 0 or uniform(random) < adds_value):
-        chosen |= 1 << any_member(random, slots & ~chosen)
-    return chosen
-
-
-@kernel
 def _change_mind(task: Record, reply: Record) -> None:
     task.wanted[task.changing] = task.final_value
     task.patience += h.OWN_DELAY
@@ -62,14 +52,14 @@ def _open(random: Record, catalog: Catalog, adds_value: float, user: Record, rep
     task.is_open, reply.intent = True, task.intent
     if not has(reply.flags, t.AFFIRM_INTENT):
         _say(reply, t.INFORM_INTENT)
-    if shows(task, h.WITHHOLDS_DETAILS if task.is_transaction else h.OPENS_WITH_TOPIC):
+    if h.shows(task, h.WITHHOLDS_DETAILS if task.is_transaction else h.OPENS_WITH_TOPIC):
         return
-    _give(task, _some(random, adds_value, task.values & ~task.voiced), reply)
+    _give(task, h.volunteered(random, adds_value, task.values & ~task.voiced), reply)
     if task.is_transaction:
         return
-    if shows(task, h.ASKS_EARLY):
+    if h.shows(task, h.ASKS_EARLY):
         _ask(task, task.requests, reply)
-    elif shows(task, h.ASKS_NAME):
+    elif h.shows(task, h.ASKS_NAME):
         _ask(task, catalog.intents[task.intent].name & ~task.values, reply)
     nth = booking_after(user, user.current)
     is_first = user.current == 0 or user.tasks[user.current - 1].service != task.service
@@ -77,8 +67,8 @@ def _open(random: Record, catalog: Catalog, adds_value: float, user: Record, rep
         booking = user.tasks[nth]
         if catalog.intents[booking.intent].bound:
             booking.is_open, reply.intent = True, booking.intent
-            if not shows(booking, h.WITHHOLDS_DETAILS):
-                _give(booking, _some(random, adds_value, booking.values), reply)
+            if not h.shows(booking, h.WITHHOLDS_DETAILS):
+                _give(booking, h.volunteered(random, adds_value, booking.values), reply)
 
 
 @kernel
@@ -110,7 +100,7 @@ def _weigh_row(catalog: Catalog, task: Record, reply: Record) -> None:
         _ask(task, unheard, reply)
     elif task.changing != NOTHING:
         _change_mind(task, reply)
-    elif not task.values & catalog.intents[task.intent].lookup and shows(task, h.ASKS_OTHER):
+    elif not task.values & catalog.intents[task.intent].lookup and h.shows(task, h.ASKS_OTHER):
         task.rejected_row = task.row
         task.patience += h.OWN_DELAY
         _say(reply, t.REQUEST_ALTS)
@@ -149,7 +139,7 @@ def _answer_read_back(catalog: Catalog, task: Record, said: Record, reply: Recor
         bound = catalog.intents[task.intent].bound
         _say(reply, t.NEGATE)
         _give(task, wrong | (above(task.wanted, bound, DONT_CARE) if wrong & bound else 0), reply)
-    elif shows(task, h.BACKS_OUT):
+    elif h.shows(task, h.BACKS_OUT):
         task.is_dropped = task.is_done = task.is_met = True
         _say(reply, t.NEGATE_INTENT)
     elif task.changing != NOTHING:
@@ -185,7 +175,7 @@ def _pursue(
     unvoiced = task.values & ~task.voiced
     if task.is_transaction or not unvoiced:
         _say(reply, t.INFORM_INTENT)
-    _give(task, _some(random, adds_value, unvoiced) if unvoiced else task.values, reply)
+    _give(task, h.volunteered(random, adds_value, unvoiced) if unvoiced else task.values, reply)
     if not (task.is_transaction or unvoiced):
         _ask(task, catalog.intents[task.intent].name, reply)
 
@@ -211,7 +201,7 @@ def _takes_detour(corpus: Corpus, catalog: Catalog, user: Record, said: Record) 
     """Leave a half-made booking for another service, if that is the user's habit."""
     task = user.tasks[user.current]
     is_half_made = task.is_transaction and said.slots[t.REQUEST] and task.values & task.voiced
-    if not is_half_made or task.is_done or not shows(task, h.TAKES_DETOUR):
+    if not is_half_made or task.is_done or not h.shows(task, h.TAKES_DETOUR):
         return False
     nth = _next_task(corpus, catalog, user, task.service)
     if nth != NOTHING:
@@ -262,10 +252,10 @@ def _greets_first(user: Record, reply: Record) -> bool:
     """Begin the first turn. Return whether it is only a greeting."""
     t.clear(reply, NOTHING)
     user.turns = 1
-    if not shows(user, h.GREETS):
+    if not h.shows(user, h.GREETS):
         return False
     _say(reply, v.USER_GREET)
-    waits = shows(user, h.WAITS_FOR_GREETING)
+    waits = h.shows(user, h.WAITS_FOR_GREETING)
     user.tasks[0].patience += waits
     return waits
 
@@ -317,7 +307,7 @@ def respond(
         _open(random, catalog, adds_value, user, reply)
     if not v.is_silent(reply):
         return False
-    thanks = not user.has_left and shows(user, h.THANKS)
+    thanks = not user.has_left and h.shows(user, h.THANKS)
     reply.intent = NOTHING
     _say(reply, t.THANK_YOU if thanks else t.GOODBYE)
     return not thanks

@@ -43,14 +43,6 @@ _TRIES = 8  # for another value; a slot may have only one
 
 
 @kernel
-def shows(owner: Record, habit: int) -> bool:
-    """Say whether a user or a task has the habit. It shows only once."""
-    found = has(owner.habits, habit)
-    owner.habits &= ~(1 << habit)
-    return found
-
-
-@kernel
 def other_value(random: Record, catalog: Catalog, service: int, slot: int, value: int) -> int:
     """Draw another of the values that users say. Return `value` if there seems to be none."""
     first, end = catalog.choice_spans[service, slot, 0], catalog.choice_spans[service, slot, 1]
@@ -80,7 +72,7 @@ def _start_task(random: Record, corpus: c.Corpus, catalog: Catalog, task: Record
             catalog, intent, corpus.rows[logged.row], call.values, task.values
         )
     habit = h.CHANGES_DETAIL if task.is_transaction else h.CHANGES_CONSTRAINT
-    if task.values and shows(task, habit):
+    if task.values and h.shows(task, habit):
         slot = any_member(random, task.values)
         task.final_value = task.wanted[slot]
         task.wanted[slot] = other_value(random, catalog, task.service, slot, task.final_value)
