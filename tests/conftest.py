@@ -1,4 +1,5 @@
 import contextlib
+import signal
 
 import psutil
 import pytest
@@ -13,6 +14,8 @@ from ppo_tuner.dialogue.worlds import open_world
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)
+# A shell's background jobs ignore Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

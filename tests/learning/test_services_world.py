@@ -1,5 +1,7 @@
 """Realistic users of schema-guided services: their measure, and what PPO learns from them."""
 
+from collections import Counter
+
 import gymnasium
 import library
 import numpy as np
@@ -14,6 +16,7 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.dialogue.worlds.sgd.realistic.rules import by_name
 from ppo_tuner.errors import InputError
 
 EXAMPLES = ROOT / "examples/services"
@@ -40,6 +43,26 @@ def test_the_rules_pass_and_mindless_policies_fail(travel):
     assert clean(travel, lambda obs: obs.mask & False) < 0.1
     assert clean(travel, lambda obs: obs.mask) < 0.1
     assert clean(travel, lambda obs: obs.mask & (draws.random(obs.mask.shape) < 0.3)) < 0.3
+
+
+def test_thanks_get_no_fact_and_no_fact_is_repeated_unasked(travel):
+    rules, seen = travel.scripted_system(), Counter()
+    is_fact = np.char.startswith(travel.layout().act_names, "inform#")
+
+    def watching(obs):
+        now, slot = by_name(obs)
+        facts = obs.mask[:, is_fact]
+        stale = slot["history.told"] & ~slot["history.open"] & now["history.named"]
+        is_bare = ~(now["user_acts.inform"] | now["user_acts.request"] | now["history.open"])
+        thanks = now["user_acts.thank_you"] & is_bare & ~now["belief.wants_booking"]
+        thanks &= now["history.named"] & ~now["user_acts.select"] & ~now["user_acts.inform_intent"]
+        seen.update(
+            stale=stale.sum(), thanks=thanks.sum(), allowed=(facts & (stale | thanks)).sum()
+        )
+        return rules(obs)
+
+    play(travel, watching, "dev", 400)
+    assert seen["allowed"] == 0 < min(seen["stale"], seen["thanks"])
 
 
 def test_nothing_is_booked_without_a_read_back(travel):

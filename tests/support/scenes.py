@@ -85,7 +85,7 @@ class Scene:
 
     def say(self, *acts):
         write_acts(self.world.lexicon, acts, self.state["system_turn"])
-        deliver_system_turn(self.world.db, self.state)
+        deliver_system_turn(self.world.db, self.state, Step.blank(1), 0)
         return self.open()
 
     def parts(self):
@@ -114,7 +114,7 @@ class TextEnvironment:
     def step(self, acts):
         dialogue = self.dialogue
         write_acts(self.world.lexicon, acts, dialogue["system_turn"])
-        deliver_system_turn(self.world.db, dialogue)
+        deliver_system_turn(self.world.db, dialogue, Step.blank(1), 0)
         step = play_user(self.simulator.batch)
         self.obs = self.simulator.observe(keep=np.ones(1, bool))
         return self._updated(), int(step.progress[0]) * 5 - 1, step.ended[0]

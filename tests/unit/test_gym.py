@@ -18,6 +18,7 @@ ID = "ppo_tuner/Dialogue-v0"
 def test_it_passes_gymnasiums_checker(name, options):
     with warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", ".*v0 is out of date")  # said of any id with a successor
         check_env(gymnasium.make(name, **options).unwrapped)
     assert [str(complaint.message) for complaint in complaints] == []
 

@@ -154,8 +154,15 @@ def test_an_unknown_fact_is_said_to_be_unknown(multiwoz_path):
     assert reply.text == "I do not know the entrance fee."
 
 
+def test_a_fact_comes_with_its_rows_name(town):
+    talk = Talk(town, PHONE)
+    assert talk.say("inform phone") == "Goodbye."
+    assert talk.words(SYSTEM).startswith("How about")
+
+
 def test_a_fact_counts_only_of_a_named_row(town):
     talk = Talk(town, PHONE)
+    talk.tracker["notes"][TOLD, o.HOTEL] |= 1 << o.NAME  # so that the system leaves it out
     assert talk.say("inform phone") == "What is the name?"
     assert talk.say("inform name") == "What is the phone?"
     talk.say("inform phone")

@@ -26,7 +26,7 @@ def test_it_proposes_what_the_tuner_does():
     for _ in range(14):
         study.tell(trial := study.ask(), total(trial.params))
     assert [trial.params for trial in study.trials] == search(started(PLANE, "minimize"), total, 14)
-    assert [trial.source == "random" for trial in study.trials] == [True] * 10 + [False] * 4
+    assert [trial.source == "random" for trial in study.trials] == [True] * 5 + [False] * 9
 
 
 def test_its_trials_come_back_whole_from_the_journal(tmp_path):
@@ -77,9 +77,10 @@ def test_a_strategy_is_passed_in_and_sees_the_trials_of_its_space():
     study.tell(study.add({"a": 7, "b": 0}, "imported"), 9)
     study.fail(study.ask())
     assert (study.ask().source, study.ask().number) == ("mine", 4)
-    points, values, complete, failed = (part.tolist() for part in seen[-1])
-    assert (points[0], values) == ([1, 4], [-3, 0, 0])
-    assert (complete, failed) == ([True, False, False], [False, True, False])
+    history = seen[-1]
+    assert (history.points[0].tolist(), history.values[0].tolist()) == ([1, 4], [-3])
+    assert history.scored.tolist() == [True, False, False]
+    assert history.failed.tolist() == [False, True, False]
 
 
 def test_the_report_is_made_of_its_trials():

@@ -51,7 +51,8 @@ class ServicesDataset(Dataset):
         if path.is_dir() or path.suffix.lower() in _YAML:
             file = _config_file(path) if path.is_dir() else path
             return cls(file) if file else None
-        if path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".json"):
+        is_multiwozs = path.name.endswith("_db.json")  # its folder was meant
+        if is_multiwozs or path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".json"):
             return None
         if file := _config_file(path.parent):
             raise InputError(f"{path} has {file.name} beside it. Name their folder, {path.parent}.")

@@ -97,6 +97,8 @@ def _describe(db: Database, tracker: Record, chosen: np.ndarray, facts: int, sai
         tracker.notes[t.TOLD, domain] = 0
         tracker.alternative_set &= ~(1 << domain)
         facts |= 1 << v.NAME_SLOT[domain]
+    if facts and v.NAME_SLOT[domain] != o.NO_SLOT and not t.is_named(tracker, domain):
+        facts |= 1 << v.NAME_SLOT[domain]  # a fact means nothing without its row
     if chosen[_COUNT]:
         append(said, domain, o.INFORM, o.CHOICE, FIRST_COUNT + tracker.matches[domain])
     if chosen[_NO_OFFER]:

@@ -49,6 +49,8 @@ def lapses(tracker: Record) -> int:
     guesses = is_vague and asked == 0 and notes[t.USER_REQUESTED, domain] == 0
     is_silent = not (names or asked or notes[t.SYSTEM_CONFIRMED, domain] or name == o.NO_SLOT)
     ignores_wish = informed & constraints != 0 and is_open and is_silent
+    admits = has(said, o.NO_OFFER) or notes[t.SYSTEM_CONFIRMED, domain] != 0
+    hides_failure = informed & constraints != 0 and not (is_open or admits)
     is_due = is_open and informed & o.DETAILS[domain] != 0 and not t.is_as_booked(tracker, domain)
     awaits_answer = asked or notes[t.SYSTEM_CONFIRMED, domain]
     is_ready = t.missing_details(tracker, domain) == 0
@@ -57,7 +59,7 @@ def lapses(tracker: Record) -> int:
     hides_choice = is_first_of_many and not has(notes[t.SYSTEM_TOLD, domain], o.CHOICE)
     can_name = is_open and not is_vague and t.missing_route(tracker, domain) == 0
     hides_name = can_name and has(notes[t.USER_REQUESTED, domain], name) and not names
-    faults: int = hides_name + guesses + ignores_wish + stalls + hides_choice
+    faults: int = hides_name + guesses + ignores_wish + stalls + hides_choice + hides_failure
     return _discourtesies(tracker) + faults
 
 

@@ -20,9 +20,18 @@ _QUESTIONS = 1 << v.READ_BACK | 1 << v.OFFER_INTENT | 1 << v.REQ_MORE
 
 
 @kernel
+def _has_closed(frame: Record) -> bool:
+    """Say whether the user has only thanked or declined, and waits for nothing."""
+    waits = frame.user_flags & ~v.COURTESIES | frame.informed | frame.requested | frame.open
+    return bool(frame.user_flags & v.CLOSINGS and not waits and frame.transaction == NOTHING)
+
+
+@kernel
 def _possible(intents: np.ndarray, frame: Record) -> tuple[int, int, int]:
     """Return the possible flags, the slots that can be told, and those that can be asked for."""
     flags, asks = 1 << v.GREET | 1 << v.REPEAT | 1 << v.REQ_MORE, f.detail_slots(intents, frame)
+    if _has_closed(frame):
+        return flags, 0, 0
     flags |= f.can_read_back(intents, frame) << v.READ_BACK
     if f.is_searching(intents, frame):
         search = intents[frame.search]
@@ -31,7 +40,8 @@ def _possible(intents: np.ndarray, frame: Record) -> tuple[int, int, int]:
         flags |= frame.has_row << v.OFFER | frame.has_row << v.INFORM_COUNT
         flags |= (frame.has_row != 0 and can_book) << v.OFFER_INTENT
     can_tell = frame.named or has(flags, v.OFFER)
-    return flags, frame.facts if can_tell else 0, asks
+    stale = frame.told & ~frame.open if frame.named else 0
+    return flags, frame.facts & ~stale if can_tell else 0, asks
 
 
 @kernel

@@ -17,7 +17,6 @@ from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
 # A yes may be a misheard no, whose correction was lost. So one yes is enough only if it is very
 # sure, and the details were heard well too. Several must reach `SURE` together.
 SURE, _VERY_SURE, _WITH_DETAILS = 0.9, 0.95, 0.99
-_COURTESIES = 1 << v.USER_GREET | 1 << t.THANK_YOU | 1 << t.GOODBYE | 1 << t.NEGATE_INTENT
 
 
 @kernel
@@ -118,7 +117,7 @@ def _interpret(frame: Record, said: Record) -> int:
     flags &= ~(1 << t.AFFIRM | 1 << t.NEGATE)
     if has(asked, v.OFFER_INTENT):
         return flags | yes << t.AFFIRM_INTENT | (no and is_bare) << t.NEGATE_INTENT
-    if has(asked, v.REQ_MORE) and no and is_bare and flags & ~_COURTESIES == 0:
+    if has(asked, v.REQ_MORE) and no and is_bare and flags & ~v.COURTESIES == 0:
         return flags | 1 << t.GOODBYE
     if has(asked, v.OFFER):
         return flags | yes << t.SELECT | (no and is_bare) << t.REQUEST_ALTS
@@ -175,7 +174,7 @@ def _take_answer(intents: np.ndarray, frame: Record, heard: Record) -> None:
     is_read_back = has(frame.system_flags, v.READ_BACK)
     if has(frame.user_flags, t.NEGATE):
         frame.yeses, frame.agreement = 0, 0.0
-        is_bare = frame.user_flags & ~_COURTESIES == 1 << t.NEGATE and not frame.informed
+        is_bare = frame.user_flags & ~v.COURTESIES == 1 << t.NEGATE and not frame.informed
         if is_bare and confidence >= SURE and (frame.transaction != NOTHING or not is_read_back):
             frame.owed = details if is_read_back and details else frame.system_confirmed
     elif has(frame.user_flags, t.AFFIRM) and not is_read_back:
@@ -203,7 +202,7 @@ def _plan_search(intents: np.ndarray, frame: Record) -> None:
             _drop_row(frame)
     elif not frame.searched:
         frame.calls |= 1 << f.SEARCH
-    elif not frame.count and (frame.user_flags & ~_COURTESIES or frame.informed | frame.requested):
+    elif not frame.count and (frame.user_flags & ~v.COURTESIES or frame.informed | frame.requested):
         frame.notices |= 1 << v.NO_MATCH
 
 

@@ -8,6 +8,8 @@ from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS
 
 USER_FLAGS = (*(name.lower() for name in t.USER_FLAGS), "greet")
 USER_GREET = len(t.USER_FLAGS)
+CLOSINGS = 1 << t.THANK_YOU | 1 << t.GOODBYE | 1 << t.NEGATE_INTENT
+COURTESIES = CLOSINGS | 1 << USER_GREET
 
 # A policy chooses among the first seven. The notices after them are owed, and always given.
 SYSTEM_FLAGS = (
