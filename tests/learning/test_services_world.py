@@ -56,9 +56,8 @@ def test_thanks_get_no_fact_and_no_fact_is_repeated_unasked(travel):
         is_bare = ~(now["user_acts.inform"] | now["user_acts.request"] | now["history.open"])
         thanks = now["user_acts.thank_you"] & is_bare & ~now["belief.wants_booking"]
         thanks &= now["history.named"] & ~now["user_acts.select"] & ~now["user_acts.inform_intent"]
-        seen.update(
-            stale=stale.sum(), thanks=thanks.sum(), allowed=(facts & (stale | thanks)).sum()
-        )
+        allowed = facts & (stale | thanks)
+        seen.update(stale=stale.sum(), thanks=thanks.sum(), allowed=allowed.sum())
         return rules(obs)
 
     play(travel, watching, "dev", 400)
