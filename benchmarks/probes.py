@@ -93,6 +93,8 @@ def books_only_with_every_detail(policy, tables, draw):
         if books(reply) or not given:
             return False
     reply = dialogue.tell(domain, needed)
+    if domain == "train" and asked(reply) & {"Leave", "Arrive"}:  # a fair question, so answer it
+        reply = dialogue.tell(domain, {"leaveAt": "05:00"})
     if domain == "train" and not books(reply):  # it may first name the train, and wait for a yes
         reply = dialogue.say(["Request", "Train", "Ref", "?"])
     return books(reply)

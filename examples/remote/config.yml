@@ -1,4 +1,4 @@
-# The shipped job on two other machines. Put in your own addresses, then:
+# A dialogue search on two other machines. Put in your own addresses, then:
 #   ppo-tuner run examples/remote/config.yml --data path/to/multiwoz
 searchSpaceFile: ../../search_spaces/joint.json
 trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000

@@ -1,6 +1,6 @@
 """What PPO needs of a masked Bernoulli distribution, as one compiled operation.
 
-Most choices are masked. torch would pass over them all, some thirty times with the gradient.
+torch would pass over the choices some thirty times with the gradient.
 """
 
 import math
@@ -9,71 +9,77 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from numba.extending import register_jitable
 from torch import Tensor
 
 # Beyond this, a choice is too rarely sampled the other way for the policy to change its mind.
 SATURATED_LOGIT = 4.0
 
+# Single precision and reordered sums let the loops run on vectors. NaN still spreads.
+_ZERO, _ONE, _SATURATED = np.float32(0), np.float32(1), np.float32(SATURATED_LOGIT)
+_LEAST_PROB = np.float32(1e-20)  # smaller ones lead to subnormal numbers, which are slow
+_compiled = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
 
-# The arrays hold the allowed choices alone, and `ends` says where each row's end among them.
-_compiled = numba.njit(cache=True, error_model="numpy")
+
+@register_jitable(forceinline=True)
+def _choice(logit: Any, prob: Any, allowed: Any, chosen: Any) -> tuple[Any, Any, Any, Any]:
+    """Return a logit's size and excess, its rarer outcome's chance, and whether that came about."""
+    size = abs(logit) if allowed else _ZERO
+    rare = max(min(prob, _ONE - prob), _LEAST_PROB) if allowed else _ZERO
+    return size, max(size - _SATURATED, _ZERO), rare, np.float32((logit > 0) != chosen)
 
 
 @_compiled
 def sum_rows(
-    ends: np.ndarray, logits: np.ndarray, odds: np.ndarray, surprises: np.ndarray
+    logits: np.ndarray, probs: np.ndarray, mask: np.ndarray, chosen: np.ndarray
 ) -> np.ndarray:
-    sums, start = np.empty((3, len(ends)), np.float32), 0
-    for row, end in enumerate(ends):
-        normaliser, log_prob, entropy, saturation = 1.0, 0.0, 0.0, 0.0
-        for at in range(start, end):
-            size = abs(logits[at])
-            normaliser *= 1 + odds[at]  # so that a row needs one logarithm
-            log_prob -= size * surprises[at]
-            entropy += size * odds[at] / (1 + odds[at])
-            saturation += max(size - SATURATED_LOGIT, 0) ** 2
-        log_normaliser, start = math.log(normaliser), end
-        sums[:, row] = log_prob - log_normaliser, entropy + log_normaliser, saturation
+    sums = np.empty((3, len(logits)), np.float32)
+    for row in range(len(logits)):
+        mode_prob, log_prob, entropy, saturation = 1.0, _ZERO, _ZERO, _ZERO
+        for at in range(logits.shape[1]):
+            size, excess, rare, surprise = _choice(
+                logits[row, at], probs[row, at], mask[row, at], chosen[row, at]
+            )
+            mode_prob *= 1.0 - rare  # so that a row needs one logarithm
+            log_prob -= size * surprise
+            entropy += size * rare
+            saturation += excess * excess
+        log_mode = math.log(mode_prob)
+        sums[0, row], sums[1, row] = log_prob + log_mode, entropy - log_mode
+        sums[2, row] = saturation
     return sums
 
 
 @_compiled
 def sum_gradients(
-    ends: np.ndarray, logits: np.ndarray, odds: np.ndarray, surprises: np.ndarray, by: np.ndarray
+    logits: np.ndarray, probs: np.ndarray, mask: np.ndarray, chosen: np.ndarray, by: np.ndarray
 ) -> np.ndarray:
-    gradients, start = np.empty_like(logits), 0
-    for row, end in enumerate(ends):
-        for at in range(start, end):
-            size, rare = abs(logits[at]), odds[at] / (1 + odds[at])
+    gradients = np.empty_like(logits)
+    for row in range(len(logits)):
+        by_log_prob, by_entropy, by_saturation = by[0, row], by[1, row], by[2, row]
+        for at in range(logits.shape[1]):
+            logit, allowed = logits[row, at], mask[row, at]
+            size, excess, rare, surprise = _choice(logit, probs[row, at], allowed, chosen[row, at])
             by_size = (
-                by[0, row] * (rare - surprises[at])
-                - by[1, row] * size * rare * (1 - rare)
-                + by[2, row] * 2 * max(size - SATURATED_LOGIT, 0)
+                by_log_prob * (rare - surprise)
+                - by_entropy * size * rare * (_ONE - rare)
+                + by_saturation * (excess + excess)
             )
-            gradients[at] = by_size if logits[at] > 0 else -by_size
-        start = end
+            gradients[row, at] = (by_size if logit > 0 else -by_size) if allowed else _ZERO
     return gradients
 
 
 class _Sums(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, *inputs: Tensor) -> Tensor:
-        every_logit, mask, chosen = (each.detach().numpy() for each in inputs)
-        ctx.places, ctx.shape = np.flatnonzero(mask), mask.shape
-        logits = every_logit.ravel().take(ctx.places)
-        ends = ctx.places.searchsorted(np.arange(1, len(mask) + 1) * mask.shape[1])
-        # Of each choice's less likely outcome. The limit keeps them from underflowing.
-        odds = np.exp(-np.abs(logits).clip(max=80))
-        surprises = (logits > 0) != chosen.ravel().take(ctx.places)  # where that came about
-        ctx.arrays = ends, logits, odds, surprises
+    def forward(ctx: Any, logits: Tensor, mask: Tensor, chosen: Tensor) -> Tensor:
+        logits = logits.detach().contiguous()
+        ctx.arrays = [each.numpy() for each in (logits, logits.sigmoid(), mask, chosen)]
         return torch.from_numpy(sum_rows(*ctx.arrays))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        by_logit = np.zeros(ctx.shape, np.float32)
         arrays = *ctx.arrays, gradients[0].numpy()
-        by_logit.ravel()[ctx.places] = sum_gradients(*arrays)
-        return torch.from_numpy(by_logit), None, None
+        return torch.from_numpy(sum_gradients(*arrays)), None, None
 
 
 def bernoulli_sums(logits: Tensor, *, mask: Tensor, chosen: Tensor) -> tuple[Tensor, ...]:

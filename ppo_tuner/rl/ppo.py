@@ -81,7 +81,8 @@ def ppo_update(
     for _ in range(settings.epochs):
         order = torch.randperm(len(targets.advantage), generator=generator)
         for rows in order.to(targets.advantage.device).split(settings.minibatch_size):
-            scores, wanted = score(rows), Targets(*(column[rows] for column in targets))
+            scores = score(rows)
+            wanted = Targets(*(column.index_select(0, rows) for column in targets))
             if real is not None:
                 steps = real[rows].flatten().nonzero()[:, 0]  # once, where a mask would each time
                 log_prob, entropy, value = (c.flatten().index_select(0, steps) for c in scores[:3])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
@@ -12,58 +12,63 @@ from torch import Tensor, nn
 _Spans = list[tuple[int, int]]  # the first output of each part, and its end
 
 
+# In both kernels, `places` holds the true bits' flat indices in a batch, in rising order.
 @numba.njit(cache=True)
 def gather_rows(
-    rows: np.ndarray, bits: np.ndarray, weight: np.ndarray, first: int, outputs: np.ndarray
+    places: np.ndarray, weight: np.ndarray, bias: np.ndarray, first: int, outputs: np.ndarray
 ) -> None:
-    for nth in range(len(rows)):
-        source, target = weight[bits[nth], first:], outputs[rows[nth]]
+    nth = 0
+    for row in range(len(outputs)):
+        start, target, source = row * len(weight), outputs[row], bias[first:]
         for column in range(len(target)):
-            target[column] += source[column]
+            target[column] = source[column]
+        while nth < len(places) and places[nth] < start + len(weight):
+            source = weight[places[nth] - start, first:]
+            for column in range(len(target)):
+                target[column] += source[column]
+            nth += 1
 
 
 @numba.njit(cache=True)
 def scatter_rows(
-    rows: np.ndarray, bits: np.ndarray, outputs: np.ndarray, first: int, weight: np.ndarray
+    places: np.ndarray, outputs: np.ndarray, first: int, weight: np.ndarray, bias: np.ndarray
 ) -> None:
-    for nth in range(len(rows)):
-        source, target = outputs[rows[nth]], weight[bits[nth], first:]
+    nth = 0
+    for row in range(len(outputs)):
+        start, source, target = row * len(weight), outputs[row], bias[first:]
         for column in range(len(source)):
             target[column] += source[column]
+        while nth < len(places) and places[nth] < start + len(weight):
+            target = weight[places[nth] - start, first:]
+            for column in range(len(source)):
+                target[column] += source[column]
+            nth += 1
 
 
-class _TrueBits(NamedTuple):
-    """The places of the true bits in a batch."""
-
-    rows: np.ndarray
-    bits: np.ndarray
-    batch_size: int
-
-
-def _affine(true: _TrueBits, spans: _Spans, weight: Tensor, bias: Tensor) -> tuple[Tensor, ...]:
-    weights, biases, parts = weight.detach().numpy(), bias.detach().numpy(), []
-    for first, end in spans:
-        outputs = np.repeat(biases[None, first:end], true.batch_size, 0)
-        gather_rows(true.rows, true.bits, weights, first, outputs)
-        parts.append(torch.from_numpy(outputs))
-    return tuple(parts)
+def _affine(
+    places: np.ndarray, rows: int, spans: _Spans, weight: Tensor, bias: Tensor
+) -> tuple[Tensor, ...]:
+    weights, biases = weight.detach().numpy(), bias.detach().numpy()
+    parts = [np.empty((rows, end - first), np.float32) for first, end in spans]
+    for (first, _), outputs in zip(spans, parts, strict=True):
+        gather_rows(places, weights, biases, first, outputs)
+    return tuple(map(torch.from_numpy, parts))
 
 
 class _Affine(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, true: _TrueBits, spans: _Spans, weight: Tensor, bias: Tensor
+        ctx: Any, places: np.ndarray, rows: int, spans: _Spans, weight: Tensor, bias: Tensor
     ) -> tuple[Tensor, ...]:
-        ctx.true, ctx.spans, ctx.shape = true, spans, weight.shape
-        return _affine(true, spans, weight, bias)
+        ctx.places, ctx.spans, ctx.shape = places, spans, weight.shape
+        return _affine(places, rows, spans, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor, Tensor]:
-        by_weight, (rows, bits, _) = np.zeros(ctx.shape, np.float32), ctx.true
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, None, Tensor, Tensor]:
+        by_weight, by_bias = np.zeros(ctx.shape, np.float32), np.zeros(ctx.shape[1], np.float32)
         for (first, _), gradient in zip(ctx.spans, gradients, strict=True):
-            scatter_rows(rows, bits, gradient.contiguous().numpy(), first, by_weight)
-        by_bias = torch.cat([gradient.sum(0) for gradient in gradients])
-        return None, None, torch.from_numpy(by_weight), by_bias
+            scatter_rows(ctx.places, gradient.contiguous().numpy(), first, by_weight, by_bias)
+        return None, None, None, torch.from_numpy(by_weight), torch.from_numpy(by_bias)
 
 
 class BitLinear(nn.Module):
@@ -90,9 +95,7 @@ class BitLinear(nn.Module):
                 widths, 1
             )
         places = np.flatnonzero(bits.numpy())
-        rows = places // len(self.weight)
-        true = _TrueBits(rows, places - rows * len(self.weight), len(bits))
         affine = _Affine.apply if torch.is_grad_enabled() else _affine
         spans = list(pairwise(accumulate(widths, initial=0)))
-        parts: tuple[Tensor, ...] = affine(true, spans, self.weight, self.bias)
+        parts: tuple[Tensor, ...] = affine(places, len(bits), spans, self.weight, self.bias)
         return parts

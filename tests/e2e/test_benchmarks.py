@@ -90,7 +90,8 @@ def test_the_tuner_benchmark_runs_resumes_and_draws(shell):
     random, policy, refined, uniform = (int(share[:-1]) for share in found["tables"])
     assert (random, policy + uniform, refined) == (5, 95, 0)
     assert policy > uniform > 0
-    assert number(found["PPOTuner"][2]) < number(found["Random search"][2]) / 2
+    ours, ours_less_random = number(found["PPOTuner"][2]), number(found["Random search"][0])
+    assert ours < (ours - ours_less_random) / 2
     stored = {path: path.read_text() for path in shell.folder.glob("runs/tuners/*")}
     assert table(shell, "tuners.py", *options, "--picture", "regret.png") == found
     assert {path: path.read_text() for path in stored} == stored

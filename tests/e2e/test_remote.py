@@ -16,7 +16,7 @@ from commands import BIN, free_port, wait_for
 from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.integrations.nni.manager import preload_option
 from ppo_tuner.integrations.nni.payloads import decode
 from ppo_tuner.integrations.nni.rest import Rest
@@ -104,7 +104,7 @@ def write_example(shell, workers, key, trial=None):
 
 
 def test_the_example_spreads_trials_and_survives_a_lost_worker(
-    shell, workers, multiwoz_path, tmp_path
+    shell, workers, multiwoz, multiwoz_path, tmp_path
 ):
     write_example(shell, workers, tmp_path / "key")
     port = free_port()
@@ -122,7 +122,7 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
     for job, entry in early.items():  # NNI's records match what ran, on the uploaded data
         (folder,) = tmp_path.glob(f"*/nni-experiments/*/environments/*/trials/{job}/model")
         model = load_model(folder)
-        assert model.settings == Settings.from_parameters(entry["parameter"])
+        assert model.settings == read_settings("ppo", multiwoz, entry["parameter"])
         assert model.origin.data == "MultiWOZ"
     log = shell.folder / "out/nni/_latest/log/nnimanager.log"
 

@@ -91,7 +91,8 @@ def test_sgd_has_realistic_users_for_models_of_both_layouts(tmp_path):
     full = world.with_users(1)
     assert clean(full, full.scripted_system()) == 1
     released = load_model(ROOT / "tests/fixtures/sgd-model-format-1").policy
-    assert 0.2 < clean(world.with_users(1, released.layout), released.act) < 1
+    verdicts = play(world.with_users(1, released.layout), released.act, "dev", 200)
+    assert verdicts["clean_success"].mean() < verdicts["success"].mean() == 1
     with pytest.raises(InputError, match="only realistic users"):
         world.with_users(0.5)
 

@@ -39,6 +39,8 @@ CHANGES = {
     "slip_cost": 0,
     "turn_cost": 1,
     "act_cost": 0,
+    "saturation_coef": 0.1,
+    "realistic_share": 1,
     "hidden_size": 8,
     "activation": "tanh",
     "block_1": "gated",

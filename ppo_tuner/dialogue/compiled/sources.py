@@ -11,6 +11,7 @@ _PACKAGE = Path(__file__).parents[__name__.count(".") - 1]
 _IMPORT = re.compile(r"\n *(?:from ([\w.]+) )?import (\([^)]*\)|.*)")
 
 
+@functools.cache
 def _file_of(module: Path) -> Path | None:
     return next((f for f in (module / "__init__.py", Path(f"{module}.py")) if f.is_file()), None)
 
@@ -31,6 +32,12 @@ def _imported(file: Path, text: str) -> Iterator[Path]:
 
 
 @functools.cache
+def _read(file: Path) -> tuple[str, tuple[Path, ...]]:
+    text = file.read_text("utf-8", "replace")
+    return text, tuple(_imported(file, text))
+
+
+@functools.cache
 def source_digest(root: Path) -> str:
     """Hash a Python file or a tree of them, and all that they import of this package."""
     texts: dict[Path, str] = {}
@@ -38,6 +45,6 @@ def source_digest(root: Path) -> str:
     waiting = [file for file in (root, *root.rglob("*.py")) if file.is_file()]
     while waiting:
         if (file := waiting.pop()) not in texts:
-            texts[file] = file.read_text("utf-8", "replace")
-            waiting += _imported(file, texts[file])
+            texts[file], imported = _read(file)
+            waiting += imported
     return hashlib.sha256("\0".join(sorted(texts.values())).encode()).hexdigest()[:16]

@@ -60,6 +60,14 @@ def _usable(device: str) -> torch.device:
     return torch.device(device)
 
 
+def _keep_freed_memory() -> None:
+    """glibc returns each minibatch's tensors to the system, and then faults them in again.
+
+    Once it has seen a large block freed, it keeps that much. The block is never touched.
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 class Trainer:
     """Trains the system by PPO against the scripted user.
 
@@ -90,6 +98,7 @@ class Trainer:
         self._device = _usable(device)
         if processes > 1 and not (FORKS and self._device.type == "cpu"):
             raise InputError("Several processes need Linux and the CPU. Leave out --processes.")
+        _keep_freed_memory()
         self._others = nn.ModuleDict()
         self._start_weights = hashlib.sha256()
         with seeded(seed):

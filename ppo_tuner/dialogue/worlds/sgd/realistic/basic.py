@@ -25,6 +25,7 @@ def observation(full: Observation) -> Observation:
     transacts, no = is_wanted | is_made, np.zeros_like(just_made)
     is_settled = is_made | now["database.failed"]
     is_pending = transacts & ~is_settled
+    moves_on = now["user_acts.request_alts"] & ~now["user_acts.inform"]  # in the same results
     parameter = np.where(transacts, slot["schema.detail"], slot["schema.constraint"])
     missing = slot["belief.missing"] & parameter
     constrained = slot["belief.constrained"] & parameter
@@ -44,7 +45,7 @@ def observation(full: Observation) -> Observation:
         "belief.missing": missing.any(1, keepdims=True),
         "belief.unconfirmed": is_pending,
         "database.called": np.where(transacts, is_settled, now["database.searched"]),
-        "database.just_called": just_made | (now["database.searched"] & ~has_row),
+        "database.just_called": just_made | (now["database.searched"] & ~has_row & ~moves_on),
         "database.row": now["database.row"] & ~is_pending,
         "database.several": now["database.matches.2+"] & ~transacts,
         "database.succeeded": is_made,
