@@ -40,6 +40,7 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "a mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "other headers": CLEAN.replace("name,area,max_price", " NAME , Área,Max Price"),
+    "a row of sums": f"{CLEAN}\nTotal,,12.5,,\n",
     "a title and a note": f"Cafes,,,,\nMay,,,,\n,,,,\n{CLEAN}\n,,,,\nPrices may change,,,,\n",
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "times": CLEAN.replace("09:30", "9.30").replace("17:00", "5 PM").replace("07:05", "7:05:00"),

@@ -131,7 +131,7 @@ def _describe(service: Service) -> Iterator[str]:
             content = _content(slot, column.values()) + f"; empty in {empty:,}" * bool(empty)
         yield f"  {slot.name:<{width}}  {role:<18}  {content}"
     if service.skipped:
-        yield f"  Left out, for having no name or nothing else: {_some(service.skipped)}."
+        yield f"  Left out, as notes, sums or rows with no name: {_some(service.skipped)}."
     names = Counter(zip(*(service.columns[place].cells for place in service.naming), strict=True))
     if shared := [name[0] for name, count in names.items() if count > 1]:
         yield f"  Several rows are named {_some(shared)}."

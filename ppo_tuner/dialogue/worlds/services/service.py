@@ -25,6 +25,8 @@ from ppo_tuner.dialogue.worlds.values import (
 )
 from ppo_tuner.errors import InputError
 
+_SUMS = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
+
 
 @dataclass
 class Service:
@@ -71,10 +73,15 @@ def _detail(name: str, choices: list[Any] | None) -> Slot:
 
 
 def _without_notes(sheet: Sheet, name: int) -> tuple[Sheet, list[str]]:
-    """Drop the lines that have no name, and those with nothing else, such as a footnote."""
+    """Drop the lines that have no name or nothing else, such as a footnote, and a last of sums."""
     least = 2 if len(sheet.header) > 2 else 1
     rows = enumerate(zip(*sheet.columns, strict=True))
     is_row = [bool(cells[name]) and len(cells) - cells.count("") >= least for _, cells in rows]
+    if any(is_row):
+        last = len(is_row) - 1 - is_row[::-1].index(True)
+        label, *others = (column[last] for column in (sheet.columns[name], *sheet.columns))
+        has_words = any(re.search(r"[^\W\d]{4}", cell) for cell in others if cell != label)
+        is_row[last] = has_words or not _SUMS.fullmatch(label)
     if not any(is_row):
         raise InputError(f"No row of {sheet.path} has its {sheet.header[name]} and another cell.")
     skipped = [sheet.where(row) for row, holds in enumerate(is_row) if not holds]
