@@ -5,8 +5,8 @@ from enum import Enum
 DATA_VARIABLE = "PPO_TUNER_DATA"
 SCRIPTED = "scripted"  # in place of a model, it names the rule policy
 DEFAULT_TURNS = 400_000
-MIXED_TURNS = 1_000_000  # where a policy has both kinds of user to learn
-TURNS_HELP = f"{DEFAULT_TURNS}, or {MIXED_TURNS} with both kinds of user"
+REALISTIC_TURNS = 1_000_000  # where a policy meets realistic users
+TURNS_HELP = f"{DEFAULT_TURNS}, or {REALISTIC_TURNS} with realistic users"
 DEFAULT_DIALOGUES = 1000
 REALISTIC_MISHEAR_RATE = 0.15  # by default; with the agenda user it is 0
 MAX_SEED = 2**32 - 1

@@ -8,7 +8,10 @@ import yaml
 from paths import ROOT
 from searching import choice, started
 
+from ppo_tuner.dialogue import Bot
+from ppo_tuner.dialogue.convlab.agent import PRETRAINED
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.text.typed import Reader
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.gym_agent.settings import Settings as GymSettings
 from ppo_tuner.space.parse import parse_space
@@ -24,6 +27,24 @@ def run(page):
     names = {}
     exec("\n".join(blocks(page, "python")), names)
     return names
+
+
+def test_the_readme_tunes_a_function(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("../README.md")["study"].best_params == {"x": pytest.approx(2, abs=0.1), "layers": 1}
+    assert (tmp_path / "report.html").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["../README.md", "dialogue.md"])
+def test_a_transcript_is_what_the_shipped_policy_says(page):
+    bot = Bot.load(PRETRAINED)
+    session, reader = bot.session(), Reader(bot.ontology())
+    turns = re.findall(r"You: +(.*)\nSystem: (.*)", blocks(page, "text")[0])
+    assert len(turns) >= 3
+    for line, shown in turns:
+        said = session.respond(reader.read(line, session.topic)).text
+        assert said.partition("reference")[0] == shown.partition("reference")[0]
 
 
 def test_the_tuner_without_nnis_manager():

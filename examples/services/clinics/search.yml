@@ -9,7 +9,7 @@ searchSpace:
   turn_cost: {_type: uniform, _value: [0.02, 0.15]}
   hidden_size: {_type: choice, _value: [32, 64]}
 
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000
 trialConcurrency: 2
 maxTrialNumber: 8
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.common.defaults import DEFAULT_TURNS, MIXED_TURNS, Users
+from ppo_tuner.common.defaults import DEFAULT_TURNS, REALISTIC_TURNS, Users
 from ppo_tuner.dialogue.environment import USER, World
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
@@ -98,7 +98,7 @@ def read_settings(
 
 def default_turns(settings: Settings) -> int:
     """Return the budget of a training for which none is given."""
-    return MIXED_TURNS if 0 < settings.realistic_share < 1 else DEFAULT_TURNS
+    return REALISTIC_TURNS if settings.realistic_share else DEFAULT_TURNS
 
 
 def idle_parameters(
