@@ -10,6 +10,7 @@ where the first stopped.
 import argparse
 import contextlib
 import functools
+import io
 import itertools
 import json
 import os
@@ -40,7 +41,7 @@ STEPS, FIRST_FRESH_SEED = 10, 100
 
 @contextlib.contextmanager
 def quiet_trial(options, seed):
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(None):
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         flags = "--users", "realistic", "--turns", options.turns, "--seed", seed, "--out", folder
         yield DialogueTrial([*map(str, flags)], Path(), options.data)
 
@@ -57,8 +58,9 @@ def search(options, name, nth):
     bests, budget = [(-1.0, {})], options.trainings * STEPS
 
     def report(number, steps, metrics):
+        if (step := next(steps)) > STEPS:
+            return  # for the few turns that whole batches have left over
         bests.append(bests[-1])
-        step = next(steps)
         is_poor = name != RANDOM and tuner.report(number, -metrics["default"], step)
         if step < STEPS and (is_poor or len(bests) > budget):
             raise TrialPruned
