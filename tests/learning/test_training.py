@@ -62,6 +62,7 @@ def trained(world, turns, seed=0, **settings):
 
 
 def behaviour(world, policy):
+    world = world.with_users(0, policy.layout)
     obs = world.environment("dev", dialogue_seeds(0, 16)).observe()
     acts, value = policy(torch.from_numpy(obs.features), torch.from_numpy(obs.mask))
     return acts.entropy().tolist(), value.tolist()
