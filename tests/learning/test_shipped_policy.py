@@ -50,4 +50,4 @@ def test_typed_replies_and_a_detour(multiwoz_path):
     assert "It is booked" in say("hotel stay=2")
     assert "booked" not in say("yes")
     assert "cancelled" in say("cancel")
-    assert say("thanks") in ("Anything else?", "Goodbye.")
+    assert say("thanks") == "Anything else?"

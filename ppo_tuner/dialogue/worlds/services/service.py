@@ -72,6 +72,12 @@ def _detail(name: str, choices: list[Any] | None) -> Slot:
     return Slot(name, NUMBER if is_numeric else TEXT, spellings_of(texts), True)
 
 
+def _holds_sums(cells: list[str], name: int) -> bool:
+    """A thing may be named Total too, but then its other cells have words."""
+    has_words = any(re.search(r"[^\W\d]{4}", cell) for cell in cells if cell != cells[name])
+    return bool(_SUMS.fullmatch(cells[name])) and not has_words
+
+
 def _without_notes(sheet: Sheet, name: int) -> tuple[Sheet, list[str]]:
     """Drop the lines that have no name or nothing else, such as a footnote, and a last of sums."""
     least = 2 if len(sheet.header) > 2 else 1
@@ -79,9 +85,7 @@ def _without_notes(sheet: Sheet, name: int) -> tuple[Sheet, list[str]]:
     is_row = [bool(cells[name]) and len(cells) - cells.count("") >= least for _, cells in rows]
     if any(is_row):
         last = len(is_row) - 1 - is_row[::-1].index(True)
-        label, *others = (column[last] for column in (sheet.columns[name], *sheet.columns))
-        has_words = any(re.search(r"[^\W\d]{4}", cell) for cell in others if cell != label)
-        is_row[last] = has_words or not _SUMS.fullmatch(label)
+        is_row[last] = not _holds_sums([column[last] for column in sheet.columns], name)
     if not any(is_row):
         raise InputError(f"No row of {sheet.path} has its {sheet.header[name]} and another cell.")
     skipped = [sheet.where(row) for row, holds in enumerate(is_row) if not holds]
