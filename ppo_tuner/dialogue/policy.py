@@ -6,23 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ppo_tuner.dialogue.compiled.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.layout import Layout, Section
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NO_BLOCK, NetworkSettings
-from ppo_tuner.rl.bernoulli import sum_gradients, sum_rows
 from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.rl.distributions import MaskedBernoulli
-from ppo_tuner.rl.slot_layer import score_slots, slot_gradients, slot_layer
-from ppo_tuner.rl.sparse import BitLinear, gather_rows, scatter_rows
+from ppo_tuner.rl.fused_network import fused_network
+from ppo_tuner.rl.slot_layer import slot_layer
+from ppo_tuner.rl.sparse import BitLinear
 
 # Off-topic acts start this many logits lower. Otherwise the first policies fill silence with a
 # hotel's name, whatever the topic, and no later cost unlearns it.
 _OFF_TOPIC_PRIOR = 3.0
-
-# These kernels belong to `rl`, which may not import this package.
-for _kernel in gather_rows, scatter_rows, score_slots, slot_gradients, sum_rows, sum_gradients:
-    rebuilt_if_damaged(_kernel)
 
 
 def _used_columns(settings: NetworkSettings, section: Section) -> list[int]:
@@ -58,6 +53,8 @@ class Policy(nn.Module):
         self.activation = activation
         self.blocks = nn.Sequential(*(BLOCKS[name](width, activation) for name in blocks))
         self.heads = nn.Linear(width * (2 if "stem" in settings.skips else 1), outputs)
+        can_fuse = (settings.activation, *blocks, *settings.skips) == ("relu", "normed", "input")
+        self._fused_weights = tuple(self.parameters()) if can_fuse else ()
         # Start by saying little: with even odds, every turn would hold dozens of acts.
         with torch.no_grad():
             self.inputs.weight[:, width:] *= 0.1
@@ -77,13 +74,16 @@ class Policy(nn.Module):
 
     def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logits and the value, given features [dialogue, feature]."""
-        return self._run(features)[1:]
+        _, logits, value = self._run(features)
+        return logits, value
 
-    def _run(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _run(self, features: Tensor) -> tuple[Tensor, ...]:
         """Return the last hidden layer, the logits and the value."""
         if self._columns is not None:
             features = features.index_select(-1, self._columns)
-        stem, direct = self.inputs.in_parts(features, self._parts)
+        if self._fused_weights and features.is_cpu:
+            return fused_network(features, self._fused_weights)
+        stem, direct = self.inputs(features).split_with_sizes(self._parts, -1)
         stem = self.activation(stem)
         hidden = self.blocks(stem)
         if "stem" in self.settings.skips:

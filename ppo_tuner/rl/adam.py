@@ -1,16 +1,23 @@
-"""torch's fused Adam, through its function.
+"""torch's fused Adam, through its operator.
 
-Making any of torch's optimiser classes imports its compiler, which takes seconds of every
-trial and of the tuner's start.
+Making any of torch's optimiser classes imports its compiler, which takes seconds of every trial
+and of the tuner's start. Its function `adam` takes as long to sort our tensors as to update them.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+
+
+def _clipping_divisor(gradients: Sequence[Tensor], max_norm: float) -> Tensor | None:
+    arrays = (gradient.numpy(force=True) for gradient in gradients)
+    norm = math.sqrt(sum(np.vdot(array, array) for array in arrays))
+    return None if norm <= max_norm else gradients[0].new_full((), norm / max_norm)
 
 
 class Adam:
@@ -37,15 +44,15 @@ class Adam:
     def step(self, max_grad_norm: float | None = None) -> None:
         """A group's gradient is first scaled down to `max_grad_norm`, if it is longer."""
         for group, rate in zip(self.groups, self.rates, strict=True):
-            used = [weights for weights in group if weights.grad is not None]
-            gradients = [weights.grad for weights in used if weights.grad is not None]
-            means, squares, steps = ([self.state[w][name] for w in used] for name in MOMENTS)
-            divisor = None
-            if max_grad_norm and used:
-                flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
-                divisor = (flat.dot(flat).sqrt() / max_grad_norm).clamp(min=1)
-            adam(
-                used, gradients, means, squares, [], steps, grad_scale=divisor,
-                fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0.0,
+            used = [(w, w.grad, *self.state[w].values()) for w in group if w.grad is not None]
+            if not used:
+                continue
+            weights, gradients, means, squares, steps = zip(*used, strict=True)
+            divisor = _clipping_divisor(gradients, max_grad_norm) if max_grad_norm else None
+            for step in steps:
+                step.fill_(step.item() + 1)  # adding to a tensor takes several times as long
+            torch._fused_adam_(
+                weights, gradients, means, squares, (), steps, grad_scale=divisor,
+                amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0.0,
                 eps=self._eps, maximize=False,
             )  # fmt: skip

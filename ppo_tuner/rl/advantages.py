@@ -22,7 +22,7 @@ def gae(
     discounts = gamma * ~terminated
     next_values = torch.cat([values[1:], last_value.unsqueeze(0)])
     advantages = rewards + discounts * next_values - values
-    carried = gae_lambda * discounts
+    carried, at = (gae_lambda * discounts).unbind(), advantages.unbind()
     for time in reversed(range(len(rewards) - 1)):
-        advantages[time] += carried[time] * advantages[time + 1]
+        at[time].addcmul_(carried[time], at[time + 1])
     return advantages

@@ -6,19 +6,19 @@ torch would pass over the choices some thirty times with the gradient.
 import math
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba.extending import register_jitable
 from torch import Tensor
 
+from ppo_tuner.rl.compiled import compiled
+
 # Beyond this, a choice is too rarely sampled the other way for the policy to change its mind.
 SATURATED_LOGIT = 4.0
 
-# Single precision and reordered sums let the loops run on vectors. NaN still spreads.
+# Single precision lets the loops run on vectors.
 _ZERO, _ONE, _SATURATED = np.float32(0), np.float32(1), np.float32(SATURATED_LOGIT)
 _LEAST_PROB = np.float32(1e-20)  # smaller ones lead to subnormal numbers, which are slow
-_compiled = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
 
 
 @register_jitable(forceinline=True)
@@ -29,8 +29,8 @@ def _choice(logit: Any, prob: Any, allowed: Any, chosen: Any) -> tuple[Any, Any,
     return size, max(size - _SATURATED, _ZERO), rare, np.float32((logit > 0) != chosen)
 
 
-@_compiled
-def sum_rows(
+@compiled
+def _sum_rows(
     logits: np.ndarray, probs: np.ndarray, mask: np.ndarray, chosen: np.ndarray
 ) -> np.ndarray:
     sums = np.empty((3, len(logits)), np.float32)
@@ -50,8 +50,8 @@ def sum_rows(
     return sums
 
 
-@_compiled
-def sum_gradients(
+@compiled
+def _sum_gradients(
     logits: np.ndarray, probs: np.ndarray, mask: np.ndarray, chosen: np.ndarray, by: np.ndarray
 ) -> np.ndarray:
     gradients = np.empty_like(logits)
@@ -74,12 +74,12 @@ class _Sums(torch.autograd.Function):
     def forward(ctx: Any, logits: Tensor, mask: Tensor, chosen: Tensor) -> Tensor:
         logits = logits.detach().contiguous()
         ctx.arrays = [each.numpy() for each in (logits, logits.sigmoid(), mask, chosen)]
-        return torch.from_numpy(sum_rows(*ctx.arrays))
+        return torch.from_numpy(_sum_rows(*ctx.arrays))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
         arrays = *ctx.arrays, gradients[0].numpy()
-        return torch.from_numpy(sum_gradients(*arrays)), None, None
+        return torch.from_numpy(_sum_gradients(*arrays)), None, None
 
 
 def bernoulli_sums(logits: Tensor, *, mask: Tensor, chosen: Tensor) -> tuple[Tensor, ...]:

@@ -1,8 +1,9 @@
 """Clipped proximal policy optimisation (Schulman et al. 2017)."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,13 +40,37 @@ class Diagnostics(NamedTuple):
         return "  ".join(f"{name} {value:.3f}" for name, value in self._asdict().items())
 
 
+class _Loss(torch.autograd.Function):
+    """The loss with its gradient written out. torch would take forty small operations for them."""
+
+    @staticmethod
+    @np.errstate(all="ignore")  # a trainer that diverges says so itself
+    def forward(ctx: Any, settings: PPOSettings, *columns: Tensor) -> Tensor:
+        log_prob, entropy, value, old_log_prob, advantage, target = (
+            column.numpy(force=True) for column in columns
+        )
+        log_ratio, error = log_prob - old_log_prob, value - target
+        ratio = np.exp(np.minimum(log_ratio, _MAX_LOG_RATIO))
+        clipped = np.maximum(np.minimum(ratio, 1 + settings.clip_range), 1 - settings.clip_range)
+        unclipped_gain = ratio * advantage
+        gain = np.minimum(unclipped_gain, clipped * advantage)
+        each = 0.5 * settings.value_coef * error**2 - gain - settings.entropy_coef * entropy
+
+        gradients = np.empty((3, *each.shape), each.dtype)
+        gradients[0] = -gain * ((gain == unclipped_gain) & (log_ratio <= _MAX_LOG_RATIO))
+        gradients[1] = -settings.entropy_coef
+        gradients[2] = settings.value_coef * error
+        ctx.gradients = torch.as_tensor(gradients / each.size, device=columns[0].device)
+        return columns[0].new_full((), float(each.sum()) / each.size)
+
+    @staticmethod
+    def backward(ctx: Any, *by_loss: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *(ctx.gradients * by_loss[0]).unbind(), None, None, None
+
+
 def ppo_loss(scores: Scores, targets: Targets, settings: PPOSettings) -> Tensor:
-    ratio = (scores.log_prob - targets.log_prob).clamp(max=_MAX_LOG_RATIO).exp()
-    clipped = ratio.clamp(1 - settings.clip_range, 1 + settings.clip_range)
-    gain = torch.minimum(ratio * targets.advantage, clipped * targets.advantage)
-    value_error = 0.5 * (scores.value - targets.value).square()
-    each = settings.value_coef * value_error - gain - settings.entropy_coef * scores.entropy
-    return each.mean() + scores.penalty
+    loss: Tensor = _Loss.apply(settings, *scores[:3], *targets)  # type: ignore[no-untyped-call]
+    return loss + scores.penalty if scores.penalty else loss
 
 
 def diagnose(scores: Scores, targets: Targets, clip_range: float) -> Diagnostics:

@@ -5,14 +5,12 @@ In torch it takes a dozen passes over [slots, width], and half of a training's t
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from numba.extending import register_jitable
 from torch import Tensor
 
-# Sums may be reordered, so that they run on vectors. NaN and infinity still spread.
-_compiled = numba.njit(cache=True, fastmath={"reassoc", "contract"})
+from ppo_tuner.rl.compiled import compiled
 
 
 @register_jitable(forceinline=True, _nrt=False)
@@ -29,8 +27,8 @@ def _hidden(
         out[unit] = max(out[unit], np.float32(0))
 
 
-@_compiled
-def score_slots(
+@compiled
+def _score_slots(
     bits: np.ndarray,
     columns: np.ndarray,
     context: np.ndarray,
@@ -50,8 +48,8 @@ def score_slots(
     return scores
 
 
-@_compiled
-def slot_gradients(
+@compiled
+def _slot_gradients(
     bits: np.ndarray,
     columns: np.ndarray,
     context: np.ndarray,
@@ -87,12 +85,12 @@ class _SlotLayer(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
         ctx.arrays = [each.detach().contiguous().numpy() for each in inputs]
-        return torch.from_numpy(score_slots(*ctx.arrays))
+        return torch.from_numpy(_score_slots(*ctx.arrays))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         arrays = *ctx.arrays, gradients[0].contiguous().numpy()
-        found = slot_gradients(*arrays)
+        found = _slot_gradients(*arrays)
         return None, None, *map(torch.from_numpy, found)
 
 

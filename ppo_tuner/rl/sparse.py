@@ -1,74 +1,75 @@
 """A linear layer for inputs that are bits, nearly all of them zero."""
 
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-_Spans = list[tuple[int, int]]  # the first output of each part, and its end
+from ppo_tuner.rl.compiled import compiled
 
 
-# In both kernels, `places` holds the true bits' flat indices in a batch, in rising order.
-@numba.njit(cache=True)
-def gather_rows(
-    places: np.ndarray, weight: np.ndarray, bias: np.ndarray, first: int, outputs: np.ndarray
-) -> None:
-    nth = 0
-    for row in range(len(outputs)):
-        start, target, source = row * len(weight), outputs[row], bias[first:]
-        for column in range(len(target)):
-            target[column] = source[column]
-        while nth < len(places) and places[nth] < start + len(weight):
-            source = weight[places[nth] - start, first:]
-            for column in range(len(target)):
-                target[column] += source[column]
-            nth += 1
+@compiled
+def _true_columns(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns of the true bits, row after row, and where each row starts and ends."""
+    columns, starts = np.empty(bits.size + 1, np.int32), np.zeros(len(bits) + 1, np.int32)
+    count = np.uint64(0)
+    for row in range(len(bits)):
+        for column in range(bits.shape[1]):
+            columns[count] = column  # kept only if the bit is true; a branch would be slower
+            count += np.uint64(bits[row, column])
+        starts[row + 1] = count
+    return columns[:count], starts
 
 
-@numba.njit(cache=True)
-def scatter_rows(
-    places: np.ndarray, outputs: np.ndarray, first: int, weight: np.ndarray, bias: np.ndarray
-) -> None:
-    nth = 0
-    for row in range(len(outputs)):
-        start, source, target = row * len(weight), outputs[row], bias[first:]
-        for column in range(len(source)):
-            target[column] += source[column]
-        while nth < len(places) and places[nth] < start + len(weight):
-            target = weight[places[nth] - start, first:]
-            for column in range(len(source)):
-                target[column] += source[column]
-            nth += 1
+@compiled
+def _transposed(
+    columns: np.ndarray, starts: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the same lists for the transposed bits, by a counting sort."""
+    rows, ends = np.empty_like(columns), np.zeros(width + 2, np.int32)
+    for column in columns:
+        ends[column + 2] += 1
+    for column in range(width):
+        ends[column + 2] += ends[column + 1]
+    for row in range(len(starts) - 1):
+        for column in columns[starts[row] : starts[row + 1]]:
+            rows[ends[column + 1]] = row
+            ends[column + 1] += 1
+    return rows, ends[:-1]
 
 
-def _affine(
-    places: np.ndarray, rows: int, spans: _Spans, weight: Tensor, bias: Tensor
-) -> tuple[Tensor, ...]:
-    weights, biases = weight.detach().numpy(), bias.detach().numpy()
-    parts = [np.empty((rows, end - first), np.float32) for first, end in spans]
-    for (first, _), outputs in zip(spans, parts, strict=True):
-        gather_rows(places, weights, biases, first, outputs)
-    return tuple(map(torch.from_numpy, parts))
+def _sum_rows(table: Tensor, indices: np.ndarray, starts: np.ndarray) -> Tensor:
+    lists = torch.from_numpy(indices), torch.from_numpy(starts)
+    return torch.embedding_bag(table.detach(), *lists, include_last_offset=True)[0]
+
+
+class SparseBits:
+    """A matrix of bits on the CPU, whose products take time only for the true ones."""
+
+    def __init__(self, bits: Tensor) -> None:
+        self._lists, self._width = _true_columns(bits.contiguous().numpy()), bits.shape[1]
+
+    def times(self, matrix: Tensor) -> Tensor:
+        """Return `bits @ matrix`."""
+        if self._width != len(matrix):
+            raise ValueError(f"The layer takes {len(matrix)} bits, not {self._width}.")
+        return _sum_rows(matrix, *self._lists)
+
+    def transposed_times(self, matrix: Tensor) -> Tensor:
+        """Return `bits.T @ matrix`."""
+        return _sum_rows(matrix.contiguous(), *_transposed(*self._lists, self._width))
 
 
 class _Affine(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, places: np.ndarray, rows: int, spans: _Spans, weight: Tensor, bias: Tensor
-    ) -> tuple[Tensor, ...]:
-        ctx.places, ctx.spans, ctx.shape = places, spans, weight.shape
-        return _affine(places, rows, spans, weight, bias)
+    def forward(ctx: Any, bits: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.bits = sparse = SparseBits(bits)
+        return sparse.times(weight).add_(bias)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, None, Tensor, Tensor]:
-        by_weight, by_bias = np.zeros(ctx.shape, np.float32), np.zeros(ctx.shape[1], np.float32)
-        for (first, _), gradient in zip(ctx.spans, gradients, strict=True):
-            scatter_rows(ctx.places, gradient.contiguous().numpy(), first, by_weight, by_bias)
-        return None, None, None, torch.from_numpy(by_weight), torch.from_numpy(by_bias)
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor, Tensor]:
+        return None, ctx.bits.transposed_times(gradients[0]), gradients[0].sum(0)
 
 
 class BitLinear(nn.Module):
@@ -82,20 +83,7 @@ class BitLinear(nn.Module):
 
     def forward(self, bits: Tensor) -> Tensor:
         """Apply the layer to `bits`, which is [..., inputs] of booleans."""
-        (outputs,) = self.in_parts(bits.reshape(-1, bits.shape[-1]), [len(self.bias)])
-        return outputs.view(*bits.shape[:-1], len(self.bias))
-
-    def in_parts(self, bits: Tensor, widths: Sequence[int]) -> tuple[Tensor, ...]:
-        """Apply it to [row, inputs], and split the outputs. Each part is contiguous."""
-        # The kernels check no bounds.
-        if bits.shape[-1] != len(self.weight):
-            raise ValueError(f"The layer takes {len(self.weight)} bits, not {bits.shape[-1]}.")
         if not self.weight.is_cpu:
-            return (bits.to(self.weight.dtype) @ self.weight + self.bias).split_with_sizes(
-                widths, 1
-            )
-        places = np.flatnonzero(bits.numpy())
-        affine = _Affine.apply if torch.is_grad_enabled() else _affine
-        spans = list(pairwise(accumulate(widths, initial=0)))
-        parts: tuple[Tensor, ...] = affine(places, len(bits), spans, self.weight, self.bias)
-        return parts
+            return bits.to(self.weight.dtype) @ self.weight + self.bias
+        outputs: Tensor = _Affine.apply(bits.reshape(-1, bits.shape[-1]), self.weight, self.bias)  # type: ignore[no-untyped-call]
+        return outputs.view(*bits.shape[:-1], len(self.bias))

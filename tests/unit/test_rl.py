@@ -1,13 +1,18 @@
+import copy
 import math
 
 import pytest
 import torch
 from torch import tensor
 
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.dialogue.settings import NetworkSettings
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.bernoulli import SATURATED_LOGIT, bernoulli_sums
 from ppo_tuner.rl.distributions import MaskedBernoulli, MaskedCategorical
+from ppo_tuner.rl.fused_network import fused_network
 from ppo_tuner.rl.ppo import Scores, Targets, diagnose, ppo_loss, ppo_update
 from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.rl.settings import PPOSettings
@@ -162,9 +167,9 @@ def test_the_sparse_layer_is_a_linear_layer():
     torch.testing.assert_close(sparse, dense)
     weights = layer.weight, layer.bias
     torch.testing.assert_close(*(torch.autograd.grad(y, weights, mix) for y in (sparse, dense)))
-    assert layer.to("meta")(bits.to("meta")).shape == (2, 9, 7)
     with pytest.raises(ValueError, match="takes 30 bits"):
         layer(bits[..., 1:])
+    assert layer.to("meta")(bits.to("meta")).shape == (2, 9, 7)
 
 
 def test_seeded_construction_repeats_and_spares_the_global_stream():
@@ -175,3 +180,46 @@ def test_seeded_construction_repeats_and_spares_the_global_stream():
         second = torch.nn.Linear(2, 2)
     assert first.weight.equal(second.weight)
     assert torch.get_rng_state().equal(before)
+
+
+def test_the_gradient_of_the_loss_is_that_of_its_formula():
+    with seeded(0):
+        columns = [torch.randn(40, 2, requires_grad=True) for _ in range(3)]
+        targets = Targets(*torch.randn(3, 40, 2))
+    targets.log_prob[0], targets.advantage[:2] = -30, tensor([[-1e-8, 1], [0, 0]])
+    log_prob, entropy, value = columns
+    ratio = (log_prob - targets.log_prob).clamp(max=20).exp()
+    gain = torch.minimum(ratio * targets.advantage, ratio.clamp(0.8, 1.2) * targets.advantage)
+    plain = (0.25 * (value - targets.value) ** 2 - gain - 0.1 * entropy).mean() + value[0, 0] ** 2
+    ours = ppo_loss(Scores(*columns, penalty=value[0, 0] ** 2), targets, SETTINGS)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * y, columns) for y in (ours, plain)))
+
+
+@pytest.mark.parametrize("used", [(0, 1, 2), (1,), (2,)])
+@pytest.mark.parametrize(("rows", "width"), [(37, 64), (1, 5)])
+def test_the_fused_network_is_its_layers(used, rows, width):
+    with seeded(0):
+        bits = torch.rand(rows, 30) < 0.2
+        shapes = (30, width + 8), (width + 8,), (width, width), *[(width,)] * 3, (8, width), (8,)
+        weights = [torch.randn(shape, requires_grad=True) for shape in shapes]
+        mixes = torch.randn(rows, width), torch.randn(rows, 7), torch.randn(rows)
+    inputs, input_bias, block, block_bias, gain, shift, heads, head_bias = weights
+    stem, direct = (bits.float() @ inputs + input_bias).split([width, 8], 1)
+    hidden = torch.layer_norm(stem.relu() @ block.T + block_bias, [width], gain, shift).relu()
+    outputs = hidden @ heads.T + head_bias + direct
+    both = fused_network(bits, weights), (hidden, outputs[:, :-1], outputs[:, -1])
+    torch.testing.assert_close(*both, atol=1e-4, rtol=1e-4)
+    losses = [sum((each[nth] * mixes[nth]).sum() for nth in used) for each in both]
+    gradients = [torch.autograd.grad(loss, weights) for loss in losses]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+    with torch.no_grad():
+        torch.testing.assert_close(fused_network(bits, weights), both[0], atol=0, rtol=0)
+
+
+def test_a_copy_of_a_fused_policy_runs_on_its_own_weights():
+    policy = Policy(NetworkSettings(), Layout.from_names(["a", "b"], ["c"]))
+    twin, features = copy.deepcopy(policy), torch.ones(1, 2, dtype=bool)
+    twin.load_state_dict({name: 0 * weights for name, weights in twin.state_dict().items()})
+    assert twin.outputs(features)[0].item() == 0
+    assert policy.outputs(features)[0].item() < -1

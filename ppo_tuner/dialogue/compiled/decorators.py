@@ -7,8 +7,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from ppo_tuner.dialogue.compiled.numba_cache import rebuilt_if_damaged
 from ppo_tuner.dialogue.compiled.sources import source_digest
+from ppo_tuner.rl.compiled import rebuilt_if_damaged
 
 # One element of a structured array. Kernels read and write its fields by name.
 Record: TypeAlias = Any

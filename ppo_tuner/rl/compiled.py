@@ -1,13 +1,15 @@
-"""Makes numba compile a function again when its cache files are damaged."""
+"""Compiles functions with numba, and does so again when their cache files are damaged."""
 
 import pickle
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
 from numba.core.caching import IndexDataCacheFile
 
-_Function = TypeVar("_Function")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _CHECKSUM_BYTES = 4
 _Files: Any = IndexDataCacheFile  # it has no annotations
 
@@ -40,3 +42,12 @@ def rebuilt_if_damaged(function: _Function) -> _Function:
     """Decorate a result of `numba.njit(cache=True)`. numba has no public hook for this."""
     cast(Any, function)._cache._cache_file.__class__ = _CheckedFiles
     return function
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a kernel of a network or a loss.
+
+    Its sums may be reordered, so that they run on vectors. NaN and infinity still spread.
+    """
+    jit = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+    return cast(_Function, rebuilt_if_damaged(jit(function)))
