@@ -13,16 +13,23 @@ from torch import Tensor
 from ppo_tuner.rl.compiled import compiled
 
 
+@register_jitable(forceinline=True)
+def _true(bits: np.ndarray, columns: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """List which of the columns are true, without a branch for each."""
+    count = np.uint64(0)
+    for nth in range(len(columns)):
+        room[count] = nth
+        count += np.uint64(bits[np.uint64(columns[nth])])
+    return room[:count]
+
+
 @register_jitable(forceinline=True, _nrt=False)
-def _hidden(
-    bits: np.ndarray, columns: np.ndarray, weight: np.ndarray, start: np.ndarray, out: np.ndarray
-) -> None:
+def _hidden(true: np.ndarray, weight: np.ndarray, start: np.ndarray, out: np.ndarray) -> None:
     for unit in range(len(out)):
         out[unit] = start[unit]
-    for nth in range(len(columns)):
-        if bits[columns[nth]]:
-            for unit in range(len(out)):
-                out[unit] += weight[nth, unit]
+    for nth in true:
+        for unit in range(len(out)):
+            out[unit] += weight[nth, unit]
     for unit in range(len(out)):
         out[unit] = max(out[unit], np.float32(0))
 
@@ -36,10 +43,10 @@ def _score_slots(
     heads: np.ndarray,
 ) -> np.ndarray:
     scores = np.zeros((*bits.shape[:2], len(heads)), np.float32)
-    hidden = np.empty(context.shape[1], np.float32)
+    hidden, room = np.empty(context.shape[1], np.float32), np.empty(len(columns), np.uint32)
     for row, slot in np.ndindex(bits.shape[:2]):
         if bits[row, slot, 0]:
-            _hidden(bits[row, slot], columns, weight, context[row], hidden)
+            _hidden(_true(bits[row, slot], columns, room), weight, context[row], hidden)
             for head in range(len(heads)):
                 total = np.float32(0)
                 for unit in range(len(hidden)):
@@ -60,10 +67,12 @@ def _slot_gradients(
     by_context, by_weight = np.zeros_like(context), np.zeros_like(weight)
     by_heads, width = np.zeros_like(heads), context.shape[1]
     hidden, by_hidden = np.empty(width, np.float32), np.empty(width, np.float32)
+    room = np.empty(len(columns), np.uint32)
     for row, slot in np.ndindex(bits.shape[:2]):
         if not bits[row, slot, 0]:
             continue
-        _hidden(bits[row, slot], columns, weight, context[row], hidden)
+        true = _true(bits[row, slot], columns, room)
+        _hidden(true, weight, context[row], hidden)
         by_hidden[:] = 0
         for head in range(len(heads)):
             gradient = by_score[row, slot, head]
@@ -74,10 +83,9 @@ def _slot_gradients(
         for unit in range(width):
             by_hidden[unit] = by_hidden[unit] if hidden[unit] > 0 else np.float32(0)
             by_context[row, unit] += by_hidden[unit]
-        for nth in range(len(columns)):
-            if bits[row, slot, columns[nth]]:
-                for unit in range(width):
-                    by_weight[nth, unit] += by_hidden[unit]
+        for nth in true:
+            for unit in range(width):
+                by_weight[nth, unit] += by_hidden[unit]
     return by_context, by_weight, by_heads
 
 
