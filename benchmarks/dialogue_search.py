@@ -2,9 +2,9 @@
 
 python benchmarks/dialogue_search.py [--data MULTIWOZ] [--picture docs/dialogue-search.png]
 
-None is given the defaults to try first. Each search's best configuration is retrained on a fresh
-seed and scored on the test goals. Finished searches are kept in --store, so a second call goes on
-where the first stopped.
+None is given the defaults to try first. Each search's best configuration, halfway and at the end,
+is retrained on fresh seeds and scored on the test goals. Finished searches are kept in --store, so
+a second call goes on where the first stopped.
 """
 
 import argparse
@@ -47,13 +47,20 @@ def quiet_trial(options, seed):
 
 
 def retrained(options, parameters, nth):
-    with quiet_trial(options, FIRST_FRESH_SEED + nth) as trial:
-        trial(parameters, lambda metrics: None)
-        return trial.test(trial.options.out)["clean_success"]
+    """Return the mean test score over fresh seeds, which every tuner's `nth` search shares."""
+    scores, first = [], FIRST_FRESH_SEED + nth * options.fresh_seeds
+    for seed in range(first, first + options.fresh_seeds):
+        with quiet_trial(options, seed) as trial:
+            trial(parameters, lambda metrics: None)
+            scores.append(trial.test(trial.options.out)["clean_success"])
+    return float(np.mean(scores))
 
 
 def search(options, name, nth):
-    """Return the best score and its parameters after each step, which is a tenth of a training."""
+    """Return the number of trials, and the best score with its parameters after each step.
+
+    A step is a tenth of a training.
+    """
     tuner = CONTENDERS[name](SPACE if name == OURS else PLAIN_SPACE, nth)
     bests, budget = [(-1.0, {})], options.trainings * STEPS
 
@@ -77,20 +84,19 @@ def search(options, name, nth):
             continue
         tuner.tell(number, -score["default"])
         bests[-1] = max(bests[-1], (score["default"], parameters), key=lambda best: best[0])
-    return bests[1:]
+    return next(numbers), bests[1:]
 
 
 def play(options, key):
     name, nth, *_ = key
     if name == DEFAULTS:
-        return {"test": retrained(options, {}, nth)}
-    bests = search(options, name, nth)
+        return dict.fromkeys(("half", "test"), retrained(options, {}, nth))
+    trials, bests = search(options, name, nth)
     # Until a trial ends, a search has nothing better to offer than the defaults.
     winner, halfway = bests[-1][1], bests[len(bests) // 2 - 1][1]
-    found = {"curve": [best[0] for best in bests], "test": retrained(options, winner, nth)}
-    if name == OURS:
-        found["half"] = found["test"] if halfway == winner else retrained(options, halfway, nth)
-    return found
+    test = retrained(options, winner, nth)
+    half = test if halfway == winner else retrained(options, halfway, nth)
+    return {"curve": [best[0] for best in bests], "trials": trials, "half": half, "test": test}
 
 
 def draw(results, options):
@@ -112,7 +118,8 @@ def draw(results, options):
 
 
 def main(options):
-    store, job = Results(options.store), (options.turns, options.trainings, str(options.data))
+    store = Results(options.store)
+    job = options.turns, options.trainings, options.fresh_seeds, str(options.data)
     keys = [(name, nth, *job) for nth in range(options.searches) for name in (*TUNERS, DEFAULTS)]
     missing = [key for key in keys if key not in store]
     with ProcessPoolExecutor(options.jobs) as pool:
@@ -121,16 +128,23 @@ def main(options):
         ):
             store[key] = found
     results = {name: [store[key] for key in keys if key[0] == name] for name in (*TUNERS, DEFAULTS)}
-    scores = {name: np.array([each["test"] for each in found]) for name, found in results.items()}
-    half = np.array([each["half"] for each in results[OURS]])
-    header("Winner of", "Clean success", f"{OURS}'s lead", "Its lead with half the turns")
-    for name, values in scores.items():
-        lead = "" if name == OURS else with_margin(scores[OURS] - values)
-        row(name, with_margin(values), lead, with_margin(half - values))
-    ours, theirs = (np.mean([each["curve"] for each in results[n]], 0) for n in (OURS, RANDOM))
+
+    def column(name, key):
+        return np.array([each[key] for each in results[name]])
+
+    header("Winner of", "Trials", "Halfway", "Our lead", "At the end", "Our lead")
+    for name in results:
+        cells = [f"{column(name, 'trials').mean():.0f}" if name in TUNERS else ""]
+        for key in "half", "test":
+            scores = column(name, key)
+            cells += with_margin(scores), with_margin(column(OURS, key) - scores) * (name != OURS)
+        row(name, *cells)
+    lead = with_margin(column(OURS, "half") - column(RANDOM, "test"))
+    print(f"\nOur winner halfway leads random search's at the end by {lead}.")
+    ours, theirs = (column(name, "curve").mean(0) for name in (OURS, RANDOM))
     reached = np.flatnonzero(ours >= theirs[-1])
     share = f"with {(reached[0] + 1) / len(ours):.0%} of its turns" if len(reached) else "never"
-    print(f"\nOn the dev goals, {OURS} reaches random search's final score {share}.")
+    print(f"On the dev goals, {OURS} reaches random search's final score {share}.")
     if options.picture:
         draw(results, options)
 
@@ -139,7 +153,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--turns", type=int, default=200_000, help="of one full training")
-    parser.add_argument("--trainings", type=int, default=12, help="a search's budget")
+    parser.add_argument("--trainings", type=int, default=32, help="a search's budget")
+    parser.add_argument("--fresh-seeds", type=int, default=4, help="for each winner")
     parser.add_argument("--searches", type=int, default=8)
     parser.add_argument("--store", type=Path, default=Path("runs/dialogue-search"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())

@@ -113,13 +113,26 @@ def test_the_engine_cost_benchmark_runs(shell):
 
 
 def test_the_dialogue_search_benchmark_runs(shell):
-    options = "--turns", 20_000, "--trainings", 1, "--searches", 1, "--jobs", 1
-    found = table(shell, "dialogue_search.py", *options)
-    ours = number(found["PPOTuner"][0])
+    options = "--turns", 20_000, "--trainings", 1, "--searches", 1, "--fresh-seeds", 1
+    found = table(shell, "dialogue_search.py", *options, "--jobs", 1)
+    ours = number(found["PPOTuner"][3])
     for name in "Random search", "Optuna TPE, median", "The defaults":
-        theirs, lead = map(number, found[name][:2])
+        theirs, lead = map(number, found[name][3:5])
         assert theirs != ours
         assert lead == pytest.approx(ours - theirs, abs=2e-3)
+
+
+def test_the_shipped_search_benchmark_runs(shell):
+    text = (ROOT / "config.yml").read_text().replace("--turns 1000000", "--turns 20000")
+    text = text.replace("maxTrialNumber: 16", "maxTrialNumber: 1")
+    (config := shell.folder / "job.yml").write_text(text.replace("File: ", f"File: {ROOT}/"))
+    options = "--config", config, "--searches", 1, "--dialogues", 100, "--probes", 2
+    found = table(shell, "shipped_search.py", *options)
+    winner, defaults, lead, rule, behind = map(number, found["15%"][:5])
+    assert (winner, lead) == (defaults, 0)  # the only trial has the default settings
+    assert behind == pytest.approx(winner - rule)
+    assert behind < 0
+    assert "Greets without facts" in found
 
 
 def test_a_short_soak_loses_nothing(shell):
