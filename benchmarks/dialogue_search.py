@@ -65,8 +65,7 @@ def search(options, name, nth):
     bests, budget = [(-1.0, {})], options.trainings * STEPS
 
     def report(number, steps, metrics):
-        if (step := next(steps)) > STEPS:
-            return  # for the few turns that whole batches have left over
+        step = next(steps)
         bests.append(bests[-1])
         is_poor = name != RANDOM and tuner.report(number, -metrics["default"], step)
         if step < STEPS and (is_poor or len(bests) > budget):

@@ -55,7 +55,7 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
     with contextlib.suppress(ImportError):  # Windows has none
         import readline
 
-        def nth_option(_lexicalise: str, nth: int) -> str | None:
+        def nth_option(_word: str, nth: int) -> str | None:
             options = complete(readline.get_line_buffer()[: readline.get_endidx()])
             return options[nth] if nth < len(options) else None
 

@@ -80,7 +80,6 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def reset(
         self,
         *,
-        realistic_share: float | None = None,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Arrays, Arrays]:
@@ -101,7 +100,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             }
         elif seed is not None:
             super().reset(seed=seed)
-            self._generators = {p: each for p, each in self._generators.items() if not mask[p]}
+            self._generators = {i: each for i, each in self._generators.items() if not mask[i]}
         self._restart(indices)
         self._started = True
         self._steps[mask], self._terminated[mask], self._truncated[mask] = 0, False, False
@@ -128,7 +127,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         chosen, over = np.asarray(actions) > 0.5, self._terminated | self._truncated
         # The world itself replaces any other dialogue that has ended.
-        restarted = {*np.flatnonzero(self._truncated), *(p for p in self._generators if over[p])}
+        restarted = {*np.flatnonzero(self._truncated), *(i for i in self._generators if over[i])}
         if restarted:
             self._restart(sorted(restarted))
         step = self._environment.step(chosen)

@@ -46,7 +46,7 @@ class Context(NamedTuple):
     asks_again: bool = False  # since the user's yes was doubtful
     is_correction: bool = False  # the user denied a read-back, and did not say what is wrong
     standing: str | None = None  # the reference of an earlier booking, which a further one leaves
-    is_unbooked: bool = False  # the user leaves a booking half made
+    is_unbooked: bool = False  # the user leaves, or backs out of, a half-made booking
 
 
 class Answer(NamedTuple):

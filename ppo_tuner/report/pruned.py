@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import rankdata
 
+from ppo_tuner.search.ranks import ranks
 from ppo_tuner.study.trial import Trial, TrialState
 
 
@@ -22,13 +23,6 @@ def _gain_at(trial: Trial, step: int, sign: int) -> float:
     if step not in values:
         return math.nan
     return -math.inf if math.isnan(values[step]) else sign * values[step]  # it has diverged
-
-
-def _share_below(values: np.ndarray, among: Sequence[float]) -> np.ndarray:
-    ordered = np.sort(among)
-    below = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
-    shares: np.ndarray = below / max(2 * len(ordered), 1)  # an equal one counts as a half
-    return shares
 
 
 def standings(trials: Sequence[Trial], maximize: bool) -> np.ndarray:
@@ -51,6 +45,6 @@ def standings(trials: Sequence[Trial], maximize: bool) -> np.ndarray:
             continue
         then = np.array([_gain_at(trial, step, sign) for trial in trials])
         reached = ~np.isnan(then)
-        beaten = _share_below(then[places], list(then[reached & is_complete])) * is_complete.sum()
-        found[places] = np.floor(beaten + 1e-9) + _share_below(then[places], list(then[reached]))
+        beaten = ranks(then[places], then[reached & is_complete]) * is_complete.sum()
+        found[places] = np.floor(beaten + 1e-9) + ranks(then[places], then[reached])
     return found

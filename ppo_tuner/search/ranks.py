@@ -7,7 +7,7 @@ def ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The share of `among` below each value. Ties count half."""
     ordered = np.sort(among)
     below = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return np.asarray(below / (2 * len(ordered)))
+    return np.asarray(below / max(2 * len(ordered), 1))
 
 
 def dominated_by(values: np.ndarray) -> np.ndarray:

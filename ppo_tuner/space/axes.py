@@ -120,7 +120,7 @@ class Axes(Sequence[Axis]):
         return self._axes[column]
 
     def weights(self, taken: np.ndarray) -> np.ndarray:
-        """The space's own distribution, as a `OptionWeights`."""
+        """The space's own distribution, as `OptionWeights`."""
         axis = self.owners[taken.shape[1]]
         return np.asarray(axis.weights(taken) * axis.active(taken)[:, None])
 

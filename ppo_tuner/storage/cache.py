@@ -17,7 +17,7 @@ from ppo_tuner.storage.files import write_atomically
 
 _log = logging.getLogger(__name__)
 
-_VERSION = 3  # raise it when the same key should give other arrays
+_VERSION = 4  # raise it when the same key should give other arrays
 _CHECKSUM = "checksum"  # the name of one more array in each file
 
 Arrays = dict[str, np.ndarray]

@@ -31,7 +31,7 @@ def as_frame(trials: Sequence[Trial], objectives: Objectives) -> pd.DataFrame:
             row["feasible"] = trial in feasible
         row |= {"state": trial.state.value, "datetime_start": start, "datetime_complete": end}
         row["duration"] = start and end and end - start
-        row["last_step"] = max(trial.intermediate_values, default=None)
+        row["last_step"] = trial.last_step
         rows.append(row | {"source": trial.source, "failure": trial.failure})
     found = dict.fromkeys(name for row in rows for name in row)
     middle = [

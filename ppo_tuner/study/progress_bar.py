@@ -9,6 +9,7 @@ from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.trial import Trial, TrialState
 
 _log = logging.getLogger(__name__)
+_UNSCORED = TrialState.PRUNED, TrialState.FAILED
 
 
 class ProgressBar:
@@ -52,6 +53,3 @@ class ProgressBar:
         self._causes.add(kind)
         self._bar.clear()
         _log.warning("Trial %d failed: %s%s", trial.number, failure, more)
-
-
-_UNSCORED = TrialState.PRUNED, TrialState.FAILED

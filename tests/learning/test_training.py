@@ -105,6 +105,11 @@ def test_the_budget_is_spent_exactly(town, budget, batch):
     assert marks[-1] == budget
 
 
+def test_turns_that_fill_no_batch_get_no_report_of_their_own(town):
+    marks = [progress.turns for progress in Trainer(town, Settings(), 0, 41_000).run()]
+    assert (len(marks), marks[-1]) == (10, 41_000)
+
+
 def test_an_interrupted_run_goes_on_to_the_same_policy(town, usual, tmp_path):
     def start(**changes):
         return Trainer(town, Settings(**changes), 0, 20_000).run_into(tmp_path)

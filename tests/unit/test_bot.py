@@ -99,6 +99,14 @@ def test_rows_and_bookings_come_from_the_back_end():
     assert backend.bookings == [{"clinic": "Zeta", **DETAILS}]
 
 
+def test_a_user_who_backs_out_hears_that_nothing_is_booked():
+    backend = Backend([NEW_CLINIC])
+    session = at_read_back(backend)
+    assert session.respond([Act("negate_intent")]).text.startswith("Nothing has been booked")
+    assert "Nothing has" not in session.respond([Act("goodbye")]).text
+    assert backend.bookings == []
+
+
 def test_a_doubtful_yes_or_one_with_a_change_books_nothing():
     backend = Backend([NEW_CLINIC])
     session = at_read_back(backend)

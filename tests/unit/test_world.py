@@ -319,7 +319,7 @@ def test_the_check_points_out_unread_times_and_tables(shell, folder):
     done = shell.run("ppo-tuner", "data", "check", with_trains(folder, "soon"))
     table, times = done.stderr.splitlines()
     assert table.startswith("Warning: Nothing reads clinic_db.json in")
-    assert "SGD's format" in table
+    assert "ppo-tuner data init" in table
     assert "leaveAt 'soon' in row 1" in times
 
 

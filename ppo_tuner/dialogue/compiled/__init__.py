@@ -1,6 +1,6 @@
 """Tools for code that numba compiles: its decorators and cache, bit sets and random draws."""
 
-from ppo_tuner.dialogue.compiled.bit_sets import count_bits, has, lowest
+from ppo_tuner.dialogue.compiled.bit_sets import bits, count_bits, has, lowest, members
 from ppo_tuner.dialogue.compiled.decorators import Record, code_digest, entry, kernel
 from ppo_tuner.dialogue.compiled.random import (
     RANDOM,
@@ -14,6 +14,6 @@ from ppo_tuner.dialogue.compiled.random import (
 )
 
 __all__ = [
-    "RANDOM", "Record", "any_member", "below", "code_digest", "count_bits", "entry", "has",
-    "kernel", "lowest", "mix", "shuffle", "to_uniform", "uniform", "weighted",
+    "RANDOM", "Record", "any_member", "below", "bits", "code_digest", "count_bits", "entry", "has",
+    "kernel", "lowest", "members", "mix", "shuffle", "to_uniform", "uniform", "weighted",
 ]  # fmt: skip

@@ -1,11 +1,22 @@
-"""Kernels for sets of small numbers, each held as the bits of one integer."""
+"""Sets of small numbers, each held as the bits of one integer."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numba
 from numba.extending import intrinsic
 
 from ppo_tuner.dialogue.compiled.decorators import kernel
+
+
+def bits(members: Iterable[int]) -> int:
+    return sum(1 << member for member in set(members))
+
+
+def members(bits: int) -> list[int]:
+    """Return a set as a list. This and `bits` are for Python, and the rest for kernels too."""
+    bits = int(bits)
+    return [member for member in range(bits.bit_length()) if bits >> member & 1]
 
 
 @kernel

@@ -27,7 +27,7 @@ def find_world() -> MultiWozWorld:
     named, (host, convlabs) = os.environ.get(DATA_VARIABLE), _convlabs_own()
     world = open_world(Path(named) if named else convlabs)
     if not isinstance(world, MultiWozWorld):
-        raise InputError(f"{host} plays MultiWOZ, but {DATA_VARIABLE} names SGD data: {named}.")
+        raise InputError(f"{host} plays MultiWOZ, but {DATA_VARIABLE} names other data: {named}.")
     if world.source is None:
         _log.warning("%s is not set, so answers come from %s, not MultiWOZ.", DATA_VARIABLE, TOWN)
     elif named and convlabs and open_world(convlabs).origin != world.origin:

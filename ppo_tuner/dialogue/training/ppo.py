@@ -122,7 +122,7 @@ class Trainer:
         """Clone if the settings ask for it, then spend the budget, pausing after each tenth."""
         self._prepare()
         while self.turns < self.budget:
-            yield self._run_stage()
+            yield self._run_tenth()
 
     def run_into(
         self, folder: Path, score: Callable[[Actor], np.ndarray] | None = None
@@ -138,7 +138,7 @@ class Trainer:
             stored = restore_checkpoint(checkpoint, self._state(plan))
             self.turns, self.curve = stored.turns_trained, stored.curve
         while self.turns < self.budget:
-            progress = self._run_stage()
+            progress = self._run_tenth()
             if score:
                 verdicts = score(self.policy.act)
                 rates = (float(verdicts[name].mean()) for name in Point._fields[1:])
@@ -162,13 +162,24 @@ class Trainer:
     def _state(self, plan: dict[str, Any]) -> State:
         return State(self.model(), self._others, self._optimizer, plan)
 
+    def _run_tenth(self) -> Progress:
+        progress = self._run_stage()
+        # The few turns that whole batches leave over belong to the last tenth.
+        if 0 < self.budget - self.turns < self._num_envs:
+            progress = self._run_stage()
+        return progress
+
+    @property
+    def _num_envs(self) -> int:
+        return self.settings.ppo.batch_turns // _HORIZON
+
     def _run_stage(self) -> Progress:
         """A stage's dialogues and random draws follow from the seed and the turns so far.
 
         So a checkpoint needs neither, and a resumed run equals an unbroken one.
         """
         stage = self.turns * _STAGES // self.budget
-        num_envs = min(self.settings.ppo.batch_turns // _HORIZON, self.budget - self.turns)
+        num_envs = min(self._num_envs, self.budget - self.turns)
         seeds = dialogue_seeds([self._seed, self.turns], num_envs + 1)
         generator = torch.Generator().manual_seed(int(seeds[0]))
         if self._processes > 1:

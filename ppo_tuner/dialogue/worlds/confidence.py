@@ -10,6 +10,14 @@ MARKS = np.array([0.4, 0.55, 0.7, 0.8, 0.9, 0.97])
 
 
 @kernel
+def put_confidence(features: np.ndarray, at: int, confidence: float) -> int:
+    """Write its bits from column `at` on, and return the next column."""
+    for nth in range(len(MARKS)):
+        features[at + nth] = confidence < MARKS[nth]
+    return at + len(MARKS)
+
+
+@kernel
 def draw_confidence(random: Record, mishear_rate: float, is_right: bool) -> float:
     """Draw from Beta(4, 1) for an act that was heard right, and from Beta(2, 2) for another."""
     if mishear_rate == 0:

@@ -31,9 +31,8 @@ class Router:
         self.study = study
         self.sent: dict[int, Trial] = {}  # by parameter id
         self.reported: set[Trial] = set()  # a trial may also fail in silence
-        self._ids_by_job: dict[str, set[int | None]] = defaultdict(
-            set
-        )  # that it has reported under
+        # The ids under which each job has reported.
+        self._ids_by_job: dict[str, set[int | None]] = defaultdict(set)
         self._by_params: dict[str, list[Trial]] = defaultdict(list)
         self._running_in: dict[str, Trial] = {}  # by job, as its intermediate results tell
         self._unsent: deque[Trial] = deque()

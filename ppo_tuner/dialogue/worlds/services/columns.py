@@ -16,13 +16,8 @@ _CODES = re.compile(
 _TIMES = re.compile(r"time|open|clos|depart|arriv|leave|start|\b(ends?|from|until)\b")
 _CLOCK = re.compile(r"\d(:\d\d|h\d\d| ?[ap]\.?m)", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?")
-_NO_VALUE = {
-    "na",
-    "none",
-    "unknown",
-    "tbd",
-    "tba",
-}  # among numbers or times; as text they may count
+# These mark an empty cell among numbers or times. As text they may count.
+_NO_VALUE = {"na", "none", "unknown", "tbd", "tba"}
 
 
 class Column(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.environment import SPLITS
 from ppo_tuner.dialogue.worlds.habits import BOOKS_TWICE, load_population
 from ppo_tuner.dialogue.worlds.services.service import Service
 from ppo_tuner.dialogue.worlds.services.tables import Tables
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
-from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
 from ppo_tuner.dialogue.worlds.sgd.serving.tables import TableBackend
 
 GOAL_COUNT = 14_000

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ppo_tuner.dialogue.acts import DONT_CARE
+from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.serving import BOOK, SEARCH
 from ppo_tuner.dialogue.worlds.services.service import Service
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
@@ -58,10 +59,6 @@ def _said(slot: Slot, is_detail: bool) -> Iterator[str]:
         yield from (f"{chr(ord('A') + nth)}." for nth in range(_INVENTED))
 
 
-def _bits(places: Any) -> int:
-    return sum(1 << place for place in places)
-
-
 def _declare_rules(service: Service, intents: np.ndarray) -> None:
     """Set what services.yml says and SGD's schemas cannot. `intents` are the service's own."""
     if not service.columns:
@@ -70,9 +67,9 @@ def _declare_rules(service: Service, intents: np.ndarray) -> None:
     search["name"] = search["lookup"] = search["traits"][c.NAME] = 1 << service.naming[0]
     for limit in "at most", "at least":
         places = (place for place, slot in enumerate(service.slots) if slot.limit == limit)
-        search[limit.replace(" ", "_")] = _bits(places)
+        search[limit.replace(" ", "_")] = bits(places)
     for book in intents[1:]:
-        book["search"], book["bound"] = search["search"], _bits(service.naming)
+        book["search"], book["bound"] = search["search"], bits(service.naming)
         book["accepts"] |= search["parameters"]
 
 

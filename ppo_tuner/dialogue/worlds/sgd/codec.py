@@ -3,16 +3,12 @@
 import numpy as np
 
 from ppo_tuner.dialogue.acts import Act, Ontology, Task, Topic
-from ppo_tuner.dialogue.compiled import Record
+from ppo_tuner.dialogue.compiled import Record, members
 from ppo_tuner.dialogue.environment import USER
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
 
 REPLIES = "greet", "affirm", "negate", "select", "request_alts", "negate_intent", "thank_you"
-
-
-def _members(bits: int) -> list[int]:
-    return [slot for slot in range(c.MAX_SLOTS) if bits >> slot & 1]
 
 
 class Codec:
@@ -39,7 +35,7 @@ class Codec:
         first, tasks = goal["first_task"], []
         for task in self.corpus.tasks[first : first + goal["task_count"]]:
             call = self.corpus.calls[task["call"]]
-            requests = [self.slots(call["intent"])[slot] for slot in _members(task["requests"])]
+            requests = [self.slots(call["intent"])[slot] for slot in members(task["requests"])]
             topic = self.topic(call["intent"])
             tasks.append(Task(topic, self._constraints(call), requests, failing={}, details={}))
         return tasks
@@ -49,12 +45,12 @@ class Codec:
         turn = dialogue[f"{role}_turn"]
         intent, acts = turn["intent"], []
         service = None if intent == c.NOTHING else self.topic(intent).service
-        for flag in _members(turn["flags"]):
+        for flag in members(turn["flags"]):
             kind = (t.USER_FLAGS if role == USER else t.SYSTEM_FLAGS)[flag].lower()
             acts.append(Act(kind, service, value=self._flag_value(kind, turn, dialogue)))
         for nth, kind in enumerate(t.SYSTEM_KINDS):
             values = turn["proposals" if nth == t.CONFIRM else "facts"]
-            for slot in _members(turn["slots"][nth]):
+            for slot in members(turn["slots"][nth]):
                 value = None if nth == t.REQUEST else self._value(values[slot])
                 acts.append(Act(kind.lower(), service, self.slots(intent)[slot], value))
         return acts
@@ -81,7 +77,7 @@ class Codec:
         topics = {
             self.topic(nth): {
                 self.slots(nth)[slot]: values(intent, slot)
-                for slot in _members(intent["traits"][c.EXISTS])
+                for slot in members(intent["traits"][c.EXISTS])
             }
             for nth, intent in enumerate(self.corpus.intents)
         }

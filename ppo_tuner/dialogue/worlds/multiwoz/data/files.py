@@ -44,9 +44,8 @@ def _warn_of_other_tables(source: Source) -> None:
     if others := sorted(tables - set(_FILES.values())):
         _log.warning(
             "Nothing reads %s in %s: the MultiWOZ world has only its seven domains. To use a "
-            "domain of your own, write it in SGD's format, as a schema.json with some dialogues "
-            'in a folder of its own, and name that with --data. See "Your own services" in '
-            "docs/sgd.md.",
+            "table of your own, put it in another folder and run `ppo-tuner data init` on it. "
+            "See docs/services.md.",
             *(", ".join(others), source.path),
         )
 

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from ppo_tuner.dialogue.compiled import bits as bits
+from ppo_tuner.dialogue.compiled import members as members
+
 ATTRACTION, HOSPITAL, HOTEL, POLICE, RESTAURANT, TAXI, TRAIN, BOOKING, GENERAL = range(9)
 DOMAIN_NAMES = (
     "attraction", "hospital", "hotel", "police", "restaurant", "taxi", "train",
@@ -38,14 +41,6 @@ SLOT_NAMES = (
     "leaveAt", "arriveBy", "duration", "price", "trainID", "car type", "day", "people", "stay",
     "time", "ref", "choice", "NotBook",
 )  # fmt: skip
-
-
-def bits(members: Iterable[int]) -> int:
-    return sum(1 << member for member in set(members))
-
-
-def members(bit_set: int) -> list[int]:
-    return [slot for slot in range(SLOTS) if bit_set >> slot & 1]
 
 
 def by_domain(slots: Mapping[int, Iterable[int]]) -> np.ndarray:

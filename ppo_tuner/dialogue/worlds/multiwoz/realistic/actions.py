@@ -33,10 +33,10 @@ _INFORM, _REQUEST, _CONFIRM = range(len(SLOT_ACTS))
 _SHARED, _PER_SLOT = len(SHARED_ACTS), len(SLOT_ACTS)
 
 _OWN_SLOTS = [o.members(slots) for slots in (o.COLUMNS | v.SETTABLE)[: o.DOMAINS]]
-PLACES = max(map(len, _OWN_SLOTS))
+MAX_SLOTS = max(map(len, _OWN_SLOTS))
 # [domain, place]: the slot there, or NO_SLOT.
-SLOT_AT = np.array([slots + [o.NO_SLOT] * (PLACES - len(slots)) for slots in _OWN_SLOTS])
-ACT_NAMES = names_by_slot(SHARED_ACTS, SLOT_ACTS, PLACES)
+SLOT_AT = np.array([slots + [o.NO_SLOT] * (MAX_SLOTS - len(slots)) for slots in _OWN_SLOTS])
+ACT_NAMES = names_by_slot(SHARED_ACTS, SLOT_ACTS, MAX_SLOTS)
 
 
 def slot_act(kind: str, domain: int, slot: int) -> str | None:
@@ -64,7 +64,7 @@ def write_mask(tracker: Record, mask: np.ndarray) -> None:
     is_ready = bookable and t.is_named(tracker, domain) and t.missing_details(tracker, domain) == 0
     mask[_BOOK] = is_ready and not t.is_settled(tracker, domain)
     mask[_CANCEL] = tracker.booking[domain] != t.NO_BOOKING
-    for place in range(PLACES):
+    for place in range(MAX_SLOTS):
         slot, first = SLOT_AT[domain, place], _SHARED + _PER_SLOT * place
         mask[first + _INFORM] = has_row and has(o.COLUMNS[domain], slot)
         mask[first + _REQUEST] = has(v.SETTABLE[domain], slot)
@@ -75,7 +75,7 @@ def write_mask(tracker: Record, mask: np.ndarray) -> None:
 @kernel
 def _slots_of(domain: int, chosen: np.ndarray, act: int) -> int:
     slots = 0
-    for place in range(PLACES):
+    for place in range(MAX_SLOTS):
         if chosen[_SHARED + _PER_SLOT * place + act]:
             slots |= 1 << SLOT_AT[domain, place]
     return slots

@@ -4,11 +4,11 @@ import numpy as np
 
 from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel
 from ppo_tuner.dialogue.layout import Layout, names_by_slot
-from ppo_tuner.dialogue.worlds.confidence import CERTAIN, MARKS
+from ppo_tuner.dialogue.worlds.confidence import CERTAIN, MARKS, put_confidence
 from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import tracker as t
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import vocabulary as v
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import ACT_NAMES, PLACES, SLOT_AT
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import ACT_NAMES, MAX_SLOTS, SLOT_AT
 
 _USERS = {
     "greet": o.GREET, "thank_you": o.THANK, "affirm": v.AFFIRM, "negate": v.NEGATE,
@@ -58,23 +58,16 @@ SLOT_FEATURES = (
     *_below("belief.confidence"),
     *(f"slot.is.{o.SLOT_NAMES[slot]}" for slot in _IDENTIFIED),
 )  # fmt: skip
-LAYOUT = Layout.from_names(names_by_slot(SHARED_FEATURES, SLOT_FEATURES, PLACES), ACT_NAMES)
+LAYOUT = Layout.from_names(names_by_slot(SHARED_FEATURES, SLOT_FEATURES, MAX_SLOTS), ACT_NAMES)
 _SHARED, _PER_SLOT, _FLAG_COUNT = len(SHARED_FEATURES), len(SLOT_FEATURES), len(_FLAGS)
 
 
 @kernel
 def _put_members(features: np.ndarray, at: int, bits: int, members: np.ndarray) -> int:
-    """Write a bit for each of the members. Like its siblings, it returns the next column."""
+    """Write a bit for each of the members. Return the next column."""
     for nth in range(len(members)):
         features[at + nth] = has(bits, members[nth])
     return at + len(members)
-
-
-@kernel
-def _put_confidence(features: np.ndarray, at: int, confidence: float) -> int:
-    for nth in range(len(MARKS)):
-        features[at + nth] = confidence < MARKS[nth]
-    return at + len(MARKS)
 
 
 @kernel
@@ -135,7 +128,7 @@ def _write_slot(tracker: Record, slot: int, missing: int, features: np.ndarray, 
     features[at + t.USER_INFORMED] &= is_filled
     features[at + t.REFUSED] &= not has(missing, slot)
     confidence = tracker.confidence[domain, slot] if is_filled else CERTAIN
-    at = _put_confidence(features, at + t.NOTE_KINDS, confidence)
+    at = put_confidence(features, at + t.NOTE_KINDS, confidence)
     _put_members(features, at, 1 << slot, _IDENTIFIED)
 
 
@@ -145,7 +138,7 @@ def write_features(tracker: Record, features: np.ndarray) -> None:
     features[0] = tracker.user_intents == 0
     at = _put_members(features, 1, tracker.user_intents, _USER_INTENTS)
     at = _put_members(features, at, tracker.system_intents, _SYSTEM_INTENTS)
-    at = _put_confidence(features, at, tracker.least_confidence)
+    at = put_confidence(features, at, tracker.least_confidence)
     domain = t.domain_to_answer(tracker)
     if domain == o.NO_DOMAIN:
         return
@@ -154,12 +147,12 @@ def write_features(tracker: Record, features: np.ndarray) -> None:
     for nth, holds in enumerate(_domain_flags(tracker)):
         features[at + nth] = holds
     at += _FLAG_COUNT
-    at = _put_confidence(features, at, _least_confidence(tracker, o.CONSTRAINTS[domain]))
-    _put_confidence(features, at, _least_confidence(tracker, o.DETAILS[domain]))
+    at = put_confidence(features, at, _least_confidence(tracker, o.CONSTRAINTS[domain]))
+    put_confidence(features, at, _least_confidence(tracker, o.DETAILS[domain]))
     missing = t.missing_route(tracker, domain) | t.missing_details(tracker, domain)
     if not has(tracker.booking_set, domain):
         missing &= ~o.DETAILS[domain]
-    for place in range(PLACES):
+    for place in range(MAX_SLOTS):
         if SLOT_AT[domain, place] != o.NO_SLOT:
             column = _SHARED + _PER_SLOT * place
             _write_slot(tracker, SLOT_AT[domain, place], missing, features, column)

@@ -3,11 +3,11 @@
 from ppo_tuner.dialogue.acts import DONT_CARE, Act
 from ppo_tuner.dialogue.compiled import Record
 from ppo_tuner.dialogue.environment import USER
+from ppo_tuner.dialogue.serving import BOOK
 from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.data.values import NONE, Lexicon
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import vocabulary as v
 
-BOOK = "book"  # the intent's name
 _KINDS = {
     o.GREET: "greet", o.THANK: "thank_you", o.BYE: "goodbye", o.REQUEST_MORE: "req_more",
     o.INFORM: "inform", o.REQUEST: "request", o.OFFER_BOOK: "offer_intent",

@@ -6,7 +6,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.environment import MOST_CLEAN_ACTS, Observation
 from ppo_tuner.dialogue.worlds.habits import MOST_ANSWERS
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import PLACES, SHARED_ACTS, SLOT_ACTS
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import MAX_SLOTS, SHARED_ACTS, SLOT_ACTS
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import SHARED_FEATURES, SLOT_FEATURES
 
 
@@ -17,7 +17,7 @@ class _Turn:
         self.chosen = np.zeros_like(obs.mask)
         self._mask = obs.mask
         self._shared, slots = np.split(obs.features.astype(bool), [len(SHARED_FEATURES)], 1)
-        self._slots = slots.reshape(len(slots), PLACES, -1)
+        self._slots = slots.reshape(len(slots), MAX_SLOTS, -1)
 
     def bit(self, name: str) -> np.ndarray:
         return self._shared[:, [SHARED_FEATURES.index(name)]]
@@ -36,7 +36,9 @@ class _Turn:
         if act in SHARED_ACTS:
             columns = np.array([SHARED_ACTS.index(act)])
         else:
-            columns = len(SHARED_ACTS) + SLOT_ACTS.index(act) + len(SLOT_ACTS) * np.arange(PLACES)
+            columns = (
+                len(SHARED_ACTS) + SLOT_ACTS.index(act) + len(SLOT_ACTS) * np.arange(MAX_SLOTS)
+            )
         said = wanted & self._mask[:, columns] & ~self.chosen[:, columns]
         room = np.minimum(MOST_CLEAN_ACTS - self.chosen.sum(1, keepdims=True), most)
         said &= said.cumsum(1) <= room

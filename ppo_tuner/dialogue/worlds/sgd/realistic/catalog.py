@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
 
 _NUMBERS = (
@@ -91,9 +92,3 @@ def make_catalog(
         count += len(own)
     choices = np.concatenate([*values.values()]).astype(np.int32)
     return Catalog(intents, numbers, order, choices, spans)
-
-
-def members(slots: int) -> list[int]:
-    """Return a set of slots as a list."""
-    slots = int(slots)
-    return [slot for slot in range(slots.bit_length()) if slots >> slot & 1]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel, lowest
 from ppo_tuner.dialogue.layout import Layout, names_by_slot
-from ppo_tuner.dialogue.worlds.confidence import MARKS
+from ppo_tuner.dialogue.worlds.confidence import MARKS, put_confidence
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
@@ -51,17 +51,10 @@ _SHARED, _WIDTH, _TRAITS = len(SHARED_FEATURES), len(SLOT_FEATURES), len(c.TRAIT
 
 @kernel
 def _put_flags(features: np.ndarray, at: int, flags: int, count: int) -> int:
-    """Write a set's first `count` bits. Like its sibling, it returns the next column."""
+    """Write a set's first `count` bits. Return the next column."""
     for flag in range(count):
         features[at + flag] = has(flags, flag)
     return at + count
-
-
-@kernel
-def _put_confidence(features: np.ndarray, at: int, confidence: float) -> int:
-    for nth in range(len(MARKS)):
-        features[at + nth] = confidence < MARKS[nth]
-    return at + len(MARKS)
 
 
 @kernel
@@ -151,7 +144,7 @@ def write_features(intents: np.ndarray, frame: Record, features: np.ndarray) -> 
     at = _put_flags(features, 1, frame.user_flags, _USER_FLAGS)
     at = _put_flags(features, at, frame.system_flags, _FLAGS)
     at = _put_flags(features, at, frame.notices >> v.BOOKED, _NOTICE_COUNT)
-    at = _put_confidence(features, at, frame.least_confidence)
+    at = put_confidence(features, at, frame.least_confidence)
     if frame.intent == c.NOTHING:
         return
     for nth, holds in enumerate(_state(intents, frame) + _history(intents, frame)):
@@ -170,4 +163,4 @@ def write_features(intents: np.ndarray, frame: Record, features: np.ndarray) -> 
             features[at] = has(shown.traits[trait], slot)
             at += 1
         if frame.belief[slot] > c.DONT_CARE:
-            _put_confidence(features, at, frame.confidence[slot])
+            put_confidence(features, at, frame.confidence[slot])

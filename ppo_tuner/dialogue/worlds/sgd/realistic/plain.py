@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from ppo_tuner.dialogue.acts import Act
-from ppo_tuner.dialogue.compiled import Record
+from ppo_tuner.dialogue.compiled import Record, members
 from ppo_tuner.dialogue.serving import NO_ALTERNATIVE, UNKNOWN
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import EMPTY, NOTHING, Names
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
-from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
 
 Text = Callable[[int], str]  # of a value's code
 

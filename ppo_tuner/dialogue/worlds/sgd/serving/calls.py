@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ppo_tuner.dialogue.acts import DONT_CARE
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.serving import BOOK, REFERENCE, UNAVAILABLE, UNSETTLED, Backend
 from ppo_tuner.dialogue.worlds.calls import BackendError, call, read_row
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
-from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
 from ppo_tuner.dialogue.worlds.sgd.serving import steps
 from ppo_tuner.dialogue.worlds.sgd.serving.memory import Memory
 

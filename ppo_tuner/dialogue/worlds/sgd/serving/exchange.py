@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppo_tuner.dialogue.acts import DONT_CARE, Act
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.environment import MOST_CLEAN_ACTS, Actor
 from ppo_tuner.dialogue.serving import REFERENCE, UNAVAILABLE, UNKNOWN, UNSETTLED, Backend, Context
 from ppo_tuner.dialogue.worlds.batch import blank_observation
@@ -12,7 +13,6 @@ from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import EMPTY, NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
-from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
 from ppo_tuner.dialogue.worlds.sgd.realistic.features import LAYOUT
 from ppo_tuner.dialogue.worlds.sgd.realistic.plain import system_acts
 from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
@@ -166,6 +166,10 @@ class Exchange:
         if is_booking:
             transaction = self._intents[frame["transaction"]]
             optional = (optional | transaction["parameters"]) & ~transaction["required"]
+        leaves = is_booking and self._has("user_flags", t.GOODBYE)
+        backs_out = (
+            self._was_booking and not is_booking and self._has("user_flags", t.NEGATE_INTENT)
+        )
         is_further = is_booking and (is_read_back or not self._was_booking) and not frame["yeses"]
         return Context(
             service=service.name,
@@ -180,5 +184,5 @@ class Exchange:
             asks_again=is_read_back and self.doubts_a_yes,
             is_correction=bool(frame["owed"]) and not self._preface,
             standing=self._memory.booking.get(REFERENCE) if is_further else None,
-            is_unbooked=is_booking and self._has("user_flags", t.GOODBYE) and not self._fault,
+            is_unbooked=(leaves or backs_out) and not self._fault,
         )

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS, NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
-from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Service
 
 FORMAT = 1

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.serving import REFERENCE
 from ppo_tuner.dialogue.worlds.calls import LazyRows, new_reference
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names
-from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import members
 from ppo_tuner.dialogue.worlds.values import magnitude
 
 
