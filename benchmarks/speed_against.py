@@ -3,15 +3,15 @@
 mkdir OLD && git archive 768e051 | tar -x -C OLD
 python benchmarks/speed_against.py OLD [--data MULTIWOZ]
 
-The two take turns, so that both meet the same load. A training's own cost is that of the whole
-command, less that of the same command with next to no turns.
+The two run at once on one core, so that both meet the same load. A training's own cost is that of
+the whole command, less that of the same command with next to no turns.
 """
 
 import argparse
-import contextlib
 import os
 import statistics
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from harness import header, row, train
@@ -19,34 +19,26 @@ from harness import header, row, train
 from ppo_tuner.common.defaults import DEFAULT_TURNS
 
 
-@contextlib.contextmanager
-def importing_from(checkout):
-    """`python -m` looks in the working folder first."""
-    before = Path.cwd()
-    os.chdir(checkout)
-    try:
-        yield
-    finally:
-        os.chdir(before)
-
-
 def seconds(checkout, data, turns):
     # A checkout from before realistic users has no such parameter.
     has_them = any(checkout.glob("ppo_tuner/dialogue/worlds/*/realistic"))
     parameters = {"realistic_share": 0} if has_them else {}
-    with importing_from(checkout), tempfile.TemporaryDirectory() as folder:
+    os.chdir(checkout)  # `python -m` looks in the working folder first
+    with tempfile.TemporaryDirectory() as folder:
         return train(data, folder, "--turns", turns, **parameters)[1]
 
 
 def main(options):
     data, turns = options.data and options.data.resolve(), options.turns
     checkouts = options.other.resolve(), Path(__file__).resolve().parents[1]
-    for checkout in checkouts:
-        seconds(checkout, data, 1)  # compiles the kernels
-    rounds = [
-        [[seconds(checkout, data, budget) for budget in (1, turns)] for checkout in checkouts]
-        for _ in range(options.rounds)
-    ]
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    with ProcessPoolExecutor(2) as pool:
+
+        def both(budget):
+            return list(pool.map(seconds, checkouts, [data] * 2, [budget] * 2))
+
+        both(1)  # compiles the kernels
+        rounds = [list(zip(both(1), both(turns), strict=True)) for _ in range(options.rounds)]
     parts = {
         "Training": lambda fixed, whole: whole - fixed,
         "Start-up and final scoring": lambda fixed, whole: fixed,
@@ -54,7 +46,7 @@ def main(options):
     }
     header("Median CPU seconds", "Theirs", "Ours", "Times as fast", "In single rounds")
     for name, cost in parts.items():
-        pairs = [[cost(*each) for each in both] for both in rounds]
+        pairs = [[cost(*each) for each in pair] for pair in rounds]
         theirs, ours = map(statistics.median, zip(*pairs, strict=True))
         ratios = [first / second for first, second in pairs]
         spread = f"{min(ratios):.2f} to {max(ratios):.2f}"

@@ -71,15 +71,15 @@ def _sum_gradients(
 
 class _Sums(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, logits: Tensor, mask: Tensor, chosen: Tensor) -> Tensor:
+    def forward(ctx: Any, logits: Tensor, mask: Tensor, chosen: Tensor) -> tuple[Tensor, ...]:
         logits = logits.detach().contiguous()
         ctx.arrays = [each.numpy() for each in (logits, logits.sigmoid(), mask, chosen)]
-        return torch.from_numpy(_sum_rows(*ctx.arrays))
+        return tuple(map(torch.from_numpy, _sum_rows(*ctx.arrays)))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        arrays = *ctx.arrays, gradients[0].numpy()
-        return torch.from_numpy(_sum_gradients(*arrays)), None, None
+        by_sums = np.array([each.numpy() for each in gradients])
+        return torch.from_numpy(_sum_gradients(*ctx.arrays, by_sums)), None, None
 
 
 def bernoulli_sums(logits: Tensor, *, mask: Tensor, chosen: Tensor) -> tuple[Tensor, ...]:
@@ -88,5 +88,5 @@ def bernoulli_sums(logits: Tensor, *, mask: Tensor, chosen: Tensor) -> tuple[Ten
     The saturation is the sum of the squares by which logits exceed `SATURATED_LOGIT` in size. All
     three count only where `mask` is true. The arguments are [row, choice].
     """
-    sums: Tensor = _Sums.apply(logits.cpu(), mask.cpu(), chosen.cpu())  # type: ignore[no-untyped-call]
-    return sums.to(logits.device).unbind()
+    sums = _Sums.apply(logits.cpu(), mask.cpu(), chosen.cpu())  # type: ignore[no-untyped-call]
+    return tuple(each.to(logits.device) for each in sums)

@@ -105,9 +105,11 @@ def ppo_update(
         targets = targets._replace(advantage=(targets.advantage - advantages.mean()) / scale)
     for _ in range(settings.epochs):
         order = torch.randperm(len(targets.advantage), generator=generator)
-        for rows in order.to(targets.advantage.device).split(settings.minibatch_size):
-            scores = score(rows)
-            wanted = Targets(*(column.index_select(0, rows) for column in targets))
+        order = order.to(targets.advantage.device)
+        shuffled = order, *(column.index_select(0, order) for column in targets)
+        minibatches = (column.split(settings.minibatch_size) for column in shuffled)
+        for rows, *columns in zip(*minibatches, strict=True):
+            scores, wanted = score(rows), Targets(*columns)
             if real is not None:
                 steps = real[rows].flatten().nonzero()[:, 0]  # once, where a mask would each time
                 log_prob, entropy, value = (c.flatten().index_select(0, steps) for c in scores[:3])
