@@ -78,8 +78,8 @@ class _Sums(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        by_sums = np.array([each.numpy() for each in gradients])
-        return torch.from_numpy(_sum_gradients(*ctx.arrays, by_sums)), None, None
+        arrays = *ctx.arrays, np.array([each.numpy() for each in gradients])
+        return torch.from_numpy(_sum_gradients(*arrays)), None, None
 
 
 def bernoulli_sums(logits: Tensor, *, mask: Tensor, chosen: Tensor) -> tuple[Tensor, ...]:
