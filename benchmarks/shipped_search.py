@@ -8,7 +8,6 @@ MultiWOZ's tables and people's turns. Searches and models are kept in --out, and
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.experiment.winner import read_winner
 
 ROOT = Path(__file__).resolve().parents[1]
 SEEDS_APART = 10  # a search's finals take the seeds right after its own
@@ -51,11 +51,10 @@ def searched(options, nth):
             measured(*command.split()[1:], *flags)
         return model
 
-    best = folder / "best_params.json"
     with ThreadPoolExecutor() as pool:
-        winner = pool.submit(retrained, "winner", "--params", best)
+        winner = pool.submit(retrained, "winner", "--params", folder / "best_params.json")
         defaults = pool.submit(retrained, "defaults")
-    is_first = json.loads(best.read_text()) == tuner["classArgs"]["try_first"][0]
+    is_first = read_winner(folder).trial == "0"  # the job tries the defaults first
     return is_first, winner.result(), defaults.result()
 
 
@@ -65,7 +64,9 @@ def main(options):
     options.out.mkdir(parents=True, exist_ok=True)
     found = [searched(options, nth) for nth in range(options.searches)]
     unbeaten, winners, defaults = zip(*found, strict=True)
-    print(f"The defaults won {sum(unbeaten)} of {len(found)} searches.\n")
+    header("Searches", "Won by the defaults")
+    row(len(found), sum(unbeaten))
+    print()
 
     world = open_world(None).with_users(1)
 

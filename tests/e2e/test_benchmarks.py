@@ -130,6 +130,7 @@ def test_the_shipped_search_benchmark_runs(shell):
     found = table(shell, "shipped_search.py", *options)
     winner, defaults, lead, rule, behind = map(number, found["15%"][:5])
     assert (winner, lead) == (defaults, 0)  # the only trial has the default settings
+    assert found["1"] == ["1"]
     assert behind == pytest.approx(winner - rule)
     assert behind < 0
     assert "Greets without facts" in found
