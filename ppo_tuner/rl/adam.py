@@ -7,7 +7,6 @@ and of the tuner's start. Its function `adam` takes as long to sort our tensors 
 import math
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,8 +14,8 @@ MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
 def _clipping_divisor(gradients: Sequence[Tensor], max_norm: float) -> Tensor | None:
-    arrays = (gradient.numpy(force=True) for gradient in gradients)
-    norm = math.sqrt(sum(np.vdot(array, array) for array in arrays))
+    flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
+    norm = math.sqrt(flat.dot(flat))
     return None if norm <= max_norm else gradients[0].new_full((), norm / max_norm)
 
 

@@ -172,7 +172,7 @@ def test_damaged_kernels_are_compiled_again(shell, package):
     shell.run("python", "-c", TRAINING + TOTAL)
     for kind, damage, more in ("nbi", cut, TRAINING), ("nbc", cut, ""), ("nbc", holed, ""):
         files = list(shell.folder.glob(f"numba/**/*.{kind}"))
-        assert len(files) == 4
+        assert len(files) == 8
         for file in files:
             file.write_bytes(damage(file.read_bytes()))
         assert shell.run("python", "-c", more + TOTAL).stdout == "16 compiled\n"
