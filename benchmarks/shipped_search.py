@@ -51,11 +51,12 @@ def searched(options, nth):
             measured(*command.split()[1:], *flags)
         return model
 
+    if read_winner(folder).trial == "0":  # the job tries the defaults first
+        return True, *[retrained("defaults")] * 2
     with ThreadPoolExecutor() as pool:
         winner = pool.submit(retrained, "winner", "--params", folder / "best_params.json")
         defaults = pool.submit(retrained, "defaults")
-    is_first = read_winner(folder).trial == "0"  # the job tries the defaults first
-    return is_first, winner.result(), defaults.result()
+    return False, winner.result(), defaults.result()
 
 
 def main(options):

@@ -48,10 +48,19 @@ def distinct(ranked: Sequence[Trial]) -> list[Trial]:
     return list(firsts.values())
 
 
-def _pick(
+def entrants(ranked: Sequence[Trial], count: int, builtin: BuiltinTrial | None) -> list[Trial]:
+    """The trials that go into the finals: the first `count`, and one with the default settings."""
+    default = _with_defaults(ranked, builtin) if builtin and count else None
+    return [trial for place, trial in enumerate(ranked) if place < count or trial is default]
+
+
+def _with_defaults(trials: Sequence[Trial], builtin: BuiltinTrial) -> Trial | None:
+    return next((trial for trial in trials if builtin.is_default(trial.params)), None)
+
+
+def _announce(
     finalists: list[_Finalist], objectives: Objectives, say: Callable[[str], None]
-) -> _Finalist:
-    """The best mean among those with the fewest repeats that failed or broke a constraint."""
+) -> None:
     for each in finalists:
         then = "no score" if each.value is None else f"{each.value:.4g}"
         say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {then}")
@@ -61,8 +70,22 @@ def _pick(
             elif not objectives.feasible([repeat]):
                 broken = with_metrics(repeat, objectives.constraints.names)
                 say(f"  One repeat breaks a constraint with {broken}.")
+
+
+def _pick(finalists: list[_Finalist], objectives: Objectives) -> _Finalist:
+    """The best mean among those with the fewest repeats that failed or broke a constraint."""
     ranked = best_first(finalists, objectives.maximize) or finalists
     return max(ranked, key=lambda each: len(objectives.feasible(each.repeats)))
+
+
+def _beats(challenger: _Finalist, default: _Finalist, objectives: Objectives) -> bool:
+    """Whether each of its repeats beats every score of the default settings.
+
+    Between equals that happens one time in ten, and a better mean happens every other time.
+    """
+    sign, theirs = 1 if objectives.maximize else -1, [default.trial.value or 0, *default.values]
+    is_sound = len(objectives.feasible(challenger.repeats)) == _REPEATS
+    return is_sound and all(sign * a > sign * b for a in challenger.values for b in theirs)
 
 
 def _scores(finalists: list[_Finalist]) -> dict[str, list[float]]:
@@ -87,7 +110,8 @@ def repeat_own_trial(
         _Finalist(trial, [r for r in repeats if identity(r.params) == identity(trial.params)])
         for trial in chosen
     ]
-    best = _pick(finalists, objectives, say)
+    _announce(finalists, objectives, say)
+    best = _pick(finalists, objectives)
     if all(set(each.values) == {each.trial.value} for each in finalists):
         say("Every repeat scored as before. If the trial fixes its seed, repeats tell nothing new.")
     keep_parameters(best.trial.params, out)
@@ -107,17 +131,18 @@ class Finals:
     say: Callable[[str], None]
 
     def hold(self, ranked: Sequence[Trial], count: int, out: Path) -> tuple[Trial, Winner]:
-        """Picks the winner among the first `count`, and writes it into the results folder `out`.
+        """Picks the winner among the `entrants`, and writes it into the results folder `out`.
 
         It is picked as the trials were scored, and only then scored on what no trial has seen.
         """
         best, others = _Finalist(ranked[0], []), {}
         finalists: list[_Finalist] = []
-        if chosen := ranked[:count]:
-            self.say(f"Retraining the best {len(chosen)} on fresh seeds, and the defaults.")
-            finalists, defaults = self._retrain(chosen)
-            best = _pick(finalists, self.objectives, self.say)
-            others["default settings"] = self._model(defaults)
+        if chosen := entrants(ranked, count, self.builtin):
+            self.say(f"Retraining the best {len(ranked[:count])} on fresh seeds, and the defaults.")
+            finalists, default = self._retrain(chosen)
+            _announce(finalists, self.objectives, self.say)
+            best = self._winner(finalists, default)
+            others["default settings"] = self._model(default.repeats[0])
         self._keep_best_model(best, out)
         keep_parameters(best.trial.params, out)
         models = {"winner": out / MODEL_NAME} | others
@@ -126,17 +151,36 @@ class Finals:
         write_winner(out, winner := Winner(best.trial.name, _scores(finalists), tests, leads))
         return best.trial, winner
 
-    def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], Trial]:
-        """Trains each on fresh seeds, and the default parameters once."""
+    def _winner(self, finalists: list[_Finalist], default: _Finalist) -> _Finalist:
+        """Default settings that the search tried give way only to a finalist that `_beats` them."""
+        aims = self.objectives
+        best = _pick(finalists, aims)
+        # Fewer means that they are no finalist, or that a repeat failed or broke a constraint.
+        if best is default or len(aims.feasible(default.repeats)) < _REPEATS:
+            return best
+        if better := [each for each in finalists if _beats(each, default, aims)]:
+            return _pick(better, aims)
+        self.say(
+            f"Trial {default.trial.name} has the default settings. "
+            "It wins, as no other beat it on every seed."
+        )
+        return default
+
+    def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], _Finalist]:
+        """Trains each on fresh seeds. Default settings that are not among them are trained once."""
+        tried = _with_defaults(trials, self.builtin)
         pool = ThreadPoolExecutor(self.at_once)
         try:
             rounds = [
                 [pool.submit(self._train, each.params, n + 1, each.name) for n in range(_REPEATS)]
                 for each in trials
             ]
-            defaults = pool.submit(self._train, {}, 1, "defaults")
+            extra = None if tried else pool.submit(self._train, {}, 1, "defaults")
             fresh = [[future.result() for future in futures] for futures in rounds]
-            return list(map(_Finalist, trials, fresh)), defaults.result()
+            finalists = list(map(_Finalist, trials, fresh))
+            if extra:
+                return finalists, _Finalist(extra.result(), [extra.result()])
+            return finalists, next(each for each in finalists if each.trial is tried)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # the caller kills what still runs
 

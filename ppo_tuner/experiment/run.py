@@ -12,7 +12,7 @@ from pathlib import Path
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.checks import check_space, checked_trial, warn_of_edits
 from ppo_tuner.experiment.engine import Engine, Options
-from ppo_tuner.experiment.finals import Finals, distinct, repeat_own_trial
+from ppo_tuner.experiment.finals import Finals, distinct, entrants, repeat_own_trial
 from ppo_tuner.experiment.folder import (
     FRONT_NAME,
     REPORT_NAME,
@@ -165,7 +165,7 @@ def _settle(
     """Holds the finals, unless the folder has those of the same trials. It `had` earlier ones."""
     asked, out, config = options.finalists, options.out, engine.config
     winner = read_winner(out)
-    if winner and (asked is None or len(ranked[:asked]) == len(winner.finalists)):
+    if winner and (asked is None or len(entrants(ranked, asked, builtin)) == len(winner.finalists)):
         for trial in ranked:
             if trial.name == winner.trial:
                 options.say("No trial is new, so the winner stands.")

@@ -101,6 +101,10 @@ class BuiltinTrial(ABC):
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
         """The commands that use a search's winner, by their purpose."""
 
+    def is_default(self, parameters: Mapping[str, Any]) -> bool:
+        """Whether these parameters train exactly as no parameters would."""
+        return False
+
     def leads(self, model: Path, others: Mapping[str, Path]) -> dict[str, Lead]:
         """Compares a model, paired on what `test` plays, with named others and any baseline."""
         return {}

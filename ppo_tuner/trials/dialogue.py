@@ -165,6 +165,9 @@ class DialogueTrial(BuiltinTrial):
             self._world.demonstrations()  # says how to get some
         return self._idle(parameters)
 
+    def is_default(self, parameters: Mapping[str, Any]) -> bool:
+        return self._settings(parameters) == self._settings({})
+
     def prepare(self, say: Callable[[str], None]) -> None:
         from ppo_tuner.dialogue.training.algorithms import warm_up
 

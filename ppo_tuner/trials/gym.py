@@ -97,6 +97,12 @@ class GymTrial(BuiltinTrial):
         kind = self._observations or VECTOR  # the kind that takes every parameter
         return idle_parameters(settings_for(parameters, kind), parameters)
 
+    def is_default(self, parameters: Mapping[str, Any]) -> bool:
+        from ppo_tuner.gym_agent.settings import settings_for
+
+        kind = self._observations
+        return kind is not None and settings_for(parameters, kind) == settings_for({}, kind)
+
     def prepare(self, say: Callable[[str], None]) -> None:
         say(f"Trials train in {self.options.env}, for {self.options.steps:,} steps each.")
 

@@ -30,7 +30,7 @@ def test_the_best_are_repeated_on_request_and_only_once(shell):
     finalists = json.loads((out / "winner.json").read_text())["finalists"]
     assert list(finalists.values()) == [[1, 1], [], [2, 2]]
     assert len(table(shell)) == 4
-    assert "it did best when they ran again" in (out / "report.html").read_text()
+    assert "It won the finals, in which 3 ran again" in (out / "report.html").read_text()
 
     assert "the winner stands" in resume(shell).stderr
     assert ((shell.folder / "runs").read_text(), best_parameters(shell)) == (runs, {"x": 2.0})

@@ -37,10 +37,17 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     fresh = [float(score) for score in re.search(r"it scored (.*)\.", done.stdout)[1].split(",")]
     assert again["clean_success"] == max(own, *fresh)
     means = [float(mean) for mean in re.findall(r", then (.*)", done.stderr)]
-    assert (len(means), max(means)) == (2, pytest.approx(sum(fresh) / 2, abs=1e-4))
+    finalists = json.loads((shell.folder / "out/winner.json").read_text())["finalists"]
+    default, *others = sorted(table(shell), key=lambda row: int(row["number"]))
+    entrants = sorted([default, *others], key=lambda row: -float(row["score"]))[:2]
+    assert finalists.keys() == {row["trial"] for row in (default, *entrants)}
+    assert means == pytest.approx([sum(each) / 2 for each in finalists.values()], abs=1e-4)
+    bar = max(float(default["score"]), *finalists[default["trial"]])
+    better = [each for each in finalists.values() if min(each) > bar]
+    assert fresh == pytest.approx(max(better, key=sum, default=finalists[default["trial"]]))
     assert "default settings" in done.stdout
     page = (shell.folder / "out/report.html").read_text()
-    assert "Of the best 2, it did best" in page
+    assert f"It won the finals, in which {len(means)} trained again" in page
     assert "dev goals of MultiWOZ" in page
     assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
 

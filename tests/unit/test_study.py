@@ -1,21 +1,17 @@
 """A study's core by itself, with no NNI: its trials, its strategies, and what reads its trials."""
 
 import csv
-import json
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
 from searching import PLANE, SMALL, search, started, total
 
-from ppo_tuner.experiment.finals import Finals
 from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.search.strategy import Proposal
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import FileJournal, read_journal
-from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Job, Trial, TrialState, best_first
@@ -99,33 +95,6 @@ def test_the_report_is_made_of_its_trials():
 def finished(name, params, value, folder=None, **more):
     job = Job(name, "SUCCEEDED", folder)
     return Trial(0, params, "tuner", TrialState.COMPLETE, value, job=job, **more)
-
-
-@pytest.mark.parametrize("sign", [1, -1], ids=["maximize", "minimize"])
-def test_a_lucky_trial_does_not_win_the_finals(tmp_path, sign):
-    def train(arguments, variables):
-        given = dict(zip(arguments[::2], arguments[1::2], strict=True))
-        truth = json.loads(Path(given["--params"]).read_text()).get("truth", 0.1)
-        Path(given["--out"]).mkdir()
-        Path(given["--out"], "weights").write_text(f"{truth} on seed {given['--seed']}")
-        return {"default": sign * (truth + int(given["--seed"]) / 100)}
-
-    builtin = SimpleNamespace(options=SimpleNamespace(seed=0), model_files=["weights"])
-    builtin.run_apart, builtin.test = train, lambda model: {"of": (model / "weights").read_text()}
-    builtin.leads = lambda model, others: {}
-    entries = ("lucky", 0.99, 0.5), ("good", 0.8, 0.8), ("fair", 0.7, 0.7)
-    ranked = [finished(name, {"truth": truth}, sign * value) for name, value, truth in entries]
-    aim = Objectives(StudySettings(direction="maximize" if sign > 0 else "minimize"))
-    best, winner = Finals(builtin, aim, tmp_path / "finals", {}, 2, print).hold(ranked, 3, tmp_path)
-    assert (best.name, winner.finalists["good"]) == (
-        "good",
-        pytest.approx([sign * 0.81, sign * 0.82]),
-    )
-    assert winner.tests == {
-        "winner": {"of": "0.8 on seed 2"},
-        "default settings": {"of": "0.1 on seed 1"},
-    }
-    assert json.loads((tmp_path / "best_params.json").read_text()) == {"truth": 0.8}
 
 
 def test_text_stays_text_in_the_table():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppo_tuner.dialogue.compiled import members
+from ppo_tuner.dialogue.compiled import bits, members
 from ppo_tuner.dialogue.environment import SPLITS
 from ppo_tuner.dialogue.worlds.habits import BOOKS_TWICE, load_population
 from ppo_tuner.dialogue.worlds.services.service import Service
@@ -72,7 +72,7 @@ class _Generator:
         values = tuple((s, self._met_by(service, s, cells[s])) for s in slots if cells[s])
         others = [s for s in range(len(own.columns)) if s != name and s not in slots]
         asked = self._random.sample(others, min(self._random.randrange(3), len(others)))
-        return _Step(self._first[service], values, True, sum(1 << slot for slot in asked), row)
+        return _Step(self._first[service], values, True, bits(asked), row)
 
     def _vain_search(self, service: int) -> list[_Step]:
         own, names = self._services[service], self._tables.names
@@ -139,7 +139,7 @@ def generate_goals(
         own = {len(GROUPS) + service_of[step.intent] for step in goal}
         failed = {intents[step.intent]["transactional"] for step in goal if not step.succeeds}
         kinds = {_FAILED_BOOKING if is_booking else _NO_MATCH for is_booking in failed}
-        return sum(1 << bit for bit in own | kinds) | (len(own) > 1) << _SEVERAL
+        return bits(own | kinds) | (len(own) > 1) << _SEVERAL
 
     records = np.zeros(len(goals), c.GOAL)
     records["task_count"] = [len(goal) for goal in goals]

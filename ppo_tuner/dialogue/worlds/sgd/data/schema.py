@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import (
     CARRIED,
     DONT_CARE,
@@ -42,7 +43,7 @@ class Schema:
         return self.values.setdefault(value, len(self.values))
 
     def bits(self, service: str, names: Iterable[str]) -> int:
-        return sum(1 << self.slots[service][name] for name in set(names))
+        return bits(self.slots[service][name] for name in names)
 
     def row(self, service: str, values: Mapping[str, str]) -> tuple[int, ...]:
         cells = [EMPTY] * MAX_SLOTS

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ppo_tuner.dialogue.compiled import members
+from ppo_tuner.dialogue.compiled import bits, members
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS, NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Service
@@ -62,7 +62,7 @@ class Memory:
         for name, intent in stored["intents"].items():
             frame[_among(name, f.INTENTS)] = service.intents[intent]
         for name, slots in stored["slots"].items():
-            frame[_among(name, f.SLOT_SETS)] = sum({1 << service.places[slot] for slot in slots})
+            frame[_among(name, f.SLOT_SETS)] = bits(service.places[slot] for slot in slots)
         for name, count in stored["counts"].items():
             frame[_among(name, f.COUNTS)] = count
         for slot, (value, confidence) in stored["belief"].items():
