@@ -65,7 +65,9 @@ def policies(world, options):
     yield "Scripted", world.scripted_system(), ""
     budget = "--turns", options.turns
     runs = {f"PPO, seed {seed}": ("--seed", seed, *budget) for seed in range(options.seeds)}
-    runs |= {"Cloning": ("--algo", "clone"), "MADPL": ("--algo", "madpl", *budget)}
+    runs["Cloning"] = "--algo", "clone"
+    for seed in range(options.seeds):
+        runs[f"MADPL, seed {seed}"] = "--algo", "madpl", "--seed", seed, *budget
     for name, flags in runs.items():
         with tempfile.TemporaryDirectory() as folder:
             seconds = train(options.data, folder, *flags)[1]
