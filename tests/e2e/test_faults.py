@@ -105,8 +105,9 @@ def test_our_assessor_needs_no_argument_and_the_journal_keeps_the_curves(shell):
     finish(shell.create())
     events = shell.journal()
     assert [(e["trial"], e["state"]) for e in events if e["event"] == "ended"] == [(3, "pruned")]
-    curve = [e["value"] for e in events if e["event"] == "intermediate" and e["trial"] == 0]
-    assert curve == pytest.approx([1 / 7 + 1 / step**3 for step in range(1, 6)])
+    reports = [e for e in events if e["event"] == "intermediate" and e["trial"] == 0]
+    curve = sorted((e["step"], e["value"]) for e in reports)  # NNI may deliver them out of order
+    assert curve == [(step, pytest.approx(1 / 7 + 1 / step**3)) for step in range(1, 6)]
 
 
 WAITING = """
