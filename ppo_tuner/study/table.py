@@ -65,8 +65,7 @@ def _course(trial: Trial) -> dict[str, Any]:
 def as_rows(trials: Sequence[Trial]) -> list[dict[str, Any]]:
     """A row for each trial. All have the same columns, with None where a trial has no value."""
     rows = [
-        {"trial": each.name, "status": each.job and each.job.status, "score": each.value}
-        | {"failure": each.failure}
+        {"trial": each.name, "score": each.value, "failure": each.failure}
         | flatten(each.params or {}, "parameter")
         | _metrics(each.metrics)
         for each in trials
