@@ -1,7 +1,7 @@
-"""torch's fused Adam, through its operator.
+"""torch's fused Adam, through its function.
 
 Making any of torch's optimiser classes imports its compiler, which takes seconds of every trial
-and of the tuner's start. Its function `adam` takes as long to sort our tensors as to update them.
+and of the tuner's start.
 """
 
 import math
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
@@ -46,12 +47,10 @@ class Adam:
             used = [(w, w.grad, *self.state[w].values()) for w in group if w.grad is not None]
             if not used:
                 continue
-            weights, gradients, means, squares, steps = zip(*used, strict=True)
+            weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
             divisor = _clipping_divisor(gradients, max_grad_norm) if max_grad_norm else None
-            for step in steps:
-                step.fill_(step.item() + 1)  # adding to a tensor takes several times as long
-            torch._fused_adam_(
-                weights, gradients, means, squares, (), steps, grad_scale=divisor,
+            adam(
+                weights, gradients, means, squares, [], steps, fused=True, grad_scale=divisor,
                 amsgrad=False, beta1=0.9, beta2=0.999, lr=rate, weight_decay=0.0,
                 eps=self._eps, maximize=False,
             )  # fmt: skip

@@ -40,7 +40,7 @@ def _sum_rows(
             size, excess, rare, surprise = _choice(
                 logits[row, at], probs[row, at], mask[row, at], chosen[row, at]
             )
-            mode_prob *= 1.0 - rare  # so that a row needs one logarithm
+            mode_prob *= 1.0 - np.float64(rare)  # so that a row needs one logarithm
             log_prob -= size * surprise
             entropy += size * rare
             saturation += excess * excess

@@ -1,47 +1,58 @@
 """Compiles functions with numba, and does so again when their cache files are damaged."""
 
-import pickle
+import functools
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import IndexDataCacheFile
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_CHECKSUM_BYTES = 4
-_Files: Any = IndexDataCacheFile  # it has no annotations
 
 
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")
+def _cache_files(dispatcher: Any) -> list[Path]:
+    """Return a function's index and its machine code."""
+    return list(Path(dispatcher.stats.cache_path).glob(f"*.{dispatcher.__name__}-*.nb[ic]"))
 
 
-class _CheckedFiles(_Files):
-    """Machine code is stored with a checksum, since running it damaged would crash Python."""
+def _seal(file: Path) -> Path:
+    """Return the empty file whose name vouches for the present content of a cache file.
 
-    def _load_index(self) -> Any:
+    The checksum is in the name, so that processes which compile at once write nothing in common.
+    """
+    try:
+        checksum = f"{zlib.crc32(file.read_bytes()):08x}"
+    except FileNotFoundError:  # another process found it damaged
+        checksum = "gone"
+    return file.with_name(f"{file.name}.{checksum}")
+
+
+def cached_jit(function: _Function, **options: Any) -> _Function:
+    """Return `numba.njit(function, cache=True)`, for Python to call.
+
+    numba would run damaged machine code, which crashes Python. So its files are sealed once they
+    are written, and those that fit no seal are deleted before it reads them.
+    """
+    dispatcher: Any = numba.njit(cache=True, **options)(function)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT is set
+        return function
+    versions = dispatcher.overloads  # one for each combination of types that it has met
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if not (known := len(versions)):
+            for file in _cache_files(dispatcher):
+                if not _seal(file).exists():
+                    file.unlink(missing_ok=True)
         try:
-            return super()._load_index()
-        except Exception:  # unpickling damaged bytes raises all kinds
-            return {}
+            return dispatcher(*arguments, **keywords)
+        finally:
+            if len(versions) > known and dispatcher.stats.cache_misses:
+                for file in _cache_files(dispatcher):
+                    _seal(file).touch()
 
-    def _save_data(self, name: str, data: Any) -> None:
-        content = self._dump(data)
-        with self._open_for_write(self._data_path(name)) as file:
-            file.write(content + _checksum(content))
-
-    def _load_data(self, name: str) -> Any:
-        stored = Path(self._data_path(name)).read_bytes()
-        content, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
-        return pickle.loads(content) if content and _checksum(content) == checksum else None
-
-
-def rebuilt_if_damaged(function: _Function) -> _Function:
-    """Decorate a result of `numba.njit(cache=True)`. numba has no public hook for this."""
-    cast(Any, function)._cache._cache_file.__class__ = _CheckedFiles
-    return function
+    return cast(_Function, call)
 
 
 def compiled(function: _Function) -> _Function:
@@ -49,5 +60,4 @@ def compiled(function: _Function) -> _Function:
 
     Its sums may be reordered, so that they run on vectors. NaN and infinity still spread.
     """
-    jit = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-    return cast(_Function, rebuilt_if_damaged(jit(function)))
+    return cached_jit(function, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")

@@ -1,12 +1,13 @@
 """Sets of small numbers, each held as the bits of one integer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numba
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
-from ppo_tuner.dialogue.compiled.decorators import kernel
+from ppo_tuner.dialogue.compiled.decorators import KERNEL_OPTIONS, kernel
+from ppo_tuner.dialogue.compiled.interpreted import Int64
 
 
 def bits(members: Iterable[int]) -> int:
@@ -31,9 +32,16 @@ def _population_count(typing_context: Any, bits: Any) -> Any:
     return numba.int64(numba.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
-@kernel
 def count_bits(bits: int) -> int:
-    count: int = _population_count(bits)  # type: ignore[call-arg]  # numba adds the context
+    """Count the members of a set. A negative number is taken as its 64 bits."""
+    return Int64((int(bits) % 2**64).bit_count())
+
+
+@overload(count_bits, jit_options=KERNEL_OPTIONS)
+def _compiled_count_bits(bits: Any) -> Callable[[Any], Any]:
+    def count(bits: Any) -> Any:
+        return _population_count(bits)  # type: ignore[call-arg]  # numba adds the context
+
     return count
 
 

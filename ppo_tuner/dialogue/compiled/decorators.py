@@ -7,8 +7,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from ppo_tuner.dialogue.compiled.interpreted import interpreted
 from ppo_tuner.dialogue.compiled.sources import source_digest
-from ppo_tuner.rl.compiled import rebuilt_if_damaged
+from ppo_tuner.rl.compiled import cached_jit
 
 # One element of a structured array. Kernels read and write its fields by name.
 Record: TypeAlias = Any
@@ -34,20 +35,23 @@ def _cache_folder(file: str) -> str:
 
 # Without numba's runtime, passing an array costs no reference counting.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+# A call would copy every array header of the database onto the stack.
+KERNEL_OPTIONS: Any = {"forceinline": True, **_OPTIONS}
 
 
 def kernel(function: _Function) -> _Function:
     """Mark a function that compiled code may call. It must allocate nothing."""
-    # A call would copy every array header of the database onto the stack.
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(**KERNEL_OPTIONS)(function)
 
 
 def entry(function: _Function) -> _Function:
     """Compile a function for Python to call, with its kernels, and cache it on disk."""
     config: Any = numba.config
+    if config.DISABLE_JIT:
+        return cast(_Function, interpreted(function))
     ours = _cache_folder(function.__code__.co_filename)
     users_folder, config.CACHE_DIR = config.CACHE_DIR, ours
     try:
-        return cast(_Function, rebuilt_if_damaged(numba.njit(cache=True, **_OPTIONS)(function)))
+        return cached_jit(function, **_OPTIONS)
     finally:
         config.CACHE_DIR = users_folder
