@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 import torch
+from calls import call
 from servers import serving
 
 from ppo_tuner.dialogue.evaluation import evaluate
@@ -14,6 +15,8 @@ from ppo_tuner.dialogue.training import cloning
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import download, open_world
 from ppo_tuner.dialogue.worlds.multiwoz.data import system_logs
+from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
+from ppo_tuner.dialogue.worlds.multiwoz.data.town import build_town
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
@@ -51,23 +54,24 @@ def test_a_users_changed_file_is_kept(published, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_commands_fetch_and_check_the_real_files(shell, multiwoz_path, tmp_path):
+def test_the_commands_fetch_and_check_the_real_files(multiwoz_path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     shutil.copytree(
         multiwoz_path, tmp_path / "site", ignore=shutil.ignore_patterns("train.json.zip")
     )
     with serving(tmp_path / "site") as url:
-        done = shell.run("ppo-tuner", "data", "fetch", "multiwoz", "--url", url, ok=False)
+        done = call("ppo-tuner", "data", "fetch", "multiwoz", "--url", url, ok=False)
     assert f"Cannot download {url}/train.json.zip: 404" in done.stderr
-    report = shell.run("ppo-tuner", "data", "check", "data/multiwoz").stdout
+    report = call("ppo-tuner", "data", "check", "data/multiwoz").stdout
     assert report.count(download.PINNED) == 10
     assert "train.json.zip missing" in " ".join(report.split())
     assert "2,828 train" in report
     assert "Cloning: yes, from val.json.zip" in report
 
-    (shell.folder / "data/multiwoz/db/hotel_db.json").unlink()
+    (tmp_path / "data/multiwoz/db/hotel_db.json").unlink()
     assert (
         "lacks hotel_db.json"
-        in shell.run("ppo-tuner", "data", "check", "data/multiwoz", ok=False).stderr
+        in call("ppo-tuner", "data", "check", "data/multiwoz", ok=False).stderr
     )
 
 
@@ -76,6 +80,43 @@ def test_an_archive_cannot_expand_past_the_limit(tmp_path):
         archive.writestr("val.json", " " * (2 << 20))
     with pytest.raises(InputError, match="over the limit of 1 MiB"):
         Source(tmp_path).read_json("val.json.zip", limit=1)
+
+
+TOWN = build_town()
+
+
+def read_with(folder, **tables):
+    for domain, rows in (TOWN | {"taxi": {"taxi_types": ["cab"]}} | tables).items():
+        (folder / f"{domain}_db.json").write_text(json.dumps(rows))
+    return read_tables(Source(folder))
+
+
+@pytest.mark.parametrize("column", ["leaveAt", "arriveBy"])
+def test_a_train_without_a_time_is_left_out_and_named(tmp_path, caplog, column):
+    times = "soon", "25:10", 1230, True, ["05:00"], "", "?", None, float("nan")
+    bad = [TOWN["train"][0] | {column: time, "trainID": f"X{n}"} for n, time in enumerate(times)]
+    assert read_with(tmp_path, train=bad + TOWN["train"][:3])["train"] == TOWN["train"][:3]
+    for nth in range(len(times)):
+        assert f"X{nth} in row {nth + 1}, with {column}" in caplog.text
+    with pytest.raises(InputError, match=r"No train of train_db.*and 8 more"):
+        read_with(tmp_path, train=bad * 2)
+
+
+@pytest.mark.parametrize("column", ["parking", "internet"])
+def test_a_hotels_yes_and_no_are_read_as_people_write_them(tmp_path, caplog, column):
+    def database(*values):
+        read_with(tmp_path, hotel=[TOWN["hotel"][0] | {column: value} for value in values])
+        return open_world(tmp_path).db.cells.tolist()
+
+    yes, no = [True, "TRUE", " y", "Y", 1, 1.0, "1", "Yes "], [False, "False", "N", 0, "0", "NO"]
+    assert database(*yes, *no) == database(*["yes"] * len(yes), *["no"] * len(no))
+    assert not caplog.text
+    database("yes", "on request")
+    assert f"{column} 'on request' in row 2" in caplog.text
+
+
+def test_the_published_tables_are_read_as_they_are(multiwoz):
+    assert multiwoz.origin.fingerprint == "74087d2f30bc674f"  # that of the released models
 
 
 def with_dialogues(multiwoz_path, folder, dialogues):

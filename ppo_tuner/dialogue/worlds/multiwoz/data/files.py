@@ -4,6 +4,7 @@ import logging
 import math
 from typing import Any
 
+from ppo_tuner.common.text import readable
 from ppo_tuner.dialogue.worlds.clock import read_time
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import Tables
 from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import (
@@ -21,6 +22,12 @@ _log = logging.getLogger(__name__)
 _FILES = {domain: f"{domain}_db.json" for domain in DOMAIN_NAMES[:DOMAINS]}
 _LIMIT = 64  # MiB; the real timetable takes 0.7
 _TIMES = "leaveAt", "arriveBy"
+_FLAGS = "parking", "internet"
+_OTHER_SPELLINGS = {
+    **dict.fromkeys(("true", "t", "y", "1", "1.0"), "yes"),
+    **dict.fromkeys(("false", "f", "n", "0", "0.0"), "no"),
+}
+_MOST_NAMED = 10  # rows, in one message
 
 
 def read_tables(source: Source) -> Tables:
@@ -71,23 +78,52 @@ def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _standardise_times(rows: list[dict[str, Any]], where: str) -> None:
-    """A bare number is not read, as 5.25 or 1230 could each stand for several times."""
-    unread = []
+def _first_few(faults: list[str]) -> str:
+    shown = "; ".join(faults[:_MOST_NAMED])
+    return f"{shown}; and {len(faults) - _MOST_NAMED:,} more" if faults[_MOST_NAMED:] else shown
+
+
+def _timed_trains(rows: list[dict[str, Any]], where: str) -> list[dict[str, Any]]:
+    """Return the trains whose times can be read. Any other would fit every time.
+
+    A bare number is not read, as 5.25 or 1230 could each stand for several times.
+    """
+    kept, faults = [], []
     for nth, row in enumerate(rows, 1):
         for column in _TIMES:
             given = row.get(column, "")
             time = read_time(given) if isinstance(given, str) else None
-            if time is None and str(given).strip() not in ("", "?"):
-                unread.append(f"{column} {given!r:.40} in row {nth:,}")
+            if time is None:
+                name = readable(_text(row.get("trainID", "the train")), 40)
+                faults.append(f"{name} in row {nth:,}, with {column} {given!r:.40}")
+                break
             # The lexicon reads 5:00 itself, and stored fingerprints are of that spelling.
-            elif time and given.strip().zfill(5) != time:
+            if given.strip().zfill(5) != time:
                 row[column] = time
-    if unread:
+        else:
+            kept.append(row)
+    advice = f'{_first_few(faults)}. Write each time as text, from "00:00" to "24:59".'
+    if not kept:
+        raise InputError(f"No train of {where} has times that can be read: {advice}")
+    if faults:
+        _log.warning("%s: trains whose times cannot be read are left out: %s", where, advice)
+    return kept
+
+
+def _standardise_flags(rows: list[dict[str, Any]], where: str) -> None:
+    """Spell a hotel's parking and internet as users ask for them: yes or no."""
+    faults = []
+    for nth, row in enumerate(rows, 1):
+        for column in _FLAGS:
+            given = _text(row.get(column, "")).strip().lower()
+            if given in _OTHER_SPELLINGS:
+                row[column] = _OTHER_SPELLINGS[given]
+            elif given not in ("yes", "no", "", "?"):  # the lexicon reads these itself
+                faults.append(f"{column} {row[column]!r:.40} in row {nth:,}")
+    if faults:
         _log.warning(
-            "%s has times that cannot be read, such as %s (%s in all). Those trains fit any "
-            'time that a user asks for. Write each as text, from "00:00" to "24:59".',
-            *(where, unread[0], f"{len(unread):,}"),
+            "%s has values that fit neither yes nor no: %s. Write one of the two.",
+            *(where, _first_few(faults)),
         )
 
 
@@ -104,5 +140,7 @@ def _rows(domain: str, content: Any, where: str) -> list[dict[str, str]]:
     if absent := [column for column in columns if not any(column in row for row in rows)]:
         raise InputError(f"No row of {where} has {', '.join(absent)}. Add these fields.")
     if domain == "train":
-        _standardise_times(rows, where)
+        rows = _timed_trains(rows, where)
+    elif domain == "hotel":
+        _standardise_flags(rows, where)
     return [{column: _text(value) for column, value in row.items()} for row in rows]
