@@ -1,4 +1,4 @@
-"""Makes the environment that its argument names, and prints what it found as a line of JSON.
+"""Makes the environment of a name and a time limit, and prints what it finds as lines of JSON.
 
 `ppo-tuner run` starts it in a process of its own, because an environment is users' code.
 """
@@ -7,20 +7,24 @@ import json
 import sys
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.gym_agent.environments import make
+from ppo_tuner.gym_agent.environments import check_ending, make
 from ppo_tuner.gym_agent.settings import kind_of
 
 PREFIX = "ppo-tuner probe: "  # an environment may print too
 
 
-def _probe(name: str) -> dict[str, str]:
+def _tell(**found: str) -> None:
+    print(f"\n{PREFIX}{json.dumps(found)}", flush=True)
+
+
+def _probe(name: str, limit: int | None = None) -> None:
     try:
-        env = make(name)
+        with make(name, limit) as env:
+            _tell(kind=kind_of(env.observation_space))  # first, as playing may crash or hang
+            check_ending(env)
     except InputError as error:
-        return {"error": str(error)}
-    env.close()
-    return {"kind": kind_of(env.observation_space)}
+        _tell(error=str(error))
 
 
 if __name__ == "__main__":
-    print(f"\n{PREFIX}{json.dumps(_probe(sys.argv[1]))}", flush=True)
+    _probe(sys.argv[1], *map(int, sys.argv[2:]))

@@ -1,5 +1,6 @@
 """Trains an agent by PPO: collect, estimate advantages, update."""
 
+import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,20 +35,25 @@ class Rollout(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """How far a training has come, with its latest returns and diagnostics."""
+    """How far a training has come, with its latest return and diagnostics."""
 
     steps: int
-    returns: list[float]  # of the episodes that have ended since the last
-    diagnostics: Diagnostics
+    mean_return: float
+    diagnostics: Diagnostics | None  # None before the first update
 
 
 class Trainer:
     """Trains an agent by PPO in several copies of one environment."""
 
-    def __init__(self, name: str, settings: Settings, seed: int, budget: int) -> None:
-        """`budget` is in steps, and is rounded up to a multiple of `NUM_ENVS`."""
+    def __init__(
+        self, name: str, settings: Settings, seed: int, budget: int, limit: int | None = None
+    ) -> None:
+        """`budget` is in steps, and is rounded up to a multiple of `NUM_ENVS`.
+
+        `limit` is the most steps of an episode, in place of the environment's own.
+        """
         self.settings, self.budget, self.steps = settings, budget, 0
-        self._envs = envs = make_batch(name, NUM_ENVS)
+        self._envs = envs = make_batch(name, NUM_ENVS, limit)
         with seeded(seed):
             self.agent = Agent(envs.single_observation_space, envs.single_action_space, settings)
         self._optimizer = Adam(self.agent.parameters(), rate=settings.learning_rate)
@@ -57,23 +63,38 @@ class Trainer:
         self._observations = RunningMeanStd(shape=self._obs.shape[1:])
         self._returns = RunningMeanStd()
         self._total, self._discounted = np.zeros(NUM_ENVS), np.zeros(NUM_ENVS)
-        self._finished: list[float] = []
+        self._finished: list[float] = []  # the returns of episodes that no report has counted
+        self._latest: list[float] = []  # those that the last report counted
+        self._stages = 0
+        self._diagnostics: Diagnostics | None = None
 
     def run(self) -> Iterator[Progress]:
-        """Spend the budget, pausing after each tenth."""
-        while self.steps < self.budget:
-            stage, left = self.steps * _STAGES // self.budget, self.budget - self.steps
+        """Spend the budget, pausing after each tenth, be that in the middle of a batch."""
+        while (left := self.budget - self.steps) > 0:
             self._optimizer.set_rate(self.settings.learning_rate * left / self.budget)
-            steps = min(self.settings.batch_steps // NUM_ENVS, -(-left // NUM_ENVS))
-            taken = [self._step() for _ in range(steps)]
-            diagnostics = self._update(Rollout(*map(torch.stack, zip(*taken, strict=True))))
+            taken = []
+            for _ in range(min(self.settings.batch_steps // NUM_ENVS, -(-left // NUM_ENVS))):
+                yield from self._ended_stages()
+                taken.append(self._step())
+                self.steps += NUM_ENVS
+            self._diagnostics = self._update(Rollout(*map(torch.stack, zip(*taken, strict=True))))
             if not all(weights.isfinite().all() for weights in self.agent.parameters()):
                 raise InputError("Training diverged. Lower learning_rate.")
-            self.steps += steps * NUM_ENVS
-            if self.steps * _STAGES // self.budget > stage:
-                yield Progress(self.steps, self._finished, diagnostics)
-                self._finished = []
+        yield from self._ended_stages()
         self._envs.close()
+
+    def _ended_stages(self) -> Iterator[Progress]:
+        """Yield one report for each tenth that has none, since trials are compared by its number.
+
+        Its return is that of the episodes that have ended in that tenth, or else the last one
+        again. Until an episode has ended, it is what those under way have earned.
+        """
+        while self._stages < min(self.steps * _STAGES // self.budget, _STAGES):
+            self._stages += 1
+            if self._finished:
+                self._latest, self._finished = self._finished, []
+            mean = statistics.mean(self._latest or self._total.tolist())
+            yield Progress(self.steps, mean, self._diagnostics)
 
     @torch.no_grad()
     def _step(self) -> tuple[Tensor, ...]:

@@ -1,7 +1,7 @@
 """Wrappers that take users' environments as they are written."""
 
 import math
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
@@ -11,6 +11,7 @@ from ppo_tuner.errors import InputError
 
 _HUGE = 1e38  # float32's maximum is 3.4e38, which environments write for "no bound"
 _SMALL_SEEDS = 2**31  # below this, every generator takes a seed
+LONGEST_EPISODE = 100_000  # steps, where the environment sets no limit
 
 Env = gymnasium.Env[Any, Any]
 
@@ -25,6 +26,30 @@ class OpenHugeBounds(gymnasium.Wrapper[Any, Any, Any, Any]):
             low, high = box.low.copy(), box.high.copy()
             low[low.astype(float) <= -_HUGE], high[high.astype(float) >= _HUGE] = -np.inf, np.inf
             self.action_space = spaces.Box(low, high, dtype=low.dtype.type)
+
+
+class MustEnd(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """An episode that goes on and on is an error. Cut silently, its return would mean nothing."""
+
+    def __init__(self, env: Env, name: str) -> None:
+        super().__init__(env)
+        self._name, self._steps = name, 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._steps = 0
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        if self._steps == LONGEST_EPISODE:
+            raise InputError(
+                f"An episode of {self._name} has not ended after {LONGEST_EPISODE:,} steps, and it "
+                "has no time limit. Set one: give the trial --max-episode-steps N, or pass "
+                "max_episode_steps=N to gymnasium.register."
+            )
+        self._steps += 1
+        return self.env.step(action)
 
 
 class FitSeed(gymnasium.Wrapper[Any, Any, Any, Any]):

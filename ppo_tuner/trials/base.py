@@ -105,6 +105,10 @@ class BuiltinTrial(ABC):
         """Whether these parameters train exactly as no parameters would."""
         return False
 
+    def default_parameters(self) -> dict[str, Any]:
+        """The value that each parameter has if it is not given, as far as the trial can tell."""
+        return {}
+
     def leads(self, model: Path, others: Mapping[str, Path]) -> dict[str, Lead]:
         """Compares a model, paired on what `test` plays, with named others and any baseline."""
         return {}

@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ppo_tuner.common.summaries import Lead, Z
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.files import make_folder
 from ppo_tuner.trials import script
@@ -31,37 +32,48 @@ class GymTrial(BuiltinTrial):
     model_files = ("agent.safetensors",)
     _observations: str | None = None  # their kind, once `check_setup` has found it
 
+    def __init__(self, arguments: list[str], folder: Path, data: Path | None) -> None:
+        super().__init__(arguments, folder, data)
+        self._tests: dict[bytes, dict[str, Any]] = {}  # by the content of the agent's file
+
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--env", default="CartPole-v1", help="an id, or MODULE:ID for your own")
         parser.add_argument(
             "--steps", type=between(int, 1, 10**12), default=50_000, help="the training budget"
         )
         parser.add_argument(
+            "--max-episode-steps",
+            type=between(int, 1, 10**12),
+            metavar="N",
+            help="an episode's time limit (default: the environment's own)",
+        )
+        parser.add_argument(
             "--evaluate", type=Path, metavar="MODEL", help="only score this on the test episodes"
+        )
+        parser.add_argument(
+            "--returns", action="store_true", help="with --evaluate, list each episode's return"
         )
 
     def __call__(self, parameters: Mapping[str, Any], report: Callable[[Metrics], None]) -> Metrics:
-        from ppo_tuner.gym_agent.environments import make
+        from ppo_tuner.gym_agent.environments import check_ending, make
         from ppo_tuner.gym_agent.scoring import save_agent, score
         from ppo_tuner.gym_agent.settings import idle_parameters, read_settings
         from ppo_tuner.gym_agent.training import Trainer
 
         script.use_one_thread()
-        options = self.options
-        with make(options.env) as env:
+        options, limit = self.options, self.options.max_episode_steps
+        with make(options.env, limit) as env:
             settings = read_settings(parameters, env.observation_space)
+            check_ending(env)
         script.warn_of_idle(idle_parameters(settings, parameters))
         make_folder(options.out)
-        trainer = Trainer(options.env, settings, options.seed, options.steps)
-        latest: Sequence[float] = []
-        for steps, returns, diagnostics in trainer.run():
-            script.say(f"{steps:>9,} steps  {diagnostics}")
-            # Reports are compared by their number, so one is due even if no episode has ended.
-            if latest := returns or latest:
-                report({"default": statistics.mean(latest), "steps_trained": steps})
-        save_agent(trainer.agent, options.env, options.out)
+        trainer = Trainer(options.env, settings, options.seed, options.steps, limit)
+        for steps, mean_return, diagnostics in trainer.run():
+            script.say(f"{steps:>9,} steps  {diagnostics or 'before the first update'}")
+            report({"default": mean_return, "steps_trained": steps})
+        save_agent(trainer.agent, options.env, options.seed, options.out)
         script.say(f"Saved the model in {options.out}.")
-        summary = score(options.env, trainer.agent, "dev")
+        summary = score(options.env, trainer.agent, "dev", limit)
         metrics = {name: summary[name] for name in summary["intervals"]}
         return {"default": metrics["return"], **metrics, "steps_trained": trainer.steps}
 
@@ -72,20 +84,22 @@ class GymTrial(BuiltinTrial):
         """An environment that crashes or hangs here is left for the trials to report."""
         from ppo_tuner.gym_agent import probe
 
+        command = [sys.executable, "-m", probe.__name__, self.options.env]
+        if self.options.max_episode_steps:
+            command.append(str(self.options.max_episode_steps))
         try:
             output = subprocess.run(
-                [sys.executable, "-m", probe.__name__, self.options.env],
+                command,
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                text=True,
-                errors="replace",
                 timeout=_PROBE_SECONDS,
             ).stdout
-        except subprocess.TimeoutExpired:
-            return
-        line = re.search(f"^{probe.PREFIX}(.*)", output, re.MULTILINE)
-        found = json.loads(line[1]) if line else {}
+        except subprocess.TimeoutExpired as late:
+            output = late.stdout or b""
+        found = {}
+        for line in re.findall(f"^{probe.PREFIX}(.*)", output.decode(errors="replace"), re.M):
+            found |= json.loads(line)
         # Another machine or Python may have an environment that is missing here.
         if "error" in found and runs_here:
             raise InputError(found["error"])
@@ -103,31 +117,66 @@ class GymTrial(BuiltinTrial):
         kind = self._observations
         return kind is not None and settings_for(parameters, kind) == settings_for({}, kind)
 
+    def default_parameters(self) -> dict[str, Any]:
+        from ppo_tuner.gym_agent.settings import settings_for
+
+        return settings_for({}, self._observations).to_parameters() if self._observations else {}
+
     def prepare(self, say: Callable[[str], None]) -> None:
         say(f"Trials train in {self.options.env}, for {self.options.steps:,} steps each.")
 
+    def _tested(self, model: Path) -> dict[str, Any]:
+        """An agent plays once, so that its lead fits its summary even where seeds fix nothing."""
+        if (content := (model / self.model_files[0]).read_bytes()) not in self._tests:
+            self._tests[content] = self.run_apart(
+                ["--evaluate", str(model.resolve()), "--returns"], {}
+            )
+        return self._tests[content]
+
     def test(self, model: Path) -> dict[str, Any]:
-        return self.run_apart(["--evaluate", str(model.resolve())], {})
+        return {key: value for key, value in self._tested(model).items() if key != "returns"}
+
+    def leads(self, model: Path, others: Mapping[str, Path]) -> dict[str, Lead]:
+        ours = self._tested(model)["returns"]
+        return {name: _lead(ours, self._tested(each)["returns"]) for name, each in others.items()}
 
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
-        start = "python", "-m", self.module, *self.arguments
-        return {
-            "Score it": command_line(*start, "--evaluate", model),
-            "Train it again": command_line(*start, "--params", parameters),
-        }
+        from ppo_tuner.gym_agent.scoring import stored_seed
+
+        start = command_line("python", "-m", self.module, *self.arguments)
+        if ":" in self.options.env and self.folder.resolve() != Path.cwd():
+            start = f"PYTHONPATH={command_line(self.folder)} {start}"  # for the user's module
+        train = f"{start} {command_line('--params', parameters)}"
+        commands = {"Score it": f"{start} {command_line('--evaluate', model)}"}
+        if (seed := stored_seed(model)) is None:
+            return commands | {"Train its parameters again; its seed is unknown": train}
+        return commands | {"Train it again": f"{train} --seed {seed}"}
 
 
-def _print_test(environment: str, model: Path) -> None:
-    from ppo_tuner.gym_agent.scoring import load_agent, score
+def _lead(ours: Sequence[float], theirs: Sequence[float]) -> Lead:
+    """Compare returns that are paired by their episode's seed."""
+    differences = [own - other for own, other in zip(ours, theirs, strict=True)]
+    mean = statistics.mean(differences)
+    margin = Z * statistics.stdev(differences) / len(differences) ** 0.5
+    return Lead("return", statistics.mean(theirs), mean, mean - margin, mean + margin)
+
+
+def _print_test(options: argparse.Namespace) -> None:
+    from ppo_tuner.gym_agent.scoring import load_agent, play, summarise
 
     script.use_one_thread()
-    print(json.dumps(score(environment, load_agent(model, environment), "test")))
+    agent = load_agent(options.evaluate, options.env)
+    played = play(options.env, agent, "test", options.max_episode_steps)
+    summary = summarise(played, options.env, "test")
+    if options.returns:
+        summary["returns"] = played["return"].tolist()
+    print(json.dumps(summary))
 
 
 if __name__ == "__main__":
     with script.as_script():
         trial = GymTrial(sys.argv[1:], Path(), None)
         if trial.options.evaluate:
-            _print_test(trial.options.env, trial.options.evaluate)
+            _print_test(trial.options)
         else:
             script.run(trial)
