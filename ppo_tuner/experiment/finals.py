@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ppo_tuner.common.defaults import MAX_SEED
+from ppo_tuner.common.summaries import Lead
 from ppo_tuner.experiment.progress import with_metrics
 from ppo_tuner.experiment.winner import (
-    MODEL_NAME,
+    DEFAULTS,
     Winner,
+    defaults_trial,
     keep_model,
     keep_parameters,
     write_winner,
@@ -24,6 +26,10 @@ from ppo_tuner.study.trial import Job, Trial, best_first
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
 
 _REPEATS = 2
+_THE_DEFAULTS, _THE_OTHER = (
+    "default settings",
+    "best other trial",
+)  # whom the winner is compared with
 
 
 class _Finalist(NamedTuple):
@@ -54,6 +60,18 @@ def entrants(ranked: Sequence[Trial], count: int, builtin: BuiltinTrial | None) 
     return [trial for place, trial in enumerate(ranked) if place < count or trial is default]
 
 
+def standing_winner(
+    winner: Winner | None, ranked: Sequence[Trial], count: int | None, builtin: BuiltinTrial | None
+) -> Trial | None:
+    """The winner of earlier finals of these trials, unless `count` asks for other finalists."""
+    if winner is None:
+        return None
+    had = len(winner.finalists.keys() - {DEFAULTS})
+    if count is not None and len(entrants(ranked, count, builtin)) != had:
+        return None
+    return winner.among(ranked)
+
+
 def _with_defaults(trials: Sequence[Trial], builtin: BuiltinTrial) -> Trial | None:
     return next((trial for trial in trials if builtin.is_default(trial.params)), None)
 
@@ -63,7 +81,10 @@ def _announce(
 ) -> None:
     for each in finalists:
         then = "no score" if each.value is None else f"{each.value:.4g}"
-        say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {then}")
+        if each.trial.name == DEFAULTS:
+            say(f"The default settings, which no trial had: {then}")
+        else:
+            say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {then}")
         for repeat in each.repeats:
             if repeat.value is None:
                 say(f"  One repeat has no score: {repeat.failure}. See {repeat.folder}.")
@@ -134,55 +155,100 @@ class Finals:
         """Picks the winner among the `entrants`, and writes it into the results folder `out`.
 
         It is picked as the trials were scored, and only then scored on what no trial has seen.
+        That test changes the pick only if it shows the default settings to be clearly better.
         """
-        best, others = _Finalist(ranked[0], []), {}
-        finalists: list[_Finalist] = []
-        if chosen := entrants(ranked, count, self.builtin):
-            self.say(f"Retraining the best {len(ranked[:count])} on fresh seeds, and the defaults.")
-            finalists, default = self._retrain(chosen)
-            _announce(finalists, self.objectives, self.say)
-            best = self._winner(finalists, default)
-            others["default settings"] = self._model(default.repeats[0])
-        self._keep_best_model(best, out)
-        keep_parameters(best.trial.params, out)
-        models = {"winner": out / MODEL_NAME} | others
-        tests = {name: self.builtin.test(model) for name, model in models.items()}
-        leads = self.builtin.leads(out / MODEL_NAME, others)
-        write_winner(out, winner := Winner(best.trial.name, _scores(finalists), tests, leads))
-        return best.trial, winner
+        if not (chosen := entrants(ranked, count, self.builtin)):
+            model = self._best_model(_Finalist(ranked[0], []))
+            tests, leads = {"winner": self.builtin.test(model)}, self.builtin.leads(model, {})
+            return self._keep(ranked[0], model, Winner(ranked[0].name, {}, tests, leads), out)
+        self.say(f"Retraining the best {len(ranked[:count])} on fresh seeds, and the defaults.")
+        finalists, default = self._retrain(chosen)
+        _announce(finalists, self.objectives, self.say)
+        best, reason = self._winner(finalists, default)
+        others = [each for each in finalists if each is not default]
+        default_model, rivals = self._best_model(default), {}
+        if best is not default:
+            model = self._best_model(best)
+            leads = self.builtin.leads(model, {_THE_DEFAULTS: default_model})
+            if self._is_sound(default) and (reason := self._upset(best, leads)):
+                best, rivals = default, {_THE_OTHER: model}
+        elif others:
+            rivals = {_THE_OTHER: self._best_model(_pick(others, self.objectives))}
+        if best is default:
+            model, leads = default_model, self.builtin.leads(default_model, rivals)
+        tests = {
+            "winner": self.builtin.test(model),
+            _THE_DEFAULTS: self.builtin.test(default_model),
+        }
+        untried = best.trial.params if best.trial.name == DEFAULTS else None
+        winner = Winner(best.trial.name, _scores(finalists), tests, leads, reason, untried)
+        return self._keep(best.trial, model, winner, out)
 
-    def _winner(self, finalists: list[_Finalist], default: _Finalist) -> _Finalist:
-        """Default settings that the search tried give way only to a finalist that `_beats` them."""
-        aims = self.objectives
+    def _keep(self, trial: Trial, model: Path, winner: Winner, out: Path) -> tuple[Trial, Winner]:
+        keep_model(model, self.builtin.model_files, out)
+        keep_parameters(trial.params, out)
+        write_winner(out, winner)
+        return trial, winner
+
+    def _is_sound(self, finalist: _Finalist) -> bool:
+        """Whether none of its repeats has failed or broken a constraint."""
+        return len(self.objectives.feasible(finalist.repeats)) == _REPEATS
+
+    def _winner(
+        self, finalists: list[_Finalist], default: _Finalist
+    ) -> tuple[_Finalist, str | None]:
+        """Picks by the tuning scores, with the reason if that is the default settings.
+
+        If the search tried those, they give way only to a finalist that `_beats` them.
+        """
+        aims, is_tried = self.objectives, default.trial.name != DEFAULTS
+        if not (is_tried or self._is_sound(default)):
+            return _pick([each for each in finalists if each is not default], aims), None
         best = _pick(finalists, aims)
-        # Fewer means that they are no finalist, or that a repeat failed or broke a constraint.
-        if best is default or len(aims.feasible(default.repeats)) < _REPEATS:
-            return best
+        if best is default:
+            return best, "The default settings win, with the best mean on fresh seeds."
+        if not (is_tried and self._is_sound(default)):
+            return best, None
         if better := [each for each in finalists if _beats(each, default, aims)]:
-            return _pick(better, aims)
-        self.say(
-            f"Trial {default.trial.name} has the default settings. "
-            "It wins, as no other beat it on every seed."
+            return _pick(better, aims), None
+        return default, "The default settings win, as no other trial beat them on every seed."
+
+    def _upset(self, best: _Finalist, leads: Mapping[str, Lead]) -> str | None:
+        """Says so if the test puts the default settings clearly ahead in the first objective."""
+        lead, aims = leads.get(_THE_DEFAULTS), self.objectives
+        if lead is None or aims.names[0] not in ("default", lead.metric):
+            return None
+        if lead.verdict != ("behind" if aims.maximize else "ahead"):
+            return None
+        return (
+            f"The default settings win. Trial {best.trial.name} led on fresh seeds, but is clearly "
+            f"worse in the test: {lead.theirs + lead.difference:.4g} against {lead.theirs:.4g}. "
+            "As the test chose between the two, it may flatter the winner a little."
         )
-        return default
 
     def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], _Finalist]:
-        """Trains each on fresh seeds. Default settings that are not among them are trained once."""
-        tried = _with_defaults(trials, self.builtin)
+        """Trains each and the default settings on fresh seeds. Returns all, and those again."""
+        if not (default := _with_defaults(trials, self.builtin)):
+            trials = [*trials, default := defaults_trial(self._defaults_like(trials[0]), [])]
         pool = ThreadPoolExecutor(self.at_once)
         try:
             rounds = [
                 [pool.submit(self._train, each.params, n + 1, each.name) for n in range(_REPEATS)]
                 for each in trials
             ]
-            extra = None if tried else pool.submit(self._train, {}, 1, "defaults")
             fresh = [[future.result() for future in futures] for futures in rounds]
-            finalists = list(map(_Finalist, trials, fresh))
-            if extra:
-                return finalists, _Finalist(extra.result(), [extra.result()])
-            return finalists, next(each for each in finalists if each.trial is tried)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # the caller kills what still runs
+        finalists = list(map(_Finalist, trials, fresh))
+        theirs = next(each for each in finalists if each.trial is default)
+        if default.name == DEFAULTS:
+            default.value = theirs.value
+        return finalists, theirs
+
+    def _defaults_like(self, trial: Trial) -> dict[str, Any]:
+        """The default values of a trial's parameters, so that `best_params.json` has its keys."""
+        values = self.builtin.default_parameters()
+        return {name: values[name.lower()] for name in trial.params if name.lower() in values}
 
     def _train(self, params: Any, offset: int, name: str) -> Trial:
         """Trains as a trial did, with the search's seed plus an offset."""
@@ -199,9 +265,14 @@ class Finals:
     def _model(self, trial: Trial) -> Path:
         return (trial.folder or self.folder) / MODEL_FOLDER
 
-    def _keep_best_model(self, finalist: _Finalist, out: Path) -> None:
+    def _best_model(self, finalist: _Finalist) -> Path:
+        """The folder of its model with the best tuning score."""
         trial, files = finalist.trial, self.builtin.model_files
-        best = self.objectives.ranked([*finalist.repeats, trial])[0]
-        if not keep_model(self._model(best), files, out):
-            self.say("The best model is not on this machine. Training it again from its seed.")
-            keep_model(self._model(self._train(trial.params, 0, trial.name)), files, out)
+        trained = finalist.repeats if trial.name == DEFAULTS else [*finalist.repeats, trial]
+        model = self._model((self.objectives.ranked(trained) or trained)[0])
+        if any((model / name).is_file() for name in files):
+            return model
+        self.say(
+            f"Trial {trial.name}'s model is not on this machine. Training it again from its seed."
+        )
+        return self._model(self._train(trial.params, 0, trial.name))

@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +11,11 @@ from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.trial import Job, Trial, TrialState
 
 PARAMETERS_NAME, MODEL_NAME = "best_params.json", "best"
 WINNER_NAME, _VERSION = "winner.json", 1
+DEFAULTS = "defaults"  # stands for a trial's name, where no trial had the default settings
 
 
 class Winner(NamedTuple):
@@ -20,11 +23,26 @@ class Winner(NamedTuple):
     finalists: dict[str, list[float]]  # the scores of their repeats, by trial
     tests: dict[str, dict[str, Any]]  # summaries on what no trial has seen, by whose they are
     leads: dict[str, Lead]  # the winner's there, by whom it is compared with
+    reason: str | None = None  # why the default settings have won, if they have
+    untried: Mapping[str, Any] | None = None  # their parameters, if they have won as `DEFAULTS`
+
+    def among(self, trials: Iterable[Trial]) -> Trial | None:
+        """The trial that has won. Default settings that no trial had get one of their own."""
+        if self.untried is not None:
+            return defaults_trial(self.untried, self.finalists[DEFAULTS])
+        return next((trial for trial in trials if trial.name == self.trial), None)
+
+
+def defaults_trial(params: Mapping[str, Any], scores: Sequence[float]) -> Trial:
+    """Stands for default settings that only the finals have trained. Its score is their mean."""
+    value = statistics.mean(scores) if scores else None
+    return Trial(-1, params, "finals", TrialState.COMPLETE, value, job=Job(DEFAULTS))
 
 
 def write_winner(out: Path, winner: Winner) -> None:
     leads = {name: lead._asdict() for name, lead in winner.leads.items()}
-    content = json.dumps({"version": _VERSION, **winner._asdict(), "leads": leads}, indent=2)
+    fields = {name: value for name, value in winner._asdict().items() if value is not None}
+    content = json.dumps({"version": _VERSION, **fields, "leads": leads}, indent=2)
     write_atomically(out / WINNER_NAME, f"{content}\n".encode())
 
 
@@ -40,7 +58,9 @@ def read_winner(out: Path) -> Winner | None:
             with contextlib.suppress(TypeError, ValueError):
                 stored = dict(content.get("leads", {}))
                 leads = {name: Lead(**lead) for name, lead in stored.items()}
-                return Winner(trial, finalists, tests, leads)
+                reason, untried = content.get("reason"), content.get("untried")
+                if untried is None or (isinstance(untried, dict) and finalists.get(DEFAULTS)):
+                    return Winner(trial, finalists, tests, leads, reason, untried)
     raise InputError(f"{path} is damaged. Delete it; `ppo-tuner resume` writes it again.")
 
 

@@ -8,7 +8,9 @@ import pytest
 from paths import ROOT
 from ruamel.yaml import YAML
 
-from ppo_tuner.experiment.finals import Finals
+from ppo_tuner.common.summaries import Lead
+from ppo_tuner.experiment.finals import Finals, standing_winner
+from ppo_tuner.experiment.winner import read_winner
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Job, Trial, TrialState
@@ -18,39 +20,78 @@ from ppo_tuner.trials.gym import GymTrial
 
 @pytest.fixture(params=[1, -1], ids=["maximize", "minimize"])
 def hold(request, tmp_path):
-    """Holds the finals of trials, each given by its scores: in the search, and on seeds 1 and 2."""
+    """Holds the finals of trials, each given by its scores: in the search, and on seeds 1 and 2.
+
+    `untried` are those of default settings that are no trial. `tests` are the test's scores, which
+    are sure to 5 either way. The `aim` "small" rules out the default settings.
+    """
     sign = request.param
 
-    def held(count=3, **scores):
+    def held(count=3, untried=(0, 0), tests=(), aim=(), **scores):
         trained = []
 
         def train(arguments, variables):
             given = dict(zip(arguments[::2], arguments[1::2], strict=True))
-            name = json.loads(Path(given["--params"]).read_text()).get("name", "defaults")
+            name = json.loads(Path(given["--params"]).read_text())["name"]
             trained.append(label := f"{name} on seed {given['--seed']}")
             Path(given["--out"]).mkdir()
             Path(given["--out"], "weights").write_text(label)
-            score = scores.get(name, (0, 0))[int(given["--seed"])]
-            return {"default": float("nan") if score is None else sign * score}
+            score = scores.get(name, (None, *untried))[int(given["--seed"])]
+            value = float("nan") if score is None else sign * score
+            return {"default": value, "other": value, "size": len(name)}
+
+        def in_test(model):
+            return sign * dict(tests).get((model / "weights").read_text().split()[0], 0)
+
+        def lead(ours, theirs):
+            return Lead("x", theirs, ours - theirs, ours - theirs - 5, ours - theirs + 5)
 
         builtin = SimpleNamespace(
             options=SimpleNamespace(seed=0),
             model_files=["weights"],
             run_apart=train,
             test=lambda model: {"of": (model / "weights").read_text()},
-            leads=lambda model, others: {},
+            leads=lambda model, others: {
+                name: lead(in_test(model), in_test(other)) for name, other in others.items()
+            },
             is_default=lambda params: params["name"] == "defaults",
+            default_parameters=lambda: {"name": "defaults", "unsearched": 1},
         )
-        ranked = [
-            Trial(0, {"name": name}, "tuner", TrialState.COMPLETE, sign * own, job=Job(name))
-            for name, (own, *_) in scores.items()
-        ]
-        aim = Objectives(StudySettings(direction="maximize" if sign > 0 else "minimize"))
-        finals = Finals(builtin, aim, tmp_path / "finals", {}, 2, print)
+        ranked = []
+        for name, (own, *_) in scores.items():
+            (model := tmp_path / name / "model").mkdir(parents=True)
+            (model / "weights").write_text(f"{name} on seed 0")
+            job = Job(f"job-{name}", None, model.parent)
+            metrics = {"size": len(name), "other": sign * own}
+            ranked.append(
+                Trial(0, {"name": name}, "tuner", TrialState.COMPLETE, sign * own, metrics, job=job)
+            )
+        direction = "maximize" if sign > 0 else "minimize"
+        settings = (
+            {"objectives": {"other": direction}} if aim == "other" else {"direction": direction}
+        )
+        if aim == "small":
+            settings["metric_constraints"] = ["size < 6"]
+        finals = Finals(
+            builtin, Objectives(StudySettings(**settings)), tmp_path / "finals", {}, 2, print
+        )
         best, winner = finals.hold(ranked, count, tmp_path)
-        assert json.loads((tmp_path / "best_params.json").read_text()) == {"name": best.name}
-        fresh = {name: [sign * each for each in own] for name, own in winner.finalists.items()}
-        return winner._replace(finalists=fresh), trained
+
+        assert json.loads((tmp_path / "best_params.json").read_text()) == best.params
+        assert (tmp_path / "best/weights").read_text() == winner.tests["winner"]["of"]
+        assert winner.tests["winner"]["of"].split()[0] == best.params["name"]
+        assert winner.trial == best.name
+        stored = read_winner(tmp_path)
+        assert stored == winner
+        for asked in None, count:
+            again = standing_winner(stored, ranked, asked, builtin)
+            assert (again.name, again.params, again.value) == (best.name, best.params, best.value)
+        assert standing_winner(stored, ranked, 0, builtin) is None
+        fresh = {
+            name.removeprefix("job-"): [sign * each for each in own]
+            for name, own in winner.finalists.items()
+        }
+        return winner._replace(trial=best.params["name"], finalists=fresh), trained
 
     return held
 
@@ -68,7 +109,7 @@ def test_defaults_that_the_search_tried_are_a_finalist_and_train_twice(hold):
     winner, trained = hold(1, lucky=(99, 51, 52), fair=(70, 71, 72), defaults=(60, 61, 62))
     assert (winner.trial, list(winner.finalists)) == ("defaults", ["lucky", "defaults"])
     assert sorted(trained) == [f"{n} on seed {s}" for n in ("defaults", "lucky") for s in (1, 2)]
-    assert winner.tests["default settings"] == {"of": "defaults on seed 1"}
+    assert winner.tests["default settings"] == {"of": "defaults on seed 2"}
 
 
 @pytest.mark.parametrize(
@@ -92,6 +133,42 @@ def test_a_steady_finalist_beats_the_defaults_where_the_best_mean_does_not(hold)
     assert winner.trial == "steady"
 
 
+@pytest.mark.parametrize(
+    ("untried", "aim", "wins"),
+    [
+        ((80, 84), None, "defaults"),
+        ((78, 84), None, "good"),
+        ((81, 82), None, "good"),
+        ((99, None), None, "good"),
+        ((99, 99), "small", "good"),
+    ],
+)
+def test_defaults_that_no_trial_had_win_by_a_better_mean(hold, untried, aim, wins):
+    winner, _ = hold(good=(90, 81, 82), untried=untried, aim=aim)
+    assert winner.trial == wins
+    assert ("best mean" in (winner.reason or "")) == (wins == "defaults")
+    assert list(winner.leads) == ["best other trial" if wins == "defaults" else "default settings"]
+
+
+@pytest.mark.parametrize("defaults", [{"untried": (70, 71)}, {"defaults": (60, 70, 71)}])
+def test_defaults_that_are_clearly_better_in_the_test_are_kept(hold, defaults):
+    winner, _ = hold(good=(90, 81, 82), tests={"good": 219, "defaults": 251}, **defaults)
+    assert winner.tests["winner"] == {"of": "defaults on seed 2"}
+    assert "Trial job-good led on fresh seeds" in winner.reason
+    assert "219 against 251" in winner.reason.replace("-", "")
+    lead = winner.leads["best other trial"]
+    assert (abs(lead.theirs), abs(lead.difference)) == (219, 32)
+
+
+@pytest.mark.parametrize(("ours", "aim"), [(247, None), (219, "small"), (219, "other")])
+def test_the_test_overrules_nothing_by_a_doubt_a_broken_constraint_or_another_metric(
+    hold, ours, aim
+):
+    tests = {"good": ours, "defaults": 251}
+    winner, _ = hold(good=(90, 81, 82), untried=(70, 71), tests=tests, aim=aim)
+    assert (winner.trial, winner.reason) == ("good", None)
+
+
 def test_the_shipped_job_tries_the_defaults_first():
     job = YAML(typ="safe").load(ROOT / "config.yml")
     trial = DialogueTrial(job["trialCommand"].split()[3:], Path(), None)
@@ -104,3 +181,5 @@ def test_the_gymnasium_trial_knows_its_defaults():
     (trial := GymTrial([], Path(), None)).check_setup(runs_here=True)
     assert trial.is_default({"hidden_size": 64})
     assert not trial.is_default({"hidden_size": 32})
+    assert trial.is_default(trial.default_parameters())
+    assert trial.default_parameters()["epochs"] == 10
