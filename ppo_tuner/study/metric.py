@@ -2,14 +2,26 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Mapping
 from typing import Any
+
+
+def _is_missing(value: Any) -> bool:
+    """Whether it is a library's mark for no value. One that is not loaded has made none."""
+    masked, pandas = sys.modules.get("numpy.ma"), sys.modules.get("pandas")
+    if masked and masked.is_masked(value) and value.size == 1:
+        return True
+    return pandas is not None and value is pandas.NA
 
 
 def _number(value: Any) -> float | None:
     try:
         # An array or a tensor may hold its one number in any number of dimensions.
-        value = value.item() if hasattr(value, "item") else value
+        if hasattr(value, "item") and not _is_missing(value):
+            value = value.item()
+        if _is_missing(value):
+            return math.nan
         return None if isinstance(value, str | bytes) else float(value)
     except (TypeError, ValueError, OverflowError, RuntimeError):
         return None
