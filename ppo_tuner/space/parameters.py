@@ -1,5 +1,6 @@
 """A space as a tree, which turns points into the dictionaries that trials receive, and back."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -7,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ppo_tuner.space.axes import Axes, Axis, InputAxis
-from ppo_tuner.space.scales import OutOfSpaceError, find_name
+from ppo_tuner.space.objects import stored_key
+from ppo_tuner.space.scales import OutOfSpaceError, find_name, identity
 
 
 class Parameter(Protocol):
@@ -17,6 +19,9 @@ class Parameter(Protocol):
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
         """Puts a value's codes into a point. Raises OutOfSpaceError; if `whole`, for a gap too."""
+
+    def respell(self, value: Any, for_journal: bool) -> Any:
+        """A value as a trial receives it, or as a journal holds it. Raises OutOfSpaceError."""
 
 
 class Single:
@@ -29,6 +34,10 @@ class Single:
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
         point[self._axis.column] = self._axis.scale.find(value)
+
+    def respell(self, value: Any, for_journal: bool) -> Any:
+        code = (scale := self._axis.scale).find(value)
+        return scale.stored(code) if for_journal else scale.value(code)
 
 
 class InputChoice:
@@ -53,10 +62,20 @@ class InputChoice:
         ]
 
     def read(self, point: np.ndarray) -> Any:
-        indices = [index for index, axis in enumerate(self.axes) if point[axis.column]]
-        return {"_value": [self._names[index] for index in indices], "_idx": indices}
+        return self._value([index for index, axis in enumerate(self.axes) if point[axis.column]])
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
+        indices = self._indices(value)
+        for index, axis in enumerate(self.axes):
+            point[axis.column] = index in indices
+
+    def respell(self, value: Any, for_journal: bool) -> Any:
+        return self._value(sorted(self._indices(value)))
+
+    def _value(self, indices: list[int]) -> Any:
+        return {"_value": [self._names[index] for index in indices], "_idx": indices}
+
+    def _indices(self, value: Any) -> set[int]:
         given = value if isinstance(value, dict) else {"_value": value}
         names, hints = given.get("_value"), given.get("_idx")
         if not isinstance(names, list):
@@ -68,8 +87,7 @@ class InputChoice:
             raise OutOfSpaceError(
                 f"{names!r} is not {self._fewest} to {self._most} distinct inputs"
             )
-        for index, axis in enumerate(self.axes):
-            point[axis.column] = index in indices
+        return indices
 
 
 class Group:
@@ -97,6 +115,20 @@ class Group:
             elif whole:
                 raise OutOfSpaceError(f"{key!r} is missing")
 
+    def respell(self, value: Any, for_journal: bool) -> Any:
+        """What does not fit stays as it is."""
+        if not isinstance(value, dict):
+            return value
+        own = {stored_key(key): key for key in (*self._constants, *self._parameters)}
+        spelt = {own.get(stored_key(key), key): part for key, part in value.items()}
+        for key, part in spelt.items():
+            if key in self._parameters:
+                with contextlib.suppress(OutOfSpaceError):
+                    spelt[key] = self._parameters[key].respell(part, for_journal)
+            elif key in self._constants and identity(part) == identity(self._constants[key]):
+                spelt[key] = self._constants[key]
+        return spelt
+
 
 class NestedChoice:
     def __init__(self, choice: Axis, branches: Sequence[Group]) -> None:
@@ -107,10 +139,16 @@ class NestedChoice:
         return self._branches[int(point[self._choice.column])].read(point)
 
     def write(self, value: Any, point: np.ndarray, whole: bool) -> None:
+        point[self._choice.column] = index = self._branch(value)
+        self._branches[index].write(value, point, whole)
+
+    def respell(self, value: Any, for_journal: bool) -> Any:
+        return self._branches[self._branch(value)].respell(value, for_journal)
+
+    def _branch(self, value: Any) -> int:
         if not isinstance(value, dict) or "_name" not in value:
             raise OutOfSpaceError(f"{value!r} has no _name")
-        point[self._choice.column] = index = self._choice.scale.find(value["_name"])
-        self._branches[int(index)].write(value, point, whole)
+        return int(self._choice.scale.find(value["_name"]))
 
 
 class Space:
@@ -119,6 +157,14 @@ class Space:
 
     def configuration(self, point: np.ndarray) -> dict[str, Any]:
         return self._root.read(point)
+
+    def stored(self, configuration: Any) -> Any:
+        """The configuration for a journal, with a text for each option that is an object."""
+        return self._root.respell(configuration, for_journal=True)
+
+    def restored(self, configuration: Any) -> Any:
+        """The configuration with the space's own options, in as many of its keys as fit."""
+        return self._root.respell(configuration, for_journal=False)
 
     def locate(self, configuration: Any, *, whole: bool = True) -> np.ndarray:
         """The point of a configuration. Unless it must be `whole`, missing keys give NaN."""

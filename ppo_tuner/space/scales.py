@@ -7,6 +7,7 @@ number itself.
 import json
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -17,6 +18,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from ppo_tuner.space.objects import ADDRESS, fingerprint, objects_in, stored
+
 MOST_CELLS = 64
 
 
@@ -25,21 +28,27 @@ class OutOfSpaceError(ValueError):
 
 
 def identity(value: Any) -> str:
-    """Equal for values that are the same to a trial.
+    """Equal for values that are the same to a trial, and for a value and its stored form.
 
     NNI turns 1.0 into 1, so those are equal; true and "1" are not.
     """
 
     def plain(item: Any) -> Any:
-        if isinstance(item, np.generic):
-            return plain(item.item())
         if isinstance(item, dict):
-            return {str(key): plain(inner) for key, inner in item.items()}
-        if isinstance(item, list | tuple):
+            return {key: plain(inner) for key, inner in item.items()}
+        if isinstance(item, list):
             return [plain(inner) for inner in item]
         return int(item) if isinstance(item, float) and item.is_integer() else item
 
-    return json.dumps(plain(value), sort_keys=True, default=repr)
+    return ADDRESS.sub("", json.dumps(plain(stored(value)), sort_keys=True))
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    """Of two values with one identity, as different objects may be shown alike."""
+    ours, theirs = list(objects_in(one)), list(objects_in(other))
+    if len(ours) != len(theirs):
+        return False
+    return all(a is b or (a == b) is True for a, b in zip(ours, theirs, strict=True))
 
 
 def is_number(value: Any) -> bool:
@@ -131,6 +140,10 @@ class Scale(ABC):
     def value(self, code: float) -> Any:
         """What a trial receives."""
 
+    def stored(self, code: float) -> Any:
+        """What a journal holds for it, which `find` takes too."""
+        return self.value(code)
+
     @abstractmethod
     def find(self, value: Any) -> float:
         """The code of a value. Raises OutOfSpaceError."""
@@ -141,13 +154,32 @@ class Options(Scale):
 
     def __init__(self, options: Sequence[Any], *, may_order: bool = True) -> None:
         self.ordered = may_order and len(options) > 2 and all(map(is_number, options))
-        distinct: dict[str, Any] = {}
+        self.labels: list[Any] = []  # what a constraint sees
+        self._alike: dict[str, list[int]] = {}  # the options of each identity
         for option in sorted(options) if self.ordered else options:
-            distinct.setdefault(identity(option), option)
-        self.labels = list(distinct.values())  # what a constraint sees
-        self._index = {key: index for index, key in enumerate(distinct)}
-        self.first = self.last = np.arange(len(distinct), dtype=float)
-        self.weights = np.ones(len(distinct))
+            alike = self._alike.setdefault(identity(option), [])
+            if not any(_are_equal(option, self.labels[index]) for index in alike):
+                alike.append(len(self.labels))
+                self.labels.append(option)
+        self._stored = [stored(label) for label in self.labels]  # now, as trials may change them
+        self._by_id: dict[int, int] = {}
+        self._by_text: dict[str, int] = {}
+        self._tell_apart()
+        self.first = self.last = np.arange(len(self.labels), dtype=float)
+        self.weights = np.ones(len(self.labels))
+
+    def _tell_apart(self) -> None:
+        """Options that are shown alike are stored with their fingerprints, or else numbered."""
+        for alike in self._alike.values():
+            seen = Counter[str]()
+            for index in alike:
+                if not (objects := list(objects_in(label := self.labels[index]))):
+                    continue
+                seen[marks := "".join(map(fingerprint, objects))] += 1
+                text = f"{stored(label)} #{marks}.{seen[marks]}"
+                self._by_id[id(label)] = self._by_text[text] = index
+                if len(alike) > 1:
+                    self._stored[index] = text
 
     def draw(self, cells: np.ndarray, random: np.random.Generator) -> np.ndarray:
         return cells.astype(float)
@@ -158,19 +190,29 @@ class Options(Scale):
     def value(self, code: float) -> Any:
         return self.labels[int(code)]
 
+    def stored(self, code: float) -> Any:
+        return self._stored[int(code)]
+
     def find(self, value: Any) -> float:
-        if (index := self._index.get(identity(value))) is None:
+        if (index := self._by_id.get(id(value))) is not None and self.labels[index] is value:
+            return index
+        if isinstance(value, str) and value in self._by_text:
+            return self._by_text[value]
+        if len(alike := self._alike.get(identity(value), [])) > 1:
+            alike = [index for index in alike if _are_equal(value, self.labels[index])]
+        if not alike:
             raise OutOfSpaceError(f"{value!r} is not an option")
-        return index
+        return alike[0]
 
 
 def find_name(names: Sequence[Any], name: Any, index: Any) -> int:
     """Names may repeat, so the index counts, unless the names have moved since."""
-    if isinstance(index, int) and 0 <= index < len(names) and names[index] == name:
+    wanted = identity(name)
+    if isinstance(index, int) and 0 <= index < len(names) and identity(names[index]) == wanted:
         return index
-    if name not in names:
+    if wanted not in (known := list(map(identity, names))):
         raise OutOfSpaceError(f"{name!r} is not a candidate")
-    return names.index(name)
+    return known.index(wanted)
 
 
 class Layers(Options):
@@ -180,6 +222,9 @@ class Layers(Options):
 
     def value(self, code: float) -> Any:
         return {"_value": self.labels[int(code)], "_idx": int(code)}
+
+    def stored(self, code: float) -> Any:
+        return self.value(code)
 
     def find(self, value: Any) -> float:
         given = value if isinstance(value, dict) else {"_value": value}

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from ppo_tuner.errors import InputError
+from ppo_tuner.space.objects import stored
 from ppo_tuner.storage.files import make_folder, write_atomically
 
 JOURNAL_NAME = "journal.jsonl"
@@ -21,13 +22,9 @@ _TAIL = 256  # bytes
 Event = dict[str, Any]
 
 
-def _plain(value: Any) -> Any:
-    """A space given in Python may hold NumPy's numbers, or any object as an option."""
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
-
-
 def as_json(content: Any) -> str:
-    return json.dumps(content, default=_plain)
+    """A space given in Python may hold NumPy's numbers, or any object as an option."""
+    return json.dumps(stored(content))
 
 
 def _line(event: Event) -> bytes:
