@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from ppo_tuner.common.escapes import inert
+
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TRACEBACK = "Traceback (most recent call last):"
 _ERROR = re.compile(r"[ |]*([\w.]*(Error|Exception)(:|$)|(error|ERROR|fatal):)")
@@ -11,6 +13,11 @@ _ERROR = re.compile(r"[ |]*([\w.]*(Error|Exception)(:|$)|(error|ERROR|fatal):)")
 
 def _without_colours(text: str) -> str:
     return _COLOUR.sub("", text)
+
+
+def readable_lines(text: str) -> str:
+    """The whole text, such as a traceback, without a character that can steer a terminal."""
+    return inert(_without_colours(text))
 
 
 def readable(text: str, most: int = 300) -> str:

@@ -98,11 +98,13 @@ class LocalEngine(Engine):
         seconds = in_seconds(config.duration) - self.spent.seconds if config.duration else None
         workers = _TimedWorkers(self._objective, config.concurrency, self.folder)
         try:
-            has_more = run_trials(study, workers, left, seconds, show)
+            ending = run_trials(study, workers, left, seconds, show)
         finally:
             kill_processes(self.folder)  # what the trials have started
             show(*study.trials)  # those that ended just as it was interrupted
-        if not has_more:
+        if ending.gave_up:
+            return f"It gave up, as the last {len(ending.failures)} all failed alike."
+        if ending.is_spent:
             return study.why_spent
         is_spent = config.max_trials and len(shown) >= config.max_trials
         return TRIALS_SPENT if is_spent else time_spent(config.duration)

@@ -1,6 +1,6 @@
 """A space together with what the user asks of it. It needs no torch, so checks are quick."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,14 +49,18 @@ class Problem:
                 "narrow the ranges, or compute one of its parameters in the trial."
             ) from None
 
-    def _complete(self, given: Any, random: np.random.Generator) -> np.ndarray:
-        """A feasible point with the given values, and random ones for the missing keys.
+    def _complete(
+        self, given: Any, random: np.random.Generator, tried: Collection[np.ndarray] = ()
+    ) -> np.ndarray:
+        """A feasible, untried point with the given values, and random ones for the missing keys.
 
         Raises OutOfSpaceError or _NotFoundError.
         """
         pinned = self.space.locate(given, whole=False)
         path, free = self.axes.paths(pinned[None])[0], np.isnan(pinned)
         remaining = Remaining(self.axes, self.constraints)
+        for each in tried:
+            remaining.remove(each)
 
         def pin(weights: np.ndarray, step: int) -> np.ndarray:
             if free[self.axes.owners[step].column]:
@@ -75,13 +79,30 @@ class Problem:
                 lambda taken: pin(remaining.feasible_weights(taken), taken.shape[1]), count, random
             )
             points = np.where(free, self.axes.draw(paths, random), pinned)
-            if len(feasible := points[self.constraints.hold(points)]):
+            if len(feasible := points[remaining.admits(points)]):
                 return np.asarray(feasible[0])
-        solver = Solver(self.axes, self.constraints, self.constraints.hold, pinned)
+        solver = Solver(self.axes, self.constraints, remaining.admits, pinned)
         if (point := solver.find(random)) is None:
             raise _NotFoundError(solver.gave_up)
         return point
 
+    @np.errstate(all="warn", under="ignore")
+    def untried_like(
+        self,
+        given: Any,
+        point: np.ndarray,
+        tried: Collection[np.ndarray],
+        random: np.random.Generator,
+    ) -> np.ndarray:
+        """Draws the keys that are not `given` again. Returns `point` if that finds nothing new."""
+        if (np.isnan(self.space.locate(given, whole=False)) == np.isnan(point)).all():
+            return point
+        try:
+            return self._complete(given, random, tried)
+        except _NotFoundError:
+            return point
+
+    @np.errstate(all="warn", under="ignore")
     def first_points(self, wanted: Sequence[Any], random: np.random.Generator) -> list[np.ndarray]:
         """The points for `try_first`. Raises SpaceError."""
         points = []

@@ -12,18 +12,20 @@ import numpy as np
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.search.problem import Problem
-from ppo_tuner.search.sampler import FROM_USER, Sampler
+from ppo_tuner.search.sampler import Sampler
 from ppo_tuner.search.strategy import History, StrategyFactory
 from ppo_tuner.search.surrogate_ppo import SurrogatePPO
-from ppo_tuner.space.scales import identity
+from ppo_tuner.space.scales import OutOfSpaceError
 from ppo_tuner.study.events import apply_event, for_each_event, last_space
 from ppo_tuner.study.evidence import Evidence
 from ppo_tuner.study.interrupts import uninterrupted
 from ppo_tuner.study.journal import Event, Journal
 from ppo_tuner.study.metric import read_metric
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.settings import StudySettings
+from ppo_tuner.study.settings import StudySettings, stored_part, stored_settings
+from ppo_tuner.study.stored_space import migrate_addresses, space_event
 from ppo_tuner.study.trial import Trial, TrialState, copied
+from ppo_tuner.study.try_first import FROM_USER, TryFirst
 from ppo_tuner.study.warm_start.results import EARLIER, EarlierResults
 from ppo_tuner.study.warm_start.sources import warm_start_event
 
@@ -40,7 +42,7 @@ class StudyCore:
     goes on from what was there.
 
     Args:
-        space: A search space in NNI's format. A bad one raises SpaceError.
+        space: A search space in NNI's format. A bad one raises SpaceError. None is the journal's.
         settings: The objectives, the seed, the constraints and what to try first.
         strategy: Makes the strategy for a space.
         journal: Where the study is stored; None writes nothing.
@@ -53,18 +55,21 @@ class StudyCore:
         strategy: StrategyFactory = SurrogatePPO,
         journal: Journal | None = None,
     ) -> None:
-        problem, self.objectives = Problem(space, settings.constraints), Objectives(settings)
         self.settings, self.journal = settings, journal or Journal()
+        self.space = last_space(self.journal.events) if space is None else copied(space)
+        problem, self.objectives = Problem(self.space, settings.constraints), Objectives(settings)
         self._evidence = Evidence(self.objectives)
         self._lock, self._depth = threading.RLock(), 0
         self._unsaved: list[Event] = []
         self.trials: list[Trial] = []
         self._given: list[Any] = []  # each trial's parameters, out of its user's reach
         for_each_event(self.journal.events, self._apply)
-        self.space = last_space(self.journal.events)
+        for number, params in migrate_addresses(self.journal.events, self.space).items():
+            self._given[number] = params
         self._random = self._fresh_random()
-        tried_first = sum(trial.source == FROM_USER for trial in self.trials)
-        self._sampler = Sampler(problem, strategy, settings.try_first[tried_first:], self._random)
+        tried = [self._given[trial.number] for trial in self.trials if trial.source == FROM_USER]
+        self._try_first = TryFirst(settings.try_first, tried, problem, self._random)
+        self._sampler = Sampler(problem, strategy, [], self._random)
         self._points: dict[int, np.ndarray] = {}  # by number, of the trials in the space
         self._earlier: EarlierResults | None = None
         source = Path(settings.warm_start) if settings.warm_start else None
@@ -72,7 +77,12 @@ class StudyCore:
         if is_new and self._warm_start:
             _log.warning("%s", EarlierResults(self._warm_start, problem, self.objectives).summary())
             self.record(**self._warm_start)
-        self._enter_space(space, problem)
+        with self.transaction():
+            self._enter_problem(problem)
+            if space is not None:
+                self._store_space()
+            if self.journal.path and stored_settings(self.journal.events) != stored_part(settings):
+                self.record("settings", **stored_part(settings))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -92,12 +102,14 @@ class StudyCore:
     def ask(self, **notes: Any) -> Trial | None:
         """Returns a running trial, or None if no configuration is left.
 
-        Its configuration is new, unless it repeats an interrupted trial. `notes` are stored with
-        the event.
+        Its configuration is new, unless it repeats an interrupted trial or `try_first` lists it.
+        `notes` are stored with the event.
         """
         with self.transaction():
             if (number := self._next_to_retry()) is not None:
                 return self.add(self._given[number], RETRIED, retries=number, **notes)
+            if (point := self._try_first.next_point(self._points.values())) is not None:
+                return self.add(self._sampler.space.configuration(point), FROM_USER, **notes)
             if (proposal := self._sampler.propose(self._history())) is None:
                 return None
             params = self._sampler.space.configuration(proposal.point)
@@ -116,10 +128,14 @@ class StudyCore:
     def add(self, params: dict[str, Any] | None, source: str, **notes: Any) -> Trial:
         """Starts a trial that was chosen elsewhere. One that is off the space teaches nothing."""
         with self.transaction():
-            fields = {"source": source, "parameters": copied(params), "time": time.time()}
+            # A journal in memory keeps the options themselves, and is pickled with them.
+            written = self._sampler.space.stored(params) if self.journal.path else params
+            fields = {"source": source, "parameters": copied(written), "time": time.time()}
             self.record("trial", trial=len(self.trials), **fields, **notes)
-            self._place(self.trials[-1])
-            return self.trials[-1]
+            trial = self.trials[-1]
+            self._given[-1], trial.params = copied(params), copied(params)
+            self._place(trial, params)
+            return trial
 
     def amend(self, trial: Trial, params: dict[str, Any] | None) -> None:
         """Gives a running trial the configuration that it has really used; None is off the space.
@@ -168,6 +184,11 @@ class StudyCore:
         """Ends a running trial that has given no result. A late one may still be told."""
         self._end(trial, failure=failure, traceback=traceback)
 
+    def revoke(self, trial: Trial, failure: str, traceback: str | None = None) -> None:
+        """Fails a trial that has crashed, whatever result it had given before."""
+        cause = {"failure": failure} | ({"traceback": traceback} if traceback else {})
+        self.record("ended", trial=trial.number, **cause, time=time.time())
+
     def prune(self, trial: Trial) -> None:
         """Ends a running trial that was stopped early for its intermediate values."""
         self._end(trial, state=TrialState.PRUNED.value)
@@ -189,7 +210,21 @@ class StudyCore:
         """Replaces the space. A new strategy learns from the trials that still lie in it."""
         with self.transaction():
             self._sampler.set_problem(problem := Problem(space, self.settings.constraints))
-            self._enter_space(space, problem)
+            self._try_first.set_problem(problem)
+            self.space = copied(space)
+            self._enter_problem(problem)
+            self._store_space()
+
+    def why_outside(self, trial: Trial) -> str | None:
+        """Why the present space and its constraints would not give a trial's configuration."""
+        try:
+            if not self.is_in_space(trial):
+                self.check_params(self._given[trial.number])
+            elif not self._constraints.hold(self._points[trial.number][None])[0]:
+                return f"it breaks {' or '.join(map(repr, self.settings.constraints))}"
+        except OutOfSpaceError as error:
+            return str(error)
+        return None
 
     def is_in_space(self, trial: Trial) -> bool:
         return trial.number in self._points
@@ -223,6 +258,8 @@ class StudyCore:
         for_each_event(self.journal.read_new(may_grow=not self._unsaved), self._apply, line)
         for trial in self.trials[known:]:
             self._place_stored(trial)
+            if trial.source == FROM_USER:
+                self._try_first.strike(trial.params)
         if len(self.trials) > known:
             self._random.bit_generator.state = self._fresh_random().bit_generator.state
 
@@ -239,8 +276,8 @@ class StudyCore:
         retried = {event.get("retries") for event in [*self.journal.events, *self._unsaved]}
         return next((number for number in waiting if number not in retried), None)
 
-    def _enter_space(self, space: Any, problem: Problem) -> None:
-        self._points = {}
+    def _enter_problem(self, problem: Problem) -> None:
+        self._points, self._constraints = {}, problem.constraints
         if self._warm_start:
             self._earlier = earlier = EarlierResults(self._warm_start, problem, self.objectives)
             for point in earlier.spent:
@@ -249,20 +286,22 @@ class StudyCore:
                 self._sampler.queue(problem.space.configuration(earlier.best), EARLIER)
         for trial in self.trials:
             self._place_stored(trial)
-        is_new, self.space = identity(space) != identity(self.space), copied(space)
-        if is_new:
-            self.record("space", space=self.space)
 
-    def _place(self, trial: Trial) -> None:
-        if (point := self._sampler.take(self._given[trial.number])) is not None:
+    def _store_space(self) -> None:
+        if event := space_event(self.space, [*self.journal.events, *self._unsaved]):
+            self.record(**event)
+
+    def _place(self, trial: Trial, params: Any) -> None:
+        if (point := self._sampler.take(params)) is not None:
             self._points[trial.number] = point
 
     def _place_stored(self, trial: Trial) -> None:
         """JSON has turned tuples into lists and objects into text. The space still has them."""
-        self._place(trial)
+        space = self._sampler.space
+        self._place(trial, params := space.restored(self._given[trial.number]))
         if (point := self._points.get(trial.number)) is not None:
-            self._given[trial.number] = self._sampler.space.configuration(point)
-            trial.params = copied(self._given[trial.number])
+            params = space.configuration(point)
+        self._given[trial.number], trial.params = copied(params), copied(params)
 
     def _history(self) -> History:
         placed = {self.trials[number]: point for number, point in self._points.items()}

@@ -35,6 +35,7 @@ def _result(trials: list[Trial], event: Event) -> None:
 def _ended(trials: list[Trial], event: Event) -> None:
     trial = trials[event["trial"]]
     trial.state = TrialState.PRUNED if event.get("state") == "pruned" else TrialState.FAILED
+    trial.value, trial.values = None, None
     trial.failure, trial.traceback = event.get("failure"), event.get("traceback")
     trial.end_time, trial.interrupted = event.get("time"), event.get("interrupted", False)
 

@@ -6,6 +6,7 @@ from collections import Counter
 from tqdm import tqdm
 
 from ppo_tuner.study.core import StudyCore
+from ppo_tuner.study.failures import kind_of_failure
 from ppo_tuner.study.trial import Trial, TrialState
 
 _log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ class ProgressBar:
 
     def _warn(self, trial: Trial, failure: str) -> None:
         """One traceback is shown for each kind of exception. The trials keep them all."""
-        kind = failure.partition(":")[0]
+        kind = kind_of_failure(trial)
         more = f"\n{trial.traceback}" if trial.traceback and kind not in self._causes else ""
         self._causes.add(kind)
         self._bar.clear()

@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ppo_tuner.study.core import StudyCore
+from ppo_tuner.study.failures import all_fail_alike
 from ppo_tuner.study.interrupts import uninterrupted
 from ppo_tuner.study.outcome import Objective, Outcome, attempt
 from ppo_tuner.study.owners import is_gone, this_process
-from ppo_tuner.study.trial import Trial
+from ppo_tuner.study.trial import Trial, TrialState
 
 
 class Runner(Protocol):
@@ -20,7 +21,7 @@ class Runner(Protocol):
     def start(self, trial: Trial) -> None: ...
 
     def wait(self) -> None:
-        """Returns when a trial has ended. Only this call may be interrupted."""
+        """Returns when a trial has ended. Only this call and `close` may be interrupted."""
 
     def collect(self) -> list[tuple[Trial, Outcome]]:
         """The trials that have ended since the last call."""
@@ -54,14 +55,44 @@ class InProcess:
         self._started.clear()
 
 
+class Ending(NamedTuple):
+    """How a call of `run_trials` has ended."""
+
+    is_spent: bool  # the space ran out
+    gave_up: bool  # since all its trials failed alike
+    failures: list[tuple[Trial, Outcome]]  # empty if one of its trials is complete
+
+
+class _Tally:
+    """The failures of one run, for as long as none of its trials is complete."""
+
+    def __init__(self) -> None:
+        self.failures: list[tuple[Trial, Outcome]] = []
+        self._ended: list[Trial] = []
+        self._has_result = False
+
+    def add(self, trial: Trial, outcome: Outcome) -> None:
+        self._has_result |= trial.state is TrialState.COMPLETE
+        if self._has_result:
+            self._ended, self.failures = [], []
+            return
+        self._ended.append(trial)
+        if trial.state is TrialState.FAILED:
+            self.failures.append((trial, outcome))
+
+    def is_hopeless(self, running: int) -> bool:
+        """With trials running, it means that no other should start before they have ended."""
+        return all_fail_alike(self._ended, expected=running)
+
+
 def run_trials(
     core: StudyCore,
     runner: Runner,
     n_trials: int | None,
     timeout: float | None,
     on_end: Callable[[Trial], bool | None],
-) -> bool:
-    """Runs trials until a budget is spent, and closes the runner. False if the space ran out first.
+) -> Ending:
+    """Runs trials until a budget or the space is spent, or all fail alike, and closes the runner.
 
     After `timeout` seconds no trial starts, and the running ones finish. The same holds once
     `on_end`, which is called with each trial that has ended, returns True. At any exception, such
@@ -70,10 +101,16 @@ def run_trials(
     left, owner, is_spent = math.inf if n_trials is None else n_trials, this_process(), False
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     running: set[Trial] = set()
+    tally = _Tally()
+
+    def may_start() -> bool:
+        has_room = left > 0 and len(running) < runner.slots and time.monotonic() < deadline
+        return has_room and not tally.is_hopeless(len(running))
+
     try:
         end_abandoned(core)
         while True:
-            while left and len(running) < runner.slots and time.monotonic() < deadline:
+            while may_start():
                 with uninterrupted():
                     if (trial := core.ask(owner=owner)) is None:
                         left, is_spent = 0, True
@@ -82,22 +119,29 @@ def run_trials(
                     running.add(trial)
                     runner.start(trial)
             if not running:
-                return not is_spent
+                return Ending(is_spent, tally.is_hopeless(0), tally.failures)
             runner.wait()
             with uninterrupted():
-                ended = [_tell(core, trial, outcome) for trial, outcome in runner.collect()]
-                running.difference_update(ended)
-            for trial in ended:
+                for trial, outcome in (ended := runner.collect()):
+                    _tell(core, trial, outcome)
+                    tally.add(trial, outcome)
+                    running.remove(trial)
+            for trial, _ in ended:
                 left = 0 if on_end(trial) else left
     finally:
-        with uninterrupted():
-            last = runner.collect()
+        try:
+            _interrupt(core, runner, running)
+        finally:
             runner.close()
-            for trial, outcome in last:
-                if not outcome.failure:  # which the same Ctrl-C may have caused
-                    _tell(core, trial, outcome)
-            for trial in sorted(running, key=lambda each: each.number):
-                core.interrupt(trial, "it was interrupted")
+
+
+def _interrupt(core: StudyCore, runner: Runner, running: set[Trial]) -> None:
+    with uninterrupted():
+        for trial, outcome in runner.collect():
+            if not outcome.failure:  # which the same Ctrl-C may have caused
+                _tell(core, trial, outcome)
+        for trial in sorted(running, key=lambda each: each.number):
+            core.interrupt(trial, "it was interrupted")
 
 
 def end_abandoned(core: StudyCore) -> None:
@@ -109,11 +153,10 @@ def end_abandoned(core: StudyCore) -> None:
                 core.interrupt(core.trials[event["trial"]], "the process that ran it was killed")
 
 
-def _tell(core: StudyCore, trial: Trial, outcome: Outcome) -> Trial:
+def _tell(core: StudyCore, trial: Trial, outcome: Outcome) -> None:
     if outcome.pruned:
         core.prune(trial)
     elif outcome.failure:
-        core.fail(trial, outcome.failure, outcome.traceback)
+        core.revoke(trial, outcome.failure, outcome.traceback)
     else:
         core.tell(trial, outcome.result)
-    return trial

@@ -84,6 +84,11 @@ def stored_part(settings: StudySettings) -> dict[str, Any]:
     return {name: getattr(settings, name) for name in _STORED}
 
 
+def stored_settings(events: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    last = next((event for event in reversed(events) if event["event"] == "settings"), None)
+    return {name: last[name] for name in _STORED if name in last} if last else {}
+
+
 def with_stored(
     given: Mapping[str, Any], events: Sequence[Mapping[str, Any]]
 ) -> tuple[StudySettings, dict[str, Any]]:
@@ -91,8 +96,7 @@ def with_stored(
 
     Raises InputError if the stored trials were scored by other objectives.
     """
-    last = next((event for event in reversed(events) if event["event"] == "settings"), None)
-    stored = {name: last[name] for name in _STORED if name in last} if last else {}
+    stored = stored_settings(events)
     chosen: dict[str, Any] = {"direction": "minimize", **stored}
     if "direction" in given:
         chosen["objectives"] = {}

@@ -8,16 +8,20 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
+from ppo_tuner.space.objects import objects_in
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.core import StudyCore
-from ppo_tuner.study.events import last_space
+from ppo_tuner.study.direction import inherited_direction
+from ppo_tuner.study.failures import commonest_cause
 from ppo_tuner.study.journal import JOURNAL_NAME, Journal, SharedJournal
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.outcome import Objective
-from ppo_tuner.study.running import InProcess, Runner, end_abandoned, run_trials
-from ppo_tuner.study.settings import RunSettings, stored_part, with_stored
+from ppo_tuner.study.running import Ending, InProcess, Runner, end_abandoned, run_trials
+from ppo_tuner.study.settings import RunSettings, with_stored
+from ppo_tuner.study.stored_space import keys_with_lost_options
 from ppo_tuner.study.trial import Trial, TrialState, copied
 
 if TYPE_CHECKING:
@@ -33,8 +37,9 @@ class Study:
 
     Args:
         space: A search space in NNI's format, as a dictionary or the path of a JSON or YAML file.
-        direction: "minimize", which is the default, or "maximize".
-        seed: The same seed and order of calls give the same proposals.
+        direction: "minimize" or "maximize". The default is that of the storage, or else that of
+            `warm_start`, or else to minimize.
+        seed: The same seed and order of calls, reopenings among them, give the same proposals.
         storage: A folder for the journal. The same folder again goes on, with the stored space,
             objectives and constraints for those that are left out. Several processes may share
             it. Without it nothing is written.
@@ -85,14 +90,30 @@ class Study:
         self._open(space, {k: v for k, v in given.items() if v is not None}, journal)
 
     def _open(self, space: Any, given: dict[str, Any], journal: Journal) -> None:
-        settings, _ = with_stored(given, journal.events)
-        space = last_space(journal.events) if space is None else space
-        self.core, self._stopping = StudyCore(space, settings, journal=journal), False
-        with self.core.transaction():
-            _, stored = with_stored(given, journal.events)  # another process may have come first
-            if stored != stored_part(settings):
-                self.core.record("settings", **stored_part(settings))
+        with journal.lock():
+            journal.read_new(may_grow=True)  # another process may have come first
+            settings, _ = with_stored(given, journal.events)
+            if not given.keys() & {"direction", "objectives"}:
+                inherited = inherited_direction(journal, settings.warm_start)
+                settings, _ = with_stored(given | inherited, journal.events)
+            self.core = StudyCore(space, settings, journal=journal)
             end_abandoned(self.core)
+        self._stopping, self._warned_of = False, set[Trial]()
+        self._lost = keys_with_lost_options(journal.events) if space is None else []
+        self._warn_of_changes()
+
+    def _warn_of_changes(self) -> None:
+        if self._lost:
+            _log.warning("%s Until then, no trial can run.", self._ask_for_space())
+        elif outside := [trial for trial in self.core.trials if self.core.why_outside(trial)]:
+            _log.warning(
+                "%d of the %d trials lie outside the present space, such as trial %d (%s). "
+                "They can still be the best.",
+                len(outside),
+                len(self.core.trials),
+                outside[0].number,
+                readable(str(self.core.why_outside(outside[0]))),
+            )
 
     def optimize(
         self,
@@ -116,13 +137,20 @@ class Study:
             n_jobs: Above 1, so many worker processes run the trials. -1 is one for each core.
             callbacks: Each is called here, with the study and each trial that has ended.
             show_progress_bar: Whether to draw a bar on standard error.
+
+        Raises:
+            Exception: The cause of the failures, if the call's first 20 trials all fail alike, or
+                if in the end several of the study's have failed and none is complete.
         """
         from ppo_tuner.study.progress_bar import ProgressBar
 
         run = RunSettings(n_trials=n_trials, timeout=timeout, n_jobs=n_jobs)
         if not callable(objective):
             raise InputError(f"The objective is {objective!r}. Give a function that takes a trial.")
-        runner, listeners = _runner(objective, run.n_jobs), list(callbacks or ())
+        if self._lost:
+            _log.warning("No trial has run. %s", self._ask_for_space())
+            return
+        runner, listeners = _runner(objective, run.n_jobs, self.core.space), list(callbacks or ())
         self._stopping = False
         with ProgressBar(self.core, run.n_trials, show_progress_bar) as bar:
 
@@ -132,9 +160,10 @@ class Study:
                     listener(self, trial)
                 return self._stopping
 
-            has_more = run_trials(self.core, runner, run.n_trials, run.timeout, on_end)
-        if not has_more:
+            ending = run_trials(self.core, runner, run.n_trials, run.timeout, on_end)
+        if ending.is_spent:
             _log.warning("%s", self.core.why_spent)
+        self._raise_if_fruitless(ending)
 
     def stop(self) -> None:
         """Makes `optimize` return once its running trials have ended. Call it from a callback."""
@@ -142,6 +171,8 @@ class Study:
 
     def ask(self) -> Trial | None:
         """Returns a new running trial, or None with a warning if no configuration is left."""
+        if self._lost:
+            raise InputError(self._ask_for_space())
         if (trial := self.core.ask()) is None:
             _log.warning("%s", self.core.why_spent)
         return trial
@@ -176,7 +207,7 @@ class Study:
     @property
     def best_trials(self) -> list[Trial]:
         """The Pareto front of the trials that meet the constraints, by the first objective."""
-        return self.core.objectives.pareto_front(self.trials)
+        return self._with_warning(self.core.objectives.pareto_front(self.trials))
 
     @property
     def best_trial(self) -> Trial:
@@ -186,7 +217,7 @@ class Study:
             raise InputError("With several objectives no one trial is best. Use best_trials.")
         if not (ranked := objectives.ranked(trials)):
             raise InputError(_why_none_is_best(trials, objectives))
-        return ranked[0]
+        return self._with_warning(ranked[:1])[0]
 
     @property
     def best_params(self) -> dict[str, Any]:
@@ -219,7 +250,7 @@ class Study:
         with self.core.transaction():
             journal = self.core.journal
             return {
-                "space": self.core.space,
+                "space": None if self._lost else self.core.space,
                 "settings": dict(self.core.settings),
                 "journal": journal.path,
                 "events": [] if journal.path else list(journal.events),
@@ -229,6 +260,35 @@ class Study:
         path = state["journal"]
         journal = SharedJournal(path) if path else Journal(events=state["events"])
         self._open(state["space"], state["settings"], journal)
+
+    def _ask_for_space(self) -> str:
+        return (
+            f"The options of {readable(', '.join(map(repr, self._lost)))} are Python objects, such "
+            "as tuples, classes or functions, which a storage holds only as lists and texts. "
+            "Give the space again: Study(space, storage=...)."
+        )
+
+    def _with_warning(self, best: list[Trial]) -> list[Trial]:
+        """Says, once for each, which of the best trials the present space could not give."""
+        for trial in best:
+            is_news = not self._lost and trial not in self._warned_of
+            if is_news and (reason := self.core.why_outside(trial)):
+                self._warned_of.add(trial)
+                _log.warning(
+                    "The best trial, %d, lies outside the present space: %s.",
+                    trial.number,
+                    readable(reason),
+                )
+        return best
+
+    def _raise_if_fruitless(self, ending: Ending) -> None:
+        """One failure by itself may be chance, and its warning has shown the cause."""
+        states = Counter(trial.state for trial in self.trials if not trial.interrupted)
+        if ending.gave_up:
+            _log.warning("The search stops, as all %d trials failed alike.", len(ending.failures))
+        elif states[TrialState.COMPLETE] or states[TrialState.FAILED] < 2 or not ending.failures:
+            return
+        raise commonest_cause(ending.failures)
 
     def _running(self, trial: Trial | int) -> Trial:
         number, trials = trial.number if isinstance(trial, Trial) else trial, self.core.trials
@@ -248,12 +308,12 @@ def _journal_path(storage: PathLike) -> Path:
     return Path(storage).expanduser().absolute() / JOURNAL_NAME
 
 
-def _runner(objective: Objective, n_jobs: int) -> Runner:
+def _runner(objective: Objective, n_jobs: int, space: Any) -> Runner:
     if n_jobs == 1:
         return InProcess(objective)
     from ppo_tuner.study.workers import Workers
 
-    return Workers(objective, n_jobs)
+    return Workers(objective, n_jobs, options=list(objects_in(space)))
 
 
 def _ending(state: str | None, value: Any) -> TrialState:

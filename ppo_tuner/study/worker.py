@@ -1,6 +1,8 @@
 """What runs inside a worker process."""
 
+import faulthandler
 import functools
+import io
 import os
 import pickle
 import signal
@@ -10,24 +12,44 @@ import time
 from multiprocessing.connection import Connection
 from typing import Any
 
-import psutil
+import cloudpickle
 
+from ppo_tuner.study.offspring import Offspring
 from ppo_tuner.study.outcome import Objective, Outcome, attempt, failed
 from ppo_tuner.study.trial import Trial
 
 _WATCH_SECONDS = 0.5
+DISMISSAL = b""  # sent in place of a trial
 
 
 class _RemoteStudy:
     """The study as its worker sees it: each call goes to the study's process, and waits."""
 
-    def __init__(self, pipe: Connection, pickled_objective: bytes) -> None:
-        self._pipe, self._pickled, self._lock = pipe, pickled_objective, threading.Lock()
+    def __init__(self, calls: Connection, pickled: bytes) -> None:
+        self._calls, self._pickled, self._lock = calls, pickled, threading.Lock()
+        self._pid = os.getpid()
 
     @functools.cached_property
-    def objective(self) -> Objective:
-        objective: Objective = pickle.loads(self._pickled)
-        return objective
+    def _loaded(self) -> tuple[Objective, list[Any]]:
+        objective, options = pickle.loads(self._pickled)
+        return objective, options
+
+    def run(self, pickled_trial: bytes) -> Outcome:
+        status: int | None
+        try:
+            objective, options = self._loaded
+            trial: Trial = _TrialUnpickler(pickled_trial, options).load()
+            trial.host = self
+            outcome = attempt(objective, trial)
+            status = 1 if outcome.failure else 0
+        except SystemExit as stop:
+            outcome, status = failed(stop), stop.code if isinstance(stop.code, int | None) else 1
+        except BaseException as error:  # such as that of an objective that cannot be loaded
+            outcome, status = failed(error), 1
+        sys.stdout.flush()
+        if os.getpid() != self._pid:  # a fork has left the objective, and must not answer for it
+            os._exit(status or 0)
+        return outcome._replace(error=_pickled(outcome.error))
 
     def report(self, number: int, value: Any, step: int) -> None:
         self._call("report", number, value, step)
@@ -37,40 +59,55 @@ class _RemoteStudy:
 
     def _call(self, *request: Any) -> Any:
         with self._lock:
-            self._pipe.send(request)
-            answer = self._pipe.recv()
+            self._calls.send(request)
+            answer = self._calls.recv()
         if isinstance(answer, Exception):
             raise answer
         return answer
 
 
-_study: _RemoteStudy
+class _TrialUnpickler(pickle.Unpickler):
+    def __init__(self, pickled: bytes, options: list[Any]) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._options = options
+
+    def persistent_load(self, index: Any) -> Any:
+        return self._options[index]
 
 
-def start(pipe: Connection, pickled_objective: bytes, parent: int) -> None:
-    global _study
-    _study = _RemoteStudy(pipe, pickled_objective)
+def serve(jobs: Connection, calls: Connection, pickled: bytes, parent: int, mark: str) -> None:
+    """Runs the trials that come through `jobs`, until it is dismissed.
+
+    Args:
+        calls: The line on which trials report to the study.
+        pickled: The objective, with the options that are objects.
+        mark: The environment variable by which this process's offspring are known.
+    """
     # A terminal sends Ctrl-C to every process. The study's decides what ends.
     signal.signal(signal.SIGINT, lambda number, frame: None)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-
-
-def run(trial: Trial) -> Outcome:
-    trial.host = _study
+    faulthandler.enable()
+    study = _RemoteStudy(calls, pickled)
+    watcher = threading.Thread(target=_end_with, args=(parent, mark), daemon=True)
+    watcher.start()
     try:
-        return attempt(_study.objective, trial)
-    except BaseException as error:  # such as sys.exit(), or an objective that cannot be loaded
-        return failed(error)
-    finally:
-        sys.stdout.flush()
+        while (job := jobs.recv_bytes()) != DISMISSAL:
+            jobs.send(study.run(job))
+    except (EOFError, ConnectionError):  # the study was killed
+        watcher.join()
 
 
-def _end_with(parent: int) -> None:
+def _pickled(error: object) -> bytes | None:
+    try:
+        return None if error is None else bytes(cloudpickle.dumps(error))
+    except Exception:  # an object's own __reduce__ may raise anything
+        return None
+
+
+def _end_with(parent: int, mark: str) -> None:
     """A worker must not train on for a study that was killed."""
     while os.getppid() == parent:
         time.sleep(_WATCH_SECONDS)
     try:
-        for child in psutil.Process().children(recursive=True):
-            child.kill()
+        Offspring(os.getpid(), mark).kill()
     finally:
         os._exit(1)

@@ -1,132 +1,203 @@
 """Runs trials in worker processes, which stay alive from one trial to the next."""
 
+import contextlib
+import io
+import logging
 import multiprocessing
 import os
-import re
-import threading
-from collections.abc import Mapping
-from concurrent.futures import BrokenExecutor, Future
+import pickle
+import secrets
+import signal
+import time
+from collections.abc import Mapping, Sequence
 from multiprocessing import connection
+from typing import Any
 
 import cloudpickle
 import loky
 
+from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
 from ppo_tuner.study import worker
 from ppo_tuner.study.interrupts import uninterrupted
+from ppo_tuner.study.offspring import Offspring
 from ppo_tuner.study.outcome import Objective, Outcome
 from ppo_tuner.study.trial import Trial
 
+_log = logging.getLogger(__name__)
+
 _THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
+_POLL_SECONDS = 0.05  # a worker's forks keep its pipes open, so those do not tell of its death
+_WATCH_SECONDS = 1.0  # between two looks at its offspring, each of which lists every process
+_GRACE_SECONDS = 3.0  # in which a dismissed worker may finish its threads and its exit handlers
 
 
 class _Worker:
-    """One process in a pool of its own, since a death breaks a pool with all its trials."""
+    """One process, with a pipe for its trials and one for their calls to the study."""
 
-    def __init__(self, pickled_objective: bytes, environment: dict[str, str]) -> None:
-        self.pipe, far_end = multiprocessing.Pipe()
-        self.pool = loky.ProcessPoolExecutor(
-            1,
-            initializer=worker.start,
-            initargs=(far_end, pickled_objective, os.getpid()),
-            env=environment,
+    def __init__(self, pickled: bytes, environment: dict[str, str]) -> None:
+        self.jobs, far_jobs = multiprocessing.Pipe()
+        self.calls, far_calls = multiprocessing.Pipe()
+        mark = f"PPO_TUNER_WORKER_{secrets.token_hex(8).upper()}"  # a nested study adds its own
+        # Unlike multiprocessing's own, loky's processes do not run the main script again.
+        self._process = loky.backend.get_context("loky").Process(
+            target=worker.serve,
+            args=(far_jobs, far_calls, pickled, os.getpid(), mark),
+            env=environment | {mark: "1"},
         )
-        self._far_end = far_end  # kept open, so that a death is not read as a request
+        with far_jobs, far_calls:
+            self._process.start()
+        self.offspring = Offspring(self._process.pid, mark)
 
-    def answer(self, trial: Trial) -> None:
-        """Answers one call that its trial has made to the study."""
-        method, *arguments = self.pipe.recv()
+    @property
+    def is_alive(self) -> bool:
+        return bool(self._process.is_alive())
+
+    def send(self, job: bytes) -> None:
+        with contextlib.suppress(OSError):  # it has just died, which `hear` will find
+            self.jobs.send_bytes(job)
+
+    def hear(self, trial: Trial) -> Outcome | None:
+        """Answers its trial's call, if there is one. Returns the outcome once there is one."""
+        try:
+            if self.is_alive:
+                if self.calls.poll():
+                    self._answer(trial)
+                return self.jobs.recv() if self.jobs.poll() else None
+        except (EOFError, OSError):
+            self.await_exit(time.monotonic() + _GRACE_SECONDS)
+        self.kill()
+        return Outcome(failure=_cause_of_death(self._process.exitcode))
+
+    def _answer(self, trial: Trial) -> None:
+        method, *arguments = self.calls.recv()
         try:
             answer = getattr(trial.host, method)(*arguments)
         except InputError as error:
             answer = error
-        self.pipe.send(answer)
+        self.calls.send(answer)
 
-    def close(self, kill: bool) -> None:
-        self.pool.shutdown(kill_workers=kill)
-        self.pipe.close()
-        self._far_end.close()
+    def await_exit(self, deadline: float) -> bool:
+        while self.is_alive and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+        return not self.is_alive
+
+    def kill(self) -> None:
+        """Ends it, with all that it has started."""
+        self.offspring.kill()
+        self.await_exit(time.monotonic() + _GRACE_SECONDS)
+        self.jobs.close()
+        self.calls.close()
+
+
+class _TrialPickler(pickle.Pickler):
+    """Sends an option as its index, so that it is the very object that the objective knows."""
+
+    def __init__(self, file: io.BytesIO, indices: dict[int, int]) -> None:
+        super().__init__(file)
+        self._indices = indices
+
+    def persistent_id(self, value: Any) -> int | None:
+        return self._indices.get(id(value))
 
 
 class Workers:
     """This runner has a process for each slot. One that dies fails its own trial, and is replaced.
 
+    Whatever a worker has started ends with it.
+
     Args:
         objective: It is pickled once, by value if it comes from a script or a notebook.
         slots: The number of processes; -1 is one for each core.
         environment: Variables to set in them.
+        options: The objects among the space's options, which are pickled with the objective.
     """
 
     def __init__(
-        self, objective: Objective, slots: int, environment: Mapping[str, str] | None = None
+        self,
+        objective: Objective,
+        slots: int,
+        environment: Mapping[str, str] | None = None,
+        options: Sequence[Any] = (),
     ) -> None:
         try:
-            self._pickled = cloudpickle.dumps(objective)
+            self._pickled = cloudpickle.dumps((objective, list(options)))
         except Exception as error:  # an object's own __reduce__ may raise anything
+            what = "The objective, or an option," if options else "The objective"
             raise InputError(
-                f"The objective cannot be sent to worker processes: {error}. Make what it uses, "
-                "such as a connection, inside it, or give n_jobs=1."
+                f"{what} cannot be sent to worker processes: {readable(str(error))}. Make what "
+                "it uses, such as a connection, inside it, or give n_jobs=1."
             ) from error
+        self._indices = {id(option): index for index, option in enumerate(options)}
         slots = loky.cpu_count() if slots == -1 else slots
         # Otherwise each worker's libraries would start a thread for every core.
         threads = os.environ.get(_THREAD_VARIABLES[0]) or str(max(loky.cpu_count() // slots, 1))
         shares = {name: os.environ.get(name, threads) for name in _THREAD_VARIABLES}
         self.slots, self._environment = slots, shares | dict(environment or {})
         self._idle: list[_Worker] = []
-        self._busy: dict[_Worker, tuple[Trial, Future[Outcome]]] = {}
-        self._bell, self._bell_rope = multiprocessing.Pipe(duplex=False)  # rung at each end
-        self._ringing = threading.Lock()
+        self._busy: dict[_Worker, Trial] = {}
+        self._ended: list[tuple[Trial, Outcome]] = []
+        self._watched = time.monotonic()
 
     def start(self, trial: Trial) -> None:
+        _TrialPickler(job := io.BytesIO(), self._indices).dump(trial)
+        while self._idle and not self._idle[-1].is_alive:  # it died between two trials
+            self._idle.pop().kill()
         chosen = self._idle.pop() if self._idle else _Worker(self._pickled, self._environment)
-        try:
-            future = chosen.pool.submit(worker.run, trial)
-        except BrokenExecutor:  # it died between two trials
-            chosen.close(kill=True)
-            self.start(trial)
-            return
-        self._busy[chosen] = trial, future
-        future.add_done_callback(self._ring)
+        self._busy[chosen] = trial
+        chosen.send(job.getvalue())
 
     def wait(self) -> None:
-        while not any(future.done() for _, future in self._busy.values()):
-            ready = connection.wait([self._bell, *(each.pipe for each in self._busy)])
+        while not self._ended:
+            pipes = [pipe for each in self._busy for pipe in (each.jobs, each.calls)]
+            connection.wait(pipes, _POLL_SECONDS)
             with uninterrupted():
-                if self._bell in ready:
-                    self._bell.recv_bytes()
-                for each, (trial, _) in self._busy.items():
-                    if each.pipe in ready:
-                        each.answer(trial)
+                self._listen()
+                if time.monotonic() > self._watched + _WATCH_SECONDS:
+                    self._watch()
 
     def collect(self) -> list[tuple[Trial, Outcome]]:
-        ended = []
-        while self._bell.poll():
-            self._bell.recv_bytes()
-        for each, (trial, future) in list(self._busy.items()):
-            if not future.done():
-                continue
-            del self._busy[each]
-            if error := future.exception():
-                each.close(kill=True)
-                ended.append((trial, Outcome(failure=_cause_of_death(error))))
-            else:
-                self._idle.append(each)
-                ended.append((trial, future.result()))
+        self._listen()
+        ended, self._ended = self._ended, []
         return ended
 
     def close(self) -> None:
-        for each in [*self._busy, *self._idle]:
-            each.close(kill=each in self._busy)
-        self._busy, self._idle = {}, []
+        """Kills the busy workers. The idle may exit by themselves, unless Ctrl-C says otherwise."""
+        try:
+            with uninterrupted():
+                self._watch()
+                while self._busy:
+                    self._busy.popitem()[0].kill()
+                for each in self._idle:
+                    each.send(worker.DISMISSAL)
+            deadline = time.monotonic() + _GRACE_SECONDS
+            if not all(each.await_exit(deadline) for each in self._idle):
+                _log.warning(
+                    "A trial has left a thread or a process running, which is ended now. "
+                    "If its work matters, wait for it in the objective."
+                )
+        finally:
+            with uninterrupted():
+                while self._idle:
+                    self._idle.pop().kill()
 
-    def _ring(self, future: Future[Outcome]) -> None:
-        with self._ringing:
-            self._bell_rope.send_bytes(b".")
+    def _listen(self) -> None:
+        for each, trial in list(self._busy.items()):
+            if (outcome := each.hear(trial)) is not None:
+                del self._busy[each]
+                self._ended.append((trial, outcome))
+                if not each.jobs.closed:
+                    self._idle.append(each)
+
+    def _watch(self) -> None:
+        for each in *self._busy, *self._idle:
+            each.offspring.watch()
+        self._watched = time.monotonic()
 
 
-def _cause_of_death(error: BaseException) -> str:
-    """The pool's own message is a paragraph, with the exit code in it as {SIGKILL(-9)}."""
-    if found := re.search(r"\{(SIG\w+|\w+\(-?\d+\))", str(error)):
-        hint = ", perhaps for lack of memory" if found[1] == "SIGKILL" else ""
-        return f"its worker process died with {found[1]}{hint}"
-    return f"its worker process failed: {error}"
+def _cause_of_death(code: int | None) -> str:
+    if code is None or code >= 0:
+        return f"its worker process died with exit code {code}"
+    name = {each.value: each.name for each in signal.Signals}.get(-code, f"signal {-code}")
+    hint = ", perhaps for lack of memory" if name == "SIGKILL" else ""
+    return f"its worker process died with {name}{hint}"

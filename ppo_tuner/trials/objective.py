@@ -13,6 +13,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from ppo_tuner.common.text import readable_lines
+from ppo_tuner.study.outcome import is_pruning
 from ppo_tuner.study.trial import Trial, TrialPruned
 from ppo_tuner.trials import script
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial, Metrics
@@ -32,12 +34,14 @@ def _log_into(folder: Path) -> None:
 @contextlib.contextmanager
 def _time_limit(seconds: int | None) -> Iterator[None]:
     """Ends the process when the time is up, whatever it is stuck in, and logs where that was."""
+    own = os.getpid()
     if seconds:
         faulthandler.dump_traceback_later(seconds, exit=True)
     try:
         yield
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        if os.getpid() == own:  # a fork would wait for ever for the watchdog, which it lacks
+            faulthandler.cancel_dump_traceback_later()
 
 
 @dataclass(frozen=True)
@@ -79,10 +83,10 @@ class BuiltinObjective:
             with _time_limit(self.seconds):
                 self._builtin.options.out = folder / MODEL_FOLDER
                 return self._builtin(trial.params, report)
-        except TrialPruned:
-            script.say("Pruned.")
-            shutil.rmtree(folder / MODEL_FOLDER, ignore_errors=True)  # a checkpoint at most
-            raise
-        except Exception:
-            traceback.print_exc()
+        except Exception as error:
+            if is_pruning(error):
+                script.say("Pruned.")
+                shutil.rmtree(folder / MODEL_FOLDER, ignore_errors=True)  # a checkpoint at most
+            else:
+                print(readable_lines(traceback.format_exc()), end="", file=sys.stderr, flush=True)
             raise

@@ -8,6 +8,7 @@ import signal
 import pytest
 from commands import OURS, best_parameters, table, wait_for
 from fated_trial import FatedTrial
+from forking_trial import ForkingTrial
 from paths import ROOT
 from searching import choice
 from typer.testing import CliRunner
@@ -58,8 +59,8 @@ def test_it_keeps_the_same_results_and_goes_on(shell):
     assert json.loads((out / "best/model.json").read_text())[0] == 3
     tests = json.loads((out / "winner.json").read_text())["tests"]
     assert {name: test["x"] for name, test in tests.items()} == {"winner": 3, "default settings": 0}
-    rows = [(r["trial"], r["status"], r["metric.size"], r["last_step"]) for r in table(shell)]
-    assert rows == [(str(n), "SUCCEEDED", f"{x}.0", "3") for n, x in enumerate([1, 3, 2])]
+    rows = [(r["trial"], r["state"], r["metric.size"], r["last_step"]) for r in table(shell)]
+    assert rows == [(str(n), "complete", f"{x}.0", "3") for n, x in enumerate([1, 3, 2])]
     assert next(out.glob("local/*/trials/2/trial.stdout")).read_text() == "Meeting ends\n"
     assert "Local experiment" in (out / "report.html").read_text()
 
@@ -74,8 +75,14 @@ def test_each_trial_ends_in_its_own_way_and_harms_no_other(shell, monkeypatch):
         return list(study.trials[number].intermediate_values.values()) == [-1, -1]
 
     monkeypatch.setattr(StudyCore, "should_prune", should_prune)
-    fates = [{"fate": fate} for fate in ("raises", "dies", "hangs", "lags", "ends")]
-    write_job(shell, fates, maxTrialDuration="2s", assessor={"className": "ppo_tuner.PPOAssessor"})
+    monkeypatch.setitem(registry.TRIALS, ForkingTrial.module, ForkingTrial)
+    write_job(
+        shell,
+        [{"fate": fate} for fate in ("raises", "dies", "hangs", "lags", "ends")],
+        trialCommand="python -m forking_trial --reports 3",
+        maxTrialDuration="2s",
+        assessor={"className": "ppo_tuner.PPOAssessor"},
+    )
     assert "trial 3 was pruned at step 2, with -1\n" in run("--finalists", 0).stderr
     assert [(row["state"], row["failure"].split(",")[0]) for row in table(shell)] == [
         ("failed", "ZeroDivisionError: as planned"),
@@ -86,7 +93,13 @@ def test_each_trial_ends_in_its_own_way_and_harms_no_other(shell, monkeypatch):
     ]
     logs = [file.read_text() for file in sorted(shell.folder.glob("out/local/*/*/*/trial.stderr"))]
     assert ("as planned" in logs[0], "fated_trial.py" in logs[2]) == (True, True)
-    assert logs[3] == "Pruned.\n"
+    assert ("\x1b" in logs[0], "title" in logs[0], logs[3]) == (False, True, "Pruned.\n")
+
+
+def test_it_gives_up_once_twenty_trials_have_failed_alike(shell):
+    write_job(shell, [{"x": x, "fate": "raises"} for x in range(30)])
+    with pytest.raises(InputError, match="All 20 trials failed, 20 of them so: ZeroDivisionError"):
+        run()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -122,7 +135,7 @@ def test_no_trial_starts_once_the_time_is_spent(shell):
         ({"trialCommand": "python -m fated_trial | tee log"}, "needs NNI"),
         ({"tuner": {"name": "TPE"}}, "The tuner TPE needs NNI"),
         ({"assessor": {"name": "Medianstop"}}, "className: ppo_tuner.PPOAssessor"),
-        ({"trainingService": {"platform": "remote"}}, "other machines needs NNI"),
+        ({"trainingService": {"platform": "remote"}}, "remote` needs NNI"),
         ({"trialGpuNumber": 1}, "trialGpuNumber needs NNI"),
         ({"maxTrialsNumber": 3}, "Did you mean .*maxTrialNumber"),
         ({"trialConcurrency": 0}, "trialConcurrency is 0"),

@@ -1,5 +1,7 @@
 """`Study` across processes: its workers, signals, and a storage that several write."""
 
+import atexit
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -9,13 +11,14 @@ import time
 
 import psutil
 import pytest
-from searching import PLANE, keys
+from searching import PLANE, choice, keys
 
 from ppo_tuner import Study, TrialPruned
+from ppo_tuner.study import workers
 
 
 def script(folder, body):
-    header = f"import os, sys, time\nfrom ppo_tuner import Study\nspace = {PLANE}\n"
+    header = f"import os, subprocess, sys, time\nfrom ppo_tuner import Study\nspace = {PLANE}\n"
     (folder / "search.py").write_text(header + body)
     return subprocess.Popen(
         [sys.executable, "search.py"],
@@ -31,6 +34,13 @@ def until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_workers_stay_warm_and_each_failure_is_its_own_trials(tmp_path):
@@ -68,6 +78,75 @@ def test_workers_stay_warm_and_each_failure_is_its_own_trials(tmp_path):
     assert not any(map(psutil.pid_exists, pids))
 
 
+def test_what_a_worker_has_started_ends_with_it(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(workers, "_GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "_WATCH_SECONDS", 0)
+
+    def objective(trial):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        (fork := multiprocessing.get_context("fork").Process(target=time.sleep, args=[600])).start()
+        orphan = subprocess.check_output(
+            "sleep 600 >/dev/null & echo $!", shell=True, start_new_session=True
+        )
+        stranger = subprocess.Popen(["/bin/sleep", "600"], env={}, start_new_session=True)
+        pids = os.getpid(), fork.pid, int(orphan), stranger.pid
+        (tmp_path / str(trial.number)).write_text(" ".join(map(str, pids)))
+        for step in range(2):  # between these, the study looks at its workers
+            trial.report(0, step)
+        if trial.number == 0:
+            os._exit(3)
+        if not (copy := os.fork()):
+            return 0  # which is not the trial's result
+        os.waitpid(copy, 0)
+        threading.Thread(target=time.sleep, args=[600]).start()
+        return 1
+
+    def have_ended(trial):
+        return list(map(has_ended, map(int, (tmp_path / str(trial.number)).read_text().split())))
+
+    study, at_its_end = Study(PLANE), {}
+    note = [lambda study, trial: at_its_end.update({trial.number: have_ended(trial)})]
+    study.optimize(objective, 2, n_jobs=2, callbacks=note)
+    dead, complete = study.trials
+    assert (dead.failure, complete.value) == ("its worker process died with exit code 3", 1)
+    assert at_its_end == {0: [True] * 4, 1: [False] * 4}
+    assert have_ended(complete) == [True] * 4
+    assert "left a thread or a process running" in caplog.text
+
+
+def test_workers_get_the_very_options_and_their_failures_stop_the_search(tmp_path):
+    names = {(lambda: 0): "one", (lambda: 1): "other"}
+
+    def objective(trial):
+        atexit.register((tmp_path / "tidied").touch)
+        raise ZeroDivisionError(names[trial.params["f"][0]])
+
+    study = Study(PLANE | {"f": choice(*((function,) for function in names))})
+    with pytest.raises(ZeroDivisionError, match=r"one|other") as raised:
+        study.optimize(objective, n_jobs=2)
+    assert len(study.trials) == 20
+    assert "in objective" in str(raised.value.__cause__)
+    assert (tmp_path / "tidied").exists()
+
+
+def test_ctrl_c_ends_the_wait_for_a_thread_that_a_trial_has_left(monkeypatch):
+    monkeypatch.setattr(workers, "_GRACE_SECONDS", 600)
+
+    def objective(trial):
+        def linger():
+            threading.main_thread().join()  # until the worker is dismissed
+            os.kill(os.getppid(), signal.SIGINT)
+            time.sleep(600)
+
+        threading.Thread(target=linger).start()
+        return os.getpid()
+
+    study = Study(PLANE)
+    with pytest.raises(KeyboardInterrupt):
+        study.optimize(objective, 1, n_jobs=2)
+    assert has_ended(int(study.best_value))
+
+
 def test_an_objective_that_cannot_be_sent_is_refused_before_any_trial():
     study, lock = Study(PLANE), threading.Lock()
     with pytest.raises(ValueError, match=r"cannot be sent.*lock.*n_jobs=1"):
@@ -78,7 +157,9 @@ def test_an_objective_that_cannot_be_sent_is_refused_before_any_trial():
 STALLS = """
 def objective(trial):
     if trial.number >= 2:
-        open(f"{os.getpid()}.pid", "w").close()
+        orphan = subprocess.check_output("sleep 600 >/dev/null & echo $!", shell=True)
+        for pid in os.getpid(), int(orphan):
+            open(f"{pid}.pid", "w").close()
         time.sleep(600)
     return trial.number
 Study(space, storage="search").optimize(objective, 9, n_jobs=2)
@@ -88,13 +169,12 @@ Study(space, storage="search").optimize(objective, 9, n_jobs=2)
 @pytest.mark.parametrize("ctrl_c", [True, False], ids=["Ctrl-C", "kill"])
 def test_a_stopped_search_leaves_no_worker_and_goes_on(tmp_path, ctrl_c):
     process = script(tmp_path, STALLS)
-    until(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
-    workers = [psutil.Process(int(file.stem)) for file in tmp_path.glob("*.pid")]
+    until(lambda: len(list(tmp_path.glob("*.pid"))) == 4)
     assert sum(trial.state == "running" for trial in Study(storage=tmp_path / "search").trials) == 2
     os.killpg(process.pid, signal.SIGINT) if ctrl_c else process.kill()
     errors = process.communicate(timeout=60)[1]
     assert errors.count("Traceback") == ctrl_c
-    until(lambda: not any(w.is_running() and w.status() != psutil.STATUS_ZOMBIE for w in workers))
+    until(lambda: all(has_ended(int(file.stem)) for file in tmp_path.glob("*.pid")))
     study = Study(storage=tmp_path / "search")
     study.optimize(lambda trial: 9, 2)
     assert [trial.value for trial in study.trials] == [0, 1, None, None, 9, 9]

@@ -129,11 +129,11 @@ def test_a_bad_constraint_is_refused_and_never_run(text, words, tmp_path, monkey
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_users_configurations_come_first_and_once():
+def test_the_users_configurations_come_first_and_as_often_as_they_are_listed():
     wanted = [{"a": 9, "b": 1}, {"a": 9, "b": 1}, {"b": 10}]
     found = everything(TEN, ["a + b <= 10"], try_first=wanted)
-    assert found[:2] == [{"a": 9, "b": 1}, {"a": 0, "b": 10}]
-    assert len(found) == len(keys(found)) == 66
+    assert found[:3] == [*wanted[:2], {"a": 0, "b": 10}]
+    assert (len(found), len(keys(found))) == (67, 66)
 
 
 def test_architectures_to_try_first_may_be_given_by_name():

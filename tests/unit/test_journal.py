@@ -95,8 +95,8 @@ def test_a_full_disk_is_an_error_and_loses_nothing(journal):
     [
         (b'"version": 1', b'"version": 2', "Upgrade"),
         (b"ppo-tuner journal", b"diary", "not a journal"),
-        (b'"source"', b"\x00", "Line 3 .* damaged"),
-        (b'"result", "trial": 0', b'"result", "trial": 9', "Line 5"),
+        (b'"source"', b"\x00", "Line 4 .* damaged"),
+        (b'"result", "trial": 0', b'"result", "trial": 9', "Line 6"),
     ],
 )
 def test_a_damaged_or_later_journal_is_refused_and_left_alone(journal, old, new, words):
@@ -154,7 +154,9 @@ def test_any_order_of_callbacks_from_two_threads_with_restarts(journal, seed):
                 calls.insert(number % 2, report(None if fate == "null" else total(p)))
                 expected.append((p, None if fate == "null" else total(p)))
                 stored.append({"parameter": proposed[0], "value": total(p), "trialJobId": job})
-            for call in calls + [report(-1)] * (fate == "twice"):
+            if fate == "twice":
+                calls.append(report(-1))
+            for call in calls:
                 call()
 
         fates = chance.choices(["fine", "silent", "null", "twice", "flying"], [4, 1, 1, 1, 1], k=12)

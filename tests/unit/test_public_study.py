@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import pickle
 import shutil
 import signal
 import time
@@ -110,8 +109,8 @@ def test_a_diverged_value_is_kept_as_nan(tmp_path):
 
 def test_without_a_result_the_best_trial_names_the_cause():
     study = Study(PLANE)
-    study.optimize(lambda trial: trial.params["z"], 3)
-    with pytest.raises(ValueError, match="3 failed so: KeyError: 'z'"):
+    study.optimize(lambda trial: trial.params["z"], 1)
+    with pytest.raises(ValueError, match="1 failed so: KeyError: 'z'"):
         _ = study.best_params
 
 
@@ -164,6 +163,58 @@ def test_a_storage_goes_on_and_keeps_its_direction(tmp_path):
             Study(SMALL, storage=tmp_path, **other)
 
 
+@pytest.mark.parametrize("goal", [{"direction": "maximize"}, {"objectives": TRADE}])
+def test_a_warm_start_gives_its_direction(tmp_path, goal):
+    results = [{"default": gain, "gain": gain, "cost": 1} for gain in (1, 3, 2)]
+    earlier = told(results, storage=tmp_path / "earlier", **goal)
+    later = Study(PLANE, storage=tmp_path / "later", warm_start=tmp_path / "earlier")
+    assert later.ask().params == earlier.trials[1].params
+    assert Study(storage=tmp_path / "later").core.objectives.maximize
+
+
+def test_a_warm_start_takes_the_direction_of_the_tuner(tmp_path, monkeypatch):
+    monkeypatch.setenv("NNI_CHECKPOINT_DIRECTORY", str(tmp_path))
+    tried = search(started(PLANE, "maximize"), total, 3)
+    assert Study(PLANE, warm_start=tmp_path).ask().params == max(tried, key=total)
+    assert Study(PLANE, "minimize", warm_start=tmp_path).ask().params == min(tried, key=total)
+
+
+def test_a_table_needs_a_direction(tmp_path):
+    (table := tmp_path / "trials.csv").write_text("score,parameter.a,parameter.b\n1,0,1\n2,1,3\n")
+    with pytest.raises(ValueError, match="whether a higher or a lower score is better"):
+        Study(SMALL, warm_start=table, storage=tmp_path / "search")
+    study = Study(SMALL, "maximize", warm_start=table, storage=tmp_path / "search")
+    assert study.ask().params == {"a": 1, "b": 3}
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"space": SMALL | {"b": choice(0, 1)}}, "b: 4 is not an option"),
+        ({"space": SMALL | {"c": choice(0, 1)}}, "'c' is missing"),
+        ({"constraints": ["b < 4"]}, "it breaks 'b < 4'"),
+    ],
+)
+def test_a_best_trial_outside_the_present_space_says_so(tmp_path, caplog, change, reason):
+    first = [{"a": 1, "b": 4}, {"a": 0, "b": 0}]
+    Study(SMALL, "maximize", storage=tmp_path, try_first=first).optimize(summed, 2)
+    assert Study(SMALL, storage=tmp_path).best_params == first[0]
+    assert not caplog.text
+    study = Study(storage=tmp_path, **change)
+    assert "of the 2 trials lie outside the present space" in caplog.text
+    assert (study.best_params, study.best_value) == (first[0], 5)
+    assert caplog.text.count(f"The best trial, 0, lies outside the present space: {reason}.") == 1
+
+
+def test_reopenings_at_the_same_trials_give_the_same_proposals(tmp_path):
+    def proposals(folder):
+        for _ in range(2):
+            (study := Study(PLANE, seed=0, storage=folder)).optimize(summed, 4)
+        return [trial.params for trial in study.trials]
+
+    assert proposals(tmp_path / "one") == proposals(tmp_path / "other")
+
+
 def test_two_studies_with_one_seed_share_a_storage(tmp_path):
     pair = [Study(PLANE, seed=0, storage=tmp_path) for _ in range(2)]
     first, second = (study.ask() for study in pair)
@@ -179,25 +230,6 @@ def test_a_storage_that_was_made_anew_is_left_alone(tmp_path):
     with pytest.raises(ValueError, match="Make a new Study"):
         old.ask()
     assert len(Study(storage=tmp_path / "search").trials) == 3
-
-
-class Option:
-    """Its repr holds its address."""
-
-
-def test_a_pickled_study_goes_on_with_options_of_any_type():
-    study = Study({"kind": choice(Option(), Option()), "shape": choice((1, 2), (3,))})
-    study.optimize(lambda trial: sum(trial.params["shape"]) + trial.number, 3)
-    copy = pickle.loads(pickle.dumps(study))
-    copy.optimize(lambda trial: 0)
-    assert (len(study.trials), len(copy.trials), copy.best_trial.number) == (3, 4, 3)
-    assert len({tuple(trial.params.values()) for trial in copy.trials}) == 4
-
-
-def test_tuples_come_back_from_a_storage_as_tuples(tmp_path):
-    space = {"shape": choice((1, 2))}
-    Study(space, storage=tmp_path).optimize(lambda trial: 1, 1)
-    assert Study(space, storage=tmp_path).best_params == {"shape": (1, 2)}
 
 
 def interrupt(*arguments):
@@ -297,4 +329,6 @@ def test_a_format_1_storage_opens_whole(tmp_path):
 
 def test_a_format_1_journal_of_the_tuner_opens_as_a_storage(tmp_path):
     shutil.copytree(ROOT / "tests/fixtures/journal-format-1", tmp_path / "search")
+    with pytest.raises(ValueError, match="Give direction="):
+        Study(storage=tmp_path / "search")
     assert Study(direction="maximize", storage=tmp_path / "search").best_params == {"a": 0, "b": 4}

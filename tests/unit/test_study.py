@@ -51,8 +51,8 @@ def test_a_transaction_is_written_at_its_end(tmp_path):
     study = StudyCore(SMALL, StudySettings(), journal=FileJournal(path := tmp_path / "journal"))
     with study.transaction():
         study.tell(study.ask(), 1)
-        assert len(read_journal(path)) == 1
-    assert [event["event"] for event in read_journal(path)] == ["space", "trial", "result"]
+        assert len(read_journal(path)) == 2
+    assert [event["event"] for event in read_journal(path)[2:]] == ["trial", "result"]
 
 
 def test_a_strategy_is_passed_in_and_sees_the_trials_of_its_space():
@@ -101,9 +101,9 @@ def test_text_stays_text_in_the_table():
     params = {"=a": "=1+1", "n": -1, "b": {"_name": "@x", "k": {"_value": ["é"], "_idx": [0]}}}
     lines = as_csv([finished("j", params, -2.0, metrics={"default": -2})])
     assert lines.decode("utf-8-sig").splitlines() == [
-        "trial,status,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default"
+        "trial,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default"
         ",number,state,start_time,end_time,seconds,last_step",
-        'j,SUCCEEDED,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2,0,complete,,,,',
+        'j,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2,0,complete,,,,',
     ]
 
 
@@ -111,15 +111,7 @@ def test_the_table_ends_with_the_course_of_each_trial():
     pruned = Trial(7, {"b": 1}, "tuner", TrialState.PRUNED, None, {}, {1: 0.1, 5: 0.2}, 60, 62.5)
     text = as_csv([finished("j", {"a": 1}, 1.0), pruned]).decode("utf-8-sig")
     head, _, (*released, number, state, start, end, seconds, step) = csv.reader(text.splitlines())
-    assert head[:7] == [
-        "trial",
-        "status",
-        "score",
-        "failure",
-        "parameter.a",
-        "parameter.b",
-        "number",
-    ]
-    assert released == ["7", "", "", "", "", "1"]
+    assert head[:6] == ["trial", "score", "failure", "parameter.a", "parameter.b", "number"]
+    assert released == ["7", "", "", "", "1"]
     assert (number, state, seconds, step) == ("7", "pruned", "2.5", "5")
     assert [datetime.fromisoformat(each).timestamp() for each in (start, end)] == [60, 62.5]
