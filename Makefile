@@ -22,7 +22,7 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt setup.py ppo_tuner/integrations/nni/hook.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"

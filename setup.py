@@ -1,4 +1,4 @@
-"""Puts the shipped job into built packages; the rest is in pyproject.toml."""
+"""Adds the shipped job and the start-up hook to an install; the rest is in pyproject.toml."""
 
 import shutil
 from pathlib import Path
@@ -6,14 +6,22 @@ from pathlib import Path
 from setuptools import setup
 from setuptools.command.build_py import build_py
 
+HOOK = "_ppo_tuner_hook"
 
-class BuildWithJob(build_py):
+
+class BuildWithExtras(build_py):
     def run(self):
         super().run()
-        if not self.editable_mode:
-            job = Path(self.build_lib, "ppo_tuner", "experiment", "job")
+        if self.editable_mode:  # which keeps nothing of build_lib
+            site = Path(self.get_finalized_command("install").install_lib)
+        else:
+            site = Path(self.build_lib)
+            job = site / "ppo_tuner/experiment/job"
             shutil.copytree("search_spaces", job / "search_spaces", dirs_exist_ok=True)
-            shutil.copy("config.yml", job)
+            for name in "config.yml", ".nniignore":
+                shutil.copy(name, job)
+        shutil.copy("ppo_tuner/integrations/nni/hook.py", site / f"{HOOK}.py")
+        (site / "ppo_tuner_hook.pth").write_text(f"import {HOOK}\n")
 
 
-setup(cmdclass={"build_py": BuildWithJob})
+setup(cmdclass={"build_py": BuildWithExtras})

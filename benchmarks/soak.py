@@ -19,7 +19,6 @@ from pathlib import Path
 import psutil
 from harness import header, row
 
-from ppo_tuner.integrations.nni.manager import preload_option
 from ppo_tuner.integrations.nni.payloads import decode
 from ppo_tuner.integrations.nni.rest import ENDED, Rest
 from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
@@ -58,19 +57,14 @@ class Experiment:
         self._variables = os.environ | {
             "HOME": str(folder),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}",
-            "NODE_OPTIONS": preload_option(),
             "no_proxy": "localhost,127.0.0.1",
         }
 
     def nnictl(self, *arguments):
-        for _ in range(3):  # it gives its manager only 3 seconds to start
-            command = ["nnictl", *map(str, arguments)]
-            done = subprocess.run(
-                command, cwd=self.folder, env=self._variables, capture_output=True
-            )
-            if done.returncode == 0:
-                return
-        sys.exit(done.stderr.decode())
+        command = ["nnictl", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=self._variables, capture_output=True)
+        if done.returncode:
+            sys.exit(done.stderr.decode())
 
     def processes(self, word=""):
         for process in psutil.process_iter(["environ", "cmdline"]):

@@ -123,3 +123,4 @@ def shell(tmp_path):
     for process in shell.processes():
         with contextlib.suppress(psutil.Error):
             process.kill()
+    shell.closing.close()

@@ -4,7 +4,6 @@ searchSpaceFile: ../../search_spaces/joint.json
 trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000
 trialConcurrency: 8  # over all workers
 maxTrialNumber: 100
-nniManagerIp: 192.0.2.1  # this machine, as the workers reach it
 
 tuner:
   className: ppo_tuner.PPOTuner

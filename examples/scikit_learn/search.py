@@ -2,8 +2,6 @@
 
 pip install scikit-learn
 python examples/scikit_learn/search.py [TRIALS] [PORT]
-
-While it runs, NNI's portal listens on every interface, with no authentication.
 """
 
 import shlex

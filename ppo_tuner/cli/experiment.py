@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ppo_tuner.cli.common import RUNS, Data, new_folder, say, show_side_by_side
+from ppo_tuner.common.portal import PUBLIC_VARIABLE
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME
@@ -42,7 +43,11 @@ Duration = Annotated[
 ]
 Public = Annotated[
     bool,
-    typer.Option("--public", help="Serve the portal on every interface. It has no authentication."),
+    typer.Option(
+        "--public",
+        envvar=PUBLIC_VARIABLE,
+        help="Serve the portal on every interface. It has no authentication.",
+    ),
 ]
 
 
@@ -52,7 +57,7 @@ class EngineName(Enum):
 
 
 def init() -> None:
-    """Write config.yml and search_spaces/ into the current folder."""
+    """Write config.yml, search_spaces/ and .nniignore into the current folder."""
     written = write_job(Path())
     for file in written:
         print(f"Wrote {file}")
@@ -61,10 +66,10 @@ def init() -> None:
 
 def register() -> None:
     """Register the tuner with NNI, so that configs can name it TorchPPO."""
-    from ppo_tuner.integrations.nni import registration
+    from ppo_tuner.integrations.nni import naming, registration
 
     registration.register()
-    print(f"Registered. A config's tuner can now be `name: {registration.NAME}`.")
+    print(f"Registered. A config's tuner can now be `name: {naming.NAME}`.")
 
 
 def run(

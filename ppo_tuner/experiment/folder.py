@@ -33,8 +33,11 @@ _RESULTS = (
 
 
 def belongs(record: Record, out: Path) -> bool:
-    """False if `out` is a copy, or was moved. Its paths then lead to another folder's search."""
-    return record.folder.exists() and record.folder.samefile(out)
+    """False if `out` is a copy whose search's own folder was not copied with it."""
+    with contextlib.suppress(InputError, OSError):
+        is_copy = not record.folder.samefile(out)
+        return not (is_copy and read_record(record.folder).experiment == record.experiment)
+    return True
 
 
 def _own_record(out: Path) -> Record | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ppo_tuner.integrations.nni.database import Experiment
 from ppo_tuner.integrations.nni.local_config import stored_local_config
-from ppo_tuner.integrations.nni.registration import CLASS_NAME
+from ppo_tuner.integrations.nni.naming import CLASS_NAME
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import JOURNAL_NAME, Event, read_journal
 from ppo_tuner.study.objectives import Objectives

@@ -5,17 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.common.portal import OPEN_PORTAL
 from ppo_tuner.experiment.engine import Engine, Options, Spent
 from ppo_tuner.experiment.progress import Progress
 from ppo_tuner.experiment.record import FINALS_NAME, NNI
 from ppo_tuner.integrations.nni.config import Config, load_config, stored_config
 from ppo_tuner.integrations.nni.database import read_experiment
 from ppo_tuner.integrations.nni.diagnosis import failure, why_it_ended
-from ppo_tuner.integrations.nni.interpreter import check_command
-from ppo_tuner.integrations.nni.manager import Manager, StartError, choose_port, trial_path
+from ppo_tuner.integrations.nni.interpreter import check_command, ours_first
+from ppo_tuner.integrations.nni.manager import Manager, StartError, choose_port
+from ppo_tuner.integrations.nni.server import check_reach
 from ppo_tuner.integrations.nni.watch import watch
+from ppo_tuner.study.failures import all_fail_alike
 from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.base import BuiltinTrial
+
+
+def pack_for_workers(builtin: BuiltinTrial, config: Config, upload: Path) -> None:
+    """Has NNI upload to remote workers only what the trial needs."""
+    if not config.local and (command := builtin.pack_for_workers(config.trial_command, upload)):
+        config.set_trial(command, upload)
 
 
 class NNIEngine(Engine):
@@ -27,7 +36,8 @@ class NNIEngine(Engine):
             self.spent = Spent(stored.ended_jobs, stored.seconds)
         else:
             self._config = load_config(source, options.budget, options.out.resolve() / NNI)
-            check_command(self._config.service, trial_path())
+            check_command(self._config.service, ours_first())
+        check_reach(self._config.nni, options.public)
 
     @property
     def config(self) -> Config:
@@ -38,12 +48,10 @@ class NNIEngine(Engine):
         choose_port(options.port, config)  # refuses a busy one before the long wait
         if builtin:
             builtin.prepare(options.say)
-        if builtin and not (config.local or self._resumes):
-            upload = options.out.resolve() / "upload"
-            if command := builtin.pack_for_workers(config.trial_command, upload):
-                config.set_trial(command, upload)
+        if builtin and not self._resumes:
+            pack_for_workers(builtin, config, options.out.resolve() / "upload")
         data = builtin.data if builtin else data
-        self._variables = {DATA_VARIABLE: str(data)} if data else {}
+        self._variables = {DATA_VARIABLE: str(data or "")}
         self._manager = Manager(config, options.port, options.public, self._resumes)
         self.folder = self._manager.folder
 
@@ -57,19 +65,18 @@ class NNIEngine(Engine):
         return trials
 
     def _follow(self, manager: Manager, take: Callable[[list[Trial]], None]) -> str:
-        say, count = self._options.say, 0
+        say, trials = self._options.say, []
+        known = self.spent.trials  # their cause of failure may have been mended since
         try:
             with manager.running(self._variables):
                 say(f"Portal: {manager.rest.url}")
-                if manager.public:
-                    say(
-                        f"{'' if self._options.public else 'Workers must reach it. '}It listens on "
-                        "every interface with no authentication: whoever reaches the port controls "
-                        "the search."
-                    )
+                if self._options.public:
+                    say(OPEN_PORTAL)
                 for ended in watch(manager, say):
                     take(ended)
-                    count += len(ended)
-                return why_it_ended(manager, count)
+                    trials += ended
+                    if manager is self._manager and all_fail_alike(trials[known:]):
+                        return f"It gave up, as the last {len(trials) - known} all failed alike."
+                return why_it_ended(manager, len(trials))
         except StartError as error:
             raise failure(manager, str(error)) from None

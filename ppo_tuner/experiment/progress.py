@@ -65,5 +65,6 @@ class Progress:
         if not self._objectives.feasible([trial]):
             return f"{scored}; it breaks a constraint with {with_metrics(trial, constraints.names)}"
         if len(names) > 1:
-            return f"{scored}; {len(self.front)} on the front{', this too' * (trial in self.front)}"
+            also = ", this too" if trial in self.front else ""
+            return f"{scored}; {len(self.front)} on the front{also}"
         return f"{scored}; best so far {self.front[0].value:.4g}"

@@ -1,14 +1,16 @@
 """The whole search: check the config, run the trials, and keep the best."""
 
 import contextlib
+import dataclasses
+import functools
 import logging
 import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.checks import check_space, checked_trial, warn_of_edits
 from ppo_tuner.experiment.engine import Engine, Options
@@ -22,7 +24,16 @@ from ppo_tuner.experiment.folder import (
     sole_use,
 )
 from ppo_tuner.experiment.progress import Progress
-from ppo_tuner.experiment.record import FINALS_NAME, LOCAL, NNI, Record, read_record, write_record
+from ppo_tuner.experiment.record import (
+    FINALS_NAME,
+    LOCAL,
+    NNI,
+    Record,
+    read_record,
+    relocated,
+    write_record,
+)
+from ppo_tuner.experiment.stored import bring_up_to_date
 from ppo_tuner.experiment.winner import (
     MODEL_NAME,
     PARAMETERS_NAME,
@@ -32,6 +43,7 @@ from ppo_tuner.experiment.winner import (
     write_winner,
 )
 from ppo_tuner.integrations.nni.budget import time_is_spent
+from ppo_tuner.integrations.nni.notes import Notes, write_notes
 from ppo_tuner.integrations.nni.presence import needs_nni, why_absent
 from ppo_tuner.integrations.nni.processes import kill_processes, marks
 from ppo_tuner.report.columns import shown
@@ -46,7 +58,7 @@ _log = logging.getLogger(__name__)
 _FINALISTS = 3  # of a built-in trial
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Result:
     best: Trial
     winner: Winner | None  # None for a user's trial that had no finals
@@ -80,7 +92,9 @@ def run_experiment(file: Path, data: Path | None, name: str | None, options: Opt
         if earlier := set_aside(options.out):
             options.say(f"The results that were in {options.out} are now in {earlier}.")
         digests = engine.config.digests
-        write_record(out, Record(engine.folder, data, out, file.resolve(), digests, name))
+        record = Record(engine.folder, data, out, file.resolve(), digests, name, options.finalists)
+        write_notes(engine.folder, Notes(data))
+        write_record(out, record)
         return _conduct(engine, builtin, options)
 
 
@@ -88,11 +102,16 @@ def resume_experiment(options: Options) -> Result:
     out, record = options.out, read_record(options.out)
     if not belongs(record, out):
         raise InputError(
-            f"{out} is a copy of {record.folder}, or was moved from there. A search stores full "
-            "paths, so resume that folder, or move this one there. `ppo-tuner report` reads either."
+            f"{out} is a copy of {record.folder}, and shares its search in {record.experiment}. "
+            "Resume that folder. `ppo-tuner report` reads either."
         )
     kind = _engine(record.engine, f"It began the search in {out}, and no other can go on with it.")
     with sole_use(out):
+        moved = functools.partial(relocated, old=record.folder, new=out)
+        bring_up_to_date(record.experiment, record.data, moved)
+        if options.finalists is None:
+            options = dataclasses.replace(options, finalists=record.finalists)
+        write_record(out, record._replace(folder=out.resolve(), finalists=options.finalists))
         engine = kind(record.experiment, options, resumes=True)
         warn_of_edits(record)
         config, spent, asked = engine.config, engine.spent, options.budget
@@ -137,7 +156,7 @@ def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> 
             if has_front and progress.front:
                 _keep_table(progress.front, out / FRONT_NAME)
     count = len(progress.trials)
-    options.say(f"The search ended after {count} trial{'s' * (count != 1)}. {reason}")
+    options.say(f"The search ended after {count} {'trial' if count == 1 else 'trials'}. {reason}")
     if not progress.front:
         raise _no_winner(progress.trials, objectives, engine.folder, out)
     front = progress.front if has_front else []
@@ -179,8 +198,9 @@ def _settle(
                 ranked, count, engine.repeat, config.objectives, out, options.say
             )
     folder, at_once = engine.folder, min(config.concurrency, os.cpu_count() or 1)
+    variables = marks(folder) | {DATA_VARIABLE: ""}  # the search's own data is in their arguments
     finals = Finals(
-        builtin, config.objectives, folder / FINALS_NAME, marks(folder), at_once, options.say
+        builtin, config.objectives, folder / FINALS_NAME, variables, at_once, options.say
     )
     try:
         return finals.hold(ranked, _FINALISTS if asked is None else asked, out)

@@ -1,11 +1,11 @@
-"""The job that comes with the package: `config.yml` and its search spaces."""
+"""The job that comes with the package: `config.yml`, its search spaces and `.nniignore`."""
 
 from pathlib import Path
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.files import write_atomically
 
-CONFIG_NAME = "config.yml"
+CONFIG_NAME, _IGNORED = "config.yml", ".nniignore"
 
 
 def shipped_config() -> Path:
@@ -17,6 +17,8 @@ def write_job(folder: Path) -> list[Path]:
     """Copy the job into `folder`, and return the new files. Nothing is overwritten."""
     config = shipped_config()
     sources = [config, *sorted(config.with_name("search_spaces").glob("*.json"))]
+    if not (folder / _IGNORED).exists():  # a user's own serves as well
+        sources.append(config.with_name(_IGNORED))
     contents = {folder / file.relative_to(config.parent): file.read_bytes() for file in sources}
     new = [target for target in contents if not target.exists()]
     for target, content in contents.items():

@@ -5,20 +5,16 @@ import os
 
 import psutil
 import pytest
-from commands import LIGHT, OURS, wait_for
+from commands import BIN, LIGHT, OURS, finish, wait_for
 from searching import SMALL, choice, entry
 
+from ppo_tuner.integrations.nni.interpreter import path_for_trials
 from ppo_tuner.integrations.nni.payloads import decode
 from ppo_tuner.integrations.nni.rest import ENDED, call, sent_to
 
 
 def status(rest):
     return rest.get("check-status")["status"]
-
-
-def finish(rest, wanted="DONE"):
-    wait_for(lambda: status(rest) in ("DONE", "ERROR"), 120)
-    assert status(rest) == wanted
 
 
 def test_a_small_space_is_run_once_and_ends_in_done_with_every_record_right(shell):
@@ -65,8 +61,9 @@ def test_each_mishap_counts_once_and_never_looks_good(shell):
 
 def test_an_assessor_stops_a_trial_and_the_search_goes_on(shell):
     trial = (
-        "import time\nx = nni.get_next_parameter()['x']\nnni.report_intermediate_result(x)\n"
-        "time.sleep(600 * (x == 1))\nnni.report_final_result(x)"
+        "import subprocess, time\nx = nni.get_next_parameter()['x']\n"
+        "if x == 1: subprocess.Popen('trap \"\" INT; sleep 600', shell=True)\n"
+        "nni.report_intermediate_result(x)\ntime.sleep(600 * (x == 1))\nnni.report_final_result(x)"
     )
     arguments = {"optimize_mode": "maximize", "try_first": [{"x": 2}, {"x": 1}]}
     shell.write_config(
@@ -80,6 +77,7 @@ def test_an_assessor_stops_a_trial_and_the_search_goes_on(shell):
     wait_for(lambda: shell.results() == [({"x": 2}, 2), ({"x": 3}, 3)], 10)
     (ended,) = (event for event in shell.journal() if event["event"] == "ended")
     assert (ended["trial"], ended["state"]) == (1, "pruned")
+    assert "sleep" not in [each.name() for each in shell.processes()]
 
 
 CURVE = """
@@ -149,27 +147,44 @@ def test_a_bad_update_ends_visibly_and_a_resume_goes_on(shell):
     shell.run("nnictl", "update", "searchspace", "--filename", "space.json")
     finish(rest, "ERROR")
     wait_for(lambda: "Search space key 'rate'" in shell.manager_log(), 10)
-    name = rest.get("experiment")["id"]
-    shell.run("nnictl", "stop")
+    name = shell.stop(rest)
     (shell.folder / "go").touch()
     finish(shell.nnictl_server("resume", name))
     wait_for(lambda: sorted(value for _, value in shell.results()) == [1, 2, 3], 10)
 
 
-@pytest.mark.parametrize("command", ["python -m ppo_tuner.trials.dialogue", "env python trial.py"])
-def test_the_wrong_python_is_named_and_the_experiment_is_not_done(shell, command):
-    other = shell.folder / "other"
-    other.mkdir()
+@pytest.fixture
+def bare_python(shell):
+    """It has no package, and is the first on PATH."""
+    (other := shell.folder / "other").mkdir()
     (other / "python").write_text(f'#!/bin/sh\nexec {psutil.Process().exe()} -I -S "$@"\n')
     (other / "python").chmod(0o755)
-    shell.write_config("import nni", trialCommand=command, maxTrialNumber=50)
     shell.activate()
     shell.variables["PATH"] = f"{other}{os.pathsep}{os.defpath}"
-    finish(shell.nnictl_server("create", "--config", "config.yml"), "ERROR")
-    wait_for(lambda: "first python on PATH" in shell.manager_log(), 10)
+    return other / "python"
 
 
-def test_a_plain_trials_results_stay_right_after_a_shifted_queue_and_a_killed_manager(shell):
+def test_a_python_that_cannot_report_is_passed_over_and_one_that_can_is_kept(
+    shell, bare_python, monkeypatch
+):
+    monkeypatch.setenv("PATH", path := shell.variables["PATH"])
+    service = {"platform": "local", "trialCommand": "python a.py", "trialCodeDirectory": "/"}
+    assert path_for_trials(service) == f"{BIN}{os.pathsep}{path}"
+    bare_python.write_text(f'#!/bin/sh\nexec {BIN / "python"} "$@"\n')
+    assert path_for_trials(service) == path
+
+
+def test_a_wrong_python_that_is_asked_for_is_named_and_the_experiment_is_not_done(
+    shell, bare_python
+):
+    shell.write_config("", trialCommand="other/python -m ppo_tuner.trials.dialogue")
+    assert "which lacks ppo-tuner" in shell.refusal_of_nnictl("config.yml")
+    shell.write_config("import nni", trialCommand="env other/python trial.py", maxTrialNumber=50)
+    finish(shell.create(), "ERROR")
+    wait_for(lambda: "Trials fail with \"No module named 'nni'\"" in shell.manager_log(), 10)
+
+
+def test_a_plain_trials_results_stay_right_after_an_early_death_and_a_killed_manager(shell):
     trial = (
         "import os, time\nassert os.path.exists('second') or open('second', 'w').close()\n"
         "import nni\nx = nni.get_next_parameter()['x']\n"
@@ -180,8 +195,8 @@ def test_a_plain_trials_results_stay_right_after_a_shifted_queue_and_a_killed_ma
     shell.write_config(trial, searchSpace=space, trialConcurrency=1, maxTrialNumber=5)
     rest = shell.create()
     wait_for(lambda: [job["status"] for job in rest.get("trial-jobs")][2:] == ["RUNNING"])
-    (misfiled,) = rest.get("export-data")
-    assert decode(misfiled["value"]) != misfiled["parameter"]["x"]  # NNI's own record is wrong
+    (exported,) = rest.get("export-data")
+    assert decode(exported["value"]) == exported["parameter"]["x"]
     name = rest.get("experiment")["id"]
     victims = [p for p in shell.processes() if p.name() == "node" or "trial.py" in p.cmdline()]
     for process in victims:

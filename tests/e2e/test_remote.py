@@ -12,12 +12,11 @@ import subprocess
 import psutil
 import pytest
 import yaml
-from commands import BIN, free_port, wait_for
+from commands import BIN, LIGHT, free_port, wait_for
 from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.training.algorithms import read_settings
-from ppo_tuner.integrations.nni.manager import preload_option
 from ppo_tuner.integrations.nni.payloads import decode
 from ppo_tuner.integrations.nni.rest import Rest
 
@@ -35,7 +34,6 @@ class Worker:
     def __init__(self, home, key):
         home.mkdir()
         self.home, self.port = home, free_port()
-        preload = preload_option().replace('"', r"\"")
         settings = f"""
             ListenAddress 127.0.0.1:{self.port}
             HostKey {key}
@@ -45,7 +43,7 @@ class Worker:
             UsePAM yes
             PidFile none
             Subsystem sftp internal-sftp
-            SetEnv HOME={home} PIP_NO_INDEX=1 "NODE_OPTIONS={preload}"
+            SetEnv HOME={home} PIP_NO_INDEX=1
         """  # NNI runs `pip install nni --upgrade` on every worker
         (home / "sshd_config").write_text(settings)
         self.start()
@@ -79,7 +77,8 @@ class Worker:
 
 
 @pytest.fixture
-def workers(tmp_path):
+def workers(shell, tmp_path):
+    shell.need_own_network()
     subprocess.run(
         ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True
     )
@@ -94,7 +93,6 @@ def write_example(shell, workers, key, trial=None):
     config |= {
         "searchSpaceFile": str(ROOT / "search_spaces/hyperparameters.json"),
         "trialCommand": trial or config["trialCommand"].replace("400000", "50000"),
-        "nniManagerIp": "127.0.0.1",
         "trialConcurrency": 2,
     }
     for machine, worker in zip(config["trainingService"]["machineList"], workers, strict=True):
@@ -119,6 +117,8 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
             return all(worker.models() & exported.keys() for worker in workers) and exported
 
     early = wait_for(both_have_finished_one)
+    listening = [each for each in psutil.net_connections() if each.status == "LISTEN"]
+    assert {each.laddr.ip for each in listening} == {"127.0.0.1"}  # the workers' helpers too
     for job, entry in early.items():  # NNI's records match what ran, on the uploaded data
         (folder,) = tmp_path.glob(f"*/nni-experiments/*/environments/*/trials/{job}/model")
         model = load_model(folder)
@@ -138,15 +138,23 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
     for entry in early.values():
         assert (entry["parameter"], decode(entry["value"])["default"]) in results
     options = "--data", multiwoz_path, "--split", "dev", "--json"
-    again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
+    again = json.loads(shell.call("ppo-tuner", "evaluate", "out/best", *options).stdout)
     assert again["clean_success"] == max(value for _, value in results) > 0
 
 
 def test_losing_every_worker_is_an_error_and_the_search_resumes(shell, workers, tmp_path):
-    trial = 'python -c "import nni; nni.get_next_parameter(); nni.report_final_result(1)"'
-    write_example(shell, workers, tmp_path / "key", trial)
+    write_example(shell, workers, tmp_path / "key", "python trial.py")
+    (shell.folder / "trial.py").write_text(LIGHT + "nni.report_final_result(1)")
+    for name in ".env", "env/pyvenv.cfg", "runs/old", "listed", "code/kept.py", ".wanted":
+        (shell.folder / name).parent.mkdir(exist_ok=True)
+        (shell.folder / name).touch()
+    (shell.folder / ".nniignore").write_text("listed\nhome/\n!.wanted\n")
     process = shell.start("ppo-tuner", "run", "--trials", 50, "--port", free_port(), "--out", "out")
     wait_for((shell.folder / "out/best_params.json").exists)
+    (upload,) = workers[0].home.glob("nni-experiments/*/environments/*/upload/trial_code")
+    assert {
+        file.relative_to(upload).as_posix() for file in upload.rglob("*") if file.is_file()
+    } == {".nniignore", ".wanted", "code/kept.py", "config.yml", "trial.py"}
     for worker in workers:
         worker.kill()
     errors = process.communicate(timeout=120)[1]
@@ -156,7 +164,17 @@ def test_losing_every_worker_is_an_error_and_the_search_resumes(shell, workers, 
 
     for worker in workers:
         worker.start()
-    shell.run("ppo-tuner", "resume", "out", "--trials", len(before) + 6, "--port", free_port())
+    shell.call("ppo-tuner", "resume", "out", "--trials", len(before) + 6, "--port", free_port())
     after = shell.results("out/nni")
     assert len(after) > len(before) > 0
     assert all(result in after for result in before)
+
+
+def test_a_worker_that_refuses_a_tunnel_is_named_under_nnictl(shell, workers, tmp_path):
+    workers[0].kill()
+    with (workers[0].home / "sshd_config").open("a") as settings:
+        settings.write("\nAllowTcpForwarding no\n")
+    workers[0].start()
+    write_example(shell, workers, tmp_path / "key", "true")
+    shell.create()
+    wait_for(lambda: "refuses a tunnel" in shell.manager_log())

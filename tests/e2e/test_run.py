@@ -5,23 +5,33 @@ import re
 import signal
 import socket
 
-import psutil
 import pytest
-from commands import BIN, LIGHT, best_parameters, free_port, run, scores, table, wait_for
+from commands import (
+    BIN,
+    LIGHT,
+    OURS,
+    best_parameters,
+    free_port,
+    resume,
+    run,
+    scores,
+    table,
+    wait_for,
+)
 from paths import ROOT
+from searching import choice, entry
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.integrations.nni.budget import Budget
-from ppo_tuner.integrations.nni.config import load_config
-from ppo_tuner.integrations.nni.manager import Manager
 
-REPORT_X = "import nni; nni.report_final_result(nni.get_next_parameter()['x'])"
+WORKER = {"host": "worker", "user": "me", "password": "unused"}
+REUSING = {"platform": "remote", "reuseMode": True, "machineList": [WORKER]}
+REPORT_X = "nni.report_final_result(nni.get_next_parameter()['x'])"
 
 
 def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
-    shell.run("ppo-tuner", "init")
+    shell.call("ppo-tuner", "init")
     config = shell.folder / "config.yml"
     config.write_text(config.read_text().replace("1000000", "60000"))
     done = run(shell, "--trials", 3, "--finalists", 2, "--data", multiwoz_path)
@@ -32,7 +42,7 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert model.origin.data == "MultiWOZ"
     assert model.settings == read_settings("ppo", open_world(multiwoz_path), best_parameters(shell))
     options = "--data", multiwoz_path, "--split", "dev", "--users", "realistic", "--json"
-    again = json.loads(shell.run("ppo-tuner", "evaluate", "out/best", *options).stdout)
+    again = json.loads(shell.call("ppo-tuner", "evaluate", "out/best", *options).stdout)
     own = float(done.stdout.split()[2])
     fresh = [float(score) for score in re.search(r"it scored (.*)\.", done.stdout)[1].split(",")]
     assert again["clean_success"] == max(own, *fresh)
@@ -63,18 +73,52 @@ def test_the_example_of_a_users_own_trial(shell):
     assert len(table(shell)) == 4
 
 
-def test_a_spent_space_ends_the_run_and_an_early_death_misfiles_nothing(shell):
-    # The first job dies before asking, which shifts NNI's queue for all later ones.
-    die_first = "import os; assert os.environ['NNI_TRIAL_SEQ_ID'] != '0'\n"
-    shell.write_config(die_first + REPORT_X, maxTrialNumber=9, trialConcurrency=1)
+MISHAPS = """
+import os
+assert os.environ["NNI_TRIAL_SEQ_ID"] != "0"  # which would shift NNI's queue for all later ones
+import nni
+x = nni.get_next_parameter()["x"]
+assert x != 3, "three"
+nni.report_final_result(x)
+if x == 9:
+    raise OSError("disk full while saving")
+if x == 8:
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_each_crash_is_filed_under_its_own_parameters_and_one_after_a_result_does_not_win(shell):
+    arguments = {"optimize_mode": "maximize", "try_first": [{"x": 1}]}
+    space, tuner = {"x": choice(1, 2, 3, 8, 9)}, OURS | {"classArgs": arguments}
+    shell.write_config(MISHAPS, searchSpace=space, tuner=tuner, maxTrialNumber=9)
     done = run(shell)
-    assert "has no score: AssertionError" in done.stderr
-    assert len(set(scores(done))) == 2
-    assert best_parameters(shell) == {"x": max(scores(done))}
+    assert {row["parameter.x"]: (row["score"], row["failure"]) for row in table(shell)} == {
+        "1": ("", "AssertionError"),
+        "2": ("2.0", ""),
+        "3": ("", "AssertionError: three"),
+        "8": (
+            "",
+            "it reported 8, and then failed: it was killed by SIGKILL, as when memory runs out",
+        ),
+        "9": ("", "it reported 9, and then failed: OSError: disk full while saving"),
+    }
+    assert best_parameters(shell) == {"x": 2}
+    assert "Every configuration of the space" in done.stderr
+    for text in done.stderr, (shell.folder / "out/report.html").read_text():
+        assert "disk full while saving" in text
+
+
+def test_it_gives_up_when_twenty_trials_fail_alike(shell):
+    space = {"x": entry("uniform", 0, 1)}
+    shell.write_config(
+        "", searchSpace=space, trialCommand="exit 3", trialConcurrency=8, maxTrialNumber=None
+    )
+    assert "It gave up" in run(shell, ok=False).stderr
+    assert 20 <= len(table(shell)) < 60
 
 
 def test_it_follows_another_tuners_own_direction(shell):
-    shell.write_config(REPORT_X, tuner={"name": "TPE"})
+    shell.write_config(LIGHT + REPORT_X, tuner={"name": "TPE"})
     done = run(shell)
     assert len(set(scores(done))) == 2
     assert best_parameters(shell) == {"x": min(scores(done))}
@@ -107,6 +151,14 @@ def test_a_failed_experiment_ends_with_its_cause(shell, changes, words):
         ({"searchSpace": {"rate": {"_type": "choise", "_value": [1]}}}, "key 'rate'"),
         ({"tuner": {"className": "ppo_tuner.PPOTuner", "codeDirectory": "."}}, "optimize_mode"),
         ({"tuner": {"className": "ppo_tuner.PPOTuner"}}, "className with codeDirectory"),
+        ({"trainingService": {"platform": "slurm"}}, "no platform 'slurm'"),
+        ({"trainingService": [{"platform": "pbs"}]}, "no platform 'pbs'"),
+        ({"trainingService": "local"}, "it needs `trainingService: {platform: local}`"),
+        ({"trainingService": REUSING, "nniManagerIp": "192.0.2.1"}, "set PPO_TUNER_PUBLIC=1"),
+        (
+            {"tuner": OURS | {"classArgs": {"optimize_mode": "maximize", "warm_start": "gone"}}},
+            "to start from",
+        ),
         ({"trialConcurency": 1}, "trialconcurency"),
         ({"trialCommand": "python -m ppo_tuner.trials.dialogue --data gone"}, "no data at"),
         ({"trialCommand": "python -m ppo_tuner.trials.dialogue"}, "There is no parameter 'x'"),
@@ -134,7 +186,7 @@ def test_a_bad_config_is_refused_before_anything_starts(shell, changes, words):
 def test_a_busy_port_is_refused(shell):
     shell.write_config("")
     with socket.create_server(("127.0.0.1", 0)) as server:
-        done = shell.run("ppo-tuner", "run", "--port", server.getsockname()[1], ok=False)
+        done = shell.call("ppo-tuner", "run", "--port", server.getsockname()[1], ok=False)
     assert "is in use" in done.stderr
 
 
@@ -147,9 +199,7 @@ def test_it_listens_on_loopback_and_an_interrupt_stops_everything(shell, stop):
     )
     process = shell.start("ppo-tuner", "run", "--port", free_port())
     wait_for((shell.folder / "started").exists)
-    ours = {found.pid for found in shell.processes()}
-    listening = [c for c in psutil.net_connections() if c.pid in ours and c.status == "LISTEN"]
-    assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+    assert shell.listening() == {"127.0.0.1"}
     process.send_signal(stop)
     assert "Stopped." in process.communicate(timeout=60)[1]
     assert process.returncode == 130
@@ -175,7 +225,7 @@ def test_resume_goes_on_after_a_kill_with_each_result_once(shell, victim):
     started = shell.folder / "started"
     wait_for(lambda: started.exists() and started.read_text() == "....")
     if victim == "run":  # which leaves NNI running
-        assert "is running in out" in shell.run("ppo-tuner", "resume", "out", ok=False).stderr
+        assert "is running in out" in shell.call("ppo-tuner", "resume", "out", ok=False).stderr
         process.kill()
     else:
         next(p for p in shell.processes() if victim in " ".join(p.cmdline())).kill()
@@ -187,7 +237,7 @@ def test_resume_goes_on_after_a_kill_with_each_result_once(shell, victim):
     process.wait()
     before = shell.results("out/nni")
     (shell.folder / "go").touch()
-    done = shell.run("ppo-tuner", "resume", "out", "--port", free_port())
+    done = resume(shell)
     after = shell.results("out/nni")
     assert after[:3] == before
     assert [value for _, value in after] == [p["x"] for p, _ in after] == scores(done)
@@ -197,7 +247,7 @@ def test_resume_goes_on_after_a_kill_with_each_result_once(shell, victim):
 
 
 def test_a_finished_search_can_be_extended_from_a_python_with_spaces_in_its_path(shell):
-    shell.write_config(LIGHT + REPORT_X.partition("; ")[2])
+    shell.write_config(LIGHT + REPORT_X)
     (shell.folder / "mön env").symlink_to(BIN.parent)
     python = shell.folder / "mön env/bin/python", "-m", "ppo_tuner.cli"
     assert len(scores(shell.run(*python, "run", "--port", free_port(), "--out", "out"))) == 2
@@ -207,21 +257,4 @@ def test_a_finished_search_can_be_extended_from_a_python_with_spaces_in_its_path
 
 
 def test_resume_names_a_folder_that_run_did_not_write(shell):
-    assert "holds no run.json" in shell.run("ppo-tuner", "resume", ".", ok=False).stderr
-
-
-@pytest.mark.parametrize(
-    ("address", "asked", "public"),
-    [
-        (None, False, False),
-        (None, True, True),
-        ("127.0.0.1", False, False),
-        ("192.0.2.1", False, True),
-    ],
-)
-def test_the_portal_is_public_only_if_asked_or_needed(shell, address, asked, public):
-    machine = {"host": "worker", "user": "me", "sshKeyFile": "trial.py"}
-    remote = {"platform": "remote", "machineList": [machine], "nniManagerIp": address}
-    shell.write_config("", **({"trainingService": remote} if address else {}))
-    job = load_config(shell.folder / "config.yml", Budget(), shell.folder)
-    assert Manager(job, 8080, asked).public == public  # nothing is started
+    assert "holds no run.json" in shell.call("ppo-tuner", "resume", ".", ok=False).stderr

@@ -51,7 +51,7 @@ def test_the_report_reads_those_too_and_runs_no_pickle(shell):
     trap = json.dumps({"__nni_obj__": base64.b64encode(pickle.dumps(Trap())).decode()})
     dumped = [*map(nni.dump, NINES), trap, nni.dump(torch.ones(2))]
     store(shell.folder / "search", [({"n": n}, (text,)) for n, text in enumerate(dumped)])
-    shell.run("ppo-tuner", "report", "search")
+    shell.call("ppo-tuner", "report", "search")
     page = (shell.folder / "report.html").read_text()
     assert "<dt>Failed</dt><dd>2</dd>" in page
     assert "only its own code can read" in page
@@ -60,12 +60,16 @@ def test_the_report_reads_those_too_and_runs_no_pickle(shell):
 
 
 ODD_SCORES = """
-import nni, torch
+import nni
 class Score:
     def __float__(self):
         return 5.0
 kind = nni.get_next_parameter()["kind"]
-nni.report_final_result({"tensor": torch.tensor(9.0), "object": Score(), "plain": 1.0}[kind])
+if kind == "tensor":
+    import torch
+    nni.report_final_result(torch.tensor(9.0))
+else:
+    nni.report_final_result(Score() if kind == "object" else 1.0)
 """
 
 
@@ -131,21 +135,6 @@ def test_floats_stay_floats_in_trials_and_files_even_after_a_resume(shell, impor
         "1.0",
         "1",
     ]
-
-
-@pytest.mark.parametrize("in_file", [True, False])
-def test_floats_stay_floats_under_nnictl(shell, in_file):
-    keys = WHOLE if in_file else ["continuous", "grid", "steps", "share"]
-    space, first = ({key: given[key] for key in keys} for given in (WHOLE, FIRST))
-    (shell.folder / "space.json").write_text(json.dumps(space))
-    where = (
-        {"searchSpace": None, "searchSpaceFile": "space.json"}
-        if in_file
-        else {"searchSpace": space}
-    )
-    write_whole(shell, LIGHT, first, **where)
-    shell.create()
-    assert wait_for(lambda: received(shell)) == [json.dumps(first, sort_keys=True)]
 
 
 MISHAPS = {

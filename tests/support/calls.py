@@ -14,7 +14,8 @@ from unittest import mock
 
 import pytest
 
-_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM
+_PATIENCE = 400  # seconds
 
 
 @contextlib.contextmanager
@@ -26,9 +27,12 @@ def _as_a_process(folder, variables):
         patch.chdir(folder or os.getcwd())
         patch.syspath_prepend(os.getcwd())
         patch.setattr(log, "handlers", [])
+        signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the command hangs"))
+        signal.alarm(_PATIENCE)
         try:
             yield
         finally:
+            signal.alarm(0)
             gc.set_threshold(*thresholds)
             for number, handler in zip(_SIGNALS, handlers, strict=True):
                 signal.signal(number, handler)

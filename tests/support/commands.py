@@ -1,6 +1,8 @@
 """Runs the real commands in a scratch home, with every server on loopback."""
 
+import contextlib
 import csv
+import functools
 import json
 import os
 import socket
@@ -8,9 +10,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import psutil
+import pytest
 import yaml
+from calls import call
+from namespace import own_network
 from without_nni import need_nni
 
 from ppo_tuner.integrations.nni.rest import Rest
@@ -41,6 +47,13 @@ def wait_for(condition, seconds=240, process=None):
     return found
 
 
+def finish(rest, wanted="DONE"):
+    def ended():
+        return (state := rest.get("check-status"))["status"] in ("DONE", "ERROR") and state
+
+    assert (state := wait_for(ended))["status"] == wanted, state
+
+
 def first_results(get, count):
     def ended():
         assert get("check-status")["status"] != "ERROR"
@@ -60,7 +73,7 @@ def results_in(events):
 def run(shell, *arguments, ok=True, command="run"):
     """A search in the folder `out`, which must leave no process behind."""
     where = ["--out", "out"] if command == "run" else ["out"]
-    done = shell.run("ppo-tuner", command, *arguments, *where, "--port", free_port(), ok=ok)
+    done = shell.call("ppo-tuner", command, *arguments, *where, "--port", free_port(), ok=ok)
     assert shell.processes() == []
     return done
 
@@ -91,13 +104,21 @@ class Shell:
             "NNI_CONFIG_DIR": str(folder / "home" / "nni"),
             "PATH": os.defpath,  # as if the environment were not activated
         }
+        self.closing = contextlib.ExitStack()
+
+    @functools.cached_property
+    def has_own_network(self):
+        """Whatever starts from now on starts there, if this machine allows it."""
+        return self.closing.enter_context(own_network())
+
+    def need_own_network(self):
+        if not self.has_own_network:
+            pytest.skip("needs a network namespace, which takes root on Linux")
 
     def activate(self):
-        """Set up for plain nnictl."""
-        from ppo_tuner.integrations.nni.manager import preload_option
-
+        """Set up for plain nnictl, whose server would listen everywhere if our hook failed."""
+        self.has_own_network  # noqa: B018
         self.variables["PATH"] = f"{BIN}{os.pathsep}{os.defpath}"
-        self.variables["NODE_OPTIONS"] = preload_option()
 
     def start(self, program, *arguments, typing=False):
         if "--port" in arguments:  # which is for NNI's portal
@@ -121,19 +142,55 @@ class Shell:
         assert "Traceback" not in errors
         return subprocess.CompletedProcess(process.args, process.returncode, out, errors)
 
-    def create(self, config="config.yml"):
+    def call(self, *command, ok=True):
+        """As `run`, in this process."""
+        with contextlib.ExitStack() as stack:
+            if "--port" in command:  # which is for NNI's portal
+                need_nni()
+                from nni.tools.nnictl.config_utils import Experiments
+
+                home = (str(self.folder / "home/nni-experiments"),)  # fixed when NNI was imported
+                stack.enter_context(mock.patch.object(Experiments.__init__, "__defaults__", home))
+            return call(*command, ok=ok, folder=self.folder, variables=self.variables)
+
+    def create(self, config="config.yml", activated=True):
         self.activate()
+        if not activated:
+            self.variables["PATH"] = os.defpath
         return self.nnictl_server("create", "--config", config)
 
     def nnictl_server(self, *arguments):
-        for _ in range(3):  # nnictl gives its manager 3 seconds to start, too few under load
+        for _ in range(3):  # for another tuner, nnictl gives its manager only 3 seconds to start
             port = free_port()
             process = self.start("nnictl", *arguments, "--port", port)
-            errors = process.communicate(timeout=240)[1]
+            self.printed, errors = process.communicate(timeout=240)
             if "Connection refused" not in errors:
                 break
         assert process.returncode == 0, errors
         return Rest(f"http://127.0.0.1:{port}")
+
+    def refusal_of_nnictl(self, config):
+        need_nni()
+        self.activate()
+        command = "python", "-m", "nni.tools.nnictl.nnictl", "create", "--config", config
+        return self.call(*command, "--port", free_port(), ok=False).stderr
+
+    def stop(self, rest):
+        """Ends an experiment as `nnictl stop` does, and returns its id."""
+        name = rest.get("experiment")["id"]
+        managers = [each for each in self.processes() if each.name() == "node"]
+        rest.stop(30)
+        # nnictl takes a manager that is not yet reaped for running.
+        wait_for(lambda: not any(psutil.pid_exists(each.pid) for each in managers), 60)
+        return name
+
+    def listening(self):
+        """The addresses on which its processes listen."""
+        ours = {each.pid for each in self.processes()}
+        sockets = [each for each in psutil.net_connections() if each.pid in ours]
+        found = {each.laddr.ip for each in sockets if each.status == "LISTEN"}
+        assert found
+        return found
 
     def manager_log(self):
         return (self.folder / "home/nni-experiments/_latest/log/nnimanager.log").read_text()

@@ -11,34 +11,36 @@ from schema import SchemaError
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.arguments import read_arguments
+from ppo_tuner.integrations.nni.naming import CLASS_NAME, NAME, is_our_tuner
 from ppo_tuner.integrations.nni.presence import needs_nni
-from ppo_tuner.integrations.nni.registration import CLASS_NAME, NAME
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import StudySettings
+from ppo_tuner.study.warm_start.sources import read_source
 
 _NNIS_OWN = "nni.algorithms.hpo."
 
 
-def is_our_tuner(name: object) -> bool:
-    """Takes a class's name, or a registered one."""
-    return name in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner") or str(name).lower() == NAME.lower()
+def checked_arguments(given: Mapping[str, Any], space: Any, base: Path) -> dict[str, Any]:
+    """Refuses what our tuner would refuse only once it has started.
 
-
-def is_our_assessor(name: object) -> bool:
-    return name in ("ppo_tuner.PPOAssessor", "ppo_tuner.tuner.PPOAssessor")
-
-
-def check_arguments(class_arguments: Mapping[str, Any], space: Any, config: Path) -> None:
-    """Refuses what our tuner would refuse only once it has started."""
+    The tuner runs in another folder, so `warm_start` comes back as a full path. It is looked for
+    here, and then in `base`, the config's folder.
+    """
     try:
-        settings = read_arguments(class_arguments).study
+        settings = read_arguments(given).study
         problem = Problem(space, settings.constraints)
         problem.first_points(settings.try_first, np.random.default_rng(0))
         Objectives(settings)
     except (SchemaError, SpaceError) as error:
-        raise InputError(f"{config}: {error}") from None
+        raise InputError(str(error)) from None
+    if not settings.warm_start:
+        return dict(given)
+    source = Path(given["warm_start"]).expanduser()
+    source = (source if source.exists() else base / source).resolve()
+    read_source(source)
+    return {**given, "warm_start": str(source)}
 
 
 def registered_class(name: str) -> str:

@@ -26,7 +26,8 @@ def _last_lines(log: Path) -> list[str]:
 
 
 def killed_by(name: str) -> str:
-    return f"killed by {name}{', as when memory runs out' * (name == 'SIGKILL')}"
+    reason = ", as when memory runs out" if name == "SIGKILL" else ""
+    return f"killed by {name}{reason}"
 
 
 def bad_report(reported: Any) -> str:
@@ -43,10 +44,17 @@ def bad_report(reported: Any) -> str:
 
 
 def _read_exit(folder: Path) -> dict[str, Any]:
-    """What preload.js noted. It is empty under plain nnictl, and for a worker's trial."""
+    """What preload.js noted. It is empty for a worker's trial, and where it was not loaded."""
     with contextlib.suppress(OSError, ValueError, TypeError):
         return dict(json.loads((folder / "exit.json").read_bytes()))
     return {}
+
+
+def crash(status: str, folder: Path) -> str | None:
+    """How a job with this status of NNI's has crashed. One that was stopped has not."""
+    noted = _read_exit(folder)
+    has_crashed = (status == "FAILED" or noted.get("signal")) and not noted.get("stopped")
+    return no_report(status, folder) if has_crashed else None
 
 
 def no_report(status: str, folder: Path) -> str:

@@ -1,9 +1,9 @@
 """Reads an NNI config, and checks what NNI would only stumble over after starting."""
 
+import contextlib
 import copy
 import json
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +12,29 @@ from nni.tools.nnictl import config_utils
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.algorithms import (
-    check_arguments,
+    checked_arguments,
     imported,
-    is_our_tuner,
     objectives_of,
     registered_class,
 )
 from ppo_tuner.integrations.nni.budget import Budget
 from ppo_tuner.integrations.nni.config_file import digests, read_config
 from ppo_tuner.integrations.nni.floats import with_exact_options
+from ppo_tuner.integrations.nni.naming import is_our_tuner
 from ppo_tuner.integrations.nni.repeats import RepeatTuner
+from ppo_tuner.storage.documents import read_document
+
+_PLATFORMS = "local, remote, aml, dlc, frameworkcontroller, kubeflow and openpai"
 
 
 class Config:
     """A config that NNI accepts, with the answers that a search needs of it."""
 
-    def __init__(self, nni: Any, digests: dict[str, str] | None = None) -> None:
-        """`nni` is NNI's ExperimentConfig, and `digests` are of the file that it came from."""
-        self.nni, self.digests, canonical = nni, digests, nni.canonical_copy()
+    digests: dict[str, str] | None = None  # of the file that it came from
+
+    def __init__(self, nni: Any) -> None:
+        """`nni` is NNI's ExperimentConfig."""
+        self.nni, canonical = nni, nni.canonical_copy()
         tuner, content = canonical.tuner, nni.json()
         service = content["trainingService"]
         for algorithm in tuner, canonical.assessor:
@@ -47,11 +52,6 @@ class Config:
         self.concurrency: int = nni.trial_concurrency
         self.max_trials: int | None = nni.max_trial_number
         self.duration: str | int | None = nni.max_experiment_duration
-
-    @property
-    def workers_are_elsewhere(self) -> bool:
-        address = self.service.get("nniManagerIp")
-        return not self.local and address not in ("127.0.0.1", "localhost")
 
     def set_trial(self, command: str, folder: Path) -> None:
         for holder in self.nni, self.nni.training_service:
@@ -79,15 +79,10 @@ def _with_budget(config: Any, budget: Budget) -> Any:
     return config
 
 
-def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
-    """Reads and checks a config. NNI works in `experiments_folder`, unless it names another."""
-    utils.set_base_path(path.parent)
+@contextlib.contextmanager
+def _explained(source: object) -> Iterator[None]:
     try:
-        content = read_config(path)
-        entries = digests(content)
-        _refuse_what_cannot_run(content)
-        content.setdefault("experimentworkingdirectory", str(experiments_folder))
-        config = Config(_with_budget(ExperimentConfig(**content), budget), entries)
+        yield
     except InputError:
         raise
     except Exception as error:  # NNI raises many kinds, some with no message
@@ -95,31 +90,79 @@ def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
             "a check failed without a message. Numbers must be above 0, and a tuner needs "
             "either name, or className with codeDirectory"
         )
-        raise InputError(f"NNI cannot use {path}: {cause}") from None
+        raise InputError(f"NNI cannot use {source}: {cause}") from None
+
+
+def read_nni_config(path: Path, **defaults: Any) -> tuple[Any, dict[str, str]]:
+    """NNI's ExperimentConfig from a file as we read it, and the digests of its entries."""
+    utils.set_base_path(path.parent)
+    try:
+        with _explained(path):
+            content = read_config(path)
+            _refuse_unknown_platform(content.get("trainingservice"))
+            return ExperimentConfig(**defaults | content), digests(content)
     finally:
         utils.unset_base_path()
+
+
+def _refuse_unknown_platform(services: Any) -> None:
+    for service in services if isinstance(services, list) else [services]:
+        if not isinstance(service, dict) or service.get("platform", "none") == "none":
+            raise ValueError("it needs `trainingService: {platform: local}`, or another platform.")
+        try:
+            utils.training_service_config_factory(platform := service["platform"])
+        except ValueError:
+            raise ValueError(f"it has no platform {platform!r}. It has {_PLATFORMS}.") from None
+
+
+def checked_config(nni: Any, source: object = "the config") -> Config:
+    """Checks NNI's ExperimentConfig, and changes it so that NNI does what it means."""
+    base, service = Path(nni._base_path), nni.training_service
+    platform = getattr(service, "platform", None)
+    with _explained(source):
+        if nni.search_space_file:
+            nni.search_space = read_document(base / Path(nni.search_space_file).expanduser())
+            nni.search_space_file = None
+        _refuse_what_cannot_run(nni)
+        if platform == "remote" and not service.reuse_mode:
+            nni.nni_manager_ip = nni.nni_manager_ip or "127.0.0.1"  # at the end of their tunnels
+        config = Config(nni)
     if is_our_tuner(config.tuner_class):
-        check_arguments(config.class_arguments, config.space, path)
-    config.nni.search_space = with_exact_options(config.space)
-    if config.nni.assessor and config.nni.log_level in ("fatal", "error", "warning"):
-        config.nni.log_level = "info"  # only the manager's log tells which trials were pruned
+        # NNI takes an advisor for a tuner. A config made in Python has both, one named "_none_".
+        tuner = nni.tuner if nni.tuner and nni.tuner.name != "_none_" else nni.advisor
+        try:
+            tuner.class_args = checked_arguments(config.class_arguments, config.space, base)
+        except InputError as error:
+            raise InputError(f"In {source}: {error}") from None
+    nni.search_space = with_exact_options(config.space)
+    if nni.assessor and nni.log_level in ("fatal", "error", "warning"):
+        nni.log_level = "info"  # only the manager's log tells which trials were pruned
     return config
 
 
-def _refuse_what_cannot_run(content: dict[str, Any]) -> None:
+def _refuse_what_cannot_run(nni: Any) -> None:
     """Raises ValueError for the settings that pass NNI's own check, and then fail."""
-    if content.get("useannotation"):
+    if nni.use_annotation:
         raise ValueError(
             "NNI 3.0 has no annotations. Write `useAnnotation: false`, put the space in a "
             "searchSpaceFile, and call nni.get_next_parameter() in the trial."
         )
-    service = content.get("trainingservice")
-    if isinstance(service, dict) and service["platform"] == "local" and service.get("reusemode"):
+    service = nni.training_service
+    if getattr(service, "platform", None) == "local" and service.reuse_mode:
         raise ValueError("local trials fail in reuse mode. Write `reuseMode: false`.")
+    arguments = [getattr(each, "class_args", None) for each in (nni.tuner, nni.assessor)]
     try:
-        json.dumps(content, allow_nan=False)
+        json.dumps([nni.search_space, arguments], allow_nan=False, default=str)
     except ValueError:
         raise ValueError("it holds NaN or infinity. Write a large number, or text.") from None
+
+
+def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
+    """Reads and checks a config. NNI works in `experiments_folder`, unless it names another."""
+    nni, entries = read_nni_config(path, experimentworkingdirectory=str(experiments_folder))
+    config = checked_config(_with_budget(nni, budget), path)
+    config.digests = entries
+    return config
 
 
 def stored_config(experiment: Path, budget: Budget) -> Config:
@@ -129,9 +172,5 @@ def stored_config(experiment: Path, budget: Budget) -> Config:
         return Config(_with_budget(ExperimentConfig(**stored), budget))
     except InputError:
         raise
-    except (sqlite3.Error, TypeError):
-        raise InputError(
-            f"NNI has stored no experiment in {experiment}. Start it with `ppo-tuner run`."
-        ) from None
     except ValueError as error:
         raise InputError(f"The experiment in {experiment} cannot go on: {error}") from None

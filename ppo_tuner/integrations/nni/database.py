@@ -4,6 +4,7 @@ import contextlib
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial
 
 _DATABASE = Path("db", "nni.sqlite")
+_PATHS = {"trialCodeDirectory", "codeDirectory", "searchSpaceFile"}  # in a config
 FINDING_ADVICE = (
     "Name the folder that `ppo-tuner run` wrote, or an id from `nnictl experiment list --all`."
 )
@@ -108,3 +110,36 @@ def read_experiment(folder: Path) -> Experiment:
         trial_folder=Path(service.get("trialCodeDirectory", "")),
         max_trials=config.get("maxTrialNumber"),
     )
+
+
+def rewrite_config(
+    folder: Path, moved: Callable[[Path], Path], command: Callable[[str, Path], str]
+) -> None:
+    """Changes a stopped experiment's paths, and its trials' commands given with their folders."""
+    latest = "select rowid, params, logDir from ExperimentProfile order by revision desc limit 1"
+    address = f"{(folder / _DATABASE).as_uri()}?mode=rw"
+    try:
+        with contextlib.closing(sqlite3.connect(address, uri=True, timeout=30)) as database:
+            ((row, text, old_folder),) = database.execute(latest).fetchall()
+            config = json.loads(text) | {"experimentWorkingDirectory": str(folder.parent)}
+            services = config["trainingService"]
+            holders = [config, *(services if isinstance(services, list) else [services])]
+            for holder in filter(None, [*holders, config.get("tuner"), config.get("assessor")]):
+                for key in holder.keys() & _PATHS:
+                    holder[key] = str(moved(Path(holder[key])))
+                if "trialCommand" in holder:
+                    code = Path(holder["trialCodeDirectory"])
+                    holder["trialCommand"] = command(holder["trialCommand"], code)
+            with database:
+                database.execute(
+                    "update ExperimentProfile set params = ?, logDir = ? where rowid = ?",
+                    (json.dumps(config), str(folder), row),
+                )
+                database.execute(
+                    "update TrialJobEvent set logPath = replace(logPath, ?, ?)",
+                    (old_folder, str(folder)),
+                )
+    except (sqlite3.Error, ValueError):
+        raise InputError(
+            f"NNI has stored no experiment in {folder}. Start it with `ppo-tuner run`."
+        ) from None

@@ -35,13 +35,8 @@ def _cause(manager: Manager) -> str | None:
 
 
 def failure(manager: Manager, fallback: str) -> InputError:
-    if (found := manager.noted("GPUs found")) is not None:
-        wanted = manager.config.service.get("trialGpuNumber")
-        usable = "no GPU" if found == "0" else f"only {found} that it may use"
-        return InputError(
-            f"trialGpuNumber is {wanted}, but NNI finds {usable}. Compare `nvidia-smi` and "
-            "gpuIndices, or lower trialGpuNumber; without it, trials run on any machine."
-        )
+    if cause := manager.noted("cannot go on"):
+        return InputError(readable(cause, 1000))
     return InputError(
         f"The experiment failed: {_cause(manager) or fallback}\n"
         f"Its logs are in {manager.folder / 'log'}."
@@ -54,15 +49,9 @@ def check_health(manager: Manager, state: dict[str, Any]) -> None:
     if (
         state["status"] == "ERROR"
         or any(raised in line for line in manager.log("dispatcher.log"))
-        or manager.noted("GPUs found")
         or not manager.tuner_is_alive()
     ):
         raise failure(manager, " ".join(state["errors"]) or "the tuner has exited.")
-    # NNI tries once to restart a worker.
-    if machines := manager.config.service.get("machineList"):
-        log = manager.log("nnimanager.log")
-        if sum(") Failed to recover worker " in line for line in log) >= len(machines):
-            raise InputError("Every worker is lost. Bring them back.")
 
 
 def why_it_ended(manager: Manager, trials: int) -> str:

@@ -1,4 +1,4 @@
-"""Whether trials get a Python that can run them. NNI takes the first one on PATH."""
+"""Gives trials a Python that can run them. NNI takes the first one on PATH."""
 
 import os
 import re
@@ -11,10 +11,45 @@ from typing import Any
 from ppo_tuner.errors import InputError
 
 _ADVICE = (
-    "NNI runs trials with the first python on PATH. Activate the environment of "
-    f"{sys.executable} before nnictl, or use `ppo-tuner run`, or give the trialCommand a full path."
+    "NNI runs trials with the first python on PATH. Give the trialCommand the full path of one "
+    f"that has what the trial needs, such as {sys.executable}."
 )
-_PROBE = "import importlib.util as u; exit(not all(map(u.find_spec, ['ppo_tuner', 'numba'])))"
+# A results folder has a folder named nni, which has no origin.
+_PROBE = (
+    "import importlib.util as u, sys; "
+    "exit(not all(getattr(u.find_spec(n), 'origin', None) for n in sys.argv[1:]))"
+)
+
+
+def _is_ours(python: str) -> bool:
+    return os.path.dirname(python) == os.path.dirname(sys.executable)
+
+
+def _has(python: str, modules: list[str], folder: str) -> bool:
+    probe = [python, "-c", _PROBE, *modules]
+    return _is_ours(python) or not subprocess.run(probe, cwd=folder, capture_output=True).returncode
+
+
+def _is_local(service: Any) -> bool:
+    return isinstance(service, Mapping) and service.get("platform") == "local"
+
+
+def ours_first() -> str:
+    """PATH, with this environment before all others."""
+    return os.pathsep.join(filter(None, [os.path.dirname(sys.executable), os.getenv("PATH")]))
+
+
+def path_for_trials(service: Any) -> str:
+    """PATH as it is if its Python can report to NNI, since its user may have chosen that one."""
+    python = shutil.which("python") or shutil.which("python3")
+    if python and _is_local(service):
+        command, folder = service["trialCommand"], service["trialCodeDirectory"]
+        needs = [["ppo_tuner", "numba"]]
+        if "-m ppo_tuner." not in command:
+            needs.append(["nni"])
+        if any(_has(python, modules, folder) for modules in needs):
+            return os.environ["PATH"]
+    return ours_first()
 
 
 def check_command(service: Any, path: str | None = None) -> None:
@@ -22,7 +57,7 @@ def check_command(service: Any, path: str | None = None) -> None:
 
     `service` is NNI's training service, as JSON. `path` is the trials' PATH, if not ours.
     """
-    if not isinstance(service, Mapping) or service.get("platform") != "local":
+    if not _is_local(service):
         return
     command, folder = service["trialCommand"].strip(), service["trialCodeDirectory"]
     if not (start := re.match(r"([\w./-]*/)?python[\d.]*(?=\s)", command)):
@@ -30,11 +65,8 @@ def check_command(service: Any, path: str | None = None) -> None:
     python = shutil.which(os.path.join(folder, start[0]) if start[1] else start[0], path=path)
     if python is None:
         raise InputError(f"The trialCommand starts with {start[0]}, which is not found. {_ADVICE}")
-    ours = os.path.dirname(python) == os.path.dirname(sys.executable)
-    if "-m ppo_tuner." in command and not ours:
-        probe = subprocess.run([python, "-c", _PROBE], cwd=folder, capture_output=True)
-        if probe.returncode:
-            raise InputError(f"Trials would run under {python}, which lacks ppo-tuner. {_ADVICE}")
+    if "-m ppo_tuner." in command and not _has(python, ["ppo_tuner", "numba"], folder):
+        raise InputError(f"Trials would run under {python}, which lacks ppo-tuner. {_ADVICE}")
 
 
 def check_errors(errors: str) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.integrations.nni.causes import bad_report, no_report
+from ppo_tuner.integrations.nni.causes import bad_report, crash, no_report
 from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
 from ppo_tuner.integrations.nni.payloads import decode, is_opaque
 from ppo_tuner.integrations.nni.rest import ENDED
@@ -41,6 +41,13 @@ class JobRecord(NamedTuple):
     sent: dict[str, Any]  # the `parameter_id` and `parameters` that it was submitted with
     start_time: int | None = None  # in milliseconds
     end_time: int | None = None
+
+
+def _fail_after_result(trial: Trial, cause: str) -> None:
+    """What the trial should have left, such as its model, may be missing. So it cannot win."""
+    trial.failure = f"it reported {trial.value:.4g}, and then failed: {cause}"
+    trial.metrics = trial.metrics or {"default": trial.value}
+    trial.state, trial.value, trial.values = TrialState.FAILED, None, None
 
 
 class TrialReader:
@@ -77,9 +84,11 @@ class TrialReader:
             elif (value := self._first_objective(decode(report.stored, 2))) is not None:
                 trial.intermediate_values[report.sequence + 1] = value
         if final:
-            # A job may have been handed another's parameters. Its result names the true ones.
+            # Without preload.js a job may get another's parameters. Its result names the true ones.
             trial.params = self._sent.get(final.parameter_id, trial.params)
             self._take_result(trial, decode(final.stored, 2))
+            if trial.value is not None and (cause := crash(job.status, folder)):
+                _fail_after_result(trial, cause)
         elif job.status in ENDED and job.name in self._pruned:
             trial.state = TrialState.PRUNED
         elif job.status in ENDED:

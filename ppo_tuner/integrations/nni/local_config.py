@@ -10,10 +10,11 @@ from typing import Any
 
 from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.algorithms import check_arguments, is_our_assessor, is_our_tuner
+from ppo_tuner.integrations.nni.algorithms import checked_arguments
 from ppo_tuner.integrations.nni.arguments import Arguments, read_arguments
 from ppo_tuner.integrations.nni.budget import Budget, Duration, in_seconds
 from ppo_tuner.integrations.nni.config_file import SPELLINGS, digests, plain_keys, read_config
+from ppo_tuner.integrations.nni.naming import is_our_assessor, is_our_tuner
 from ppo_tuner.integrations.nni.presence import why_absent
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.objectives import Objectives
@@ -108,7 +109,8 @@ def _refuse_unknown(content: Mapping[str, Any]) -> None:
 def _refuse_what_needs_nni(content: Mapping[str, Any]) -> None:
     service = content["trainingservice"]
     if not isinstance(service, dict) or service["platform"] != "local":
-        raise only_with_nni("Running on other machines", "Write `platform: local`")
+        named = f"`platform: {service['platform']}`" if isinstance(service, dict) else "A hybrid"
+        raise only_with_nni(named, "Write `platform: local`")
     if content.get("trialgpunumber"):
         raise only_with_nni("trialGpuNumber", "Leave it out, and every trial sees every GPU")
     tuner, assessor = _section(content, "tuner"), _section(content, "assessor")
@@ -155,5 +157,8 @@ def load_local_config(path: Path, experiments_folder: Path) -> LocalConfig:
         raise InputError(f"Cannot use {path}: {error}") from None
     if not config.trial_folder.is_dir():
         raise InputError(f"{path}: the trialCodeDirectory {config.trial_folder} is no folder.")
-    check_arguments(config.class_arguments, config.space, path)
-    return config
+    try:
+        arguments = checked_arguments(config.class_arguments, config.space, path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return dataclasses.replace(config, class_arguments=arguments)

@@ -1,28 +1,25 @@
 """Starts NNI's manager, and ends it together with everything that it started."""
 
 import contextlib
-import os
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import psutil
-from nni.experiment import Experiment, RunMode, launcher
+from nni.experiment import Experiment, RunMode
 from nni.runtime.log import silence_stdout
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.config import Config
+from ppo_tuner.integrations.nni.interpreter import ours_first
 from ppo_tuner.integrations.nni.processes import kill_processes, marks
 from ppo_tuner.integrations.nni.rest import Rest
+from ppo_tuner.integrations.nni.server import Server
 
 MANAGER_ERRORS = "nnictl_stderr.log"
 _FIRST_PORT = 8080
-_SET_UP_SECONDS = 300
 _STOP_SECONDS = 30
 _NOTICE_SECONDS = 6  # the slowest training service looks at its budget every 5
 _PORT_TRIES = 5
@@ -51,21 +48,6 @@ def choose_port(wanted: int | None, config: Config) -> int:
     raise InputError(f"Port {wanted or _FIRST_PORT}{also} is in use. Choose another with --port.")
 
 
-def preload_option() -> str:
-    """The entry of NODE_OPTIONS that mends NNI's server, and keeps it on 127.0.0.1."""
-    script = Path(__file__).with_name("preload.js").as_posix().replace('"', r"\"")
-    return f'--require="{script}"'
-
-
-def _extended(name: str, first: str, separator: str) -> str:
-    return separator.join(filter(None, [first, os.environ.get(name)]))
-
-
-def trial_path() -> str:
-    """The PATH for trials, which take `python` from it. This environment comes first."""
-    return _extended("PATH", str(Path(sys.executable).parent), os.pathsep)
-
-
 class Manager:
     """The manager is NNI's server for one experiment, which starts the tuner and the trials."""
 
@@ -75,14 +57,22 @@ class Manager:
         """`port` is None for the first free one. `resumes` is a stopped experiment's folder."""
         silence_stdout()
         self.config, self._wanted_port, self._resumes = config, port, resumes
-        self.public = public or config.workers_are_elsewhere
+        self._server = Server(public)
         self._experiment = Experiment(config.nni, resumes and resumes.name)
         self._experiment._action = "resume" if resumes else "create"
-        self._process: subprocess.Popen[bytes] | None = None
+        self._experiment._is_mended = True  # so entry_points.py leaves it to us
         self.folder = Path(
             config.nni.canonical_copy().experiment_working_directory, self._experiment.id
         )
         self._log_sizes = {log.name: log.stat().st_size for log in self.folder.glob("log/*")}
+
+    @property
+    def rest(self) -> Rest:
+        return self._server.rest
+
+    @property
+    def _process(self) -> subprocess.Popen[bytes] | None:
+        return self._server.process
 
     def log(self, name: str) -> list[str]:
         """A log's lines since this start."""
@@ -122,35 +112,13 @@ class Manager:
     def running(self, variables: dict[str, str]) -> Iterator[None]:
         """Runs the experiment within the block. Trials get `variables` in their environment."""
         try:
-            self._start(self._environment() | variables)
+            self._start({"PATH": ours_first(), **marks(self.folder), **variables})
             yield
         finally:
             self._stop()
 
-    def _environment(self) -> dict[str, str]:
-        exempt = os.getenv("no_proxy") or os.getenv("NO_PROXY")
-        return {
-            "PATH": trial_path(),
-            # A proxy would divert NNI's calls to its own manager.
-            "no_proxy": ",".join(filter(None, ["localhost,127.0.0.1", exempt])),
-            "NODE_OPTIONS": _extended("NODE_OPTIONS", preload_option(), " "),
-            "PPO_TUNER_PUBLIC": "1" if self.public else "",
-            **marks(self.folder),
-        }
-
     def _start(self, variables: dict[str, str]) -> None:
-        start_server = launcher._start_rest_server
-
-        def start_and_keep(*arguments: Any) -> Any:
-            self._process = start_server(*arguments)
-            return self._process
-
-        with (
-            mock.patch.dict(os.environ, variables),
-            mock.patch.object(launcher, "_start_rest_server", start_and_keep),
-            mock.patch.object(launcher, "_check_rest_server", self._wait_for_server),
-            mock.patch.object(launcher.rest, "timeout", _SET_UP_SECONDS),
-        ):
+        with self._server.starting(variables):
             try:
                 self._start_on_a_free_port()
                 if self._resumes:
@@ -161,27 +129,14 @@ class Manager:
     def _start_on_a_free_port(self) -> None:
         for tries_left in reversed(range(_PORT_TRIES)):
             port = choose_port(self._wanted_port, self.config)
-            self.rest = Rest(f"http://127.0.0.1:{port}")
             try:
                 self._experiment.start(port, run_mode=RunMode.Detach)
                 return
             except RuntimeError:
-                self._process = None
+                self._server.process = None
                 if _is_free(port) or not tries_left:  # else another search has just taken it
                     raise
                 self._experiment._stop_logging()
-
-    def _wait_for_server(self, port: int, **_: Any) -> None:
-        """NNI would wait 3 seconds, and take any server on the port for its own."""
-        assert self._process is not None
-        while self._process.poll() is None:
-            with contextlib.suppress(psutil.Error, OSError):
-                sockets = psutil.Process(self._process.pid).net_connections()
-                if any(each.status == "LISTEN" and each.laddr.port == port for each in sockets):
-                    self.rest.get("check-status")
-                    return
-            time.sleep(0.1)
-        raise RuntimeError("its manager exited")
 
     def _set_budgets(self) -> None:
         """A resumed manager keeps its stored config, and may be DONE until it sees a change."""

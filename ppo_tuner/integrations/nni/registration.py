@@ -5,10 +5,8 @@ import sys
 from pathlib import Path
 
 from ppo_tuner.errors import InputError
+from ppo_tuner.integrations.nni.naming import CLASS_NAME, NAME
 from ppo_tuner.integrations.nni.presence import needs_nni
-
-NAME = "TorchPPO"  # NNI reserves PPO and PPOTuner
-CLASS_NAME = "ppo_tuner.PPOTuner"
 
 # This interpreter's nnictl; the first on PATH may belong to another environment.
 _NNICTL = [sys.executable, "-c", "from nni.tools.nnictl.nnictl import parse_args; parse_args()"]
