@@ -1,11 +1,13 @@
 """The `ppo-tuner` command. Each subcommand imports what it needs, so that help is quick."""
 
+import io
 import logging
 import sys
 
 import typer
 
 from ppo_tuner.cli import chat, data, dialogue, experiment
+from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
 
@@ -29,12 +31,21 @@ for command in (
 app.add_typer(data.app, name="data")
 
 
+class _Warnings(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return inert(f"Warning: {super().format(record)}")
+
+
 def main() -> None:
     defer_garbage_collection()
+    # What the console's encoding lacks is spelt out, as Python does on standard error.
+    for stream in sys.stdin, sys.stdout:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     warnings = logging.StreamHandler()
-    warnings.setFormatter(logging.Formatter("Warning: %(message)s"))
+    warnings.setFormatter(_Warnings())
     logging.getLogger("ppo_tuner").addHandler(warnings)
     try:
         app(prog_name="ppo-tuner")
     except InputError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(inert(f"Error: {error}"))

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.text import readable
 from ppo_tuner.study.trial import Trial
 
@@ -27,20 +28,22 @@ def flatten(value: Any, name: str = "") -> dict[str, Any]:
     return {column: cell for part in parts for column, cell in part.items()}
 
 
-def _cell(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
+    """A value as it is written, so that neither a spreadsheet nor a terminal acts on it."""
     if isinstance(value, datetime):
         return value.isoformat(" ", "milliseconds")
     if isinstance(value, list):
-        return json.dumps(value, ensure_ascii=False)
-    # A spreadsheet would run such text as a formula.
-    is_formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
-    return f"'{value}" if is_formula else value
+        value = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    is_formula = value.lstrip().startswith(tuple("=+-@"))
+    return inert(f"'{value}" if is_formula else value)
 
 
 def _metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
     """The first metrics, cut short: a trial may report more than a spreadsheet holds."""
     found = islice(flatten(metrics, "metric").items(), _MOST_METRICS)
-    first = ((name, _cell(value) if isinstance(value, list) else value) for name, value in found)
+    first = ((name, as_cell(value) if isinstance(value, list) else value) for name, value in found)
     return {
         readable(name): readable(cell, _LONGEST_METRIC) if isinstance(cell, str) else cell
         for name, cell in first
@@ -76,5 +79,6 @@ def as_rows(trials: Sequence[Trial]) -> list[dict[str, Any]]:
 
 def as_csv(trials: Sequence[Trial]) -> bytes:
     rows, text = as_rows(trials), io.StringIO()
-    csv.writer(text).writerows([*map(list, rows[:1]), *(map(_cell, row.values()) for row in rows)])
-    return text.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark to read UTF-8
+    lines = [*map(list, rows[:1]), *(row.values() for row in rows)]
+    csv.writer(text).writerows(map(as_cell, line) for line in lines)
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8

@@ -61,7 +61,7 @@ def _numbers(
 ) -> dict[str, str | None]:
     """Read each value: as "" if it could be either of two numbers, and as None if it is none."""
     both = {value: (read_number(value, "."), read_number(value, ",")) for value in values}
-    own = {".,"[not a] for a, b in both.values() if bool(a) != bool(b)}
+    own = {"." if a else "," for a, b in both.values() if bool(a) != bool(b)}
     mark = given or (own.pop() if len(own) == 1 else None if own else mark)
     numbers: dict[str, str | None] = {}
     for value, (pointed, comma) in both.items():

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from ppo_tuner.common.escapes import inert
 from ppo_tuner.dialogue.worlds.services import columns as c
 from ppo_tuner.dialogue.worlds.services.config import ServiceConfig
 from ppo_tuner.dialogue.worlds.services.service import slot_name
@@ -83,7 +84,7 @@ def _scalar(text: str) -> str:
         "true",
         "false",
     )
-    return text if is_plain else json.dumps(text, ensure_ascii=False)
+    return text if is_plain else inert(json.dumps(text, ensure_ascii=False))
 
 
 def draft_entry(service: str, config: ServiceConfig) -> str:
