@@ -1,1 +1,1 @@
-"""Reading and writing files: users' documents, tensor files, atomic writes and the cache."""
+"""Files: users' documents and tables, tensor files, atomic writes and the cache."""

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.storage.limits import DEEPEST, MOST_BYTES, check_size, without_repeats
+from ppo_tuner.storage.limits import check_size, content_of, without_repeats
+
+_MOST_MIB = 1
 
 
 def _children(value: Any) -> list[Any]:
@@ -34,18 +36,8 @@ def _parse(raw: bytes, path: Path) -> Any:
 
 def read_document(path: Path) -> Any:
     """The content of a JSON or YAML file."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
-        if len(raw) > MOST_BYTES:
-            raise ValueError(f"it is over the limit of {MOST_BYTES >> 20} MiB")
+    with content_of(path, _MOST_MIB, "Check that it is the right file") as raw:
         return _parse(raw, path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except RecursionError:
-        raise InputError(f"Cannot read {path}: it is nested over {DEEPEST} deep.") from None
-    except ValueError as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
 
 
 def read_parameters(path: Path) -> dict[str, Any]:

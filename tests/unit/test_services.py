@@ -2,14 +2,18 @@
 
 import csv
 import datetime
+import io
 import json
+import logging
+import sys
 
 import openpyxl
 import pytest
+from calls import call
 from paths import ROOT
 from typer.testing import CliRunner
 
-from ppo_tuner.cli import app
+from ppo_tuner import cli
 from ppo_tuner.dialogue import Act, Bot
 from ppo_tuner.dialogue.environment import SPLITS
 from ppo_tuner.dialogue.worlds import find_dataset, open_world, pack
@@ -45,6 +49,9 @@ SAVED = {
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "times": CLEAN.replace("09:30", "9.30").replace("17:00", "5 PM").replace("07:05", "7:05:00"),
     "amounts": CLEAN.replace("4.5", "€4.50").replace("1200", '"1,200.00"').replace(",,", ",n/a,"),
+    "Windows-1252": CLEAN.replace("4.5", "£4.50").encode("cp1252"),
+    "Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "bars and carriage returns": CLEAN.replace(",", "|").replace("\n", "\r"),
     "another case": CLEAN.replace("north,,", "North ,,"),
 }
 
@@ -97,7 +104,12 @@ def test_json_and_a_workbook_give_the_clean_rows(tmp_path):
         ),
         (CLEAN.replace("4.5", "ask"), "'ask' in line 2"),
         (CLEAN.replace("17:00", "99:00"), "'99:00' in line 3 .* no time"),
-        (CLEAN.encode("latin-1"), "line 2 is not in UTF-8"),
+        (b"PK\x03\x04\x00\x00\xff", "it is not text"),
+        (b"", "it is empty"),
+        pytest.param(
+            CLEAN.replace("north", "a" * 90_000 + "!{"), "line 2 has over 2,000", id="long"
+        ),
+        (CLEAN.partition("\n")[2], "no header, as line 1 holds 'north'"),
         (CLEAN.replace("Kiln,south", '"Kiln,south'), "quotation mark in line 3"),
         (CLEAN.replace("4.5", "4,5"), "line 2 has more cells"),
         (CLEAN.replace("postcode", "Area"), "two columns are named"),
@@ -109,6 +121,81 @@ def test_json_and_a_workbook_give_the_clean_rows(tmp_path):
 def test_a_table_that_is_ambiguous_or_broken_gets_its_cause_named(tmp_path, table, words):
     with pytest.raises(InputError, match=words):
         load(write(tmp_path, table))
+
+
+def drafted(folder, text):
+    (folder / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    sheet = sheets.read_sheet(folder / "t.csv")
+    return [sheet.header, *map(list, zip(*sheet.columns, strict=True))]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ('a,b\nOak,x\n"Elm,y\nAsh,z\n', 3),
+        ('a;b\nOak;"x\nElm;"y"\nAsh;z\n', 2),
+        ('a,b\nOak,"x\ny"\nElm,"z', 4),
+        ('a,b,c\nOak,"x,k\nElm,12",m\n', 2),
+        ('a,b\n"Oak,x\n' + "Elm,y\n" * 30_000, 2),
+    ],
+    ids=["to the end", "to the next quote", "in the last line", "to an inch mark", "a long file"],
+)
+def test_an_unclosed_quote_names_its_line(tmp_path, text, line):
+    with pytest.raises(InputError, match=f"quotation mark in line {line} is never closed"):
+        drafted(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1,Red,1\n2,Blue,0\n", "Oak;£4,50\nElm;£5\n", "Oak,north\nElm,south\nAsh,north\n"],
+)
+def test_a_table_with_no_header_is_told_so(tmp_path, text):
+    with pytest.raises(InputError, match="no header, as line 1"):
+        drafted(tmp_path, text)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["shop", "2023", "2024"], ["Oak", "5", "6"], ["Elm", "7", "8"]],
+        [["shop", "parking"], ["Oak", "parking"], ["Elm", "no parking"]],
+        [["shop", "address"], ["Oak", "1 High St, Ely, UK"], ["Elm", "2 Low St, Ely, UK"]],
+        [["shop", "days", "note"], ["Oak", "mon;tue|wed", 'The 12" one'], ["Elm", "a;b|c", "x"]],
+        [["shop"], ["Oak"], ["Elm"]],
+        [["shop", "note"], ["U Kočky", "Ã© \x1b$B +AGE-"], ["名前", "£"]],
+    ],
+    ids=["years", "a title as a value", "addresses", "lists", "one column", "UTF-8"],
+)
+def test_a_sound_table_is_read_as_it_was_written(tmp_path, rows, delimiter, caplog):
+    csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
+    assert drafted(tmp_path, text.getvalue()) == rows
+    assert not caplog.text
+
+
+def test_a_note_may_have_several_lines(tmp_path):
+    text = 'a,b,c\nOak,x,"1 High St,\nEly, Cambs, England, UK"\n'
+    assert drafted(tmp_path, text)[1] == ["Oak", "x", "1 High St, Ely, Cambs, England, UK"]
+
+
+def test_a_guess_at_the_letters_is_said(tmp_path, caplog):
+    assert drafted(tmp_path, "a,b\nOak,5° ½ €\n".encode("cp1252"))[1] == ["Oak", "5° ½ €"]
+    assert "is read as windows-1252" in caplog.text
+
+
+def test_a_console_gets_only_what_it_can_show(tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("name,čas\x9b\nOak,a\nElm,b\n", "utf-8")
+    monkeypatch.setattr(sys, "argv", ["ppo-tuner", "data", "init", str(tmp_path / "t.csv")])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
+    monkeypatch.setattr(cli, "defer_garbage_collection", lambda: None)
+    monkeypatch.setattr(logging.getLogger("ppo_tuner"), "handlers", [])
+    with pytest.raises(SystemExit, match="0"):
+        cli.main()
+    sys.stdout.flush()
+    assert b'search: ["\\u010das\\u009b"]' in shown.getvalue()
+    assert read_config(tmp_path / "services.yml")["t"].search == ["čas\x9b"]
+    said = call("ppo-tuner", "data", "init", "\x1b[2J.csv", ok=False).stderr
+    assert said.startswith("Error: Cannot read \\u001b[2J.csv")
 
 
 def test_the_stated_decimal_mark_settles_a_doubt(tmp_path):
@@ -153,12 +240,12 @@ def test_a_key_tells_rows_of_one_name_apart_in_a_booking(tmp_path):
 def test_init_drafts_what_check_accepts_and_overwrites_nothing(tmp_path):
     table, run = tmp_path / "clinics.csv", CliRunner().invoke
     table.write_bytes((EXAMPLES / "clinics/clinics.csv").read_bytes())
-    assert run(app, ["data", "init", str(table)]).exit_code == 0
-    drafted = read_config(tmp_path / "services.yml")["clinic"]
-    assert (drafted.name, drafted.at_most, drafted.at_least) == ("clinic", ["fee"], ["rating"])
-    assert drafted.search == ["specialty", "area", "fee", "rating"]
-    assert "other:" in run(app, ["data", "init", str(table), "--name", "other"]).stdout
-    checked = run(app, ["data", "check", str(tmp_path)]).stdout
+    assert run(cli.app, ["data", "init", str(table)]).exit_code == 0
+    draft = read_config(tmp_path / "services.yml")["clinic"]
+    assert (draft.name, draft.at_most, draft.at_least) == ("clinic", ["fee"], ["rating"])
+    assert draft.search == ["specialty", "area", "fee", "rating"]
+    assert "other:" in run(cli.app, ["data", "init", str(table), "--name", "other"]).stdout
+    checked = run(cli.app, ["data", "check", str(tmp_path)]).stdout
     assert checked.startswith("clinic: 60 rows in clinics.csv")
     assert "numbers from 30 to 115" in checked
     assert "other:" not in checked

@@ -1,66 +1,62 @@
 """Reads results from a table: `trials.csv`, or a saved `trials_dataframe()`, Optuna's too."""
 
-import csv
-import io
 import math
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.common.text import readable
-from ppo_tuner.errors import InputError
+from ppo_tuner.storage.limits import content_of
+from ppo_tuner.storage.tables import Line, csv_lines, split_header
 
-_PARAMETER = re.compile(r"(?:parameter\.|params_)(.+)", re.IGNORECASE)
-_METRIC = re.compile(r"(?:metric\.|metrics_|values_)(.+)", re.IGNORECASE)
-_SCORE = re.compile(r"score|value|values_.+", re.IGNORECASE)
+_MOST_MIB = 256
+_PARAMETER = re.compile(r"(?:parameter\.|params_)(.+)", re.IGNORECASE | re.DOTALL)
+_OBJECTIVE = re.compile(r"values?_(.+)", re.IGNORECASE)
+_METRIC = re.compile(r"(?:metric\.|metrics_|values?_)(.+)", re.IGNORECASE)
+_COMPLETE = re.compile(r"(\W*(trialstate\.)?(completed?|succeeded|finished)\W*)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # a thousand and more, or a decimal
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+_EMPTY = "", "na", "n/a", "#n/a", "<na>", "none", "null"
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
 
 
-def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """The rows below the header, with their line numbers."""
-    try:
-        text = path.read_text("utf-8-sig")
-        for delimiter in ",;\t":
-            lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            for cells in lines:  # a title may stand above the header
-                names = [cell.strip() for cell in cells]
-                if any(map(_SCORE.fullmatch, names)) and any(map(_PARAMETER.fullmatch, names)):
-                    return [
-                        (lines.line_num, _row(names, row, delimiter, f"{lines.line_num} of {path}"))
-                        for row in lines
-                        if not _is_summary(names, row)
-                    ]
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{path} is not CSV in UTF-8. Save it as that.") from None
-    raise InputError(
-        f"{path} is no table of trials. It needs the column `score`, and one such as "
-        "`parameter.rate` for each parameter."
-    )
+def _scores(names: list[str]) -> list[str]:
+    """The column of the score, or else those of Optuna's named or numbered objectives."""
+    plain = [name for name in names if name.lower() in ("score", "value")]
+    return plain[:1] or list(filter(_OBJECTIVE.fullmatch, names))
 
 
-def _is_summary(names: list[str], cells: list[str]) -> bool:
-    """A spreadsheet's row of totals. In a parameter's column, "mean" is an option."""
-    label = "".join(cells[:1]).strip(" :")
-    return bool(_SUMMARY.fullmatch(label)) and not _PARAMETER.fullmatch(names[0])
+def _is_header(cells: list[str]) -> bool:
+    names = [cell.strip() for cell in cells]
+    return bool(_scores(names)) and any(map(_PARAMETER.fullmatch, names))
 
 
-def _row(names: list[str], cells: list[str], delimiter: str, line: str) -> dict[str, str]:
-    cells = [cell.strip() for cell in cells]
-    if any(cells[len(names) :]):
-        raise InputError(f"Line {line} has more cells than the header. Quote text with a comma.")
+def _with_points(line: int, cells: list[str]) -> Line:
+    if any(map(_DECIMAL_COMMA.fullmatch, cells)) and (
+        grouped := next(filter(_THOUSANDS.fullmatch, cells), None)
+    ):
+        raise ValueError(
+            f"line {line} has {grouped} beside decimal commas. Save it with no separator of "
+            "thousands"
+        )
+    return line, [c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells]
+
+
+def _table(raw: bytes, path: Path) -> tuple[list[str], list[Line]]:
+    lines, delimiter = csv_lines(raw, path, _is_header)
+    names, below = split_header(lines, _is_header)
+    if not _is_header(names):
+        raise ValueError(
+            "it is no table of trials. Its header needs the column `score`, and one such as "
+            "`parameter.rate` for each parameter"
+        )
+    rows, place = list(below), names.index(_scores(names)[0])
+    commas = filter(_DECIMAL_COMMA.fullmatch, (cells[place] for _, cells in rows))
     # Spreadsheets write semicolons where the comma is the decimal sign.
-    if delimiter == ";" and any(map(_DECIMAL_COMMA.fullmatch, cells)):
-        if grouped := next(filter(_THOUSANDS.fullmatch, cells), None):
-            raise InputError(
-                f"Line {line} has {grouped} beside decimal commas. Save it with no separator of "
-                "thousands."
-            )
-        cells = [c.replace(",", ".") if _DECIMAL_COMMA.fullmatch(c) else c for c in cells]
-    return dict(zip(names, cells, strict=False))
+    if delimiter == ";" or not all(map(_GROUPED.fullmatch, commas)):
+        rows = [_with_points(*row) for row in rows]
+    return names, rows
 
 
 def _named(row: dict[str, str], column: re.Pattern[str]) -> dict[str, str]:
@@ -70,28 +66,45 @@ def _named(row: dict[str, str], column: re.Pattern[str]) -> dict[str, str]:
 def _number(cell: str) -> float | None:
     """NaN for an empty cell, and None for text."""
     try:
-        return float(cell or "nan")
+        return math.nan if cell.lower() in _EMPTY else float(cell)
     except ValueError:
         return None
 
 
-def read_results(path: Path) -> list[dict[str, Any]]:
-    """Parameters stay text, as only a space can tell the option 1 from the option "1"."""
-    results = []
-    for line, row in _rows(path):
-        parameters = _named(row, _PARAMETER)
-        state = next((cell for name, cell in row.items() if name.lower() == "state"), "")
-        # Optuna gives a pruned trial its last intermediate value.
-        if not any(parameters.values()) or state.lower() not in ("", "complete"):
-            continue
-        score = next((cell for name, cell in row.items() if _SCORE.fullmatch(name)), "")
-        if (value := _number(score)) is None:
-            raise InputError(
-                f"Line {line} of {path} has the score {readable(score, 40)!r}. Write a number "
-                "such as 0.25, or leave the cell empty."
-            )
-        if math.isfinite(value):
+def _why_no_result(line: int, row: dict[str, str], score: str) -> str | None:
+    (title, label), *_ = row.items()
+    # In a parameter's column, "mean" is an option.
+    if _SUMMARY.fullmatch(label.strip(" :")) and not _PARAMETER.fullmatch(title):
+        return "with totals"
+    state = next((cell for name, cell in row.items() if name.lower() == "state"), "")
+    if not _COMPLETE.fullmatch(state):  # Optuna gives a pruned trial its last intermediate value
+        return f"in the state {state[:40]!r}"
+    value = _number(row[score])
+    if value is None and any(_named(row, _PARAMETER).values()):  # else it is a footnote
+        raise ValueError(
+            f"line {line} has the score {row[score][:40]!r}. Write a number such as 0.25, or "
+            "leave the cell empty"
+        )
+    return None if value is not None and math.isfinite(value) else "with no finite score"
+
+
+def read_results(path: Path) -> dict[str, Any]:
+    """The fields of a `warm_start` event.
+
+    Parameters stay text, as only a space can tell the option 1 from the option "1", and an empty
+    cell from the option None.
+    """
+    results, left_out = [], Counter[str]()
+    with content_of(path, _MOST_MIB, "Keep only its best rows") as raw:
+        names, rows = _table(raw, path)
+        score, *others = _scores(names)
+        for line, cells in rows:
+            row = dict(zip(names, cells, strict=True))
+            if cause := _why_no_result(line, row, score):
+                left_out[cause] += 1
+                continue
             numbers = {name: _number(cell) for name, cell in _named(row, _METRIC).items()}
             metrics = {k: v for k, v in numbers.items() if v is not None and math.isfinite(v)}
+            parameters, value = _named(row, _PARAMETER), float(row[score])
             results.append({"parameters": parameters, "value": value, "metrics": metrics})
-    return results
+    return {"results": results, "left_out": left_out} | ({"score": score} if others else {})

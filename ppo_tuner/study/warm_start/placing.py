@@ -5,13 +5,16 @@ import contextlib
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
+from ppo_tuner.common.escapes import inert
 from ppo_tuner.space.axes import Axis, InputAxis
+from ppo_tuner.space.objects import ADDRESS
 from ppo_tuner.space.parameters import Space
 from ppo_tuner.space.scales import Options, OutOfSpaceError, identity, is_number
-from ppo_tuner.study.table import flatten
+from ppo_tuner.study.table import as_cell, flatten
 
 Cells = Mapping[str, Any]  # a configuration, by the names of its columns
 
@@ -31,14 +34,22 @@ def _parsed(cell: Any) -> Any:
     return cell
 
 
+def _written(cell: Any) -> str:
+    """Equal for a value and for its text in our own table."""
+    return "" if cell is None else str(as_cell(cell))
+
+
 def _spelling(cell: Any) -> str:
     """Equal for a value and for its text in a table. Spreadsheets round, and write TRUE."""
-    value = _parsed(cell.removeprefix("'") if isinstance(cell, str) else cell)
+    value = _parsed(ADDRESS.sub("", cell.removeprefix("'")) if isinstance(cell, str) else cell)
     if is_number(value):
         return f"{value:.9g}"
     if isinstance(value, str | bool | None):
-        return "" if value is None else str(value).strip().lower()
+        return "" if value is None else inert(normalize("NFKC", str(value)).strip().lower())
     return identity(value)
+
+
+_SPELLINGS = identity, _written, _spelling  # from the strictest
 
 
 class Placed(NamedTuple):
@@ -57,9 +68,13 @@ class Placer:
             for axis in space.axes
             if isinstance(axis.scale, Options) and not isinstance(axis, InputAxis)
         }
+        names = [axis.name for axis in space.axes]
+        names += [column for index in self._options.values() for column in index.columns]
+        self._names = {inert(name): name for name in names}  # by their spelling in a table
 
     def place(self, cells: Cells) -> Placed:
         """Raises OutOfSpaceError for a value that the space does not hold."""
+        cells = {self._names.get(name, name): cell for name, cell in cells.items()}
         point, assumed = np.full(len(self._space.axes), np.nan), []
         for axis in self._space.axes:
             if axis.branch and point[axis.branch[0].column] != axis.branch[1]:
@@ -75,9 +90,9 @@ class Placer:
         self._space.locate(configuration)  # for the counts of input choices
         present = flatten(configuration)
         if not any(name in cells and name not in assumed for name in present):
-            raise OutOfSpaceError(
-                f"it has none of the space's parameters, only {', '.join(cells) or 'others'}"
-            )
+            others = ", ".join(name for name, cell in cells.items() if not _is_blank(cell))
+            only = f", only {others}" if others else ""
+            raise OutOfSpaceError(f"it has none of the space's parameters{only}")
         return Placed(
             point,
             {name: present.get(name) for name in assumed},
@@ -108,19 +123,19 @@ class _OptionIndex:
     """Finds an option by its cells. One that is a dictionary has several."""
 
     def __init__(self, name: str, scale: Options) -> None:
-        options = [flatten(label, name) for label in scale.labels]
-        self._columns = list(dict.fromkeys(column for option in options for column in option))
+        options = [flatten(scale.stored(code), name) for code in range(len(scale.labels))]
+        self.columns = list(dict.fromkeys(column for option in options for column in option))
         self._codes: dict[tuple[Any, ...], int] = {
-            (spell, *(spell(option.get(column)) for column in self._columns)): code
-            for spell in (identity, _spelling)
+            (spell, *(spell(option.get(column)) for column in self.columns)): code
+            for spell in _SPELLINGS
             for code, option in reversed(list(enumerate(options)))
         }
 
     def find(self, cells: Cells) -> int | None:
-        if not any(column in cells for column in self._columns):
+        if not any(column in cells for column in self.columns):
             return None
-        given = [cells.get(column) for column in self._columns]
-        for spell in identity, _spelling:
+        given = [cells.get(column) for column in self.columns]
+        for spell in _SPELLINGS:
             if (code := self._codes.get((spell, *map(spell, given)))) is not None:
                 return code
         if all(map(_is_blank, given)):

@@ -1,5 +1,6 @@
 """The earlier results that a search can learn from. They are no trials of its own."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,12 +12,14 @@ from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.axes import Axes
 from ppo_tuner.space.scales import OutOfSpaceError
 from ppo_tuner.study.journal import Event
+from ppo_tuner.study.metric import read_metric
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.study.warm_start.placing import Placed, Placer
 
 EARLIER = "earlier"  # the source of the trial that repeats the best earlier configuration
 _NEIGHBOURS = 3
+_MOST_CAUSES = 6  # that a message names
 
 
 class EarlierResults:
@@ -32,6 +35,7 @@ class EarlierResults:
         self._event, self._objectives, self._axes = event, objectives, problem.axes
         self._placed: dict[Trial, Placed] = {}
         self._refusals: list[str] = []
+        self._renamed = _unnamed_objectives(event["results"], objectives.names)
         placer = Placer(problem.space)
         for index, result in enumerate(event["results"]):
             try:
@@ -80,10 +84,15 @@ class EarlierResults:
             trial.value, trial.values = numbers[0], numbers[: len(objectives.names)]
 
     def _as_trial(self, number: int, result: dict[str, Any]) -> Trial:
-        value, metrics = result["value"], result["metrics"]
-        read = self._objectives.read({"default": value} | metrics if metrics else value)
-        if read.values is None:
-            raise OutOfSpaceError(read.failure)
+        objectives, value = self._objectives, result["value"]
+        metrics = {self._renamed.get(name, name): each for name, each in result["metrics"].items()}
+        given = {"default": value} | metrics if metrics else {objectives.names[0]: value}
+        if (read := objectives.read(given)).values is None:
+            needed = *objectives.names, *objectives.constraints.names
+            name = next(name for name in needed if read_metric(given.get(name)) is None)
+            raise OutOfSpaceError(
+                f"{name} has no number (in a table, name its column metric.{name})"
+            )
         trial = Trial(number, result["parameters"], EARLIER, TrialState.COMPLETE)
         trial.value, trial.values, trial.metrics = read.values[0], read.values, read.metrics
         return trial
@@ -98,7 +107,14 @@ class EarlierResults:
             )
         parts = [f"The search starts from {len(self._placed)} of the {total} results in {source}."]
         if self._refusals:
-            parts.append(f"The others do not fit it, such as {self._refusals[0]}.")
+            parts.append(f"The others do not fit it: {counted(_by_cause(self._refusals))}.")
+        if left_out := self._event.get("left_out"):
+            parts.append(f"Left out, as they are no results: {counted(left_out)}.")
+        if self._renamed:
+            pairs = (f"values_{place} as {name}" for place, name in self._renamed.items())
+            parts.append(f"Its objectives have no names, and are taken in order: {_listed(pairs)}.")
+        elif (column := self._event.get("score")) and self._objectives.names == ["default"]:
+            parts.append(f"Of its objectives, {readable(column)} is taken as the score.")
         if added := {k: v for placed in self._placed.values() for k, v in placed.added.items()}:
             values = (f"{k} = {f'{v:.4g}' if type(v) is float else v}" for k, v in added.items())
             parts.append(f"What they lack is taken as {_listed(values)}.")
@@ -108,6 +124,29 @@ class EarlierResults:
         if (theirs := self._event.get("direction", own)) != own:
             parts.append(f"That study's direction was {theirs}, and this one's is {own}: check it.")
         return " ".join(parts)
+
+
+def _unnamed_objectives(results: list[dict[str, Any]], names: list[str]) -> dict[str, str]:
+    """Our names for the objectives that Optuna has only numbered, if there are as many."""
+    given = {name for result in results for name in result["metrics"]}
+    numbered = {str(place): name for place, name in enumerate(names)}
+    is_whole = len(names) > 1 and set(filter(str.isdigit, given)) == set(numbered)
+    return numbered if is_whole and given.isdisjoint(names) else {}
+
+
+def _by_cause(refusals: list[str]) -> dict[str, int]:
+    """Those of one parameter differ only in its value, so the first stands for them all."""
+    first: dict[str, str] = {}
+    counts = Counter(first.setdefault(each.partition(": ")[0], each) for each in refusals)
+    return {f"such as {refusal}": count for refusal, count in counts.items()}
+
+
+def counted(causes: Mapping[str, int]) -> str:
+    """The commonest causes, each after its count."""
+    common = Counter(causes).most_common(_MOST_CAUSES)
+    if rest := sum(causes.values()) - sum(count for _, count in common):
+        common.append(("for other causes", rest))
+    return "; ".join(f"{count} {readable(cause)}" for cause, count in common)
 
 
 def _distances(points: np.ndarray, row: int, axes: Axes) -> np.ndarray:

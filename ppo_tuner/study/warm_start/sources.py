@@ -1,5 +1,6 @@
 """Finds an earlier search's results, and reads them as an event for the journal."""
 
+from collections import Counter
 from pathlib import Path
 
 from ppo_tuner.errors import InputError
@@ -9,6 +10,7 @@ from ppo_tuner.study.journal import JOURNAL_NAME, Event, Journal, read_journal
 from ppo_tuner.study.settings import with_stored
 from ppo_tuner.study.table import flatten
 from ppo_tuner.study.warm_start.csv_file import read_results
+from ppo_tuner.study.warm_start.results import counted
 
 _EVENT = "warm_start"
 _ADVICE = "Give the folder of a study or of `ppo-tuner run`, or its trials.csv."
@@ -36,24 +38,34 @@ def find_results(source: Path) -> Path:
     raise InputError(f"{source} holds no results to start from. {_ADVICE}")
 
 
-def read_source(source: Path) -> Event:
-    """Each result has its `value`, its `metrics`, and `parameters` by their columns' names."""
-    file, fields = find_results(source), {}
-    if file.suffix == Path(JOURNAL_NAME).suffix:
-        events = read_journal(file)
-        results = [
+def _read_study(file: Path) -> Event:
+    events = read_journal(file)
+    trials = replay(events)
+    fields: Event = {
+        "results": [
             {"parameters": flatten(trial.params), "value": trial.value, "metrics": trial.metrics}
-            for trial in replay(events)
+            for trial in trials
             if trial.value is not None
-        ]
-        settings, stored = with_stored({}, events)
-        if stored and not settings.objectives:
-            fields["direction"] = settings.direction
-    else:
-        results = read_results(file)
-    if not results:
-        raise InputError(f"No trial in {file} has a result. Start without it.")
-    return {"event": _EVENT, "source": str(source), **fields, "results": results}
+        ],
+        "left_out": Counter(trial.state.value for trial in trials if trial.value is None),
+    }
+    settings, stored = with_stored({}, events)
+    if stored and not settings.objectives:
+        fields["direction"] = settings.direction
+    return fields
+
+
+def read_source(source: Path) -> Event:
+    """Each result has its `value`, its `metrics`, and `parameters` by their columns' names.
+
+    `left_out` counts the trials or rows that have no result, by their cause.
+    """
+    file = find_results(source)
+    fields = _read_study(file) if file.suffix == Path(JOURNAL_NAME).suffix else read_results(file)
+    if not fields["results"]:
+        causes = f" ({counted(fields['left_out'])})" if fields["left_out"] else ""
+        raise InputError(f"No trial in {file} has a result{causes}. Start without it.")
+    return {"event": _EVENT, "source": str(source), **fields}
 
 
 def warm_start_event(source: Path | None, journal: Journal) -> tuple[Event | None, bool]:

@@ -1,27 +1,25 @@
-"""Reads a table's file into a header and rows of text, as people and spreadsheets save them."""
+"""Reads a service's table, from CSV, JSON or a workbook, into a header and columns of text."""
 
-import csv
 import io
 import json
 import zipfile
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS
 from ppo_tuner.dialogue.worlds.values import as_text, name_key, tidy
 from ppo_tuner.errors import InputError
+from ppo_tuner.storage.limits import content_of
+from ppo_tuner.storage.tables import Line, csv_lines, split_header
 
 SUFFIXES = ".csv", ".tsv", ".txt", ".json", ".xlsx"
 MOST_ROWS = 250_000
 MOST_MIB = 64  # of a file
 _MOST_UNPACKED_MIB = 512
 _LONGEST_CELL = 2000  # characters
-_TOP = 30  # filled lines, among which the header is sought
+_TOO_LARGE = "Give a sample, and use a back end"
 _EMPTY = {"n/a", "#n/a", "null", "nan", "-", "\u2013", "\u2014", "?", "\\n"}
-
-Line = tuple[int, list[str]]  # its number, and its cells
 
 
 class Sheet(NamedTuple):
@@ -35,59 +33,6 @@ class Sheet(NamedTuple):
 
     def where(self, row: int) -> str:
         return f"{'item' if self.path.suffix.lower() == '.json' else 'line'} {self.lines[row]}"
-
-
-def _split(text: str, delimiter: str, *, strict: bool) -> Iterator[Line]:
-    file, line = io.StringIO(text, newline=""), 1
-    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        if strict and reader.line_num > line and _swallows_rows(cells, delimiter):
-            raise ValueError(f"a quotation mark in line {line} is never closed. Close or remove it")
-        yield line, [tidy(cell) for cell in cells]
-        line = reader.line_num + 1
-
-
-def _swallows_rows(cells: list[str], delimiter: str) -> bool:
-    """A note may have several lines, but hardly ends the file, or has lines with a row's cells."""
-    tails = (part for cell in cells for part in cell.splitlines()[1:])
-    return any(part.count(delimiter) >= max(len(cells) - 1, 2) for part in tails)
-
-
-def _filled(cells: list[str]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _top(lines: Iterable[Line]) -> list[Line]:
-    return list(islice((line for line in lines if any(line[1])), _TOP))
-
-
-def _header_place(top: list[Line], name: str | None) -> int:
-    """Titles and notes may stand above the header, and have fewer cells than it has."""
-    widths = sorted(_filled(cells) for _, cells in top)
-    usual = widths[len(widths) // 2]
-    wide = [
-        at for at, (_, cells) in enumerate(top) if _filled(cells) >= max(usual - 1, min(usual, 2))
-    ]
-    named = (at for at in wide if name and name_key(name) in map(name_key, top[at][1]))
-    return next(named, next(at for at in wide if len(top[at][1]) >= usual))
-
-
-def _csv_lines(raw: bytes, name: str | None) -> tuple[Iterator[Line], str | None]:
-    try:
-        text = raw.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not in UTF-8. Save it as CSV UTF-8, or .xlsx") from None
-    if "\0" in text:
-        raise ValueError("it is not text in UTF-8. Save it as CSV UTF-8, or .xlsx")
-
-    def fit(delimiter: str) -> int:
-        top = _top(_split(text[:100_000], delimiter, strict=False))
-        rows = [cells for _, cells in top[_header_place(top, name) :]] if top else [[]]
-        return (len(rows[0]) - 1) * sum(len(cells) == len(rows[0]) for cells in rows)
-
-    delimiter = max(",;\t|", key=fit)
-    return _split(text, delimiter, strict=True), "." if delimiter == "," else None
 
 
 def _cell(value: Any, where: str) -> str:
@@ -108,6 +53,8 @@ def _json_lines(raw: bytes) -> Iterator[Line]:
         items = lists[0]
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise ValueError("it must hold a list with one object for each row")
+    if not any(items):
+        raise ValueError("it is empty. Give an object for each row")
     header = {name_key(key): key for item in items for key in item}
     _check_width(len(header))
     yield 0, [tidy(key) for key in header.values()]
@@ -145,32 +92,20 @@ def _check_width(columns: int) -> None:
         raise ValueError(f"it has {columns} columns, and the most is {MAX_SLOTS}. Remove some")
 
 
-def _collect(path: Path, lines: Iterator[Line], name: str | None, point: str | None) -> Sheet:
-    top = _top(lines)
-    if not top:
-        raise ValueError("it is empty. Give a header, and a row for each thing")
-    start = 0 if path.suffix.lower() == ".json" else _header_place(top, name)
-    header, seen = top[start][1], dict[str, int]()
-    kept = [place for place, title in enumerate(header) if title]
+def _collect(path: Path, header: list[str], lines: Iterator[Line], point: str | None) -> Sheet:
+    kept, seen = [place for place, title in enumerate(header) if title], dict[str, int]()
     _check_width(len(kept))
     for place in kept:
         if seen.setdefault(name_key(header[place]), place) != place:
             raise ValueError(f"two columns are named {header[place]!r}. Rename one")
     numbers, rows = [], list[list[str]]()
-    for line, cells in chain(top[start + 1 :], lines):
-        if not any(cells) or cells == header:
-            continue
-        if any(cells[kept[-1] + 1 :]):
-            raise ValueError(
-                f"line {line} has more cells than the header in line {top[start][0]}. Name every "
-                "column, and put quotes around a cell that holds the separator"
-            )
+    for line, cells in lines:
         if max(map(len, cells)) > _LONGEST_CELL:
             raise ValueError(f"a cell in line {line} has over {_LONGEST_CELL:,} characters")
         if len(rows) == MOST_ROWS:
-            raise ValueError(f"it has over {MOST_ROWS:,} rows. Give a sample, and use a back end")
+            raise ValueError(f"it has over {MOST_ROWS:,} rows. {_TOO_LARGE}")
         numbers.append(line)
-        rows.append(cells + [""] * (len(header) - len(cells)))
+        rows.append(cells)
     if not rows:
         raise ValueError("it has a header but no rows")
     columns = [["" if row[at].lower() in _EMPTY else row[at] for row in rows] for at in kept]
@@ -179,22 +114,19 @@ def _collect(path: Path, lines: Iterator[Line], name: str | None, point: str | N
 
 def read_sheet(path: Path, name: str | None = None) -> Sheet:
     """Read a table. `name` is a column that its header is expected to have."""
-    suffix = path.suffix.lower()
-    try:
-        if suffix not in SUFFIXES:
-            raise ValueError("it is no .csv, .json or .xlsx file. Save it as one of those")
-        with path.open("rb") as file:
-            raw = file.read((MOST_MIB << 20) + 1)
-        if len(raw) > MOST_MIB << 20:
-            raise ValueError(f"it is over {MOST_MIB} MiB. Give a sample, and use a back end")
-        if suffix in (".json", ".xlsx"):
-            lines = _json_lines(raw) if suffix == ".json" else _xlsx_lines(raw)
-            return _collect(path, lines, name, ".")
-        lines, point = _csv_lines(raw, name)
-        return _collect(path, lines, name, point)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except csv.Error as error:
-        raise InputError(f"Cannot read {path}: {error}. Is a quotation mark not closed?") from None
-    except ValueError as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
+        raise InputError(f"{path} is no .csv, .json or .xlsx file. Save it as one of those.")
+
+    def is_header(cells: list[str]) -> bool:
+        return name is not None and name_key(name) in (name_key(tidy(cell)) for cell in cells)
+
+    with content_of(path, MOST_MIB, _TOO_LARGE) as raw:
+        if suffix == ".json":
+            lines = _json_lines(raw)
+            _, header = next(lines)
+            return _collect(path, header, (line for line in lines if any(line[1])), ".")
+        if suffix == ".xlsx":
+            return _collect(path, *split_header(_xlsx_lines(raw), is_header), ".")
+        lines, delimiter = csv_lines(raw, path, is_header)
+        tidied = ((number, [tidy(cell) for cell in cells]) for number, cells in lines)
+        return _collect(path, *split_header(tidied, is_header), "." if delimiter == "," else None)
