@@ -78,7 +78,8 @@ def made_up(count, idle=15):
         block = "gated" if knows else str(random.choice(["dense", "gated", "normed"]))
         noise = {f"idle_{n}": random.random() for n in range(idle)}
         parameters = {"rate": rate, "block": {"_value": block, "_idx": 0}, **noise}
-        score = -abs(math.log10(rate) + 2) + 0.5 * (block == "gated") + random.normal(0, 0.1)
+        bonus = 0.5 if block == "gated" else 0
+        score = -abs(math.log10(rate) + 2) + bonus + random.normal(0, 0.1)
         yield parameters, f"MemoryError: {nth} bytes" if rate > 0.7 else score
 
 

@@ -1,4 +1,4 @@
-"""Writes the report of a results folder, or of any NNI experiment."""
+"""Writes the report of a results folder, of a study's storage, or of any NNI experiment."""
 
 from pathlib import Path
 
@@ -15,8 +15,10 @@ from ppo_tuner.integrations.nni.database import (
     read_experiment,
 )
 from ppo_tuner.report.page import Best, Search, render
+from ppo_tuner.report.study import render_storage
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.journal import JOURNAL_NAME
 from ppo_tuner.trials.base import MODEL_FOLDER
 from ppo_tuner.trials.registry import find_trial
 
@@ -38,9 +40,8 @@ def _winner(experiment: Experiment, run: Path | None) -> Best | None:
     if run is None:
         return Best(first, Path(PARAMETERS_NAME))
     file, winner = run / PARAMETERS_NAME, read_winner(run)
-    for trial in ranked:
-        if winner and trial.name == winner.trial:
-            return Best(trial, file, True, winner.finalists, winner.tests, winner.leads)
+    if winner and (won := winner.among(ranked)):
+        return Best(won, file, True, winner.finalists, winner.tests, winner.leads, winner.reason)
     # Whatever the folder's model and parameters are of, even if a later trial has beaten it.
     kept = read_document(file) if file.is_file() else None
     return Best(next((each for each in ranked if each.params == kept), first), file, True)
@@ -60,14 +61,11 @@ def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path 
         return best._replace(no_dialogues=str(error))
 
 
-def write_report(name: str, data: Path | None, out: Path | None) -> Path:
-    """`name` is a results folder of `run`, or NNI's id or folder. Returns the file."""
-    run = Path(name) if Path(name, RECORD_NAME).is_file() else None
+def _render_experiment(name: str, run: Path | None, data: Path | None) -> str:
     engine = NNI
     if run:
         record = read_record(run)
-        engine, moved = record.engine, run / record.engine / record.experiment.name
-        name = str(moved if moved.is_dir() else record.experiment)
+        engine, name = record.engine, str(record.experiment)
         data = record.data if record.data is None or record.data.exists() else data
     if engine == LOCAL:
         experiment = read_local_experiment(folder := Path(name).resolve())
@@ -85,7 +83,18 @@ def write_report(name: str, data: Path | None, out: Path | None) -> Path:
         origin=f"{'Local' if engine == LOCAL else 'NNI'} experiment {folder.name}",
     )
     best = _winner(experiment, run)
-    page = render(search, best and _with_uses(best, experiment, run, data))
-    out = out or (run or Path()) / REPORT_NAME
-    write_atomically(out, page.encode(errors="replace"))
+    return render(search, best and _with_uses(best, experiment, run, data))
+
+
+def write_report(name: str, data: Path | None, out: Path | None) -> Path:
+    """`name` is a results folder, a study's storage, or NNI's id or folder. Returns the file."""
+    folder = Path(name).parent if Path(name).name == JOURNAL_NAME else Path(name)
+    if (folder / RECORD_NAME).is_file():
+        page = _render_experiment(name, folder, data)
+    elif (folder / JOURNAL_NAME).is_file():
+        page = render_storage(folder)
+    else:
+        page, folder = _render_experiment(name, None, data), Path()
+    out = out or folder / REPORT_NAME
+    write_atomically(out, page.encode())
     return out

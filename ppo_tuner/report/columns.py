@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ppo_tuner.common.escapes import inert
+from ppo_tuner.space.objects import stored
 from ppo_tuner.study.table import flatten
 
 ABSENT = -1  # the band of a parameter whose branch was not taken
@@ -25,6 +27,7 @@ class Column(NamedTuple):
 
 def shown(value: Any) -> str:
     """A value as people read it."""
+    value = stored(value)  # in which an option such as a class is text
     if isinstance(value, float):
         return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
     if isinstance(value, list):
@@ -33,7 +36,7 @@ def shown(value: Any) -> str:
 
 
 def short(text: str, most: int = _LONGEST_LABEL) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    text = "".join(letter if letter.isprintable() else " " for letter in inert(text))
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
@@ -59,13 +62,16 @@ def _ranges(name: str, given: Mapping[int, Any], trials: int, on_log_scale: bool
 def _options(name: str, given: Mapping[int, Any], trials: int) -> Column:
     keys = {trial: json.dumps(value, sort_keys=True) for trial, value in given.items()}
     counts = Counter(keys.values())
-    kept = [key for key, _ in counts.most_common(_MOST_OPTIONS - (len(counts) > _MOST_OPTIONS))]
+    room = _MOST_OPTIONS if len(counts) <= _MOST_OPTIONS else _MOST_OPTIONS - 1
+    kept = [key for key, _ in counts.most_common(room)]
     numeric = all(map(_is_number, given.values()))
     kept.sort(key=json.loads if numeric else str)
     places, bands = {key: nth for nth, key in enumerate(kept)}, np.full(trials, ABSENT)
     bands[list(keys)] = [places.get(key, len(kept)) for key in keys.values()]
     labels = [short(shown(json.loads(key))) for key in kept]
-    return Column(name, labels + ["(the others)"] * (len(counts) > len(kept)), bands, None)
+    if len(counts) > len(kept):
+        labels.append("(the others)")
+    return Column(name, labels, bands, None)
 
 
 def _are_subsets(values: Collection[Any]) -> bool:
@@ -95,7 +101,7 @@ def read_columns(configurations: Sequence[Any], space: Any) -> list[Column]:
     """A column for each parameter that varies among the configurations."""
     by_name: dict[str, dict[int, Any]] = {}
     for trial, parameters in enumerate(configurations):
-        for name, value in flatten(parameters or {}).items():
+        for name, value in flatten(stored(parameters or {})).items():
             by_name.setdefault(name, {})[trial] = value
     columns, trials, logarithmic = [], len(configurations), set(_on_log_scale(space))
     for name, given in by_name.items():

@@ -36,8 +36,8 @@ def _basis(column: Column, rows: np.ndarray) -> np.ndarray:
         table = np.eye(count)[column.bands[rows]]
     else:
         numbers = np.log(column.numbers) if column.logarithmic else column.numbers
-        ends = np.nanmin(numbers), np.nanmax(numbers)
-        place = np.nan_to_num(np.interp(numbers[rows], ends, (-1, 1)))[:, None]
+        low, high = np.nanmin(numbers), np.nanmax(numbers)
+        place = np.nan_to_num(2 * (numbers[rows] - low) / (high - low or 1) - 1)[:, None]
         peaks = 1 - abs(place - np.linspace(-1, 1, count + 1)) * count / 2
         # A slope and a curve over the whole need fewer trials than the bends.
         table = np.hstack([peaks.clip(0) / 2, place, place**2])
@@ -81,7 +81,7 @@ def _explained(design: np.ndarray, owners: np.ndarray, ranks: np.ndarray) -> flo
 def analyse(columns: Sequence[Column], scores: np.ndarray) -> Analysis | None:
     """`scores` are NaN for failures, and higher is better. None if there is nothing to tell."""
     scored = ~np.isnan(scores)
-    if scored.sum() < FEWEST_TRIALS or not columns or np.ptp(scores[scored]) == 0:
+    if scored.sum() < FEWEST_TRIALS or not columns or len(set(scores[scored])) == 1:
         return None
     ranks = rankdata(scores[scored])
     ranks = (ranks - ranks.mean()) / ranks.std()

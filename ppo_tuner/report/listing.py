@@ -1,5 +1,6 @@
 """The report's table of trials, and its summary of the metrics beside the score."""
 
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -47,8 +48,10 @@ def read_metrics(trials: Sequence[Trial]) -> list[Metric]:
     reported, found = [other_metrics(trial) for trial in trials], []
     for name in _names(reported)[:_MOST_METRICS]:
         values = np.array([read_metric(each.get(name)) for each in reported], float)
-        if not np.isnan(values).all():
-            found.append(Metric(name, values, *map(float, np.nanquantile(values, [0, 0.5, 1]))))
+        if known := sorted(values[~np.isnan(values)].tolist()):
+            # This mean is exact, where a sum of the two in the middle could overflow.
+            median = statistics.mean([known[(len(known) - 1) // 2], known[len(known) // 2]])
+            found.append(Metric(name, values, known[0], median, known[-1]))
     return found
 
 

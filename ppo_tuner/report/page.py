@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.summaries import Lead, caption, with_interval
 from ppo_tuner.report import charts
 from ppo_tuner.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
 from ppo_tuner.report.listing import list_trials, other_metrics, read_metrics
 from ppo_tuner.report.pruned import standings
+from ppo_tuner.space.objects import stored
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import flatten
 from ppo_tuner.study.trial import Trial, TrialState
@@ -44,12 +46,13 @@ class Search(NamedTuple):
 class Best(NamedTuple):
     """A search's winner, with whatever else is known of it."""
 
-    trial: Trial
+    trial: Trial  # none of the search's, if default settings that it never tried have won
     parameter_file: Path | None  # None for a study, which holds the parameters itself
     file_exists: bool = False
     finalists: Mapping[str, list[float]] = {}  # the scores of their repeats, by trial name
     tests: Mapping[str, Mapping[str, Any]] = {}  # summaries on what no trial has seen
     leads: Mapping[str, Lead] = {}  # its own there, by whom it is compared with
+    reason: str | None = None  # why the default settings have won, if they have
     commands: Mapping[str, str] = {}  # that use it, by their purpose
     dialogues: object | None = None  # how it talks
     no_dialogues: str | None = None  # why that cannot be shown
@@ -126,13 +129,19 @@ def _failures(ended: list[Trial]) -> list[list[Trial]]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
+def _as_json(value: Any) -> str:
+    return json.dumps(stored(value), ensure_ascii=False, indent=2)
+
+
 def render(search: Search, best: Best | None) -> str:
     """The page. `best` is None while no trial is feasible."""
     ended = [trial for trial in search.trials if trial.has_ended]
-    ranked, winner = search.objectives.ranked(ended), [ended.index(best.trial)] if best else []
+    ranked = search.objectives.ranked(ended)
+    winner = [place for place, trial in enumerate(ended) if best and trial is best.trial]
     outcomes = charts.Outcomes.of(ended, set(ranked))
     facts: dict[str, Any] = {"search": search, "best": best, "ended": ended, "ranked": ranked}
     facts |= {"failures": _failures(ended), "by_name": {trial.name: trial for trial in ranked}}
+    facts["winner_is_a_trial"] = bool(winner)
     facts["counts"] = Counter(trial.state.value for trial in search.trials)
     facts["has_ids"] = any(trial.name != str(trial.number) for trial in search.trials)
     facts["listing"] = list_trials(search.trials, ranked)
@@ -150,7 +159,6 @@ def render(search: Search, best: Best | None) -> str:
     templates.filters.update(
         shown=shown, short=short, flatten=flatten, caption=caption, with_interval=with_interval
     )
-    templates.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, indent=2)
-    return templates.get_template("page.html").render(
-        facts, fewest_trials=FEWEST_TRIALS, most_points=charts.MOST_POINTS
-    )
+    templates.filters["json"] = _as_json
+    page = templates.get_template("page.html")
+    return inert(page.render(facts, fewest_trials=FEWEST_TRIALS, most_points=charts.MOST_POINTS))

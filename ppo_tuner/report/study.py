@@ -1,9 +1,15 @@
-"""The report of a `Study`."""
+"""The report of a `Study`, or of its storage."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from ppo_tuner.errors import InputError
 from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.study.core import StudyCore
+from ppo_tuner.study.events import last_space, replay
+from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.settings import with_stored
 from ppo_tuner.study.trial import Trial
 
 
@@ -16,12 +22,13 @@ def _busy_seconds(trials: Sequence[Trial]) -> int:
     return round(total)
 
 
-def render_study(core: StudyCore, trials: Sequence[Trial]) -> str:
-    folder = core.journal.path and core.journal.path.parent
+def _render(
+    trials: Sequence[Trial], objectives: Objectives, space: object, folder: Path | None
+) -> str:
     search = Search(
         trials,
-        core.objectives,
-        core.space,
+        objectives,
+        space,
         title=f"Study {folder.name}" if folder else "Study",
         tuner="ppo-tuner",
         objective="the objective",
@@ -29,5 +36,22 @@ def render_study(core: StudyCore, trials: Sequence[Trial]) -> str:
         seconds=_busy_seconds(trials),
         origin=f"The study in {folder}" if folder else "A study with no storage",
     )
-    front = core.objectives.pareto_front(trials)
+    front = objectives.pareto_front(trials)
     return render(search, Best(front[0], None) if front else None)
+
+
+def render_study(core: StudyCore, trials: Sequence[Trial]) -> str:
+    folder = core.journal.path and core.journal.path.parent
+    return _render(trials, core.objectives, core.space, folder)
+
+
+def render_storage(folder: Path) -> str:
+    """Only reads the journal, so it needs none of the study's code and disturbs no running one."""
+    events = read_journal(folder / JOURNAL_NAME)
+    settings, stored = with_stored({}, events)
+    if not stored:
+        raise InputError(
+            f"The journal in {folder} does not say what its search was after. Give a study's "
+            "storage, the folder that `run` wrote, or an NNI experiment's."
+        )
+    return _render(replay(events), Objectives(settings), last_space(events), folder.resolve())

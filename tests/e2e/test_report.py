@@ -1,25 +1,37 @@
 """The report, from made-up experiments. Those of real ones are with the tests that run them."""
 
+import base64
 import json
 import os
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
 from browser import chromium, show
+from calls import call
 from paths import ROOT
+from searching import choice
 from stored_search import SPACE, made_up, store
 
+from ppo_tuner import Study
+from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import Record, write_record
 from ppo_tuner.experiment.reporting import latest_experiment, write_report
+from ppo_tuner.experiment.winner import DEFAULTS, Winner, write_winner
 from ppo_tuner.report.columns import read_columns, shares_over_time
 from ppo_tuner.report.importance import analyse
+from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.report.pruned import standings
+from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Trial, TrialState
 
 HOSTILE = "</pre><script>document.title='run'</script><img src=x onerror=alert(1)>$\\bad{$ 日本\x07"
+HOSTILE += "\x1b[2J\x9b\u202e"
+MOST = sys.float_info.max
 
 
 @pytest.fixture(scope="module")
@@ -184,6 +196,9 @@ def test_users_text_stays_text(window, tmp_path):
     trials[3] = trials[3][0], HOSTILE
     check_page(window, report(tmp_path, trials, experimentName=HOSTILE, trialCommand=HOSTILE))
     assert window.find_elements("css selector", "script, [onerror]") == []
+    source = (tmp_path / "report.html").read_text("utf-8")
+    assert set(source).isdisjoint("\x07\x1b\x9b\u202e")
+    assert "\\u001b[2J" in text(window, "winner")
     assert window.title.startswith("</pre><script>")
     for section in "winner", "importance", "preferences", "failures":
         assert "</pre><script>" in text(window, section)
@@ -201,6 +216,70 @@ def test_users_text_stays_text(window, tmp_path):
 )
 def test_odd_searches_get_a_page_too(tmp_path, trials, words):
     assert words in report(tmp_path, trials, mode="minimize").read_text()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("numbers", "label", "median"),
+    [
+        ([1e308, -1e308, MOST, -MOST], "score, in units of 1e+308", "0"),
+        ([MOST, 0.5], "log10 of score", "8.988e+307"),
+        ([MOST], "score, in units of 1e+308", "1.798e+308"),
+        ([5e-324, 1.5e-323], "score, in units of 1e-307", "9.881e-324"),
+    ],
+    ids=["both ends", "a penalty", "equal", "tiny"],
+)
+def test_any_finite_numbers_are_charted(numbers, label, median):
+    def trial(n):
+        own, other = numbers[n % len(numbers)], numbers[-1 - n % len(numbers)]
+        metrics, params = {"a": own, "b": other, "c": other}, {"p": own, "q": 5e-324 * n}
+        complete = TrialState.COMPLETE
+        return Trial(n, params, "", complete, own, metrics, {0: other, 1: own}, values=[own, other])
+
+    aims = Objectives(StudySettings(objectives={"a": "minimize", "b": "maximize"}))
+    trials = list(map(trial, range(12)))
+    page = render(Search(trials, aims, {}, "", "", "", None, 0, ""), Best(trials[0], None))
+    progress = re.search(r'The best so far</figcaption><img src="[^,]*,([^"]*)', page)[1]
+    assert f">{label}<" in base64.b64decode(progress).decode()
+    assert re.search(r'"row">c</th>(<td>(.*?)</td>){3}', page)[2] == median
+
+
+def test_a_studys_storage_gives_the_studys_own_report(tmp_path):
+    def objective(trial):
+        trial.report(1, 0)
+        return {"score": trial.params["n"], "size": 10 / (trial.params["n"] - 1)}
+
+    space = {"kind": choice(Trial, report, (1, 2)), "n": choice(1, 2, 3)}
+    study = Study(space, storage=tmp_path, objectives={"score": "maximize", "size": "maximize"})
+    study.optimize(objective, 9, show_progress_bar=False)
+    own, journal = study.report(tmp_path / "own.html"), (tmp_path / "journal.jsonl").read_bytes()
+    assert str(tmp_path / "report.html") in call("ppo-tuner", "report", tmp_path).stdout
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page == own.read_text("utf-8")
+    for words in "scored 3 in the search", "&lt;function report&gt;", "ZeroDivisionError":
+        assert words in page
+    assert (tmp_path / "journal.jsonl").read_bytes() == journal
+
+
+def test_a_journal_with_no_direction_gets_no_guessed_winner():
+    (journal,) = (ROOT / "tests/fixtures/results-format-1").glob("**/journal.jsonl")
+    with pytest.raises(InputError, match="does not say what its search was after"):
+        write_report(str(journal), None, None)
+
+
+def test_default_settings_that_no_trial_had_can_be_the_winner(window, tmp_path):
+    store(tmp_path / "nni/id", list(made_up(4)))
+    write_record(tmp_path, Record(tmp_path / "nni/id", None, tmp_path))
+    test = {"episodes": 100, "split": "test", "data": "Hop-v0", "return": 251.0}
+    tests = {"winner": test | {"intervals": {"return": [240, 262]}}}
+    leads = {"best other trial": Lead("return", 219, 32, 20, 44)}
+    finalists = {"job2": [210.0, 220.0], DEFAULTS: [240.0, 250.0]}
+    reason = "The default settings win, with the best mean on fresh seeds."
+    write_winner(tmp_path, Winner(DEFAULTS, finalists, tests, leads, reason, {"rate": 0.125}))
+    check_page(window, write_report(str(tmp_path), None, None))
+    for words in "which no trial had, scored 245", reason, "on those episodes", "defaults 240, 250":
+        assert words in text(window, "winner")
+    assert cells(window, "#winner .pairs tr") == [["rate", "0.125"]]
 
 
 @pytest.fixture
@@ -234,6 +313,7 @@ def test_a_dialogue_job_shows_its_finals_and_how_the_winner_talks(window, finish
 
 def test_without_a_record_of_the_finals_the_kept_parameters_name_the_winner(finished):
     (finished / "winner.json").unlink()
+    shutil.rmtree(finished / "best")  # its dialogues would only cost time
     (finished / "best_params.json").write_text(json.dumps(list(made_up(12))[4][0]))
     assert "Trial 4 (" in write_report(str(finished), None, None).read_text()
 

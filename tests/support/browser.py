@@ -21,9 +21,10 @@ def chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = browser
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = [*FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND"]
-    for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
+    for flag in *FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND":
         options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as window:
         yield window
 
