@@ -1,7 +1,6 @@
 """A trial's link to NNI, in place of NNI's three functions of the same names.
 
-They pair every score with the right parameters, and do not import nni. All trials of an
-experiment must use them, or none.
+They do not import nni, which takes seconds, and send a final result until NNI has stored it.
 """
 
 from ppo_tuner.integrations.nni.client import (

@@ -182,7 +182,8 @@ def report(
     experiment: Annotated[
         str | None,
         typer.Argument(
-            help="The folder that `run` wrote, or an NNI experiment's id or folder.",
+            help="The folder that `run` wrote, a study's storage, or an NNI experiment's id "
+            "or folder.",
             show_default="the latest in runs/ or from nnictl",
         ),
     ] = None,

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import library
 import pytest
-from commands import best_parameters, first_results, free_port, table
+from commands import best_parameters, first_results, free_port, table, wait_for
 from paths import ROOT
+from without_nni import need_nni
 
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.gym_agent.scoring import load_agent, score
@@ -26,7 +27,7 @@ def small_copy(shell, example, budget=""):
 
 
 def run(shell, config, *options):
-    return shell.run("ppo-tuner", "run", config, "--port", free_port(), "--out", "out", *options)
+    return shell.call("ppo-tuner", "run", config, "--port", free_port(), "--out", "out", *options)
 
 
 @pytest.mark.parametrize("name", ["cartpole", "frozen_lake", "pendulum", "catch"])
@@ -56,7 +57,7 @@ def test_the_dialogue_examples_under_nnictl_with_a_report(shell, name):
     assert (metrics["turns_trained"], metrics["default"]) == (4096, metrics["clean_success"])
     if name == "madpl":  # NNI is still running
         assert load_model(Path(job["logPath"], "model"), "user").turns_trained == 4096
-        shell.run("ppo-tuner", "report")
+        shell.call("ppo-tuner", "report")
         page = (shell.folder / "report.html").read_text()
         assert f"<code>{job['trialJobId']}</code>" in page
         assert "--algo madpl" in page
@@ -104,9 +105,14 @@ def test_the_architecture_search(shell):
 
 
 def test_scikit_learn_from_python(shell):
+    need_nni()
     shell.activate()
-    done = shell.run("python", ROOT / "examples/scikit_learn/search.py", 2, free_port())
+    process = shell.start("python", ROOT / "examples/scikit_learn/search.py", 2, free_port())
+    wait_for(shell.journal, process=process)
+    assert shell.listening() == {"127.0.0.1"}
+    printed, errors = process.communicate(timeout=240)
+    assert process.returncode == 0, errors
     best = max(value for _, value in shell.results())
-    assert float(re.search(r"Accuracy: (\S+)", done.stdout)[1]) == pytest.approx(best, abs=1e-3)
-    shell.run("ppo-tuner", "report", re.search(r"ppo-tuner report (\w+)", done.stdout)[1])
+    assert float(re.search(r"Accuracy: (\S+)", printed)[1]) == pytest.approx(best, abs=1e-3)
+    shell.call("ppo-tuner", "report", re.search(r"ppo-tuner report (\w+)", printed)[1])
     assert "kernel" in (shell.folder / "report.html").read_text()

@@ -11,6 +11,7 @@ from searching import SMALL, choice, entry
 from ppo_tuner.integrations.nni.interpreter import path_for_trials
 from ppo_tuner.integrations.nni.payloads import decode
 from ppo_tuner.integrations.nni.rest import ENDED, call, sent_to
+from ppo_tuner.study.events import replay
 
 
 def status(rest):
@@ -53,9 +54,14 @@ def test_each_mishap_counts_once_and_never_looks_good(shell):
         maxTrialDuration="6s",
     )
     finish(shell.create())
-    wait_for(lambda: sum(event["event"] == "ended" for event in shell.journal()) >= 2)
-    found = {p["fate"]: value for p, value in shell.results()}
-    assert found == {"crash": 5, "twice": 5} | dict.fromkeys(["nan", "infinite", "null", "text"])
+
+    def outcomes():
+        return {t.params["fate"]: (t.state, t.value) for t in replay(shell.journal())}
+
+    wait_for(
+        lambda: outcomes() == dict.fromkeys(fates, ("failed", None)) | {"twice": ("complete", 5)},
+        10,
+    )
     assert len(shell.results()) == 6
 
 

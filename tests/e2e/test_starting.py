@@ -10,12 +10,6 @@ from without_nni import need_nni
 REPORTING = LIGHT + "nni.report_final_result(nni.get_next_parameter()['x'])"
 
 
-def test_it_waits_for_a_slow_tuner(shell):
-    in_the_tuner(shell, "time.sleep(12)")
-    shell.write_config(REPORTING)
-    assert len(scores(run(shell))) == 2
-
-
 def test_a_tuner_that_dies_before_it_connects_ends_the_run(shell):
     in_the_tuner(shell, "os.kill(os.getpid(), 9)")
     shell.write_config(REPORTING)
@@ -31,7 +25,8 @@ def test_searches_that_start_together_get_ports_of_their_own(shell):
     assert [output.count(" scored ") for output in outputs] == [2, 2]
 
 
-def test_a_config_as_nnis_own_ppo_examples_have_it_runs(shell):
+def test_a_config_as_nnis_own_ppo_examples_have_it_runs_however_slow_the_tuner(shell):
+    in_the_tuner(shell, "time.sleep(11)")
     (shell.folder / "trial.py").write_text(REPORTING)
     (shell.folder / "space.json").write_text('{"x": {"_type": "choice", "_value": [1, 2,]},}')
     (shell.folder / "config.yml").write_text(

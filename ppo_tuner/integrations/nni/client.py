@@ -1,7 +1,7 @@
 """The calls of `ppo_tuner.client`.
 
-`nni.get_next_parameter()` takes the head of one queue, so jobs that start together swap
-parameters, and the portal shows scores beside the wrong ones. Ours reads the job's own record.
+They read the job's own record. Where preload.js is not loaded, NNI hands out parameters from one
+queue, so that jobs which start together swap them.
 """
 
 import functools

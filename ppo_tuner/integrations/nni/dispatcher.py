@@ -99,6 +99,7 @@ class Dispatcher:
         self._dispatcher.handle_import_data = self._import
         decode_with_care()
         self._follow_curves(router)
+        self._follow_crashes(router)
         self._catch_up(router)
         threading.Thread(target=self._finish_when_spent, daemon=True).start()
 
@@ -156,6 +157,18 @@ class Dispatcher:
         self._dispatcher.handle_report_metric_data = handle_and_note
         self._dispatcher.send = note_and_send
 
+    def _follow_crashes(self, router: "Router") -> None:
+        """NNI tells a tuner no difference between a job that crashed and one that was stopped."""
+        handle = self._dispatcher.handle_trial_end
+
+        def note_and_handle(data: dict[str, Any]) -> None:
+            if data["event"] == "FAILED":
+                with router.study.transaction():
+                    router.crash(data["trial_job_id"])
+            handle(data)
+
+        self._dispatcher.handle_trial_end = note_and_handle
+
     def _import(self, entries: Any) -> None:
         entries = entries if isinstance(entries, list) else [entries]
         self.tuner.import_data(
@@ -175,10 +188,14 @@ class Dispatcher:
             if not router.has_counted(job, parameter_id):
                 parameters = self.customised_parameters(job) if parameter_id is None else None
                 router.report(parameter_id, job, _load(metric["data"], 2), parameters)
-        statuses = {sent_to(j)["parameter_id"]: j["status"] for j in self._rest.get("trial-jobs")}
+        jobs = self._rest.get("trial-jobs")
+        statuses = {sent_to(job)["parameter_id"]: job["status"] for job in jobs}
         for parameter_id, status in statuses.items():
             if status in ENDED:
                 router.end(parameter_id)
+        for job in jobs:
+            if job["status"] == "FAILED":
+                router.crash(job["trialJobId"])
         router.send_again(statuses)
 
     def _watch(self) -> None:

@@ -17,8 +17,10 @@ _MENDED = "nni", "nni.tools.nnictl.launcher", "nni.tools.nnictl.updater"
 def _mend(module: "ModuleType") -> None:
     if getattr(sys.modules["nni"], "__version__", None) != "3.0":
         return
+    import importlib
+
     try:
-        from ppo_tuner.experiment.plain_nni import mend
+        mend = importlib.import_module("ppo_tuner.experiment.plain_nni").mend
     except ModuleNotFoundError:  # the checkout of an editable install is gone, or on an old branch
         return
     mend(module)

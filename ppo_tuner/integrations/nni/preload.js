@@ -266,6 +266,8 @@ function submittingWithCare({ V3asV1 }) {
     // It would give the head of one queue to whichever job asks first.
     this.allocatedParameters.set(job.id, form.hyperParameters.value);
     this.parameters.length = 0;
+    // It would drop what the job reports until it has written its profile to the disk.
+    manager.trialJobs.set(job.id, { ...job });
     return job;
   });
   // It notes an assessor's stop only after the trial's exit, which then counts as a user's doing.

@@ -35,6 +35,8 @@ class Router:
         self._ids_by_job: dict[str, set[int | None]] = defaultdict(set)
         self._by_params: dict[str, list[Trial]] = defaultdict(list)
         self._running_in: dict[str, Trial] = {}  # by job, as its intermediate results tell
+        self._results: dict[str, Trial] = {}  # by job
+        self._crashed: set[str] = set()  # jobs
         self._unsent: deque[Trial] = deque()
         for trial in study.trials:
             self._index(trial)
@@ -106,6 +108,12 @@ class Router:
         if trial := self.sent.get(parameter_id):
             self.study.fail(trial)
 
+    def crash(self, job: str) -> None:
+        """A job that crashes has failed, even if it has reported. NNI may tell either first."""
+        self._crashed.add(job)
+        if (trial := self._results.get(job)) and trial.value is not None:
+            self.study.revoke(trial, f"it reported {trial.value:.4g}, and then crashed")
+
     def send_again(self, submitted: Collection[int]) -> None:
         """After a restart, queues the proposals whose ids never reached a job."""
         reached = {self.sent[each] for each in submitted if each in self.sent}
@@ -140,11 +148,14 @@ class Router:
     def _tell(self, trial: Trial, value: Any, parameter_id: int | None, job: str | None) -> None:
         self.study.tell(trial, value, job, ticket=parameter_id)
         self._note_report(trial, parameter_id, job)
+        if job in self._crashed:
+            self.crash(job)
 
     def _note_report(self, trial: Trial, parameter_id: int | None, job: str | None) -> None:
         self.reported.add(trial)
         if job is not None:
             self._ids_by_job[job].add(parameter_id)
+            self._results[job] = trial
 
     def _restore(self, event: Event) -> None:
         if event["event"] == "sent":
