@@ -19,7 +19,7 @@ def gae(
     last step of an episode. `last_value` [...] values the state after the last step,
     for episodes that are still going.
     """
-    discounts = gamma * ~terminated
+    discounts = gamma * (~terminated).to(values.dtype)
     next_values = torch.cat([values[1:], last_value.unsqueeze(0)])
     advantages = rewards + discounts * next_values - values
     carried, at = (gae_lambda * discounts).unbind(), advantages.unbind()

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import scipy.linalg  # noqa: F401 (the controller must find its BLAS loaded)
-from threadpoolctl import ThreadpoolController
 
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.remaining import Remaining
@@ -14,7 +12,6 @@ from ppo_tuner.search.strategy import History, Proposal, StrategyFactory
 from ppo_tuner.space.scales import OutOfSpaceError
 
 FROM_USER = "user"  # the source of a configuration from `try_first`
-_POOLS = ThreadpoolController()
 
 
 @contextlib.contextmanager
@@ -70,9 +67,7 @@ class Sampler:
 
     @_numpy_defaults()
     def propose(self, history: History) -> Proposal | None:
-        # Threads only slow matrices this small, and the cores are for the trials.
-        with _POOLS.limit(limits=1, user_api="blas"):
-            return self._next_to_try_first() or self._strategy.propose(history)
+        return self._next_to_try_first() or self._strategy.propose(history)
 
     def _next_to_try_first(self) -> Proposal | None:
         while self._try_first:

@@ -12,13 +12,13 @@ from ppo_tuner.search.remaining import Remaining
 class History(NamedTuple):
     """The trials that lie in the present space, oldest first. A trial never changes its row.
 
-    NaN stands for what is not known. A pruned trial has an estimate of its first objective.
+    NaN stands for what is not known. A pruned trial may have an estimate of its first objective.
     """
 
     points: np.ndarray  # [trial, axis]
     values: np.ndarray  # [trial, objective]; higher is better
     pruned: np.ndarray  # [trial], of booleans
-    failed: np.ndarray  # [trial], of booleans
+    failed: np.ndarray  # [trial], of booleans; true too if pruning has left an objective unknown
     margins: np.ndarray  # [trial, constraint on results]; above 0 where it is met
 
     @property

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +15,7 @@ from ppo_tuner.search.strategy import History, Proposal
 from ppo_tuner.search.surrogate.acquisition import Surrogate
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.refine import refine
-from ppo_tuner.space.axes import OptionWeights
+from ppo_tuner.space.axes import Axis, OptionWeights
 
 if TYPE_CHECKING:
     from ppo_tuner.search.policy.learner import Learner
@@ -53,6 +54,7 @@ class SurrogatePPO:
         settings: PolicySettings | None = None,
     ) -> None:
         self.axes, self.remaining, self.random = remaining.axes, remaining, random
+        self.free_axes: Sequence[Axis] = self.axes  # along which a candidate may be refined
         self._settings, self._policy_random = settings or PolicySettings(), copy.deepcopy(random)
         random.integers(2**63)  # the policy's seed, which it draws from the copy
         typical = self.axes.draw(self._walk(self.axes.weights, 64), random)
@@ -114,7 +116,7 @@ class SurrogatePPO:
         best = candidates.best(_REFINED)
         if not len(best.points):
             return None
-        moved = refine(best.points, self.axes, self._surrogate)
+        moved = refine(best.points, self.free_axes, self._surrogate)
         if len(moved):
             refined = self.evaluate(moved).best(1)
             if (refined.acquisition > best.acquisition[0]).any():

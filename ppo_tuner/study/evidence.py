@@ -28,17 +28,18 @@ class Evidence:
         values = np.full((len(trials), len(objectives.names)), np.nan)
         margins = np.full((len(trials), len(constraints.texts)), np.nan)
         values[complete] = objectives.gains(finished)
-        margins[complete] = constraints.margins(objectives.metrics(finished, constraints.names))
-        if pruned:
+        scored = [trials[row] for row in complete + pruned]  # Optuna's pruned ones may have metrics
+        margins[complete + pruned] = constraints.margins(
+            objectives.metrics(scored, constraints.names)
+        )
+        if pruned and (len(objectives.names) == 1 or not complete):
             values[pruned, 0] = estimate_results(
                 [self._curve(trials[row]) for row in pruned],
                 [self._curve(trial) for trial in finished],
                 values[complete, 0],
             )
-        failed = [trial.state is TrialState.FAILED and not trial.interrupted for trial in trials]
-        return History(
-            points, values, np.isin(range(len(trials)), pruned), np.array(failed, bool), margins
-        )
+        failed = np.array([self._has_failed(trial) for trial in trials], bool)
+        return History(points, values, np.isin(range(len(trials)), pruned), failed, margins)
 
     def should_prune(self, trial: Trial, trials: Sequence[Trial]) -> bool:
         """The curve shows only the first objective. A trial may be on the front for another."""
@@ -50,6 +51,12 @@ class Evidence:
             [self._curve(each) for each in finished],
             self._objectives.gains(finished)[:, 0],
         )
+
+    def _has_failed(self, trial: Trial) -> bool:
+        """A pruned trial has, unless its reports give an estimate of its whole result."""
+        if trial.state is TrialState.PRUNED:
+            return not trial.intermediate_values or len(self._objectives.names) > 1
+        return trial.state is TrialState.FAILED and not trial.interrupted
 
     def _curve(self, trial: Trial) -> Curve:
         curve = self._curves.get(trial)

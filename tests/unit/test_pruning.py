@@ -143,10 +143,38 @@ def test_two_objectives_spread_the_tuner_along_the_front():
     assert np.ptp(on_front) > 0.7
 
 
-def test_a_constraint_on_results_holds_the_tuner_at_its_limit():
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_constraint_on_results_holds_the_tuner_at_its_limit(seed):
     def measure(p):
         return {"default": p["x"] + p["y"], "seconds": 100 ** p["x"]}
 
-    later = search(started(PLANE, metric_constraints=["seconds <= 10"]), measure, 25)[15:]
-    assert max(p["x"] + p["y"] for p in later if p["x"] <= 0.5) > 1.47
-    assert np.median([p["x"] for p in later]) < 0.55
+    found = search(started(PLANE, metric_constraints=["seconds <= 10"], seed=seed), measure, 25)
+    assert max(p["x"] + p["y"] for p in found if p["x"] <= 0.5) > 1.47
+    assert np.median([p["x"] for p in found[15:]]) < 0.55
+
+
+TWO = {"objectives": {"default": "minimize", "other": "minimize"}}
+ONE = {"direction": "minimize"}
+
+
+@pytest.mark.parametrize(
+    ("goal", "reports"),
+    [
+        (TWO, False),
+        (TWO, True),
+        (ONE, False),
+        (ONE | {"metric_constraints": ["other < 0.8"]}, False),
+    ],
+)
+def test_a_region_whose_trials_are_pruned_is_left_however_well_it_looks(goal, reports):
+    study = Study(PLANE, seed=0, **goal)
+    for _ in range(22):
+        x, y = (trial := study.ask()).params.values()
+        if x > 0.4:
+            study.tell(trial, {"default": x + y / 5, "other": x if "direction" in goal else -x})
+            continue
+        if reports:
+            trial.report(x, 1)
+        study.tell(trial, state="pruned")
+    assert sum(trial.state == "pruned" for trial in study.trials[10:]) < 4  # at random, 4.8
+    assert min(trial.value for trial in study.trials if trial.value) < 0.5

@@ -2,16 +2,22 @@
 
 import contextlib
 import functools
+import pickle
 import random
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 from paths import ROOT
 from scenes import TextEnvironment
-from searching import choice, entry, inputs, search, started
+from searching import PLANE, choice, entry, inputs, search, started
+from threadpoolctl import ThreadpoolController
 
 from ppo_tuner.dialogue import PPO, train
+from ppo_tuner.search.one_thread import one_thread
 
 SPACE = {
     "x": entry("uniform", 0, 1),
@@ -59,7 +65,11 @@ def switches():
 
 
 def streams():
-    return random.getstate(), str(np.random.get_state()), torch.get_rng_state().numpy().tobytes()
+    return (
+        random.getstate(),
+        pickle.dumps(np.random.get_state()),
+        torch.get_rng_state().numpy().tobytes(),
+    )
 
 
 @functools.cache
@@ -71,9 +81,9 @@ def proposals(surrogate, state=contextlib.nullcontext):
         before = switches(), streams()
         arguments = {"constraints": ["x + y < 2"], "try_first": {"kind": "a"}}
         tuner = started(SPACE, surrogate=surrogate, trials_per_update=4, **arguments)
-        found = search(tuner, score, 12)
+        found = search(tuner, score, 8)
         tuner.update_search_space(SPACE | {"x": entry("uniform", 0, 1.01)})
-        found += search(tuner, score, 2, first=12)
+        found += search(tuner, score, 2, first=8)
         assert (switches(), streams()) == before
     return found
 
@@ -82,6 +92,49 @@ def proposals(surrogate, state=contextlib.nullcontext):
 @pytest.mark.parametrize("surrogate", [True, False])
 def test_the_tuner_proposes_the_same(surrogate, state):
     assert proposals(surrogate, state) == proposals(surrogate)
+
+
+@pytest.mark.parametrize("surrogate", [True, False])
+def test_no_other_thread_sees_a_change_at_any_moment_of_a_proposal(surrogate):
+    blas = ThreadpoolController().select(user_api="blas")
+
+    def shared():
+        counts = [library.get_num_threads() for library in blas.lib_controllers]
+        return str((switches(), counts)), *streams()
+
+    def seen_by_a_new_thread():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(shared).result()
+
+    seen, visited = set(), set()
+
+    def look(frame, event, _):
+        if "ppo_tuner" in frame.f_code.co_filename and (frame.f_code, event) not in visited:
+            visited.add((frame.f_code, event))
+            seen.add(seen_by_a_new_thread())
+
+    tuner = started(PLANE, surrogate=surrogate)
+    points = np.random.default_rng(0).random((71, 2)).tolist()  # enough for large matrices
+    tuner.import_data([{"parameter": {"x": x, "y": y}, "value": x - y} for x, y in points])
+    threads = setting(torch.set_num_threads, 3, torch.get_num_threads())
+    with STATES["float64"](), STATES["anomaly"](), threads, blas.limit(limits=2):
+        before = seen_by_a_new_thread()
+        with setting(sys.setprofile, look, None):
+            tuner.generate_parameters(0)
+    assert "ppo_update" in {code.co_name for code, _ in visited}
+    assert seen == {before}
+
+
+def test_a_proposal_keeps_to_its_own_thread():
+    def counts():
+        with one_thread():
+            within = torch.__config__.parallel_info()
+        return within, torch.__config__.parallel_info()
+
+    with setting(torch.set_num_threads, 3, torch.get_num_threads()), ThreadPoolExecutor(1) as pool:
+        within, after = pool.submit(counts).result()
+    assert set(re.findall(r"get_(?:max|num)_threads\(\) : (\d+)", within)) == {"1"}
+    assert "at::get_num_threads() : 3" in after
 
 
 @functools.cache

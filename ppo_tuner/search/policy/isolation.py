@@ -3,18 +3,15 @@
 import contextlib
 from collections.abc import Iterator
 
-import torch
-
-from ppo_tuner.rl.torch_state import default_state
+from ppo_tuner.rl.torch_state import default_modes
+from ppo_tuner.search.one_thread import one_thread
 
 
 @contextlib.contextmanager
 def isolated() -> Iterator[None]:
-    """Computes in torch's default state, on one thread. More only slow matrices this small."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with default_state():
-            yield
-    finally:
-        torch.set_num_threads(before)
+    """Changes nothing that another thread can see, since a trial may be running in it.
+
+    So the code within names the dtype of each float tensor, and the generator of each draw.
+    """
+    with one_thread(), default_modes():
+        yield

@@ -10,7 +10,6 @@ from torch import Tensor
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
 from ppo_tuner.rl.ppo import Diagnostics, Scores, Targets, ppo_update
-from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.search.policy.isolation import isolated
 from ppo_tuner.search.policy.network import Episodes, LstmPolicy
 from ppo_tuner.search.settings import PolicySettings
@@ -30,7 +29,7 @@ def final_reward_advantages(
         rewards=(rewards[:, None] * last).gather(1, order).T,
         values=values.gather(1, order).T,
         terminated=last.gather(1, order).T,
-        last_value=torch.zeros(len(real)),
+        last_value=values.new_zeros(len(real)),
         gamma=gamma,
         gae_lambda=gae_lambda,
     )
@@ -47,8 +46,7 @@ class Learner:
         self.settings, seed = settings, int(random.integers(2**63))
         self._random = np.random.default_rng(seed)
         self._generator = torch.Generator().manual_seed(seed)
-        with seeded(seed):
-            self.policy = LstmPolicy(widths)
+        self.policy = LstmPolicy(widths, torch.Generator().manual_seed(seed))
         self._optimizer = Adam(self.policy.parameters(), rate=settings.learning_rate)
 
     @isolated()
@@ -78,7 +76,7 @@ class Learner:
             gae_lambda=self.settings.gae_lambda,
         )
         if self.settings.adapt_entropy:
-            most = batch.allowed.log().sum()
+            most = batch.allowed.float().log().sum()
             self._steer_entropy(float(now.entropy.sum() / most))
 
         def score(rows: Tensor) -> Scores:

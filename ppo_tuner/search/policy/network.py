@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ppo_tuner.rl.distributions import MaskedCategorical
 from ppo_tuner.rl.ppo import Scores
+from ppo_tuner.search.matrices import product
 from ppo_tuner.space.axes import OptionWeights, pick
 
 _HIDDEN = 32
@@ -58,7 +59,7 @@ class LstmPolicy(nn.Module):
     Its logits add to the log of the prior, so an untrained policy is random search.
     """
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], generator: torch.Generator) -> None:
         super().__init__()
         self._widths = list(widths)
         # Every option of every decision has its own token; 0 is the start.
@@ -78,12 +79,17 @@ class LstmPolicy(nn.Module):
             )
         # Where each step lies among those of all groups.
         self._rows = torch.tensor([s for group in self._groups for s in group.steps]).argsort()
-        self.embedding = nn.Embedding(tokens, _HIDDEN)
-        self.lstm = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True)
-        self.policy_head = nn.Linear(_HIDDEN, tokens)
-        self.value_head = nn.Linear(_HIDDEN, 1)
-        for weights in (*self.policy_head.parameters(), *self.value_head.parameters()):
-            nn.init.zeros_(weights)
+        # On the meta device, torch's layers draw nothing from the process's random stream.
+        codes = torch.randn(tokens, _HIDDEN, generator=generator, dtype=torch.float32)
+        self.embedding = nn.Embedding(tokens, _HIDDEN, _weight=codes)
+        self.lstm = nn.LSTM(_HIDDEN, _HIDDEN, batch_first=True, device="meta")
+        self.policy_head = nn.Linear(_HIDDEN, tokens, device="meta")
+        self.value_head = nn.Linear(_HIDDEN, 1, device="meta")
+        for layer in self.lstm, self.policy_head, self.value_head:
+            for name, blank in list(layer.named_parameters()):
+                setattr(layer, name, nn.Parameter(torch.zeros(blank.shape, dtype=torch.float32)))
+        for weights in self.lstm.parameters():
+            nn.init.uniform_(weights, -(_HIDDEN**-0.5), _HIDDEN**-0.5, generator=generator)
 
     def score(self, episodes: Episodes) -> Scores:
         tokens = episodes.actions + self._first_token
@@ -124,11 +130,12 @@ class LstmPolicy(nn.Module):
         hidden = memory = np.zeros((_HIDDEN, count), np.float32)
         gates = gates_of[:, :1].repeat(count, 1)
         for step, first in enumerate(self._first_token.tolist()):
-            gates += recurrent @ hidden
+            gates += product(recurrent, hidden)
             hidden, memory = _lstm_step(gates, memory)
             prior = self._record(option_weights(actions[:step].T), weights, step)
             tokens = slice(first, first + len(prior))
-            logits = np.where(prior > 0, heads[tokens] @ hidden + offsets[tokens, None], -np.inf)
+            logits = product(heads[tokens], hidden) + offsets[tokens, None]
+            logits = np.where(prior > 0, logits, -np.inf)
             actions[step] = pick((prior * np.exp(logits - logits.max(0))).T, random)
             gates = _columns(gates_of[:, tokens], actions[step])
         return self._episodes(actions.T, weights)
@@ -160,7 +167,7 @@ def _columns(table: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """`table[:, chosen]`. For a narrow table, a product is several times quicker."""
     if table.shape[1] > _NARROW:
         return table.take(chosen, 1)
-    return np.asarray(table @ (np.arange(table.shape[1])[:, None] == chosen).astype(np.float32))
+    return product(table, (np.arange(table.shape[1])[:, None] == chosen).astype(np.float32))
 
 
 def _lstm_step(gates: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

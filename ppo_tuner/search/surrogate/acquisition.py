@@ -1,9 +1,10 @@
 """The surrogate of the results so far, and its acquisition function: what a trial is worth."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import erfcx, log_ndtr
 
 from ppo_tuner.search.strategy import History
 from ppo_tuner.search.surrogate.features import Features
@@ -18,7 +19,8 @@ _REFIT = 0.1  # the growth in results after which the kernel is fitted again
 _MOST_MODELLED = 400  # results; the cost grows with the cube
 _MOST_PENDING = 300
 _BELOW_WORST = 1.0  # where the hypervolume starts, in standard deviations of the targets
-_NUDGE = 1e-6
+_FAILURE = 2.0  # a failure's target, where a result's is 0, so that they spread as the others do
+_LEAST_GAIN = 1e-300  # keeps its logarithm finite
 
 
 def _modelled_rows(scores: np.ndarray) -> np.ndarray:
@@ -93,7 +95,7 @@ class Surrogate:
                 add_model(f"constraint {number}", rows, margins)
         self._objectives, self._floor = targets.shape[1], np.nanmin(targets, 0) - _BELOW_WORST
         self._open = OpenRegion(targets[history.feasible[kept]], self._floor)
-        self._has_failures = history.scored.any() and history.failed.any()
+        self._has_failures = history.failed.any() and (history.scored & ~history.failed).any()
         if self._has_failures:
             self._models.append(self._model_of_failures(history))
 
@@ -107,31 +109,60 @@ class Surrogate:
     def acquisition_with_gradient(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The acquisition at these features, and its gradient [input, feature]."""
         predictions = [model.predict_with_gradients(inputs) for model in self._models]
-        found, slopes = (np.stack(each, 1) for each in zip(*predictions, strict=True))
+        means, stds = np.stack([found for found, _ in predictions], 1)
+        mean_slopes, std_slopes = np.stack([slopes for _, slopes in predictions], 1)
         share, share_slope = self._interior(inputs)
-        stds, std_slopes = found[1, : self._objectives], slopes[1, : self._objectives]
-        std_slopes[:] = std_slopes * share[:, None] + stds[..., None] * share_slope
-        stds *= share
-        # The worth depends on a few means and stds, so its slopes by those are found by nudging.
-        count = 2 * len(self._models)
-        nudges = _NUDGE * np.eye(count, count + 1, 1).reshape(2, -1, count + 1, 1)
-        means, stds = (found[:, :, None] + nudges).reshape(2, len(self._models), -1)
-        worth = self._worth(means, stds).reshape(count + 1, -1)
-        by_moment = (worth[1:] - worth[0]) / _NUDGE
-        return worth[0], (by_moment[..., None] * slopes.reshape(count, *inputs.shape)).sum(0)
+        for model in range(self._objectives):
+            std_slopes[model] *= share[:, None]
+            std_slopes[model] += stds[model, :, None] * share_slope
+            stds[model] *= share
+        by_mean, by_std = self._worth_slopes(means, stds)
+        gradient = by_mean[..., None] * mean_slopes + by_std[..., None] * std_slopes
+        return self._worth(means, stds), gradient.sum(0)
 
     def _worth(self, means: np.ndarray, stds: np.ndarray) -> np.ndarray:
         """The acquisition, from the predictions [model, point]."""
-        count = self._objectives
-        risk = (means[-1] / 2).clip(0, 1) if self._has_failures else 0
+        count, risk = self._objectives, self._risk(means)
         if count == 1 and not self._limits:
             bound = means[0] + _EXPLORATION * stds[0]
             return np.asarray(bound + risk * (self._floor[0] - bound))
-        lowered = means[:count] + risk * (self._floor[:, None] - means[:count])
-        worth = np.log(self._open.expected_gain(lowered, stds[:count]) * (1 - risk) + 1e-300)
+        # By the square, as a front often lies at the edge of a region that fails.
+        lowered = means[:count] + risk**2 * (self._floor[:, None] - means[:count])
+        worth = np.log(self._open.expected_gain(lowered, stds[:count]) * (1 - risk) + _LEAST_GAIN)
         for model, limit in enumerate(self._limits, count):
             worth += log_ndtr((means[model] - limit) / stds[model])
         return np.asarray(worth)
+
+    def _worth_slopes(self, means: np.ndarray, stds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The derivatives of `_worth` [model, point], by the means and by the stds."""
+        count, risk = self._objectives, self._risk(means)
+        by_mean, by_std = np.zeros_like(means), np.zeros_like(stds)
+        drop = self._floor[:, None] - means[:count]
+        if count == 1 and not self._limits:
+            by_mean[0], by_std[0] = 1 - risk, _EXPLORATION * (1 - risk)
+            by_risk = drop[0] - _EXPLORATION * stds[0]
+        else:
+            lowered = means[:count] + risk**2 * drop
+            gain = self._open.expected_gain(lowered, stds[:count])
+            gain_by_mean, gain_by_std = self._open.gain_slopes(lowered, stds[:count])
+            likely_gain = gain * (1 - risk) + _LEAST_GAIN
+            by_lowered = gain_by_mean * (1 - risk) / likely_gain
+            by_mean[:count] = by_lowered * (1 - risk**2)
+            by_std[:count] = gain_by_std * (1 - risk) / likely_gain
+            by_risk = 2 * risk * (by_lowered * drop).sum(0) - gain / likely_gain
+        for model, limit in enumerate(self._limits, count):
+            z = (means[model] - limit) / stds[model]
+            by_z = math.sqrt(2 / math.pi) / erfcx(-z / math.sqrt(2))  # the slope of log_ndtr
+            by_mean[model], by_std[model] = by_z / stds[model], -by_z * z / stds[model]
+        if self._has_failures:
+            by_mean[-1] = np.where((risk > 0) & (risk < 1), by_risk / _FAILURE, 0)
+        return by_mean, by_std
+
+    def _risk(self, means: np.ndarray) -> np.ndarray:
+        """Each point's chance of giving no result."""
+        if not self._has_failures:
+            return np.zeros(means.shape[1])
+        return np.asarray((means[-1] / _FAILURE).clip(0, 1))
 
     def _interior(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The share of each input's std that counts, and its gradient.
@@ -145,6 +176,7 @@ class Surrogate:
 
     def _model_of_failures(self, history: History) -> Posterior:
         rows = np.flatnonzero(history.ended)
-        kept = rows[_modelled_rows(1.0 * history.failed[rows])]
-        inputs, targets = self.features(history.points[kept]), 2.0 * history.failed[kept]
+        kept = rows[_modelled_rows(history.failed[rows].astype(float))]
+        inputs = self.features(history.points[kept])
+        targets = np.where(history.failed[kept], _FAILURE, 0)
         return self._regressions["failures"].posterior(inputs, targets, inputs[:0], len(rows))

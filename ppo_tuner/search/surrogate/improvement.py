@@ -16,9 +16,26 @@ _TAIL = 8.0  # standard deviations, beyond which a distance counts by its logari
 
 def _expected_excess(mean: np.ndarray, std: np.ndarray, level: np.ndarray) -> np.ndarray:
     """E[max(Y - level, 0)] for a normal Y. Far below the level it is tiny, but still ordered."""
-    z = (mean - level) / std
-    z = np.maximum(z, -_TAIL) - np.log1p(np.maximum(-z - _TAIL, 0))
-    return np.asarray(std * (z * ndtr(z) + np.exp(-z * z / 2) / math.sqrt(2 * math.pi)))
+    z = _tamed((mean - level) / std)
+    return np.asarray(std * (z * ndtr(z) + _density(z)))
+
+
+def _excess_slopes(
+    mean: np.ndarray, std: np.ndarray, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of `_expected_excess`, by the mean and by the std."""
+    distance = (mean - level) / std
+    z = _tamed(distance)
+    by_mean = ndtr(z) / (1 + np.maximum(-distance - _TAIL, 0))
+    return by_mean, z * ndtr(z) + _density(z) - distance * by_mean
+
+
+def _tamed(z: np.ndarray) -> np.ndarray:
+    return np.asarray(np.maximum(z, -_TAIL) - np.log1p(np.maximum(-z - _TAIL, 0)))
+
+
+def _density(z: np.ndarray) -> np.ndarray:
+    return np.asarray(np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
 
 
 class OpenRegion:
@@ -43,11 +60,33 @@ class OpenRegion:
 
     def expected_gain(self, means: np.ndarray, stds: np.ndarray) -> np.ndarray:
         """The volume of it that each point is expected to dominate, given [objective, point]."""
-        volumes = np.ones(1)
-        for (levels, low, high), mean, std in zip(self._edges, means, stds, strict=True):
-            excess = np.vstack([_expected_excess(mean, std, levels), np.zeros(len(mean))])
-            volumes = volumes * np.maximum(excess[low] - excess[high], 0)
-        return np.asarray(volumes.sum(0))
+        return np.asarray(self._sides(means, stds).prod(0).sum(0))
+
+    def gain_slopes(self, means: np.ndarray, stds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the expected gain [objective, point], by the means and by the stds."""
+        sides = self._sides(means, stds)
+        by_mean, by_std = np.empty_like(means), np.empty_like(stds)
+        for objective, (levels, low, high) in enumerate(self._edges):
+            faces = np.delete(sides, objective, 0).prod(0)
+            at_levels = _excess_slopes(means[objective], stds[objective], levels)
+            by_mean[objective], by_std[objective] = (
+                (faces * _across(each, low, high)).sum(0) for each in at_levels
+            )
+        return by_mean, by_std
+
+    def _sides(self, means: np.ndarray, stds: np.ndarray) -> np.ndarray:
+        """How far each point is expected to reach into each box [objective, box, point]."""
+        sides = [
+            _across(_expected_excess(mean, std, levels), low, high)
+            for (levels, low, high), mean, std in zip(self._edges, means, stds, strict=True)
+        ]
+        return np.asarray(np.maximum(sides, 0))
+
+
+def _across(at_levels: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The fall of an excess [level, point] across each box. At infinity it is 0."""
+    padded = np.vstack([at_levels, np.zeros(at_levels.shape[1])])
+    return np.asarray(padded[low] - padded[high])
 
 
 def _without(low: np.ndarray, high: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

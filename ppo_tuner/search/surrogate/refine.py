@@ -1,10 +1,12 @@
 """Moves the numbers of a few points uphill on the surrogate, past the policy's cells."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.optimize import minimize
 
 from ppo_tuner.search.surrogate.acquisition import Surrogate
-from ppo_tuner.space.axes import Axes
+from ppo_tuner.search.surrogate.minimise import minimise
+from ppo_tuner.space.axes import Axis
 from ppo_tuner.space.scales import Numbers
 
 _REACH = 0.2  # of each range
@@ -13,8 +15,8 @@ _STEPS = 20
 _SHARES = np.array([1, 0.9, 0.75, 0.5, 0.25, 0.1])
 
 
-def refine(points: np.ndarray, axes: Axes, surrogate: Surrogate) -> np.ndarray:
-    """New points on the way from these to the maxima near them. Empty if nothing can move."""
+def refine(points: np.ndarray, axes: Sequence[Axis], surrogate: Surrogate) -> np.ndarray:
+    """New points on the way from these to the maxima near them along these axes, if any."""
     scales = {a.column: a.scale for a in axes if isinstance(a.scale, Numbers) and a.scale.dense}
     if not scales:
         return points[:0]
@@ -27,15 +29,8 @@ def refine(points: np.ndarray, axes: Axes, surrogate: Surrogate) -> np.ndarray:
         acquisition, slopes = surrogate.acquisition_with_gradient(inputs)
         return -acquisition.sum(), -slopes[:, movable].ravel()
 
-    bounds = np.stack([start - reach, start + reach], -1).clip(0, 1).reshape(-1, 2)
-    maxima = minimize(
-        loss,
-        start.ravel(),
-        method="L-BFGS-B",
-        jac=True,
-        bounds=bounds,
-        options={"maxiter": _STEPS, "maxfun": 2 * _STEPS},
-    ).x.reshape(start.shape)
+    low, high = (ends.clip(0, 1).ravel() for ends in (start - reach, start + reach))
+    maxima = minimise(loss, start.ravel(), low=low, high=high, steps=_STEPS).reshape(start.shape)
     units = np.vstack([(1 - share) * start + share * maxima for share in _SHARES])
     moved = np.tile(points, (len(_SHARES), 1))
     for (column, scale), unit in zip(scales.items(), units.T, strict=True):
