@@ -1,8 +1,12 @@
 """`PPOSampler`, by Optuna's own contract and through its public calls."""
 
+import copy
 import math
 import multiprocessing
 import pickle
+import runpy
+import sys
+import types
 
 import numpy as np
 import optuna
@@ -10,9 +14,9 @@ import pytest
 from optuna.distributions import FloatDistribution, IntDistribution
 from optuna.storages.journal import JournalFileBackend
 from optuna.testing import pytest_samplers
+from paths import ROOT
 
-from ppo_tuner.integrations.optuna.distributions import covering
-from ppo_tuner.integrations.optuna.layout import infer_layout
+from ppo_tuner.integrations.optuna.layout import infer_layout, is_computed
 from ppo_tuner.optuna import PPOSampler
 from ppo_tuner.study.core import StudyCore
 
@@ -37,6 +41,10 @@ def searched(objective, trials, sampler=None, **options):
 
 def params(study):
     return [trial.params for trial in study.trials]
+
+
+def repeats(trials):
+    return len(trials) - len({frozenset(trial.params.items()) for trial in trials})
 
 
 def bowl(trial):
@@ -103,15 +111,130 @@ def test_a_range_that_depends_on_another_parameter():
     assert study.best_value < 0.002
 
 
-def test_an_edited_range_is_taken_as_it_is_and_a_computed_one_is_covered():
-    wide, narrow, odd = (
-        IntDistribution(0, 8, step=2),
-        IntDistribution(0, 4, step=2),
-        IntDistribution(1, 9),
-    )
-    assert covering([wide, wide, narrow]) == narrow
-    assert covering([narrow, wide, narrow]) == wide
-    assert covering([wide, odd, wide]) == IntDistribution(0, 9)
+def test_an_edited_range_is_told_from_a_computed_one():
+    a, b, c, d = (IntDistribution(0, high) for high in (4, 5, 6, 7))
+    assert not is_computed([a, a, b])
+    assert not is_computed([a] * 20 + [b] * 20 + [a])
+    assert not is_computed([a, b, c] + [d] * 5)
+    assert is_computed([a, b, a])
+    assert is_computed([a, b, c, d])
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("moving", ["low", "high"])
+def test_a_computed_range_is_searched_within_its_bounds(moving, log):
+    def objective(trial):
+        edge = trial.suggest_float("edge", 2, 9)
+        x = trial.suggest_float("x", **{"low": 1, "high": 10, moving: edge}, log=log)
+        return (edge - 5) ** 2 + (abs(x - edge) - 1) ** 2
+
+    study = searched(objective, 22)
+    assert all(each["x"] != each["edge"] for each in params(study))
+    assert study.best_value < 0.05
+
+
+@pytest.mark.parametrize(
+    ("second", "count"),
+    [
+        (lambda trial, n: trial.suggest_int("m", 1, n), 15),
+        (lambda trial, n: trial.suggest_int("m", n, 5, log=True), 15),
+        (lambda trial, n: trial.suggest_int("m", n, n + 6, step=3), 15),
+        (lambda trial, n: trial.suggest_float("m", 0.1, n / 10, step=0.1), 15),
+        # The last is asked for on a condition that no single parameter shows.
+        (lambda t, n: n + t.suggest_int("m", 0, 1) in (2, 5) and t.suggest_int("k", 0, 1), 14),
+    ],
+)
+def test_no_shape_of_space_makes_it_repeat(second, count):
+    study = searched(lambda trial: second(trial, trial.suggest_int("n", 1, 5)) + 0.0, count + 1)
+    assert repeats(study.trials[:count]) == 0
+    assert repeats(study.trials) == 1
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, optuna.TrialPruned])
+def test_nothing_repeats_while_no_trial_is_complete(error):
+    def objective(trial):
+        if trial.suggest_categorical("size", ["huge", "large"]) == "large":
+            trial.suggest_int("batch", 1, 7)
+        raise error
+
+    assert repeats(searched(objective, 8).trials) == 0
+
+
+def test_a_chance_crash_between_two_parameters_rules_out_no_value():
+    def objective(trial):
+        kind = trial.suggest_categorical("kind", ["good", "bad"])
+        if trial.number == 1:
+            raise ZeroDivisionError
+        return trial.suggest_float("x", 0, 1) + (kind == "bad")
+
+    study = optuna.create_study(sampler=PPOSampler(0))
+    for kind in "bad", "good":
+        study.enqueue_trial({"kind": kind})
+    study.optimize(objective, 8, catch=ZeroDivisionError)
+    assert study.best_params["kind"] == "good"
+
+
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+@pytest.mark.parametrize("earlier", [0, 6])
+@pytest.mark.parametrize("by_sampler", [False, True])
+def test_with_one_parameter_fixed_the_others_are_all_tried(by_sampler, earlier):
+    study = searched(bowl_of_integers, earlier)
+    left = 9 - sum(each["y"] == 2 for each in params(study))
+    if by_sampler:
+        study.sampler = optuna.samplers.PartialFixedSampler({"y": 2}, study.sampler)
+    else:
+        for _ in range(left):
+            study.enqueue_trial({"y": 2})
+    study.optimize(bowl_of_integers, left)
+    assert sorted(each["x"] for each in params(study) if each["y"] == 2) == list(range(9))
+
+
+def bowl_of_integers(trial):
+    return (trial.suggest_int("x", 0, 8) - 4) ** 2 + (trial.suggest_int("y", 0, 11) - 7) ** 2
+
+
+def test_it_looks_for_the_best_given_what_is_fixed():
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        if trial.suggest_categorical("kind", ["plain", "deep"]) == "plain":
+            return (x - 0.1) ** 2
+        return 0.2 + (x - 0.8) ** 2 + (trial.suggest_float("y", 0, 1) - 0.3) ** 2
+
+    study = searched(objective, 10)
+    for _ in range(10):
+        study.enqueue_trial({"kind": "deep"})
+    study.optimize(objective, 10)
+    assert min(trial.value for trial in study.trials[10:]) < 0.201
+
+
+@pytest.mark.parametrize("abreast", [False, True])
+def test_trials_that_start_before_any_has_ended_differ(abreast):
+    study = optuna.create_study(sampler=PPOSampler(0))
+    flying = [study.ask() for _ in range(15)]
+    for trial in flying if abreast else []:
+        trial.suggest_int("a", 1, 9, step=2)
+    for trial in flying:
+        grid(trial)
+    assert repeats(study.trials) == 0
+
+
+def test_threads_repeat_nothing_and_share_one_policy(asked):
+    study = optuna.create_study(sampler=PPOSampler(0))
+    study.optimize(grid, 12, n_jobs=4)
+    assert repeats(study.trials) == 0
+    assert len(set(asked)) == 1
+
+
+def test_a_study_that_stored_clipped_proposals_goes_on():
+    study = optuna.create_study(sampler=PPOSampler(0))
+    for n in 1, 3, 2, 3:
+        known = {"n": IntDistribution(1, 3), "m": IntDistribution(1, n)}
+        m = 1 if len(study.trials) == 3 else n
+        stored = {"ppo_tuner:proposal:1": {"n": n, "m": 3}}
+        values = {"params": {"n": n, "m": m}, "distributions": known, "value": 0}
+        study.add_trial(optuna.create_trial(**values, system_attrs=stored))
+    study.optimize(lambda trial: trial.suggest_int("m", 1, trial.suggest_int("n", 1, 3)), 2)
+    assert repeats(study.trials) == 0
 
 
 def test_a_parameter_may_be_added_and_another_removed(asked):
@@ -147,12 +270,46 @@ def test_a_seed_repeats_and_a_pickled_sampler_goes_on():
     study = searched(bowl, 12)
     assert params(study) == params(searched(bowl, 12)) != params(searched(bowl, 12, PPOSampler(1)))
     copies = [pickle.loads(pickle.dumps(study)) for _ in range(2)]
-    for copy in copies:
-        copy.optimize(bowl, 2)
+    for each in copies:
+        each.optimize(bowl, 2)
     assert params(copies[0]) == params(copies[1])
     assert len({each["x"] for each in params(copies[0])[:10]}) == 10
     with pytest.raises(ValueError, match="seed is -1"):
         PPOSampler(-1)
+
+
+class Labelled(PPOSampler):
+    def __init__(self, label, *, seed):
+        super().__init__(seed)
+        self.label = label
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda sampler: pickle.loads(pickle.dumps(sampler))]
+)
+def test_a_subclass_is_copied_whole(clone):
+    study = searched(bowl, 3, Labelled("mine", seed=4))
+    twin = clone(study.sampler)
+    assert (type(twin), twin.label) == (Labelled, "mine")
+    assert params(searched(bowl, 3, twin)) == params(study)
+
+
+def test_a_pickle_of_the_first_release_loads():
+    class Released:
+        def __reduce__(self):
+            return PPOSampler, (4,), {"_constraints_func": None}
+
+    sampler = pickle.loads(pickle.dumps(Released()))
+    assert params(searched(bowl, 2, sampler)) == params(searched(bowl, 2, PPOSampler(4)))
+
+
+@pytest.mark.parametrize("earlier", [0, 2])
+def test_reseeding_changes_what_comes_next(earlier):
+    kept, reseeded = searched(bowl, earlier), searched(bowl, earlier)
+    reseeded.sampler.reseed_rng()
+    for study in kept, reseeded:
+        study.optimize(bowl, 1)
+    assert params(kept)[-1] != params(reseeded)[-1]
 
 
 def test_one_sampler_serves_two_studies():
@@ -201,6 +358,28 @@ def test_constraints_hold_the_search_back(by_function):
     study = searched(objective, 25, PPOSampler(0, constraints_func=function))
     assert 0.37 < study.best_params["x"] <= 0.4
     assert np.median([each["x"] for each in params(study)[12:]]) < 0.5
+
+
+def test_a_pruned_trials_constraints_are_stored_and_reach_the_search(asked):
+    def objective(trial):
+        trial.report(bowl(trial), 1)
+        raise optuna.TrialPruned
+
+    study = searched(objective, 2, PPOSampler(0, constraints_func=lambda t: [t.params["x"]]))
+    x = study.trials[0].params["x"]
+    assert study.trials[0].constraints == {"0": x}
+    assert asked[0]._history().margins[0] == pytest.approx([-x])
+
+
+def test_with_two_objectives_it_leaves_a_region_that_is_pruned():
+    def objective(trial):
+        x, y = trial.suggest_float("x", 0, 1), trial.suggest_float("y", 0, 1)
+        if y < 0.4:
+            raise optuna.TrialPruned
+        return y + x / 5, x / 5 - y
+
+    later = searched(objective, 22, directions=["minimize", "minimize"]).trials[10:]
+    assert sum(trial.state.name == "PRUNED" for trial in later) < 4
 
 
 def test_trials_in_flight_are_kept_apart_across_samplers():
@@ -266,3 +445,24 @@ def test_results_added_by_hand_count_even_if_some_are_off_the_range(asked):
         study.add_trial(optuna.create_trial(params={"x": x}, distributions=known, value=x))
     study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 1)
     assert [asked[0].is_in_space(trial) for trial in asked[0].trials] == [False, True, True]
+
+
+@pytest.mark.parametrize("address", ["", "local"])
+def test_the_ray_example_starts_no_cluster(address, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", address)
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(SystemExit, match="Set RAY_ADDRESS"):
+        runpy.run_path(ROOT / "examples/optuna/ray_dialogue.py", run_name="__main__")
+
+
+def test_the_ray_example_joins_the_cluster_that_is_named(monkeypatch):
+    ray = types.SimpleNamespace(
+        tune=None, OptunaSearch=None, init=lambda address: sys.exit(address)
+    )
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    monkeypatch.setitem(sys.modules, "ray.tune.search.optuna", ray)
+    monkeypatch.setattr(sys, "argv", ["ray_dialogue.py"])
+    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:6379")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    with pytest.raises(SystemExit, match=r"^127\.0\.0\.1:6379$"):
+        runpy.run_path(ROOT / "examples/optuna/ray_dialogue.py", run_name="__main__")

@@ -1,8 +1,7 @@
 """Optuna's distributions as scales, and their values as ours."""
 
-from collections.abc import Sequence
+import math
 from decimal import Decimal
-from itertools import groupby
 from typing import Any
 
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -11,7 +10,9 @@ from ppo_tuner.space.scales import Continuous, Grid, Options, Prior, Scale, is_n
 
 Numeric = FloatDistribution | IntDistribution
 Distribution = CategoricalDistribution | Numeric
-_MOST_EDITS = 2  # of a range by hand; one that changes more often is computed by the objective
+# A range that the objective computes is searched by the share of the way through it.
+SHARES = FloatDistribution(0, 1)
+_INSET = 1e-4  # of a continuous one. A value on its bound often leaves nothing for the next
 
 
 def _steps(distribution: Numeric, value: float) -> int:
@@ -26,30 +27,44 @@ def _at_step(distribution: Numeric, steps: int) -> Any:
     return min(float(exact), distribution.high)
 
 
-def nearest(distribution: Distribution, value: Any) -> Any:
-    """The distribution's value that is closest to one from another range."""
+def count_values(distribution: Distribution) -> float:
     if isinstance(distribution, CategoricalDistribution):
-        return value
-    inside = min(max(value, distribution.low), distribution.high)
-    return _at_step(distribution, _steps(distribution, inside)) if distribution.step else inside
+        return len(distribution.choices)
+    if distribution.step or distribution.single():
+        return _steps(distribution, distribution.high) + 1
+    return math.inf
 
 
-def covering(seen: Sequence[Distribution]) -> Distribution:
-    """The distribution to search, from those that a parameter has had, oldest first.
+def value_at(distribution: Distribution, index: int) -> Any:
+    """One of a finite distribution's values."""
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices[index]
+    return _at_step(distribution, index) if distribution.step else distribution.low
 
-    A range that was edited is taken as it is now. One that keeps changing, as when it depends on
-    another parameter, is searched over all that it has covered.
-    """
-    runs, last = [each for each, _ in groupby(seen)], seen[-1]
-    if isinstance(last, CategoricalDistribution) or len(set(runs)) == len(runs) <= _MOST_EDITS + 1:
-        return last
-    alike = [each for each in runs if isinstance(each, type(last)) and each.log == last.log]
-    low, high = min(each.low for each in alike), max(each.high for each in alike)
-    on_one_grid = all(each.step == last.step and each.low == low for each in alike)
-    ends: dict[str, Any] = {"low": low, "high": high, "log": last.log}
-    if on_one_grid:
-        ends["step"] = last.step
-    return type(last)(**ends)
+
+def holds(distribution: Distribution, value: Any) -> bool:
+    try:
+        return distribution._contains(distribution.to_internal_repr(value))
+    except ValueError:
+        return False
+
+
+def _prior(distribution: Numeric) -> Prior:
+    """Each value of a range with a step has the numbers that round to it."""
+    half = (distribution.step or 0) / 2
+    return Prior(distribution.low - half, distribution.high + half, distribution.log)
+
+
+def at_share(distribution: Numeric, share: float) -> Any:
+    """The value that lies this share of the way through a range."""
+    if not distribution.step:
+        return float(_prior(distribution).at_unit(_INSET + share * (1 - 2 * _INSET)))
+    steps = _steps(distribution, float(_prior(distribution).at_unit(share)))
+    return _at_step(distribution, max(steps, 0))
+
+
+def share_of(distribution: Numeric, value: float) -> float:
+    return 0.5 if distribution.single() else float(_prior(distribution).unit(value))
 
 
 class Codec:

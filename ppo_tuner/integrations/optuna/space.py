@@ -2,16 +2,30 @@
 
 import contextlib
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial
 
-from ppo_tuner.integrations.optuna.distributions import Codec, nearest
+from ppo_tuner.integrations.optuna.distributions import (
+    Codec,
+    Distribution,
+    at_share,
+    holds,
+    share_of,
+)
 from ppo_tuner.integrations.optuna.layout import Layout
 from ppo_tuner.space.axes import Axis
 from ppo_tuner.space.parameters import Group, Single, Space
 from ppo_tuner.space.scales import Scale
+
+
+class Plan(NamedTuple):
+    """What a trial is to get when it asks."""
+
+    proposal: Mapping[str, Any]  # values of the layout's distributions, so shares where computed
+    fixed: Mapping[str, Any]  # values that the user has given, which go first
 
 
 class _ConditionalAxis(Axis):
@@ -47,7 +61,7 @@ class InferredSpace(Space):
         self.layout = layout
         self._codecs = {name: Codec(each.distribution) for name, each in layout.items()}
         axes: dict[str, Axis] = {}
-        for name, (_, condition) in layout.items():
+        for name, (_, condition, _) in layout.items():
             scale = self._codecs[name].scale
             axes[name] = (
                 _ConditionalAxis(name, scale, axes[condition.parent], condition.excluded)
@@ -59,13 +73,41 @@ class InferredSpace(Space):
     def decode(self, configuration: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self._codecs[name].decode(value) for name, value in configuration.items()}
 
+    def pins(self, fixed: Mapping[str, Any]) -> np.ndarray:
+        """A point with the codes of these values, and NaN elsewhere."""
+        pins = np.full(len(self.axes), np.nan)
+        for axis in self.axes:
+            if axis.name in fixed and not self.layout[axis.name].is_computed:
+                with contextlib.suppress(ValueError):
+                    value = self._codecs[axis.name].encode(fixed[axis.name])
+                    pins[axis.column] = axis.scale.find(value)
+        return pins
+
+    def planned(self, plan: Plan, name: str, distribution: Distribution) -> list[Any]:
+        """The value, if any, for a trial that asks for this distribution.
+
+        One from outside the trial's range goes to the same place within it.
+        """
+        if name in plan.fixed:
+            return [plan.fixed[name]]
+        if name not in plan.proposal or name not in self.layout:
+            return []
+        value, (searched, _, is_computed) = plan.proposal[name], self.layout[name]
+        if not is_computed and holds(distribution, value):
+            return [value]
+        if isinstance(searched, CategoricalDistribution) or isinstance(
+            distribution, CategoricalDistribution
+        ):
+            return []
+        return [at_share(distribution, value if is_computed else share_of(searched, value))]
+
     def encode(self, trial: FrozenTrial, proposal: Mapping[str, Any]) -> dict[str, Any] | None:
         """A trial's configuration; None if it is off the space, or not yet known."""
         configuration: dict[str, Any] = {}
         for axis in self.axes:
             if not self._is_active(axis.name, configuration):
                 continue
-            values = _values_for(axis.name, trial, proposal)
+            values = self._values_for(axis.name, trial, proposal)
             for value in values:
                 with contextlib.suppress(ValueError):
                     configuration[axis.name] = self._codecs[axis.name].encode(value)
@@ -89,16 +131,19 @@ class InferredSpace(Space):
         scale = self._codecs[parent].scale
         return parent in configuration and scale.find(configuration[parent]) not in excluded
 
+    def _values_for(self, name: str, trial: FrozenTrial, proposal: Mapping[str, Any]) -> list[Any]:
+        """The value that stands for a trial's, if any does.
 
-def _values_for(name: str, trial: FrozenTrial, proposal: Mapping[str, Any]) -> list[Any]:
-    """What may stand for a trial's value, best first.
-
-    The proposed value stands where the trial has not asked for it, or has clipped it to a narrower
-    range. Otherwise the surrogate would stay curious about it, and propose it for ever.
-    """
-    proposed = [proposal[name]] if name in proposal else []
-    if name not in trial.params:
-        return proposed
-    distribution: Any = trial.distributions[name]
-    used = trial.params[name]
-    return [*(value for value in proposed if nearest(distribution, value) == used), used]
+        The proposed one stands where the trial has not asked for it, and so does the proposed share
+        that gave its value. Otherwise the surrogate would stay curious, and propose it for ever.
+        """
+        proposed = [proposal[name]] if name in proposal else []
+        if name not in trial.params:
+            return proposed
+        distribution: Any = trial.distributions[name]
+        used = trial.params[name]
+        if not self.layout[name].is_computed:
+            return [used]
+        if proposed and at_share(distribution, proposed[0]) == used:
+            return proposed
+        return [share_of(distribution, used)]
