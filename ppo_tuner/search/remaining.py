@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ppo_tuner.search.solver import Solver
-from ppo_tuner.space.axes import Axes, OptionWeights
+from ppo_tuner.space.axes import Axes, Axis, OptionWeights
 from ppo_tuner.space.constraints import Constraints
 
 # How many paths each attempt samples. Only tight constraints need more than the first.
@@ -32,6 +32,7 @@ class Remaining:
         self._seen: set[bytes] = set()
         self._uses: Counter[tuple[int, ...]] = Counter()
         self._spent_options: dict[tuple[int, ...], set[int]] = defaultdict(set)
+        self._weighted: dict[Axis, np.ndarray] = {}  # factors on the space's own, by decision
         self._exhausted = False  # every path is spent
         self._skipped = False  # a path was spent with some of its points unlisted
         self.solver: Solver | None = None
@@ -53,9 +54,13 @@ class Remaining:
                 return  # `find` notices when such a path is spent
         self._spend(tuple(path[0].tolist()))
 
+    def weigh(self, axis: Axis, factors: np.ndarray) -> None:
+        """Makes each of an axis's cells likelier by a factor above 0."""
+        self._weighted[axis] = axis.by_decision(factors, 0)
+
     def feasible_weights(self, taken: np.ndarray) -> np.ndarray:
         """The weights of the next decision, masked by the constraints alone, which is quick."""
-        return self._past_dead_ends(self._constraints.weights(taken), taken)
+        return self._past_dead_ends(self._prior(taken), taken)
 
     def weights(self, taken: np.ndarray) -> np.ndarray:
         """The weights of the next decision, with the spent options masked too."""
@@ -99,8 +104,18 @@ class Remaining:
         self._spend(decisions)
         return None
 
+    def _prior(self, taken: np.ndarray) -> np.ndarray:
+        weights, axis = self._constraints.weights(taken), self.axes.owners[taken.shape[1]]
+        if (factors := self._weighted.get(axis)) is None:
+            return weights
+        if taken.shape[1] > axis.step:
+            return np.asarray(weights * factors[taken[:, axis.step]])
+        if factors.ndim == 2:
+            return np.asarray(weights * factors.sum(1) / np.count_nonzero(factors, axis=1))
+        return np.asarray(weights * factors)
+
     def _open_weights(self, taken: np.ndarray) -> np.ndarray:
-        weights = self._constraints.weights(taken)
+        weights = self._prior(taken)
         for row, prefix in zip(weights, taken.tolist(), strict=True):
             if spent := self._spent_options.get(tuple(prefix)):
                 row[list(spent)] = 0

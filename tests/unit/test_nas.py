@@ -1,5 +1,6 @@
 """`PPOStrategy`, on NNI's own model spaces and engine."""
 
+import contextlib
 import json
 import math
 import re
@@ -11,7 +12,8 @@ import pytest
 from nni.mutable import Categorical, CategoricalMultiple, ExpressionConstraint, Numerical
 from nni.nas.evaluator import FunctionalEvaluator
 from nni.nas.execution import SequentialExecutionEngine
-from nni.nas.nn.pytorch import ModelSpace
+from nni.nas.experiment import NasExperiment, NasExperimentConfig
+from nni.nas.nn.pytorch import ModelSpace, MutableLinear
 from nni.nas.space import ModelStatus, RawFormatModelSpace
 from paths import ROOT
 from scipy import stats
@@ -90,6 +92,24 @@ def test_numbers():
     assert all(abs(each["shift"]) <= 0.1 for each in found)
 
 
+def test_weights_say_how_often_an_option_is_drawn_at_first():
+    mutables = [
+        Categorical("abc", weights=[0, 0.02, 0.98], label="op"),
+        Categorical(range(40, 0, -2), weights=[0.981] + [0.001] * 19, label="width"),
+        CategoricalMultiple("wxyz", n_chosen=2, weights=[0, 0.495, 0.01, 0.495], label="two"),
+        CategoricalMultiple("xyz", weights=[1, 0, 0.01], label="any"),
+        Numerical(0, 1, label="rate"),
+    ]
+    found = samples(searched(mutables, lambda sample: 1, 5))
+    for name, likeliest in {"op": "c", "width": 40, "two": ["x", "z"], "any": ["x"]}.items():
+        assert sum(each[name] == likeliest for each in found) >= 4
+
+
+def test_an_option_of_weight_0_is_never_tried():
+    strategy = searched([Categorical("abc", weights=[0.9, 0, 0.1], label="op")], lambda s: 1, 9)
+    assert sorted(each["op"] for each in samples(strategy)) == ["a", "c"]
+
+
 def test_what_it_cannot_search_is_refused():
     with pytest.raises(ValueError, match="nothing to choose"):
         searched([], lambda sample: 1, 1)
@@ -122,13 +142,51 @@ def test_a_resumed_search_loses_and_repeats_nothing(engine_keeps_them):
     if engine_keeps_them:
         engine._history += first.engine.list_models()
     again = samples(searched(small(), lambda sample: 1, 20, resumed(first.state_dict()), engine))
-    assert len(again) == len(keys(again)) == 5 + engine_keeps_them
-    assert again[engine_keeps_them] == samples(first)[1]
+    assert len(again) == len(keys(again)) == 6
+    assert again[:2] == samples(first)
 
 
 def test_a_checkpoint_of_format_1_goes_on():
     state = json.loads((ROOT / "tests/fixtures/nas-state-format-1/state.json").read_text())
-    assert len(samples(searched(small(), lambda sample: 1, 20, resumed(state)))) == 4
+    strategy = searched(small(), lambda sample: 0.5, 5, resumed(state))
+    assert [model.metric for model in strategy.list_models()] == [1, 1, 0.5, 0.5, 0.5]
+    assert samples(strategy)[0] == {"op": "b", "inputs": ["y", "z"]}
+    assert len(keys(samples(strategy))) == 5
+
+
+class Chooser(ModelSpace):
+    def __init__(self):
+        super().__init__()
+        self.linear = MutableLinear(1, nni.choice("width", range(1, 10)))
+
+
+def test_an_experiment_that_is_resumed_keeps_its_best_model_and_its_budget(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    fates, widths = iter([0.1, "reports, then crashes", KeyboardInterrupt, 0.7, 0.5, 0.6]), []
+
+    def evaluate(model):
+        widths.append(model.linear.out_features)
+        if (fate := next(fates)) is KeyboardInterrupt:
+            raise fate
+        nni.report_final_result(0 if isinstance(fate, str) else fate)
+        assert not isinstance(fate, str)
+
+    def experiment():
+        config = NasExperimentConfig("sequential", "simplified")
+        config.max_trial_number, config.execution_engine.continue_on_failure = 5, True
+        strategy = PPOStrategy("minimize", seed=0)
+        return NasExperiment(Chooser(), FunctionalEvaluator(evaluate), strategy, config, "again")
+
+    with contextlib.suppress(KeyboardInterrupt):
+        (first := experiment()).run()
+    first.stop()
+    for _ in range(2):  # the second time, nothing is left to train
+        (later := experiment()).resume()
+        assert [model.metric for model in later.export_top_models(9)] == [0.1, 0.5, 0.6, 0.7]
+        (best,) = later.export_top_models(formatter="instance")
+        later.stop()
+        assert best.linear.out_features == widths[0]
+    assert (len(widths), len(set(widths))) == (6, 5)
 
 
 def test_the_example_trains_real_networks(tmp_path, monkeypatch, capsys):

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from nni.mutable import Categorical, CategoricalMultiple, MutableAnnotation, Numerical
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.space.scales import is_number
+from ppo_tuner.space.axes import Axis, InputAxis
+from ppo_tuner.space.scales import Options, is_number
+
+_SUREST = 1 - 1e-12  # a chance whose odds are finite
 
 
 def _is_ordered(mutable: Any) -> bool:
@@ -30,14 +34,14 @@ def _numerical(mutable: Any) -> dict[str, Any] | None:
 
 
 def _entry(mutable: Any) -> dict[str, Any]:
-    """Options go by their index, as they may be any objects."""
+    """Options go by their index, as they may be any objects. Those of weight 0 are left out."""
     if isinstance(mutable, Categorical | CategoricalMultiple):
-        indices = list(range(len(mutable.values)))
+        indices = [index for index, weight in enumerate(mutable.weights) if weight > 0]
         if isinstance(mutable, CategoricalMultiple):
             value = {"candidates": indices, "n_chosen": mutable.n_chosen}
             return {"_type": "input_choice", "_value": value}
         if _is_ordered(mutable):
-            return {"_type": "choice", "_value": mutable.values}
+            return {"_type": "choice", "_value": [mutable.values[index] for index in indices]}
         return {"_type": "layer_choice", "_value": indices}
     if isinstance(mutable, Numerical) and (entry := _numerical(mutable)):
         return entry
@@ -58,12 +62,28 @@ def search_space(mutables: Mapping[str, Any]) -> dict[str, Any]:
     return space
 
 
+def cell_weights(axis: Axis, mutable: Any) -> np.ndarray | None:
+    """What a choice's `weights` make of each cell of one of its axes; None if they are even."""
+    if isinstance(axis, InputAxis):
+        weight = mutable.weights[axis.candidate]
+        if mutable.n_chosen is None:  # each weight is its input's own chance
+            odds = weight / (1 - min(weight, _SUREST))
+        else:
+            odds = weight * np.count_nonzero(mutable.weights)
+        return None if math.isclose(odds, 1) else np.array([1, odds])
+    if not isinstance(mutable, Categorical) or len(set(mutable.weights)) == 1:
+        return None
+    names = mutable.values if _is_ordered(mutable) else range(len(mutable.values))
+    weights = dict(zip(names, mutable.weights, strict=True))
+    return np.array([weights[name] for name in cast(Options, axis.scale).labels])
+
+
 def as_sample(params: Mapping[str, Any], mutables: Mapping[str, Any]) -> dict[str, Any]:
     def value(chosen: Any, mutable: Any) -> Any:
         if isinstance(mutable, CategoricalMultiple):
-            return [mutable.values[index] for index in chosen["_idx"]]
+            return [mutable.values[index] for index in chosen["_value"]]
         if isinstance(mutable, Numerical):
             return min(max(chosen, mutable.low), mutable.high)  # a normal one may have bounds
-        return chosen if _is_ordered(mutable) else mutable.values[chosen["_idx"]]
+        return chosen if _is_ordered(mutable) else mutable.values[chosen["_value"]]
 
     return {label: value(chosen, mutables[label]) for label, chosen in params.items()}

@@ -5,15 +5,19 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from nni.nas.execution import SequentialExecutionEngine
 from nni.nas.space import ModelStatus
 from nni.nas.strategy import Strategy
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.nas.mutables import as_sample, search_space
+from ppo_tuner.integrations.nni.nas.mutables import as_sample, cell_weights, search_space
+from ppo_tuner.search.remaining import Remaining
+from ppo_tuner.search.surrogate_ppo import SurrogatePPO
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.journal import Journal, as_json
 from ppo_tuner.study.settings import StudySettings
-from ppo_tuner.study.trial import Trial
+from ppo_tuner.study.trial import Trial, best_first
 
 _log = logging.getLogger(__name__)
 
@@ -39,15 +43,22 @@ class PPOStrategy(Strategy):
         self._journal = Journal()
         self._study: StudyCore | None = None
         self._awaited: dict[Trial, Any] = {}  # the models that have given no result so far
+        self._forgotten: list[Trial] = []  # of earlier runs, if the engine has not kept them
 
     def extra_repr(self) -> str:
         return f"optimize_mode={self._settings.direction!r}, seed={self._settings.seed}"
 
     def list_models(self, sort: bool = True, limit: int | None = None) -> Iterator[Any]:
-        """NNI's own always puts the highest first, and sorts NaN among the rest."""
+        """Those from before a resume are among them.
+
+        NNI's own always puts the highest first, and sorts NaN among the rest.
+        """
         if not sort:
-            return iter(list(super().list_models(sort, limit)))
-        scored = [model for model in super().list_models() if model.metric == model.metric]
+            earlier = [self._rebuilt(trial) for trial in self._forgotten[:limit]]
+            return iter([*earlier, *super().list_models(sort, limit)][:limit])
+        best = best_first(self._forgotten, self._settings.maximize)[:limit]
+        scored = [self._rebuilt(trial) for trial in best]
+        scored += [model for model in super().list_models() if model.metric == model.metric]
         scored.sort(key=lambda model: model.metric, reverse=self._settings.maximize)
         return iter(scored[:limit])
 
@@ -66,8 +77,8 @@ class PPOStrategy(Strategy):
 
     def _run(self) -> None:
         self._mutables = self.model_space.simplify()
-        study = StudyCore(search_space(self._mutables), self._settings, journal=self._journal)
-        self._study = study
+        space = search_space(self._mutables)
+        self._study = study = StudyCore(space, self._settings, self._weighted, self._journal)
         self._recover(study)
         while self.wait_for_resource():
             self._collect(study)
@@ -75,6 +86,12 @@ class PPOStrategy(Strategy):
                 return
             self._awaited[trial] = model = self.model_space.freeze(self._sample(trial))
             self.engine.submit_models(model)
+
+    def _weighted(self, remaining: Remaining, random: np.random.Generator) -> SurrogatePPO:
+        for axis in remaining.axes:
+            if (weights := cell_weights(axis, self._mutables[axis.name])) is not None:
+                remaining.weigh(axis, weights)
+        return SurrogatePPO(remaining, random)
 
     def _sample(self, trial: Trial) -> dict[str, Any]:
         return as_sample(trial.params, self._mutables)
@@ -89,6 +106,29 @@ class PPOStrategy(Strategy):
                     self._awaited[trial] = same[-1]
                 else:
                     study.interrupt(trial, "it was interrupted")
+        if not models:
+            self._remember(study)
+
+    def _remember(self, study: StudyCore) -> None:
+        """The sequential engine forgets its models, and counts one that was interrupted twice."""
+        self._forgotten = [
+            trial
+            for trial in study.trials
+            if study.is_in_space(trial)
+            and not trial.interrupted
+            and self.model_space.check_contains(self._sample(trial)) is None
+        ]
+        if study.trials and isinstance(self.engine, SequentialExecutionEngine):
+            outside = sum(not (study.is_in_space(t) or t.interrupted) for t in study.trials)
+            self.engine._model_count = len(self._forgotten) + outside
+
+    def _rebuilt(self, trial: Trial) -> Any:
+        model = self.model_space.freeze(self._sample(trial))
+        if trial.value is None:
+            model.status = ModelStatus.Failed
+        else:
+            model.status, model.metrics.final = ModelStatus.Trained, trial.value
+        return model
 
     def _valid_trial(self, study: StudyCore) -> Trial | None:
         """A sample that breaks a constraint counts as a failure, so the search avoids its like."""
@@ -107,7 +147,7 @@ class PPOStrategy(Strategy):
     def _collect(self, study: StudyCore) -> None:
         """A model that has ended with no metric stays awaited, as that may only be late."""
         for trial, model in list(self._awaited.items()):
-            if model.metric is not None:
+            if model.metric is not None and model.status is not ModelStatus.Failed:
                 study.tell(trial, self._awaited.pop(trial).metric)
             elif model.status is ModelStatus.Interrupted:
                 study.interrupt(trial, "it was interrupted")
