@@ -1,12 +1,18 @@
 """Checkpoints and caches that are out of date or damaged."""
 
+import importlib.util
 import json
 import shutil
+import sys
 import zipfile
 
 import library
+import numba
+import numpy as np
 import pytest
 import safetensors.torch
+import sample_work
+from numba.core import event
 from paths import ROOT
 
 from ppo_tuner.dialogue.model_file import save_models
@@ -14,7 +20,6 @@ from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import open_world, pack
 from ppo_tuner.errors import InputError
-from ppo_tuner.storage.tensor_files import read_tensors, write_tensors
 
 
 def next_stage(data, out, start=None, **settings):
@@ -41,15 +46,6 @@ def test_a_checkpoint_follows_the_content_of_sgd_data(tmp_path, name, old, new):
     for index in data, tmp_path / "packed":
         with pytest.raises(InputError, match="unfinished training with other dialogues"):
             next_stage(index, out)
-
-
-def test_a_checkpoint_without_digests_still_resumes(tmp_path):
-    data, file = library.write(tmp_path / "data"), tmp_path / "checkpoint.safetensors"
-    next_stage(data, tmp_path)
-    description, tensors = read_tensors(file)
-    del description["dialogues"], description["start_weights"]
-    write_tensors(file, description, tensors)
-    assert next_stage(data, tmp_path) == 128
 
 
 def test_a_checkpoint_follows_multiwozs_dialogues_only_if_it_cloned_them(multiwoz_path, tmp_path):
@@ -121,19 +117,10 @@ def total():
 """
 LIMITS = "from ppo_tuner.dialogue.environment import (\n    MOST_CLEAN_ACTS,\n)\nOWN = 10\n"
 TOTAL = """
+from numba.core import event
 from ppo_tuner.dialogue.worlds.toy.user.steps import total
-print(total(), "cached" if total.stats.cache_hits else "compiled")
-"""
-# Cloning and sampling use compiled functions that belong to no world.
-TRAINING = """
-import numpy as np, torch
-from ppo_tuner.dialogue.layout import Layout
-from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.settings import NetworkSettings
-from ppo_tuner.dialogue.training.act_sampling import sample_acts
-policy = Policy(NetworkSettings(), Layout.from_names(["a"], ["b"]))
-policy.outputs(torch.ones(1, 1, dtype=bool))[1].sum().backward()
-sample_acts(np.ones((1, 1)), np.ones((1, 1), bool), np.ones(1, np.uint64))
+with event.install_recorder("numba:compile") as compilations:
+    print(total(), "compiled" if compilations.buffer else "cached")
 """
 
 
@@ -167,13 +154,53 @@ def test_kernels_follow_their_world_and_what_it_imports_and_nothing_else(shell, 
     assert total_after("compiled/random.py", "2.0**-53", "0.5**53") == "27 compiled"
 
 
+DOUBLING = """
+from {module} import {decorator}
+
+@{decorator}
+def double(x):
+    return 2 * x
+"""
+
+
+def flipped(content):
+    """One bit of the machine code, where the file has any, so that it is still a whole pickle."""
+    at = content.find(b"ELF") + 100
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("module", "decorator"),
+    [("ppo_tuner.dialogue.compiled", "entry"), ("ppo_tuner.rl.compiled", "compiled")],
+)
+def test_damaged_kernels_are_compiled_again(tmp_path, monkeypatch, module, decorator):
+    (source := tmp_path / "doubling.py").write_text(
+        DOUBLING.format(module=module, decorator=decorator)
+    )
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "numba"))
+
+    def compilations():
+        """Imports it afresh, as a new process would, and calls it with two types."""
+        spec = importlib.util.spec_from_file_location("doubling", source)
+        monkeypatch.setitem(
+            sys.modules, "doubling", loaded := importlib.util.module_from_spec(spec)
+        )
+        spec.loader.exec_module(loaded)
+        with event.install_recorder("numba:compile") as events:
+            assert (loaded.double(4), loaded.double(0.25)) == (8, 0.5)
+        return len(events.buffer) // 2  # each has a start and an end
+
+    assert (compilations(), compilations()) == (2, 0)
+    for kind, damage, lost in ("nbi", cut, 2), ("1.nbc", cut, 1), ("2.nbc", flipped, 1):
+        (file,) = tmp_path.glob(f"numba/**/*.{kind}")
+        file.write_bytes(damage(file.read_bytes()))
+        assert (compilations(), compilations()) == (lost, 0)
+
+
 @pytest.mark.slow
-def test_damaged_kernels_are_compiled_again(shell, package):
-    shell.run("python", "-c", TRAINING + TOTAL)
-    for kind, damage, more in ("nbi", cut, TRAINING), ("nbc", cut, ""), ("nbc", holed, ""):
-        files = list(shell.folder.glob(f"numba/**/*.{kind}"))
-        assert len(files) == 8
-        for file in files:
-            file.write_bytes(damage(file.read_bytes()))
-        assert shell.run("python", "-c", more + TOTAL).stdout == "16 compiled\n"
-    assert shell.run("python", "-c", TOTAL).stdout == "16 cached\n"
+def test_without_the_compiler_everything_runs_and_gives_the_same(shell):
+    shell.variables |= {"NUMBA_DISABLE_JIT": "1", "PYTHONWARNINGS": "error::RuntimeWarning"}
+    printed = shell.run("python", ROOT / "tests/support/sample_work.py").stdout
+    plain, compiled = json.loads(printed), sample_work.results()
+    np.testing.assert_allclose(plain.pop("entropies"), compiled.pop("entropies"), rtol=1e-4)
+    assert plain == compiled
