@@ -2,19 +2,21 @@
 
 import copy
 import numbers
+import os
 import threading
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.common.defaults import SCRIPTED
+from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED
 from ppo_tuner.common.text import did_you_mean, readable
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import Actor, World
 from ppo_tuner.dialogue.serving import Backend, Responder, State
 from ppo_tuner.dialogue.text.sentences import sentences
 from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN
 from ppo_tuner.dialogue.worlds.values import as_text
 from ppo_tuner.errors import InputError
 
@@ -90,12 +92,30 @@ class Session:
         return copy.deepcopy(self._state)
 
 
-def _load_system(model: Path, world: World) -> tuple[World, Actor]:
+def _named_data() -> Path | None:
+    return Path(named) if (named := os.environ.get(DATA_VARIABLE)) else None
+
+
+def _own_world(trained_on: str) -> World:
+    """Open the data that a model was trained on. Any other would give fluent, false answers."""
+    if trained_on == TOWN:
+        return open_world(None)
+    if (named := _named_data()) and (world := open_world(named)).origin.data == trained_on:
+        return world
+    fault = f"{DATA_VARIABLE} names other data, {named}" if named else "no data is named"
+    raise InputError(
+        f"The model was trained on {trained_on}, and {fault}. Name its folder with --data, with "
+        f"the argument `data` of Bot.load, or in {DATA_VARIABLE}."
+    )
+
+
+def _load_system(model: Path, data: Path | None) -> tuple[World, Actor]:
     from ppo_tuner.dialogue.model_file import check_fit, load_model  # torch takes seconds
     from ppo_tuner.rl.torch_state import default_state
 
     with default_state():
         loaded = load_model(model)
+    world = open_world(data) if data else _own_world(loaded.origin.data)
     world = world.with_users(1, loaded.policy.layout)
     check_fit(loaded, world)
     return world, loaded.policy.act
@@ -119,18 +139,20 @@ class Bot:
     ) -> "Bot":
         """Open a model's folder, or "scripted" for the rule policy, on some data.
 
-        `data` is a services folder, SGD or MultiWOZ; without it, the built-in town. With SGD,
-        `split` names the schema and the tables. `backend(service, intent, values)` returns a list
-        of dictionaries, and by default the tables answer.
+        `data` is a services folder, SGD or MultiWOZ. Without it, a model gets the data that it
+        was trained on: the built-in town, or what PPO_TUNER_DATA names. The rule policy gets what
+        that variable names, or else the town. With SGD, `split` names the schema and the tables.
+        `backend(service, intent, values)` returns a list of dictionaries, and by default the
+        tables answer.
         """
         if not (backend is None or callable(backend)):
             raise InputError("backend must be a function of a service, an intent and its values.")
-        world = open_world(None if data is None else Path(data))
+        given = None if data is None else Path(data)
         if model == SCRIPTED:
-            world = world.with_users(1)
+            world = open_world(given or _named_data()).with_users(1)
             system = world.scripted_system()
         else:
-            world, system = _load_system(Path(model), world)
+            world, system = _load_system(Path(model), given)
         return cls(world.responder(system, split or world.final_split, backend), world.origin.data)
 
     def ontology(self) -> Ontology:

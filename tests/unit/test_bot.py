@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import library
 import pytest
+from calls import call
 from paths import ROOT
 
 from ppo_tuner.dialogue import Act, Bot
+from ppo_tuner.dialogue.convlab.agent import PRETRAINED
 from ppo_tuner.errors import InputError
 
 EXAMPLES, FIXTURES = ROOT / "examples/services", ROOT / "tests/fixtures"
@@ -213,6 +215,24 @@ def test_multiwoz_gives_each_customer_its_own_reference():
         session.respond(informs("restaurant", food="italian", area="centre"))
         references.add(said(session.respond(informs("restaurant", **MEAL)), "inform")["reference"])
     assert len(references) == 2
+
+
+def test_a_model_gets_its_own_data_or_is_refused(monkeypatch, multiwoz_path):
+    with pytest.raises(InputError, match=r"trained on MultiWOZ, and no data.*PPO_TUNER_DATA"):
+        Bot.load(PRETRAINED)
+    assert "trained on MultiWOZ" in call("ppo-tuner", "chat", PRETRAINED, ok=False).stderr
+    monkeypatch.setenv("PPO_TUNER_DATA", str(multiwoz_path))
+    assert Bot.load(PRETRAINED).data == Bot.load("scripted").data == "MultiWOZ"
+    assert Bot.load(FIXTURES / "model-format-1").data == "the built-in town"
+    assert Bot.load(FIXTURES / "model-format-1", multiwoz_path).data == "MultiWOZ"
+
+
+def test_the_variable_gives_no_model_another_business(monkeypatch, tmp_path):
+    monkeypatch.setenv("PPO_TUNER_DATA", str(EXAMPLES / "clinics"))
+    with pytest.raises(InputError, match="PPO_TUNER_DATA names other data"):
+        Bot.load(FIXTURES / "sgd-model-format-1")
+    monkeypatch.setenv("PPO_TUNER_DATA", str(library.write(tmp_path)))
+    assert Bot.load(FIXTURES / "sgd-model-format-1").data == "Schema-Guided Dialogue"
 
 
 def random_turn(draw, ontology, last):
