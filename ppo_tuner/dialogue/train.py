@@ -20,6 +20,9 @@ from ppo_tuner.rl.torch_state import default_state
 __all__ = ["sample", "sampler", "update"]
 
 _LONGEST_DIALOGUE = 50
+# ConvLab's evaluator gives these in every turn: by default, while a domain is done, while all are.
+_TURN_COST = -1
+_EVALUATORS_REWARDS = _TURN_COST, 5, 40
 
 
 class Transition(NamedTuple):
@@ -49,6 +52,18 @@ class Memory:
         return Transition(*zip(*self.memory, strict=True))
 
 
+def _paid_once(env: Any, turns: list[Transition]) -> list[Transition]:
+    """Pay a ConvLab evaluator's rewards for success only in the last turn, or stalling would pay.
+
+    Inside a wrapper, the evaluator is known by its rewards. Any others are the caller's own.
+    """
+    has_evaluator = getattr(env, "evaluator", None) is not None
+    if not (has_evaluator or all(turn.reward in _EVALUATORS_REWARDS for turn in turns)):
+        return turns
+    earlier = [turn._replace(reward=_TURN_COST) if turn.reward > 0 else turn for turn in turns[:-1]]
+    return [*earlier, turns[-1]]
+
+
 def _play(env: Any, policy: PPO) -> list[Transition]:
     state = env.reset()
     policy.init_session()
@@ -63,7 +78,7 @@ def _play(env: Any, policy: PPO) -> list[Transition]:
         vector = next_vector
         if done:
             break
-    return turns
+    return _paid_once(env, turns)
 
 
 def sampler(pid: int, queue: Any, evt: Any, env: Any, policy: PPO, batchsz: int) -> None:

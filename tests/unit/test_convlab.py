@@ -15,7 +15,7 @@ from scenes import TextEnvironment, read_lines
 from servers import serving
 from torch import nn, tensor
 
-from ppo_tuner.dialogue import PPO
+from ppo_tuner.dialogue import PPO, train
 from ppo_tuner.dialogue.convlab.agent import PRETRAINED
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.errors import InputError
@@ -85,6 +85,41 @@ def test_it_never_silently_answers_from_the_town(caplog):
     with pytest.raises(InputError, match=r"trained on MultiWOZ.*PPO_TUNER_DATA"):
         PPO.from_pretrained()
     assert "answers come from the built-in town" in caplog.text
+
+
+@pytest.mark.parametrize("package", ["convlab2", "convlab"])
+def test_convlabs_users_never_meet_the_town(monkeypatch, tmp_path, package):
+    earlier = loaded(TOWN_MODEL)
+    monkeypatch.setitem(sys.modules, package, types.SimpleNamespace(DATA_ROOT=tmp_path))
+    for use in PPO, lambda: earlier.predict({"belief_state": {}}):
+        with pytest.raises(InputError, match=r"is imported.*invented.*PPO_TUNER_DATA"):
+            use()
+
+
+class Paying:
+    def __init__(self, rewards, evaluator):
+        self.rewards, self.evaluator = rewards, evaluator
+
+    def reset(self):
+        self.left = list(self.rewards)
+        return {"belief_state": {}}
+
+    def step(self, acts):
+        return {"belief_state": {}}, self.left.pop(0), not self.left
+
+
+@pytest.mark.parametrize(
+    ("given", "evaluator", "learned"),
+    [
+        ((-1, 5, 5, 40, 40, 40), "ConvLab's", (-1, -1, -1, -1, -1, 40)),
+        ((-1, 40, 40, -1), None, (-1, -1, -1, -1)),  # in a wrapper; the success was lost again
+        ((5, 40, 80), "another version", (-1, -1, 80)),
+        ((-1, -1, 80), None, (-1, -1, 80)),
+        ((5, 2, 2), None, (5, 2, 2)),  # the caller's own
+    ],
+)
+def test_success_pays_once(given, evaluator, learned):
+    assert train.sample(Paying(given, evaluator), PPO(), 1, 1).reward == learned
 
 
 def test_an_imported_convlab_supplies_its_data_and_other_data_is_pointed_out(

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.convlab import networks
 from ppo_tuner.dialogue.convlab.classic import ClassicVector
-from ppo_tuner.dialogue.convlab.data import check_world, find_world
+from ppo_tuner.dialogue.convlab.data import check_host, check_world, find_world
 from ppo_tuner.dialogue.convlab.host import HostVector
 from ppo_tuner.dialogue.convlab.networks import Actor, Perceptron, TrackedActor
 from ppo_tuner.dialogue.convlab.turns import read_cache, write_cache
@@ -62,9 +63,9 @@ class PPO:
         self.is_train = is_train
         self.info_dict: dict[str, Any] = {}  # ConvLab-3 logs this at every turn
         self._world = world = find_world()
-        settings = Settings()
+        settings = Settings(realistic_share=0)  # the basic layout
         policy = Policy(settings.network, world.layout())
-        model = Model(policy, settings, world.origin, seed=0, turns_trained=0)
+        model = Model(policy, settings, world.origin, seed=0, turns_trained=0, users=Users.AGENDA)
         self._adopt(TrackedActor(model), None)
 
     def _adopt(self, actor: Actor, critic: Perceptron | None) -> None:
@@ -106,6 +107,7 @@ class PPO:
     @default_state(grad=False)
     def decide(self, state: State) -> tuple[list[list[str]], np.ndarray]:
         """Return `predict`'s reply and the chosen bits, which the acts do not always tell."""
+        check_host(self._world)  # ConvLab may have been imported since
         options = self.policy(torch.from_numpy(self.vector.state_vectorize(state)))
         bits = options.sample(torch.default_generator) if self.is_train else options.mode()
         acts = self.vector.answer(bits.numpy())

@@ -13,14 +13,26 @@ from ppo_tuner.errors import InputError
 
 _log = logging.getLogger(__name__)
 
+_HOSTS = {"convlab2": "ConvLab-2", "convlab": "ConvLab-3"}  # by package
+_ADVICE = f"Name MultiWOZ in {DATA_VARIABLE}; `ppo-tuner data fetch multiwoz` gets it."
+
 
 def _convlabs_own() -> tuple[str, Path | None]:
     """Return the name and data of the ConvLab that this program has imported."""
-    for package, name in ("convlab2", "ConvLab-2"), ("convlab", "ConvLab-3"):
+    for package, name in _HOSTS.items():
         root = getattr(sys.modules.get(package), "DATA_ROOT", None)
         if root and Path(root, "multiwoz", "db").is_dir():
             return name, Path(root, "multiwoz")
     return "ConvLab-2", None
+
+
+def check_host(world: MultiWozWorld) -> None:
+    """Refuse the town in a program that has imported ConvLab, whose users ask about MultiWOZ."""
+    if world.source is None and (hosts := [_HOSTS[each] for each in _HOSTS if each in sys.modules]):
+        raise InputError(
+            f"{hosts[0]} is imported, but its data was not found when this policy was made, so "
+            f"it would answer from {TOWN}, which is invented. {_ADVICE}"
+        )
 
 
 def find_world() -> MultiWozWorld:
@@ -28,6 +40,7 @@ def find_world() -> MultiWozWorld:
     world = open_world(Path(named) if named else convlabs)
     if not isinstance(world, MultiWozWorld):
         raise InputError(f"{host} plays MultiWOZ, but {DATA_VARIABLE} names other data: {named}.")
+    check_host(world)
     if world.source is None:
         _log.warning("%s is not set, so answers come from %s, not MultiWOZ.", DATA_VARIABLE, TOWN)
     elif named and convlabs and open_world(convlabs).origin != world.origin:
@@ -44,7 +57,7 @@ def check_world(model: Model, world: MultiWozWorld) -> None:
         and model.origin.data != TOWN
     ):
         raise InputError(
-            f"The model was trained on {model.origin.data}, and would answer from {TOWN}. Name "
-            f"its data in {DATA_VARIABLE}; `ppo-tuner data fetch multiwoz` gets it."
+            f"The model was trained on {model.origin.data}, and would answer from {TOWN}. "
+            + _ADVICE
         )
     check_fit(model, world.with_users(0, model.policy.layout))
