@@ -25,7 +25,7 @@ from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.experiment.winner import read_winner
+from ppo_tuner.experiment.winner import DEFAULTS, read_winner
 
 ROOT = Path(__file__).resolve().parents[1]
 SEEDS_APART = 10  # a search's finals take the seeds right after its own
@@ -51,7 +51,7 @@ def searched(options, nth):
             measured(*command.split()[1:], *flags)
         return model
 
-    if read_winner(folder).trial == "0":  # the job tries the defaults first
+    if read_winner(folder).trial in ("0", DEFAULTS):  # the job tries the defaults first
         return True, *[retrained("defaults")] * 2
     with ThreadPoolExecutor() as pool:
         winner = pool.submit(retrained, "winner", "--params", folder / "best_params.json")

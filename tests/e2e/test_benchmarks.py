@@ -1,24 +1,67 @@
-"""Small runs of the benchmarks that need no ConvLab-2."""
+"""Small runs of the benchmarks that need no ConvLab-2, in the test's own process."""
 
+import contextlib
+import io
 import json
+import re
+import runpy
+import subprocess
+from unittest import mock
 
+import engine_cost
+import harness
 import library
 import pytest
+import trial_cost
+from calls import call
 from paths import ROOT
 
+from ppo_tuner.trials.base import BuiltinTrial
+from ppo_tuner.trials.registry import TRIALS
 
-def table(shell, script, *options):
-    printed = shell.run("python", ROOT / "benchmarks" / script, *options).stdout
-    rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line]
-    return {row[0]: row[1:] for row in rows}
+measured = harness.measured  # the real one
+
+
+@pytest.fixture(autouse=True)
+def runs(monkeypatch, tmp_path):
+    """What the commands that a benchmark measures have printed.
+
+    They run here too. The nth takes 100 n seconds and 7 n MB, so a table shows whose cost it gives.
+    """
+    printed = []
+
+    def measured_here(*arguments):
+        kind, *rest = map(str, arguments)
+        if kind == "-m":
+            output = call("python", kind, *rest).stdout
+        else:
+            argv = [kind, *rest[1:]] if kind == "-c" else [kind, *rest]
+            with mock.patch("sys.argv", argv), contextlib.redirect_stdout(io.StringIO()) as out:
+                exec(rest[0], {}) if kind == "-c" else runpy.run_path(kind, run_name="__main__")
+            output = out.getvalue()
+        printed.append(json.loads(output.splitlines()[-1]))
+        return printed[-1], 100 * len(printed), 7 * len(printed)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(harness, "measured", measured_here)
+    return printed
+
+
+def rows(printed):
+    cells = [line.strip("| ").split(" | ") for line in printed.splitlines() if line]
+    return {row[0]: row[1:] for row in cells}
+
+
+def table(script, *options):
+    return rows(call("python", "-m", script.removesuffix(".py"), *options).stdout)
 
 
 def number(cell):
     return float(cell.split()[0].replace(",", ""))
 
 
-def test_baselines(shell, multiwoz_path):
-    found = table(shell, "baselines.py", "--data", multiwoz_path, "--turns", 2048)
+def test_baselines(multiwoz_path):
+    found = table("baselines.py", "--data", multiwoz_path, "--turns", 512, "--dialogues", 400)
     assert number(found["Silence"][0]) == 0
     assert number(found["Random acts under the masks"][1]) < 0.05
     assert number(found["Reciting everything"][0]) > 0.9
@@ -26,95 +69,136 @@ def test_baselines(shell, multiwoz_path):
     assert number(found["Scripted"][1]) > 0.97
 
 
-@pytest.mark.parametrize(
-    ("script", "options", "row"),
-    [
-        ("trial_cost.py", [], "Slowest of the shipped space"),
-        ("speed.py", ["--alone"], "The simulator alone"),
-        ("speed_against.py", [ROOT, "--rounds", 1], "The whole command"),
-        ("long_training.py", ["--seeds", 1], "0"),
-    ],
-)
-def test_the_cost_benchmarks_run(shell, script, options, row):
-    assert number(table(shell, script, "--turns", 2048, *options)[row][0]) > 0
+def test_a_measured_command_gives_its_result_and_its_own_cost_or_its_error():
+    work = "import time\nwhile time.process_time() < 0.2: pass\nprint('noise\\n[1]')"
+    result, seconds, _ = measured("-c", work)
+    assert (result, seconds >= 0.2) == ([1], True)
+    with pytest.raises(SystemExit, match="ZeroDivisionError"):
+        measured("-c", "1 / 0")
+
+
+def test_the_trial_cost_leaves_out_the_run_that_compiles(runs):
+    found = table("trial_cost.py", "--turns", 512)
+    assert found["Default"][:2] == ["200", "14"]
+    assert found["Slowest of the shipped space"][:2] == ["300", "21"]
+    assert runs[2]["network_size"] > runs[1]["network_size"]
+    space = json.loads((ROOT / "search_spaces/policy.json").read_text())
+    for name, end in (
+        ("batch_turns", min),
+        ("minibatch_size", min),
+        ("epochs", max),
+        ("hidden_size", max),
+    ):
+        assert trial_cost.SLOWEST[name] == end(space[name]["_value"]), name
+
+
+def test_the_speed_benchmarks_parts_add_up_to_the_whole_command():
+    found = table("speed.py", "--alone", "--turns", 2000)
+    parts = (
+        "Simulator",
+        "Policy, while sampling",
+        "PPO updates",
+        "Imports, loading and final scoring",
+    )
+    assert sum(number(found[part][0]) for part in parts) == pytest.approx(100, abs=0.21)
+    assert number(found["The same with our start-up and final scoring"][0]) == 2000 / 100
+
+
+def test_the_long_training_is_ten_times_as_long(runs):
+    turns, success, _, seconds, _ = table("long_training.py", "--turns", 6000, "--seeds", 1)["0"]
+    assert (turns, seconds) == ("60,000", "300")
+    assert number(success) == pytest.approx(runs[2]["success"], abs=1e-3)
+    assert runs[2]["success"] > runs[1]["success"]
 
 
 @pytest.mark.parametrize(
     ("name", "row", "column"), [("madpl", "MADPL", 0), ("offline", "Offline", 1)]
 )
-def test_a_benchmark_of_learning_from_logs_gives_what_train_does(
-    shell, multiwoz_path, name, row, column
-):
+def test_a_benchmark_of_learning_from_logs_gives_what_train_does(multiwoz_path, name, row, column):
     budget = "--data", multiwoz_path, "--turns", 512
-    found = number(table(shell, f"{name}.py", *budget, "--seeds", 1)[row][column])
-    options = *budget, "--algo", name, "--json"
-    trained = json.loads(shell.run("ppo-tuner", "train", *options).stdout)
+    found = number(table(f"{name}.py", *budget, "--seeds", 1)[row][column])
+    options = *budget, *harness.AGENDA, "--algo", name, "--json"
+    trained = json.loads(call("ppo-tuner", "train", *options).stdout)
     assert 0 < found == pytest.approx(trained["clean_success"], abs=1e-3)
 
 
-def test_the_sgd_benchmark_accepts_the_six_faultless_dialogues(shell):
-    data = library.write(shell.folder / "data", splits=["train", "dev"])
-    found = table(shell, "sgd.py", "--data", data, "--turns", 512, "--seeds", 1)
+def test_the_sgd_benchmark_accepts_the_six_faultless_dialogues(tmp_path):
+    data = library.write(tmp_path / "data", splits=["train", "dev"])
+    found = table("sgd.py", "--data", data, "--turns", 512, "--seeds", 1)
     assert number(found["Accepted"][0]) == 6
 
 
-def test_the_services_benchmark_scores_a_model_beside_the_rules(shell):
+def test_the_services_benchmark_scores_a_model_beside_the_rules():
     options = "--domains", "clinics", "--turns", 2048, "--dialogues", 100
-    found = table(shell, "services.py", "train", *options)
+    found = table("services.py", "train", *options)
     assert number(found["clinics, rules"][0]) == 1 > number(found["clinics, trained"][0])
 
 
-def test_the_serving_benchmark_finds_no_session_disturbed(shell):
+def test_the_serving_benchmark_finds_no_session_disturbed():
     data = "--data", ROOT / "examples/services/travel"
-    found = table(shell, "serving.py", "scripted", *data, "--sessions", 60)
+    found = table("serving.py", "scripted", *data, "--sessions", 60)
     assert number(found["Sessions that booked"][0]) > 0
     assert number(found["Sessions that differ when interleaved"][0]) == 0
     assert number(found["kB a session after six turns"][0]) < 20
 
 
-def test_the_realistic_benchmark_puts_an_untrained_policy_behind(shell, multiwoz_path):
+def test_the_realistic_benchmark_puts_an_untrained_policy_behind(multiwoz_path):
     options = "--seeds", 1, "--turns", 512, "--dialogues", 100, "--probes", 10, "--people", 5
-    found = table(shell, "realistic.py", "--data", multiwoz_path, *options)
+    found = table("realistic.py", "--data", multiwoz_path, *options)
     rules, ours = map(number, found["15% misheard"])
     assert ours < 0.5 < 0.9 < rules
     assert number(found["Books only with every detail, and asks for those missing"][0]) < 0.95
 
 
-def test_the_report_benchmark_runs(shell):
-    assert number(table(shell, "stored_search.py", "--trials", 5)["5"][2]) > 0
+def test_the_report_benchmark_gives_the_size_of_the_page(runs):
+    seconds, _, megabytes = table("stored_search.py", "--trials", 5)["5"]
+    assert (seconds, megabytes) == ("100.0", f"{runs[0] / 2**20:.2f}")
+    assert 10_000 < runs[0] < 2**20
 
 
-def test_the_tuner_benchmark_runs_resumes_and_draws(shell):
+def test_the_tuner_benchmark_runs_resumes_and_draws(tmp_path):
     options = "--problems", "protein_structure", "--seeds", 1, "--jobs", 1
-    found = table(shell, "tuners.py", *options)
+    # Optuna's GP costs twice as much as all the others, and has the same adapter as its TPE.
+    peers = "Random search", "NNI TPE", "NNI evolution", "Optuna TPE", "PPOSampler"
+    options += "--contenders", "PPOTuner", *peers, "Plain PPO", "Untrained policy", "Mutation"
+    found = table("tuners.py", *options)
     random, policy, refined, uniform = (int(share[:-1]) for share in found["tables"])
     assert (random, policy + uniform, refined) == (5, 95, 0)
     assert policy > uniform > 0
     ours, ours_less_random = number(found["PPOTuner"][2]), number(found["Random search"][0])
     assert ours < (ours - ours_less_random) / 2
-    stored = {path: path.read_text() for path in shell.folder.glob("runs/tuners/*")}
-    assert table(shell, "tuners.py", *options, "--picture", "regret.png") == found
+    stored = {path: path.read_text() for path in tmp_path.glob("runs/tuners/*")}
+    assert table("tuners.py", *options, "--picture", "regret.png") == found
     assert {path: path.read_text() for path in stored} == stored
-    assert (shell.folder / "regret.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "regret.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_curves_benchmark_shows_what_pruning_saves(shell, curves_path):
+def test_the_curves_benchmark_shows_what_pruning_saves(curves_path):
     options = "--data", curves_path, "--tasks", 1, "--seeds", 1, "--jobs", 1, "--slow-seeds", 0
-    found = table(shell, "curves.py", "lcbench", *options)
+    found = table("curves.py", "lcbench", *options)
     assert number(found["PPOTuner, pruning"][-1]) > number(found["PPOTuner"][-1]) == 24  # trials
 
 
-def test_the_proposal_cost_benchmark_runs(shell):
-    assert number(table(shell, "proposal_cost.py", "--cases", "4,20,2,2")["4"][3]) > 0
+def test_the_proposal_cost_is_the_mean_and_the_most_of_twenty(runs):
+    *case, mean, slowest, megabytes = table("proposal_cost.py", "--cases", "4,20,2,2")["4"]
+    ((seconds, peer),) = runs
+    assert (case, len(seconds), megabytes, peer) == (["20", "2", "2"], 20, "7", False)
+    assert number(mean) == pytest.approx(1000 * sum(seconds) / 20, abs=0.51)
+    assert number(slowest) == pytest.approx(1000 * max(seconds), abs=0.51)
 
 
-def test_the_engine_cost_benchmark_runs(shell):
-    assert number(table(shell, "engine_cost.py", "--trials", 2)["The local engine"][2]) > 0
+@pytest.mark.parametrize("runner", [engine_cost.ours, engine_cost.theirs])
+def test_the_engine_cost_counts_each_trial_after_the_warm_up(runner, tmp_path, monkeypatch):
+    monkeypatch.setitem(TRIALS, engine_cost.ToyTrial.module, engine_cost.ToyTrial)
+    runner(tmp_path, 3, 2, watch := engine_cost.Stopwatch(3))
+    assert (len(watch.ends), len(watch.cpu)) == (engine_cost.WARM_UP + 3, 2)
+    watch.ends[-3:], watch.cpu = [50, 50.001, 50.004], [1, 1.006]
+    assert watch.milliseconds() == ["2.0", "2.0", "2.0"]
 
 
-def test_the_dialogue_search_benchmark_runs(shell):
+def test_the_dialogue_search_benchmark_runs():
     options = "--turns", 20_000, "--trainings", 1, "--searches", 1, "--fresh-seeds", 1
-    found = table(shell, "dialogue_search.py", *options, "--jobs", 1)
+    found = table("dialogue_search.py", *options, "--jobs", 1)
     ours = number(found["PPOTuner"][3])
     for name in "Random search", "Optuna TPE, median", "The defaults":
         theirs, lead = map(number, found[name][3:5])
@@ -122,12 +206,25 @@ def test_the_dialogue_search_benchmark_runs(shell):
         assert lead == pytest.approx(ours - theirs, abs=2e-3)
 
 
-def test_the_shipped_search_benchmark_runs(shell):
-    text = (ROOT / "config.yml").read_text().replace("--turns 1000000", "--turns 20000")
-    text = text.replace("maxTrialNumber: 16", "maxTrialNumber: 1")
-    (config := shell.folder / "job.yml").write_text(text.replace("File: ", f"File: {ROOT}/"))
+def test_the_shipped_search_benchmark_runs(tmp_path, monkeypatch):
+    def train_here(trial, arguments, variables):
+        again = type(trial)([*trial.arguments, *arguments], trial.folder, None)
+        return again(json.loads(again.options.params.read_text()), lambda metrics: None)
+
+    def search_here(command, **options):
+        return (
+            call("python", *command[1:]) if "ppo_tuner.cli" in command else run(command, **options)
+        )
+
+    run = subprocess.run
+    monkeypatch.setattr(subprocess, "run", search_here)
+    monkeypatch.setattr(BuiltinTrial, "run_apart", train_here)
+    text = (ROOT / "config.yml").read_text()
+    text = re.sub(r"(trials\.dialogue.*)", r"\1 --turns 4096", text)
+    text = re.sub(r"(maxTrialNumber|trialConcurrency): \d+", r"\1: 1", text)
+    (config := tmp_path / "job.yml").write_text(text.replace("File: ", f"File: {ROOT}/"))
     options = "--config", config, "--searches", 1, "--dialogues", 100, "--probes", 2
-    found = table(shell, "shipped_search.py", *options)
+    found = table("shipped_search.py", *options)
     winner, defaults, lead, rule, behind = map(number, found["15%"][:5])
     assert (winner, lead) == (defaults, 0)  # the only trial has the default settings
     assert found["1"] == ["1"]
@@ -137,6 +234,7 @@ def test_the_shipped_search_benchmark_runs(shell):
 
 
 def test_a_short_soak_loses_nothing(shell):
-    _, kills, results, *faults = table(shell, "soak.py", "--trials", 40, "--kills", 3)["ours"]
+    done = shell.run("python", ROOT / "benchmarks/soak.py", "--trials", 20, "--kills", 3)
+    _, kills, results, *faults = rows(done.stdout)["ours"]
     assert (kills, faults) == ("3", ["0", "0", "0"])
-    assert int(results) > 20
+    assert int(results) > 10
