@@ -23,9 +23,9 @@ class Catch(gymnasium.Env):
     def step(self, action):
         self.paddle = min(max(self.paddle + action - 1, 0), CELLS - 1)
         self.height += 1
-        landed = self.height == CELLS - 1
-        reward = (1.0 if self.paddle == self.column else -1.0) * landed
-        return self.picture(), reward, landed, False, {}
+        if self.height < CELLS - 1:
+            return self.picture(), 0.0, False, False, {}
+        return self.picture(), 1.0 if self.paddle == self.column else -1.0, True, False, {}
 
 
 gymnasium.register("Catch-v0", Catch)

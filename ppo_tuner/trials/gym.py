@@ -97,7 +97,7 @@ class GymTrial(BuiltinTrial):
             ).stdout
         except subprocess.TimeoutExpired as late:
             output = late.stdout or b""
-        found = {}
+        found: dict[str, str] = {}
         for line in re.findall(f"^{probe.PREFIX}(.*)", output.decode(errors="replace"), re.M):
             found |= json.loads(line)
         # Another machine or Python may have an environment that is missing here.
