@@ -16,7 +16,6 @@ from ppo_tuner.dialogue.environment import Actor, World
 from ppo_tuner.dialogue.serving import Backend, Responder, State
 from ppo_tuner.dialogue.text.sentences import sentences
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN
 from ppo_tuner.dialogue.worlds.values import as_text
 from ppo_tuner.errors import InputError
 
@@ -98,8 +97,8 @@ def _named_data() -> Path | None:
 
 def _own_world(trained_on: str) -> World:
     """Open the data that a model was trained on. Any other would give fluent, false answers."""
-    if trained_on == TOWN:
-        return open_world(None)
+    if (town := open_world(None)).origin.data == trained_on:
+        return town
     if (named := _named_data()) and (world := open_world(named)).origin.data == trained_on:
         return world
     fault = f"{DATA_VARIABLE} names other data, {named}" if named else "no data is named"
