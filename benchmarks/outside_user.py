@@ -104,7 +104,7 @@ class Customer:
         act = act._replace(confidence=self.noise.uniform(0.2, 0.8))
         if act.kind == "inform":
             value = self.noise.choice(self.business.choices(self.service, act.slot))
-            return [act._replace(value=value)] * (self.noise.random() < 0.7)
+            return [act._replace(value=value)] if self.noise.random() < 0.7 else []
         opposite = {"affirm": "negate", "negate": "affirm"}.get(act.kind)
         return [act._replace(kind=opposite)] if opposite and self.noise.random() < 0.3 else []
 

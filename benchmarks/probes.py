@@ -102,7 +102,7 @@ def books_only_with_every_detail(policy, tables, draw):
 
 def asks_when_told_a_topic(policy, tables, draw):
     domain = draw.choice([*SEARCHED, "taxi"])
-    greeting = [["greet", "general", "none", "none"]] * (draw.random() < 0.2)
+    greeting = [["greet", "general", "none", "none"]] if draw.random() < 0.2 else []
     return bool(asked(Dialogue(policy).say(*greeting, ["Inform", domain.title(), "none", "none"])))
 
 

@@ -37,7 +37,7 @@ def turn(speaker, *acts, **more):
     """An act is a string: `ACT`, `ACT slot` or `ACT slot value`."""
     parts = [[*act.split(" ", 2), ""][:3] if " " in act else [act, "", ""] for act in acts]
     actions = [
-        {"act": act, "slot": slot, "values": [v] * bool(v), "canonical_values": [v] * bool(v)}
+        {"act": act, "slot": slot, "values": [v] if v else [], "canonical_values": [v] if v else []}
         for act, slot, v in parts
     ]
     return {"speaker": speaker, "frames": [{"service": SERVICE, "actions": actions, **more}]}

@@ -80,7 +80,9 @@ def test_a_success_is_not_clean_after(town, turns):
 @pytest.mark.parametrize("named", [False, True])
 def test_a_clean_success_names_the_venue(town, named):
     goal = {"restaurant": {"info": {"food": FIRST["food"]}, "reqt": ["phone"]}}
-    turn = [inform("Phone", FIRST["phone"])] + [inform("Name", FIRST["name"])] * named
+    turn = [inform("Phone", FIRST["phone"])]
+    if named:
+        turn.append(inform("Name", FIRST["name"]))
     assert verdict_after(town, goal, turn) == [True, True, named]
 
 
@@ -316,7 +318,7 @@ def test_a_time_that_cannot_be_read_is_pointed_out_on_loading(folder, caplog, ti
 def test_the_check_points_out_unread_times_and_tables(shell, folder):
     for name in "clinic_db.json", "._hotel_db.json":
         (folder / "db" / name).write_text("[]")
-    done = shell.run("ppo-tuner", "data", "check", with_trains(folder, "soon"))
+    done = shell.call("ppo-tuner", "data", "check", with_trains(folder, "soon"))
     table, times = done.stderr.splitlines()
     assert table.startswith("Warning: Nothing reads clinic_db.json in")
     assert "ppo-tuner data init" in table

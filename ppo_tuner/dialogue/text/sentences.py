@@ -115,7 +115,8 @@ def _fact(act: Act, by_user: bool, context: Context) -> str:
         return f"for {slot} it is {answer}"
     if not by_user and value in _UNKNOWN:
         return f"I do not know the {slot}"
-    return f"the {slot} {'should be' if by_user else 'is'} {f'{limit} ' * bool(limit)}{value}"
+    value = f"{limit} {value}" if limit else value
+    return f"the {slot} {'should be' if by_user else 'is'} {value}"
 
 
 def _wishes(values: Mapping[str, str], context: Context) -> str:
@@ -127,24 +128,25 @@ def _question(slots: Sequence[str], context: Context) -> str:
     def hinted(slot: str) -> str:
         choices = list(context.choices.get(slot, ()))
         hint = context.limits.get(slot) or _listed(choices, "or")
-        return _label(slot, context) + f" ({hint})" * bool(hint)
+        return f"{_label(slot, context)} ({hint})" if hint else _label(slot, context)
 
     if context.is_correction:
         return f"What should the {_listed([hinted(slot) for slot in slots], 'or')} be instead?"
-    is_open = all(slot in context.optional for slot in slots)
-    return f"What {_listed([hinted(slot) for slot in slots])} would you like{', if any' * is_open}?"
+    ending = ", if any?" if all(slot in context.optional for slot in slots) else "?"
+    return f"What {_listed([hinted(slot) for slot in slots])} would you like{ending}"
 
 
 def _read_back(values: Mapping[str, str], context: Context) -> str:
     if context.searched:  # the notice that nothing matches has just said them
         return "Did I hear that right?"
-    doubt = "I am not sure that I heard a yes. " * context.asks_again
+    doubt = "I am not sure that I heard a yes. " if context.asks_again else ""
     if context.read_back is None:
         return f"{doubt}Please confirm that {_wishes(values, context)}."
     facts = _wishes(values, context)
-    further = f"Your booking {context.standing} stands, and this is a further one. "
-    closing = " Shall I book it?" * (context.read_back == BOOK)
-    return f"{doubt}{further * bool(context.standing)}Please confirm that {facts}.{closing}"
+    standing = context.standing
+    further = f"Your booking {standing} stands, and this is a further one. " if standing else ""
+    closing = " Shall I book it?" if context.read_back == BOOK else ""
+    return f"{doubt}{further}Please confirm that {facts}.{closing}"
 
 
 def _is_name(act: Act, context: Context) -> bool:
@@ -167,9 +169,9 @@ def _say(acts: list[Act], by_user: bool, context: Context) -> str:
         slots, verb = _listed([_spaced(act.slot) for act in acts]), "are" if acts[1:] else "is"
         return f"What {verb} the {slots}?"
     if kind == "notify_failure":
-        known = _listed(list(context.choices.get(str(acts[0].slot), ())) * bool(context.searched))
-        wishes = _wishes({**values, **context.searched}, context)
-        return f"I cannot offer one where {wishes}." + f" I know of {known}." * bool(known)
+        known = _listed(list(context.choices.get(str(acts[0].slot), ())))
+        refusal = f"I cannot offer one where {_wishes({**values, **context.searched}, context)}."
+        return f"{refusal} I know of {known}." if known and context.searched else refusal
     if kind == "confirm":
         return _read_back(values, context)
     names = [act for act in acts if kind == "offer" and _is_name(act, context)]
@@ -190,11 +192,11 @@ def sentences(acts: Sequence[Act], by_user: bool, context: Context = _NO_CONTEXT
 
     if [act.kind for act in acts] == ["greet", "req_more"]:
         return "Hello. How can I help?"
-    said = ["Nothing has been booked for that."] * context.is_unbooked + [
-        f"({_spaced(label).capitalize()}:) " * bool(label)
-        + _say(list(same), by_user, _NO_CONTEXT if label else context)
-        for (label, _), same in groupby(sorted(_with_references(acts), key=group), group)
-    ]
+    said = ["Nothing has been booked for that."] if context.is_unbooked else []
+    for (label, _), same in groupby(sorted(_with_references(acts), key=group), group):
+        if label:
+            said.append(f"({_spaced(label).capitalize()}:)")
+        said.append(_say(list(same), by_user, _NO_CONTEXT if label else context))
     return " ".join(said) or "(Says nothing.)"
 
 
@@ -207,7 +209,8 @@ def describe_task(task: Task) -> str:
     given, asked = values(task.constraints), _listed([_spaced(slot) for slot in task.requests])
     if task.topic.intent:
         intent = _spaced(task.topic.intent).capitalize()
-        return f"{intent}{f': {given}' * bool(given)}{f'; ask for {asked}' * bool(asked)}."
+        wish = f"{intent}: {given}" if given else intent
+        return f"{wish}; ask for {asked}." if asked else f"{wish}."
     parts = {
         "first try": values(task.failing),
         "find": given,

@@ -21,5 +21,5 @@ def read_time(text: str) -> str | None:
     if hour > (12 if found["half"] else _LAST_HOUR):
         return None
     if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] == "p")
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
     return f"{hour:02}:{found['minute'] or '00'}"

@@ -88,7 +88,7 @@ def read_number(text: str, point: str) -> str | None:
     digits = found and _DIGITS[point].fullmatch(found[3])
     if not (found and digits) or len(found[3]) > 24:
         return None
-    whole, sign = re.sub(r"\D", "", digits[1]) or "0", "-" * ("-" in found[1] + found[2])
+    whole, sign = re.sub(r"\D", "", digits[1]) or "0", "-" if "-" in found[1] + found[2] else ""
     return _plain(Decimal(f"{sign}{whole}.{digits[2] or 0}{found[4] or ''}"))
 
 

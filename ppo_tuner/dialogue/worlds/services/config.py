@@ -110,9 +110,8 @@ def parse_config(document: Any, path: Path) -> dict[str, ServiceConfig]:
             configs[name] = _service(entry)
     except InputError as error:
         cause = str(error)
-        raise InputError(
-            f"In {where}, {cause[0].lower()}{cause[1:]}{'.' * (cause[-1] != '?')}"
-        ) from None
+        stop = "" if cause.endswith("?") else "."
+        raise InputError(f"In {where}, {cause[0].lower()}{cause[1:]}{stop}") from None
     return configs
 
 

@@ -97,7 +97,7 @@ def init_service(table: Path, name: str | None) -> tuple[Path, str, bool]:
 
 def _some(values: list[str]) -> str:
     shown = ", ".join(readable(value, 30) for value in values[:_SHOWN])
-    return shown + f" and {len(values) - _SHOWN:,} more" * (len(values) > _SHOWN)
+    return f"{shown} and {len(values) - _SHOWN:,} more" if len(values) > _SHOWN else shown
 
 
 def _content(slot: Slot, values: list[str]) -> str:
@@ -126,9 +126,11 @@ def _describe(service: Service) -> Iterator[str]:
             )
             if place in service.searched:
                 role = slot.limit or "searched"
-                role += ", required" * (place in service.required)
-            empty = column.cells.count("")
-            content = _content(slot, column.values()) + f"; empty in {empty:,}" * bool(empty)
+                if place in service.required:
+                    role += ", required"
+            content = _content(slot, column.values())
+            if empty := column.cells.count(""):
+                content += f"; empty in {empty:,}"
         yield f"  {slot.name:<{width}}  {role:<18}  {content}"
     if service.skipped:
         yield f"  Left out, as notes, sums or rows with no name: {_some(service.skipped)}."

@@ -92,7 +92,8 @@ class _Generator:
         if values and self._chance(self._books_twice if steps[0].succeeds else _TRIES_AGAIN):
             slot = self._random.choice(own.details)
             changed = values | {slot: self._any_value(service, slot)}
-            steps += [_Step(intent, tuple(changed.items()))] * (changed != values)
+            if changed != values:
+                steps.append(_Step(intent, tuple(changed.items())))
         return steps
 
     def _visit(self, service: int) -> list[_Step]:

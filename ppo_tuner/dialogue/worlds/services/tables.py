@@ -46,10 +46,13 @@ def _schema_entry(service: Service) -> dict[str, Any]:
         "optional_slots": {},
         "result_slots": [],
     }
+    intents = [search] if service.columns else []
+    if service.books:
+        intents.append(book)
     return {
         "service_name": service.name,
         "slots": [{"name": s.name, "is_categorical": bool(s.choices)} for s in service.slots],
-        "intents": [search] * bool(service.columns) + [book] * service.books,
+        "intents": intents,
     }
 
 

@@ -119,7 +119,7 @@ class Exchange:
             domain, slot = o.DOMAIN_NAMES.index(act.service), o.SLOT_NAMES.index(act.slot)
             is_possible = v.is_possible(domain, slot, self._words.code(str(act.value)))
             if v.SETTABLE[domain] >> slot & 1:
-                self._news[domain, str(act.slot)] = str(act.value) * is_possible
+                self._news[domain, str(act.slot)] = str(act.value) if is_possible else ""
             if not (is_possible and v.SETTABLE[domain] >> slot & 1):
                 refusals.append(Act("notify_failure", *act[1:4]))
         return refusals
@@ -181,7 +181,9 @@ class Exchange:
         kinds = {act.kind for act in acts}
         chosen &= bool(kinds & {"inform", "inform_intent", "request"})
         chosen[0, self._tracking.book_act] |= any(act.value == BOOK for act in acts if not act.slot)
-        answers = [Act("greet")] * ("greet" in kinds) + [Act("repeat")] * (not acts)
+        answers = [Act("greet")] if "greet" in kinds else []
+        if not acts:
+            answers.append(Act("repeat"))
         if "negate_intent" in kinds and domain != o.NO_DOMAIN and self._had_booking[domain]:
             answers.append(Act("notify_success", o.DOMAIN_NAMES[domain], "cancelled"))
         if "request_alts" in kinds and domain != o.NO_DOMAIN and _NAME[domain]:
@@ -203,12 +205,12 @@ class Exchange:
         if act.kind == "inform_count":
             return [act._replace(value=str(desk.count))]
         known = desk.row | {REFERENCE: desk.reference or UNKNOWN}
-        return [act._replace(value=known.get(str(act.slot), UNKNOWN))] * bool(desk.count)
+        return [act._replace(value=known.get(str(act.slot), UNKNOWN))] if desk.count else []
 
     def _booking_values(self, domain: int) -> dict[str, str]:
         """A train's number is not unique, so its booking gets its route and times too."""
         row = self._desk(domain).row
-        naming = [_NAME[domain], *_CONSTRAINTS[domain] * (domain == o.TRAIN)]
+        naming = [_NAME[domain], *_CONSTRAINTS[domain]] if domain == o.TRAIN else [_NAME[domain]]
         named = {slot: row[slot] for slot in naming if slot and slot in row}
         return named | self._wishes(domain, _DETAILS[domain])
 

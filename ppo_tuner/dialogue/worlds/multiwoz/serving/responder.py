@@ -105,7 +105,7 @@ class MultiWozResponder:
         for act in acts:
             heard.append(self._resolved(act, service))
             service = heard[-1].service or service
-        leaving = [Act("goodbye")] * any(act.kind == "goodbye" for act in heard)
+        leaving = [Act("goodbye")] if any(act.kind == "goodbye" for act in heard) else []
         if leaving and all(act.kind in (*_COURTESIES, "negate") for act in heard):
             return Answer(state, leaving, Context())
         exchange = Exchange(self._setup, state)
@@ -138,7 +138,7 @@ class MultiWozResponder:
         if kind not in ("inform", "request"):
             return bare
         slots = self._slots[str(service)]
-        names = [*slots, *[REFERENCE] * (kind == "request")]
+        names = [*slots, REFERENCE] if kind == "request" else list(slots)
         name = _spelt(str(act.slot), names, f"slot of {service} named")
         if kind == "request":
             return bare._replace(slot=name)

@@ -72,7 +72,7 @@ def _keep_one_question(intents: np.ndarray, frame: Record, said: Record) -> None
     if has(said.flags, v.NO_MATCH):
         constraints = f.call_values(intents[frame.search], frame, said.proposals)
         is_doubtful = not frame.checked and f.least_confidence(frame, constraints) < CERTAIN
-        said.slots[t.CONFIRM] = f.above(frame.belief, constraints, DONT_CARE) * is_doubtful
+        said.slots[t.CONFIRM] = f.above(frame.belief, constraints, DONT_CARE) if is_doubtful else 0
     if frame.owed:
         asks, questions, said.slots[t.CONFIRM] = frame.owed, 0, 0
     elif said.slots[t.CONFIRM]:

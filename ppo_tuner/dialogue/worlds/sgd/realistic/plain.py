@@ -41,7 +41,7 @@ def user_acts(intents: Record, names: Names, turn: Record, text: Text) -> list[A
 def system_acts(intents: Record, names: Names, turn: Record, text: Text) -> list[Act]:
     """Return the acts in the order in which they are said: notices, facts, and the question."""
     flags, intent = members(turn["flags"]), turn["intent"]
-    opening = [Act("greet")] * (v.GREET in flags)
+    opening = [Act("greet")] if v.GREET in flags else []
     closing = [Act(v.SYSTEM_FLAGS[flag]) for flag in (v.REPEAT, v.REQ_MORE) if flag in flags]
     if intent == NOTHING:
         return opening + closing

@@ -96,10 +96,11 @@ class Exchange:
     def reply(self, system: Actor, *, is_last: bool) -> tuple[list[Act], Context]:
         """Only the last exchange of a turn may ask a question."""
         is_leaving = self._has("user_flags", t.GOODBYE) and not self.doubts_a_yes
+        goodbye = [Act("goodbye")] if is_leaving else []
         if self._fault == UNAVAILABLE:
             self._frame["system_flags"] = self._frame["system_confirmed"] = 0
             acts = [Act("notify_failure", self._service.name, value=UNAVAILABLE)]
-            return self._preface + acts + [Act("goodbye")] * is_leaving, Context()
+            return self._preface + acts + goodbye, Context()
         if self._preface and not (self._frame["user_flags"] or self._frame["informed"]):
             self._frame["user_flags"] = 1 << t.THANK_YOU  # it was heard, and has been answered
         before, asks = self._memory.array.copy(), is_last and not is_leaving
@@ -111,7 +112,7 @@ class Exchange:
         acts = self._completed(acts, context, before[0])
         greeting = [act for act in acts if act.kind == "greet"]
         acts = greeting + self._preface + acts[len(greeting) :]
-        return acts + [Act("goodbye")] * is_leaving, context
+        return acts + goodbye, context
 
     def _speak(self, system: Actor, asks: bool, is_leaving: bool) -> tuple[list[Act], np.void]:
         obs, said = blank_observation(LAYOUT, 1), np.zeros(1, t.TURN)

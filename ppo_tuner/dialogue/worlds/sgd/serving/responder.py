@@ -118,9 +118,8 @@ class SchemaResponder:
             return [bare]
         slot = service.slot_names[service.find_slot(act.slot)]
         if act.kind == "select":  # of a row by its name, which need not be the one on offer
-            return [bare._replace(kind="inform", slot=slot, value=act.value)] * bool(act.value) + [
-                bare
-            ]
+            naming = bare._replace(kind="inform", slot=slot, value=act.value)
+            return [naming, bare] if act.value else [bare]
         return [bare._replace(slot=slot, value=act.value)]
 
 
