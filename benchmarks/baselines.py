@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import simple_policies as simple
-from harness import header, row, train
+from harness import AGENDA, header, row, train
 
 from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
 from ppo_tuner.common.summaries import with_interval
@@ -26,7 +26,7 @@ COLUMNS = {
 
 def trained(data, *options, **parameters):
     with tempfile.TemporaryDirectory() as folder:
-        train(data, folder, *options, **parameters)
+        train(data, folder, *AGENDA, *options, **parameters)
         return load_model(Path(folder)).policy.act
 
 

@@ -42,7 +42,7 @@ STEPS, FIRST_FRESH_SEED = 10, 100
 @contextlib.contextmanager
 def quiet_trial(options, seed):
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
-        flags = "--users", "realistic", "--turns", options.turns, "--seed", seed, "--out", folder
+        flags = "--turns", options.turns, "--seed", seed, "--out", folder
         yield DialogueTrial([*map(str, flags)], Path(), options.data)
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from scipy import stats
 
+AGENDA = "--users", "agenda"
+
 
 def measured(*arguments):
     """Run Python. Returns the JSON of its last line, its CPU seconds and its peak MB."""

@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness import header, row, train
+from harness import AGENDA, header, row, train
 
 from ppo_tuner.common.defaults import DEFAULT_TURNS
 from ppo_tuner.common.summaries import with_interval
@@ -20,11 +20,12 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     header("Seed", "Turns", "Success", "Clean success", "CPU seconds", "Peak MB")
     with tempfile.TemporaryDirectory() as folder:
-        train(arguments.data, folder, "--turns", 1)  # compiles the kernels
+        train(
+            arguments.data, folder, *AGENDA, "--turns", 1, realistic_share=0
+        )  # compiles the kernels
         for seed in range(arguments.seeds):
             for turns in arguments.turns, 10 * arguments.turns:
-                scores, seconds, peak = train(
-                    arguments.data, folder, "--seed", seed, "--turns", turns, realistic_share=0
-                )
+                flags = *AGENDA, "--seed", seed, "--turns", turns
+                scores, seconds, peak = train(arguments.data, folder, *flags, realistic_share=0)
                 rates = (with_interval(scores, name) for name in ("success", "clean_success"))
                 row(seed, f"{turns:,}", *rates, f"{seconds:.0f}", f"{peak:.0f}")

@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from harness import header, mean_and_range, row, train
+from harness import AGENDA, header, mean_and_range, row, train
 
 from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
 from ppo_tuner.dialogue.environment import SYSTEM, USER
@@ -35,7 +35,7 @@ if __name__ == "__main__":
         systems, users = {"Scripted": world.scripted_system()}, {"Scripted": None}
         for name, (flags, parameters) in runs.items():
             with tempfile.TemporaryDirectory() as folder:
-                flags = "--algo", "madpl", "--seed", seed, *flags
+                flags = *AGENDA, "--algo", "madpl", "--seed", seed, *flags
                 seconds.append(train(options.data, folder, *flags, **parameters)[1])
                 systems[name] = load_model(Path(folder), SYSTEM).policy.act
                 users[name] = load_model(Path(folder), USER).policy.act

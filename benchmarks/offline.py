@@ -1,4 +1,4 @@
-"""Offline training beside cloning from the same logs, both judged by the scripted user.
+"""Offline training beside cloning from the same logs, both judged by the agenda user.
 
 python benchmarks/offline.py --data MULTIWOZ_OR_SGD [--ablations]
 """
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import header, mean_and_range, row, train
+from harness import AGENDA, header, mean_and_range, row, train
 
 from ppo_tuner.common.defaults import DEFAULT_TURNS
 
@@ -31,7 +31,7 @@ if __name__ == "__main__":
     for name, (flags, parameters) in runs.items():
         with tempfile.TemporaryDirectory() as folder:
             done = [
-                train(options.data, folder, *flags, "--seed", seed, **parameters)
+                train(options.data, folder, *AGENDA, *flags, "--seed", seed, **parameters)
                 for seed in range(options.seeds)
             ]
         rates = ([each[0][metric] for each in done] for metric in ("success", "clean_success"))

@@ -14,7 +14,7 @@ import probes
 import torch
 from harness import header, row, train
 
-from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
+from ppo_tuner.common.defaults import DEFAULT_TURNS, REALISTIC_MISHEAR_RATE
 from ppo_tuner.dialogue import PPO
 from ppo_tuner.dialogue.environment import USER
 from ppo_tuner.dialogue.evaluation import paired_difference, play
@@ -68,7 +68,7 @@ def loaded(folder):
 def main(options):
     torch.set_num_threads(1)
     os.environ["PPO_TUNER_DATA"] = str(options.data)
-    budget, seeds = ["--turns", options.turns] * bool(options.turns), range(options.seeds)
+    budget, seeds = ["--turns", options.turns], range(options.seeds)
     folders = [trained(options, f"seed-{seed}", "--seed", seed, *budget) for seed in seeds]
     clones = trained(options, "cloned", "--algo", "madpl", "--clone-only")
     base, policies = open_world(options.data), [load_model(each).policy for each in folders]
@@ -106,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, default=Path("runs/realistic"))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--turns", type=int)
+    parser.add_argument("--turns", type=int, default=DEFAULT_TURNS)
     parser.add_argument("--dialogues", type=int, default=5000)
     parser.add_argument("--probes", type=int, default=200, help="of each kind")
     parser.add_argument("--people", type=int, help="only so many of their dialogues")

@@ -116,5 +116,5 @@ if __name__ == "__main__":
     parser.add_argument("--turns", type=int)
     parser.add_argument("--out", type=Path, default=Path("runs/services"))
     options = parser.parse_args()
-    options.budget = ["--turns", options.turns] * bool(options.turns)
+    options.budget = ["--turns", options.turns] if options.turns else []
     parts[options.part](options)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import simple_policies as simple
-from harness import header, measured, row, train
+from harness import AGENDA, header, measured, row, train
 
 from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, DEFAULT_TURNS
 from ppo_tuner.common.summaries import with_interval
@@ -51,8 +51,8 @@ def judge_real_dialogues(world):
     for nth in np.flatnonzero(~verdicts["success"]):
         first, count = corpus.goals[nth][["first_task", "task_count"]].tolist()
         intents = corpus.calls["intent"][corpus.tasks["call"][first : first + count]]
-        plays = "PlaySong" in [names.intents[intent] for intent in intents]
-        outcomes[f"{fault(verdicts[nth])}{' (with PlaySong)' * plays}"] += 1
+        note = " (with PlaySong)" if "PlaySong" in [names.intents[at] for at in intents] else ""
+        outcomes[f"{fault(verdicts[nth])}{note}"] += 1
     header("Real dev dialogues", "Count")
     for outcome, count in outcomes.most_common():
         row(outcome, count)
@@ -70,7 +70,7 @@ def policies(world, options):
         runs[f"MADPL, seed {seed}"] = "--algo", "madpl", "--seed", seed, *budget
     for name, flags in runs.items():
         with tempfile.TemporaryDirectory() as folder:
-            seconds = train(options.data, folder, *flags)[1]
+            seconds = train(options.data, folder, *AGENDA, *flags)[1]
             yield name, load_model(Path(folder)).policy.act, f"{seconds:.0f}"
 
 

@@ -14,13 +14,12 @@ from unittest import mock
 import numpy as np
 import peer
 import torch
-from harness import header, row, train
+from harness import AGENDA, header, row, train
 
 from ppo_tuner.common.defaults import DEFAULT_TURNS
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training import ppo
-from ppo_tuner.dialogue.training.algorithms import warm_up
 from ppo_tuner.dialogue.training.rollout import collect
 from ppo_tuner.dialogue.worlds import open_world
 
@@ -48,7 +47,7 @@ class Clock(Counter):
 def profile_training(world, turns):
     """A training in the basic layout, and the seconds of its parts."""
     clock, make = Clock(), world.environment
-    trainer = ppo.Trainer(world, Settings(), 0, turns)
+    trainer = ppo.Trainer(world, Settings(realistic_share=0), 0, turns)
     with (
         mock.patch.object(world, "environment", lambda *args: clock.watch(make(*args))),
         mock.patch.object(ppo, "collect", clock.timing("sampling", collect)),
@@ -145,12 +144,11 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     data = arguments.data if arguments.alone else peer.start()
     world, turns = open_world(data), arguments.turns
-    warm_up("ppo", world)
-    profile_training(world, 1)  # loads the policy's kernels
+    profile_training(world, 1)  # loads the kernels
 
     policy, clock = profile_training(world, turns)
     with tempfile.TemporaryDirectory() as folder:
-        whole = train(data, folder, "--turns", turns, realistic_share=0)[1]
+        whole = train(data, folder, *AGENDA, "--turns", turns, realistic_share=0)[1]
     simulator = simulator_alone(world, policy, steps=max(turns // NUM_ENVS // 2, 1))
     stock, memoised = (np.nan, np.nan) if arguments.alone else convlab_rates()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import header, measured, row
 
-from ppo_tuner.common.defaults import REALISTIC_TURNS
+from ppo_tuner.common.defaults import DEFAULT_TURNS
 
 # The corner of search_spaces/policy.json that does the most arithmetic and the most steps.
 SLOWEST = {
@@ -29,13 +29,13 @@ def measure(parameters, *options):
         file = Path(folder, "parameters.json")
         file.write_text(json.dumps(parameters))
         trial = "-m", "ppo_tuner.trials.dialogue", "--params", file, "--out", folder
-        return measured(*trial, "--users", "realistic", *options)
+        return measured(*trial, *options)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--turns", type=int, default=REALISTIC_TURNS)
+    parser.add_argument("--turns", type=int, default=DEFAULT_TURNS)
     arguments = parser.parse_args()
     data = ["--data", str(arguments.data)] if arguments.data else []
     measure({}, "--turns", 1, *data)  # compiles the kernels

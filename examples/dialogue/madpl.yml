@@ -4,7 +4,7 @@
 experimentName: MADPL
 searchSpaceFile: ../../search_spaces/madpl.json
 
-trialCommand: python -m ppo_tuner.trials.dialogue --algo madpl --turns 400000
+trialCommand: python -m ppo_tuner.trials.dialogue --algo madpl --turns 1000000
 trialConcurrency: 2
 maxTrialNumber: 16
 

@@ -4,7 +4,7 @@
 experimentName: offline dialogue policy
 searchSpaceFile: ../../search_spaces/offline.json
 
-trialCommand: python -m ppo_tuner.trials.dialogue --algo offline --turns 400000
+trialCommand: python -m ppo_tuner.trials.dialogue --algo offline --turns 1000000
 trialConcurrency: 2
 maxTrialNumber: 16
 

@@ -4,7 +4,7 @@
 experimentName: schema-guided dialogue policy
 searchSpaceFile: ../../search_spaces/sgd.json
 
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000
 trialConcurrency: 2
 maxTrialNumber: 16
 

@@ -7,7 +7,7 @@ searchSpace:
   skips: {_type: input_choice, _value: {candidates: [input, stem], n_chosen: [0, 2]}}
   learning_rate: {_type: loguniform, _value: [0.003, 0.03]}
 
-trialCommand: python -m ppo_tuner.trials.dialogue --users realistic --turns 300000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 300000
 trialCodeDirectory: .
 trialConcurrency: 2
 maxTrialNumber: 16

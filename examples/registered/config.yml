@@ -2,7 +2,7 @@
 #   ppo-tuner register
 #   nnictl create --config examples/registered/config.yml
 searchSpaceFile: ../../search_spaces/architecture.json
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 100000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 300000
 trialConcurrency: 2
 maxTrialNumber: 16
 

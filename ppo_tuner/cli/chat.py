@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data, Population, Split, System, load_system
+from ppo_tuner.cli.common import Data, Population, Split, System, load_system, own_users
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ def chat(
     from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
     from ppo_tuner.dialogue.text import transcribe
-    from ppo_tuner.dialogue.worlds import default_users, open_world
+    from ppo_tuner.dialogue.worlds import open_world
 
-    users = users or default_users(data)
+    users = users or own_users(model, data)
     world, system = load_system(model, open_world(data), users)
     split = split or world.final_split
     for nth, seed in enumerate(dialogue_seeds(GOAL_SEED, watch), 1):

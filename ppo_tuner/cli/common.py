@@ -34,7 +34,7 @@ Population = Annotated[
     Users | None,
     typer.Option(
         help="The scripted users whom scoring faces.",
-        show_default="agenda, or realistic with services.yml",
+        show_default="realistic, or those that the model was scored with",
     ),
 ]
 Split = Annotated[
@@ -53,6 +53,16 @@ def say(message: str) -> None:
 
 def new_folder(kind: str) -> Path:
     return RUNS / time.strftime(f"{kind}-%Y%m%d-%H%M%S")
+
+
+def own_users(name: str, data: Path | None) -> Users:
+    """Return the users whom the named system faces unless others are asked for."""
+    from ppo_tuner.dialogue.model_file import load_model
+    from ppo_tuner.dialogue.worlds import has_agenda_user
+
+    if name == SCRIPTED or not has_agenda_user(data):
+        return Users.REALISTIC
+    return load_model(Path(name)).users
 
 
 def load_system(name: str, world: "World", users: Users) -> tuple["World", "Actor"]:

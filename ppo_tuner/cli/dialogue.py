@@ -14,14 +14,15 @@ from ppo_tuner.cli.common import (
     load_system,
     load_user,
     new_folder,
+    own_users,
     say,
     show_metrics,
 )
 from ppo_tuner.common.defaults import (
     DEFAULT_DIALOGUES,
+    DEFAULT_TURNS,
     MAX_SEED,
     SCRIPTED,
-    TURNS_HELP,
     Algorithm,
     Users,
 )
@@ -46,7 +47,7 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Fixes the whole run.")] = 0,
     turns: Annotated[
-        int | None, typer.Option(min=1, help="PPO's budget.", show_default=TURNS_HELP)
+        int | None, typer.Option(min=1, help="PPO's budget.", show_default=str(DEFAULT_TURNS))
     ] = None,
     clone_only: Annotated[
         bool, typer.Option("--clone-only", help="Stop after cloning: MADPL's pretraining.")
@@ -59,7 +60,10 @@ def train(
     out: Annotated[
         Path | None, typer.Option(help="The model's folder. By default a new one in runs/.")
     ] = None,
-    users: Population = None,
+    users: Annotated[
+        Users | None,
+        typer.Option(help="The scripted users whom scoring faces.", show_default="realistic"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Train one dialogue policy, and score it on the test goals.
@@ -74,27 +78,29 @@ def train(
 
     from ppo_tuner.dialogue import evaluation
     from ppo_tuner.dialogue.environment import USER
-    from ppo_tuner.dialogue.training.algorithms import (
-        ALGORITHMS,
-        ONLY_CLONING,
-        default_turns,
-        idle_parameters,
-        read_settings,
-    )
-    from ppo_tuner.dialogue.training.checkpoint import implied_defaults
-    from ppo_tuner.dialogue.worlds import default_users, open_world
+    from ppo_tuner.dialogue.training.algorithms import ONLY_CLONING, idle_parameters, make_trainer
+    from ppo_tuner.dialogue.worlds import open_world
 
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
     name = "clone" if clone_only and algo is not Algorithm.MADPL else algo.value
     world = open_world(data)
-    users = users or default_users(data)
     out = out or new_folder("model")
-    settings = read_settings(name, world, parameters, start, users, **implied_defaults(out))
-    budget = 0 if clone_only else turns or default_turns(settings)
-    trainer = ALGORITHMS[name].trainer(world, settings, seed, budget, device, processes, start)
-    epochs = 0 if start else settings.cloning_epochs
-    stages = [f"{epochs} epochs of cloning"] * bool(epochs)
-    stages += [f"{budget:,} turns of {'MADPL' if name == 'madpl' else 'PPO'}"] * bool(budget)
+    trainer = make_trainer(
+        name,
+        world,
+        parameters,
+        out,
+        seed=seed,
+        turns=0 if clone_only else turns,
+        users=users,
+        device=device,
+        processes=processes,
+        start=start,
+    )
+    users, epochs = trainer.users, 0 if start else trainer.settings.cloning_epochs
+    stages = [f"{epochs} epochs of cloning"] if epochs else []
+    if trainer.budget:
+        stages.append(f"{trainer.budget:,} turns of {'MADPL' if name == 'madpl' else 'PPO'}")
     if not stages:
         raise InputError("--clone-only needs cloning_epochs above 0.")
     if epochs and data is None:
@@ -117,7 +123,7 @@ def train(
     if user := trainer.models().get(USER):
         verdicts = evaluation.play(world, system, split, DEFAULT_DIALOGUES, user=user.policy.act)
         summary["self_play"] = evaluation.means(verdicts)
-        say(f"Success with its own user: {verdicts['success'].mean():.3f}. With the scripted one:")
+        say(f"Success with its own user: {verdicts['success'].mean():.3f}. With scripted ones:")
     show_metrics({**summary, "turns_trained": trainer.turns, "model": str(out)}, as_json)
 
 
@@ -135,7 +141,7 @@ def evaluate(
             min=0,
             max=1,
             help="The share of user acts that are misheard.",
-            show_default=f"0, or {Users.REALISTIC.mishear_rate()} with realistic users",
+            show_default=f"{Users.REALISTIC.mishear_rate()}, or 0 with other than realistic users",
         ),
     ] = None,
     users: Population = None,
@@ -149,12 +155,14 @@ def evaluate(
     if user != SCRIPTED and users is Users.REALISTIC:
         raise InputError("--user and --users realistic each say whom the system meets. Drop one.")
     from ppo_tuner.dialogue import evaluation
-    from ppo_tuner.dialogue.worlds import default_users, open_world
+    from ppo_tuner.dialogue.worlds import open_world
 
     world = open_world(data)
-    users = users or default_users(data)
+    partner = load_user(user, world)
+    # A learned user takes the agenda user's place.
+    users = Users.AGENDA if partner else users or own_users(model, data)
     names = [model] if against is None else [model, against]
-    systems, partner = [load_system(name, world, users) for name in names], load_user(user, world)
+    systems = [load_system(name, world, users) for name in names]
     split, rate = split or world.final_split, users.mishear_rate(mishear_rate)
     ours, *others = (evaluation.play(*each, split, dialogues, rate, partner) for each in systems)
     summary = evaluation.report(ours, world, split, rate) | {"users": users.value}

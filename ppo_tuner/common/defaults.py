@@ -4,9 +4,7 @@ from enum import Enum
 
 DATA_VARIABLE = "PPO_TUNER_DATA"
 SCRIPTED = "scripted"  # in place of a model, it names the rule policy
-DEFAULT_TURNS = 400_000
-REALISTIC_TURNS = 1_000_000  # where a policy meets realistic users
-TURNS_HELP = f"{DEFAULT_TURNS}, or {REALISTIC_TURNS} with realistic users"
+DEFAULT_TURNS = 1_000_000
 DEFAULT_DIALOGUES = 1000
 REALISTIC_MISHEAR_RATE = 0.15  # by default; with the agenda user it is 0
 MAX_SEED = 2**32 - 1

@@ -1,14 +1,15 @@
 """The interfaces through which trainers, evaluation and `chat` see a world."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ppo_tuner.dialogue.acts import Act, Task
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.serving import Backend, Responder
+from ppo_tuner.errors import InputError
 
 # Disjoint sets of goals: for training, for tuning, and for final scores.
 SPLITS = ("train", "dev", "test")
@@ -132,7 +133,7 @@ class World(Protocol):
     tuning_split: str
     final_split: str
     mixes_services: bool  # whether the acts of one turn can be about several services
-    realistic_defaults: Mapping[str, Any]  # parameters that suit a training for realistic users
+    mixes_users: bool  # whether one batch can have users of both kinds
 
     @property
     def group_names(self) -> tuple[str, ...]:
@@ -146,7 +147,8 @@ class World(Protocol):
         """Return the world on the same data in which this share of scripted users is realistic.
 
         Its system has `layout` if the world offers that, and by default the one made for such
-        users. Raises InputError if the world has no realistic users.
+        users. Where it does not mix them, any share above 0 stands for all. Raises InputError if
+        the world has no such users.
         """
 
     def layout(self, role: str = SYSTEM) -> Layout:
@@ -174,6 +176,16 @@ class World(Protocol):
 
     def training_fingerprint(self, with_demonstrations: bool) -> str | None:
         """Return a digest of any data that a training reads, and whose content `origin` omits."""
+
+
+def check_share(world: World, realistic_share: float) -> None:
+    """Refuse a share of realistic users that the world cannot play as it is given."""
+    if 0 < realistic_share < 1 and not world.mixes_users:
+        raise InputError(
+            f"realistic_share is {realistic_share:g}, but {world.origin.data} cannot mix two kinds "
+            "of user. Leave it unset."
+        )
+    world.with_users(realistic_share)
 
 
 def dialogue_seeds(seed: int | list[int], count: int) -> np.ndarray:

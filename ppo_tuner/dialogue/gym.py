@@ -1,4 +1,4 @@
-"""The dialogue world as Gymnasium environments, with the default training reward."""
+"""The dialogue world as Gymnasium environments."""
 
 import os
 from collections.abc import Sequence
@@ -13,14 +13,19 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
-from ppo_tuner.dialogue.environment import Observation
+from ppo_tuner.dialogue.environment import Observation, check_share
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
-from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.settings import RewardSettings, Settings
 from ppo_tuner.dialogue.training.rewards import reward
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
 Arrays = dict[str, np.ndarray]
+
+# An id stands for one reward, so these do not follow the defaults of our own trainer.
+_REWARD = RewardSettings(
+    clean_bonus=1, progress_bonus=0.5, slip_cost=0.2, turn_cost=0.05, act_cost=0.03
+)
 
 
 class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
@@ -52,10 +57,11 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if max_episode_steps is not None and max_episode_steps < 1:
             raise InputError(f"max_episode_steps is {max_episode_steps}. Give at least 1, or None.")
         settings = Settings(mishear_rate=mishear_rate, realistic_share=realistic_share or 0)
-        self._reward, self._most_steps = settings.reward, max_episode_steps
+        self._most_steps = max_episode_steps
         data = data or os.environ.get(DATA_VARIABLE)
         self._world = open_world(Path(data) if data else None)
         if realistic_share is not None:
+            check_share(self._world, settings.realistic_share)
             full = self._world.with_users(1).layout()
             self._world = self._world.with_users(settings.realistic_share, full)
         self._environment = self._world.environment(
@@ -131,7 +137,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if restarted:
             self._restart(sorted(restarted))
         step = self._environment.step(chosen)
-        rewards = np.where(over, 0.0, reward(step, chosen, self._reward))
+        rewards = np.where(over, 0.0, reward(step, chosen, _REWARD))
         self._steps = np.where(over, 0, self._steps + 1)
         # A user who runs out of patience leaves, and is judged: that is no truncation.
         self._terminated = step.ended.copy()

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.curve import Point, describe_curve, read_curve
 from ppo_tuner.dialogue.environment import SYSTEM, USER, Origin, World
 from ppo_tuner.dialogue.layout import Layout
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 FILE_NAME = "policy.safetensors"
 FILE_NAMES = {SYSTEM: FILE_NAME, USER: "user.safetensors"}  # only MADPL trains a user
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Model:
     seed: int
     turns_trained: int
     curve: tuple[Point, ...] = ()
+    users: Users = Users.REALISTIC  # whom scoring faces, unless others are named
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -48,13 +50,35 @@ def describe(model: Model) -> dict[str, Any]:
         "features": model.policy.layout.feature_names,
         "acts": model.policy.layout.act_names,
         "origin": asdict(model.origin),
+        "users": model.users.value,
         "seed": model.seed,
         "turns_trained": model.turns_trained,
         **({"curve": describe_curve(model.curve)} if model.curve else {}),
     }
 
 
+def _record_users(description: dict[str, Any]) -> dict[str, Any]:
+    """The migration from format 1, whose earliest files also lack some parameters."""
+    later_parameters = {
+        "realistic_share": 0.0,
+        "saturation_coef": 0.0,
+        "cloning_weight": 3.0,
+        "anchor_coef": 0.0,
+        "role_weight": 1.0,
+        "target_decay": 0.5,
+        "user_cloning_weight": 4.0,
+        "user_anchor_coef": 0.1,
+        "ensemble_size": 5,
+        "disagreement_cost": 0.02,
+    }
+    settings = later_parameters | description["settings"]
+    users = Users.REALISTIC if settings["realistic_share"] else Users.AGENDA
+    return description | {"format": 2, "settings": settings, "users": users.value}
+
+
 def rebuild(description: dict[str, Any], weights: Tensors) -> Model:
+    if description["format"] == 1:
+        description = _record_users(description)
     check_format(description, FORMAT)
     settings = Settings.from_parameters(description["settings"])
     layout = Layout.from_names(description["features"], description["acts"])
@@ -64,7 +88,8 @@ def rebuild(description: dict[str, Any], weights: Tensors) -> Model:
     policy.load_state_dict({name: weights[name] for name in policy.state_dict()})
     origin = Origin(**description["origin"])
     curve = read_curve(description["curve"]) if "curve" in description else ()
-    return Model(policy, settings, origin, description["seed"], description["turns_trained"], curve)
+    seed, turns, users = description["seed"], description["turns_trained"], description["users"]
+    return Model(policy, settings, origin, seed, turns, curve, Users(users))
 
 
 def save_models(models: Mapping[str, Model], folder: Path) -> None:

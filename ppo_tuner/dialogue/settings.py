@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 from ppo_tuner.common.settings import Settings as Group
 from ppo_tuner.common.settings import number, one_of, some_of, whole
 from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
@@ -34,22 +35,23 @@ class NetworkSettings(Group):
 class RewardSettings(Group):
     """The terms of the training reward, beside the 1 that is paid once for success."""
 
-    clean_bonus: float = number(1.0, 0, 100)
-    progress_bonus: float = number(0.5, 0, 100)
+    clean_bonus: float = number(0.0, 0, 100)
+    progress_bonus: float = number(0.1, 0, 100)
     slip_cost: float = number(0.2, 0, 100)  # of each mistake
-    turn_cost: float = number(0.05, 0, 100)
-    act_cost: float = number(0.03, 0, 100)
+    turn_cost: float = number(0.015, 0, 100)
+    act_cost: float = number(0.008, 0, 100)
 
 
 class DialoguePPOSettings(TrialPPOSettings):
     """PPO's settings, with the defaults that suit dialogues."""
 
     defaults: ClassVar[Mapping[str, Any]] = {
-        "learning_rate": 3e-3,
-        "minibatch_size": 512,
+        "learning_rate": 0.012,
+        "minibatch_size": 1024,
         "epochs": 2,
-        "gamma": 0.95,
+        "gamma": 0.98,
         "gae_lambda": 0.6,
+        "value_coef": 0.04,
     }
     limits: ClassVar[Mapping[str, tuple[float, float]]] = {
         **TrialPPOSettings.limits,
@@ -57,8 +59,8 @@ class DialoguePPOSettings(TrialPPOSettings):
         "minibatch_size": (1, 131_072),
     }
 
-    batch_turns: int = whole(2048, 16, 131_072)
-    saturation_coef: float = number(0.0, 0, 10)  # at the start; it falls with the learning rate
+    batch_turns: int = whole(4096, 16, 131_072)
+    saturation_coef: float = number(0.003, 0, 10)  # at the start; it falls with the learning rate
 
 
 class CloningSettings(Group):
@@ -85,17 +87,34 @@ class OfflineSettings(Group):
     disagreement_cost: float = number(0.02, 0, 100)
 
 
+def _is_above_zero(value: Any) -> bool:
+    """A number may come as text. What is no number is refused later, with its name."""
+    try:
+        return float(value) > 0
+    except (TypeError, ValueError, OverflowError):
+        return False
+
+
 class Settings(Group):
     """All the settings of one training. It is made from flat parameters: `Settings(gamma=0.9)`."""
 
     ppo: DialoguePPOSettings = Field(default_factory=DialoguePPOSettings)
     cloning: CloningSettings = Field(default_factory=CloningSettings)
-    mishear_rate: float = number(0.0, 0, 1)
-    realistic_share: float = number(0.0, 0, 1)
+    mishear_rate: float = number(REALISTIC_MISHEAR_RATE, 0, 1)
+    realistic_share: float = number(0.8, 0, 1)
     reward: RewardSettings = Field(default_factory=RewardSettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     madpl: MadplSettings = Field(default_factory=MadplSettings)
     offline: OfflineSettings = Field(default_factory=OfflineSettings)
+
+    def __init__(self, **given: Any) -> None:
+        """Logs have only the basic layout, whose training leaves out what the full one needs."""
+        if _is_above_zero(given.get("cloning_epochs", 0)):
+            given.setdefault("realistic_share", 0)
+        if "realistic_share" in given and not _is_above_zero(given["realistic_share"]):
+            given.setdefault("mishear_rate", 0)
+            given.setdefault("saturation_coef", 0)
+        super().__init__(**given)
 
     @property
     def cloning_epochs(self) -> int:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ppo_tuner.common.defaults import (
     DATA_VARIABLE,
     DEFAULT_DIALOGUES,
-    TURNS_HELP,
+    DEFAULT_TURNS,
     Algorithm,
     Users,
 )
@@ -36,6 +36,12 @@ if TYPE_CHECKING:
 _INTERMEDIATE_DIALOGUES = 200
 
 
+def _flags(**values: object) -> list[object]:
+    """The words of a command for those of the flags that have a value."""
+    given = {name.replace("_", "-"): value for name, value in values.items() if value is not None}
+    return [word for name, value in given.items() for word in (f"--{name}", value)]
+
+
 class DialogueTrial(BuiltinTrial):
     """The trial that trains a dialogue policy, and is scored by its success."""
 
@@ -46,14 +52,15 @@ class DialogueTrial(BuiltinTrial):
         super().__init__(arguments, folder, data)
         named = self.options.data and Path(folder, self.options.data.expanduser()).resolve()
         self.data, self._given_data = named or data, data
-        self.arguments += ["--data", str(self.data)] * bool(self.data)
+        if self.data:
+            self.arguments += ["--data", str(self.data)]
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--algo", choices=[each.value for each in Algorithm], default="ppo")
         parser.add_argument(
             "--turns",
             type=between(int, 1, 10**12),
-            help=f"the training budget (default: {TURNS_HELP})",
+            help=f"the training budget (default: {DEFAULT_TURNS})",
         )
         parser.add_argument(
             "--metric",
@@ -65,13 +72,18 @@ class DialogueTrial(BuiltinTrial):
             "--mishear-rate",
             type=between(float, 0, 1),
             help="the share of user acts misheard in scoring, and by default in training "
-            f"(default: 0, or {Users.REALISTIC.mishear_rate()} with realistic users)",
+            f"(default: {Users.REALISTIC.mishear_rate()}, or 0 with the agenda user)",
         )
         parser.add_argument(
             "--users",
             choices=[each.value for each in Users],
-            help="the scripted users whom scoring faces "
-            "(default: agenda, or realistic with services.yml)",
+            help="the scripted users whom scoring faces (default: realistic)",
+        )
+        parser.add_argument(
+            "--defaults-version",
+            type=int,
+            choices=[1],
+            help="take the default parameters and budget that a stored search began with",
         )
         parser.add_argument("--device", default="cpu", help="a torch device")
         parser.add_argument(
@@ -86,37 +98,57 @@ class DialogueTrial(BuiltinTrial):
 
         return open_world(self.data)
 
-    @cached_property
+    @property
     def _users(self) -> Users:
-        from ppo_tuner.dialogue.worlds import default_users
-
-        return Users(self.options.users or default_users(self._data_at_hand))
+        return Users(self.options.users or Users.REALISTIC)
 
     @property
     def _mishear_rate(self) -> float:
         return self._users.mishear_rate(self.options.mishear_rate)
 
-    def _settings(self, parameters: Mapping[str, Any], **defaults: Any) -> "Settings":
+    def _defaults(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """What the flags put in place of omitted parameters, and of an omitted --turns."""
+        from ppo_tuner.dialogue.training.algorithms import read_settings
+        from ppo_tuner.dialogue.training.migrations import format_1_defaults
+
+        options, world, defaults = self.options, self._world, {}
+        if options.defaults_version == 1:
+            share = read_settings(
+                options.algo, world, parameters, None, self._users
+            ).realistic_share
+            defaults = format_1_defaults(world.origin.simulator, share)
+        if options.mishear_rate is not None:
+            defaults["mishear_rate"] = options.mishear_rate
+        return defaults
+
+    def _settings(self, parameters: Mapping[str, Any]) -> "Settings":
         from ppo_tuner.dialogue.training.algorithms import read_settings
 
-        rate = self.options.mishear_rate
-        defaults |= {} if rate is None else {"mishear_rate": rate}
+        defaults = self._defaults(parameters)
+        defaults.pop("turns", None)
         algorithm, world = self.options.algo, self._world
         return read_settings(algorithm, world, parameters, None, self._users, **defaults)
 
     def __call__(self, parameters: Mapping[str, Any], report: Callable[[Metrics], None]) -> Metrics:
         from ppo_tuner.dialogue.evaluation import means, play
-        from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, default_turns
-        from ppo_tuner.dialogue.training.checkpoint import implied_defaults
+        from ppo_tuner.dialogue.training.algorithms import make_trainer
 
         script.use_one_thread()
-        options, world, rate = self.options, self._world, self._mishear_rate
-        settings = self._settings(parameters, **implied_defaults(options.out))
-        budget = 0 if options.algo == "clone" else options.turns or default_turns(settings)
-        trainer = ALGORITHMS[options.algo].trainer(
-            world, settings, options.seed, budget, options.device
+        options, world, defaults = self.options, self._world, self._defaults(parameters)
+        usual_turns = defaults.pop("turns", None)
+        trainer = make_trainer(
+            options.algo,
+            world,
+            parameters,
+            options.out,
+            seed=options.seed,
+            turns=0 if options.algo == "clone" else options.turns or usual_turns,
+            users=Users(options.users) if options.users else None,
+            device=options.device,
+            **defaults,
         )
-        scored = world.with_users(self._users.share, trainer.policy.layout)
+        scored = world.with_users(trainer.users.share, trainer.policy.layout)
+        rate = trainer.users.mishear_rate(options.mishear_rate)
         size = sum(weights.numel() for weights in trainer.policy.parameters())
 
         def measure(dialogues: int, seconds: float) -> Metrics:
@@ -130,12 +162,14 @@ class DialogueTrial(BuiltinTrial):
             return {"default": metrics[options.metric], **metrics, **costs}
 
         script.warn_of_idle(self._idle(parameters))
-        script.say(f"Training on {world.origin.data} for {budget:,} turns.")
+        script.say(f"Training on {world.origin.data} for {trainer.budget:,} turns.")
         seconds, resumed = 0.0, time.perf_counter()  # scoring and reporting do not count
         for progress in trainer.run_into(options.out):
             seconds += time.perf_counter() - resumed
             script.say(progress)
-            report(measure(_INTERMEDIATE_DIALOGUES, seconds))
+            metrics = measure(_INTERMEDIATE_DIALOGUES, seconds)
+            for _ in range(progress.tenths):  # so that a step means the same in every trial
+                report(metrics)
             resumed = time.perf_counter()
         script.say(f"Saved the model in {options.out}.")
         return measure(DEFAULT_DIALOGUES, seconds + time.perf_counter() - resumed)
@@ -167,6 +201,9 @@ class DialogueTrial(BuiltinTrial):
 
     def is_default(self, parameters: Mapping[str, Any]) -> bool:
         return self._settings(parameters) == self._settings({})
+
+    def default_parameters(self) -> dict[str, Any]:
+        return self._settings({}).to_parameters()
 
     def prepare(self, say: Callable[[str], None]) -> None:
         from ppo_tuner.dialogue.training.algorithms import warm_up
@@ -206,20 +243,33 @@ class DialogueTrial(BuiltinTrial):
         """A report may be written where the data that the command names is not."""
         return self.data if self.data and self.data.exists() else self._given_data
 
+    def _seed_of(self, model: Path) -> int:
+        """The finals train with other seeds than the search's trials."""
+        from ppo_tuner.dialogue.model_file import load_model
+
+        try:
+            return load_model(model).seed
+        except InputError:  # a report needs no model
+            return int(self.options.seed)
+
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
-        options, where = self.options, ["--data", self._data_at_hand] * bool(self._data_at_hand)
-        noise = ["--mishear-rate", self._mishear_rate] * (
-            self._mishear_rate != self._users.mishear_rate()
+        options, where = self.options, _flags(data=self._data_at_hand)
+        scoring = _flags(users=options.users, mishear_rate=options.mishear_rate)
+        training = _flags(
+            algo=options.algo,
+            turns=None if options.algo == "clone" else options.turns,
+            seed=self._seed_of(model),
+            device=None if options.device == "cpu" else options.device,
+            defaults_version=options.defaults_version,
+            params=parameters,
         )
-        users = ["--users", options.users] * (options.users == Users.REALISTIC)
-        has_budget = options.algo != "clone" and bool(options.turns)
-        # Only the trial has a flag for the noise of training.
-        train = ["python", "-m", self.module, *noise] if noise else ["ppo-tuner", "train"]
-        train += ["--algo", options.algo, *["--turns", options.turns] * has_budget]
+        # Only the trial has these two flags.
+        is_plain = options.mishear_rate is None and options.defaults_version is None
+        train = ["ppo-tuner", "train"] if is_plain else ["python", "-m", self.module]
         return {
             TALK: command_line("ppo-tuner", "chat", model, *where),
-            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *users, *noise),
-            "Train it again": command_line(*train, *where, *users, "--params", parameters),
+            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *scoring),
+            "Train it again": command_line(*train, *where, *scoring, *training),
         }
 
     def sample_dialogues(self, model: Path) -> object:

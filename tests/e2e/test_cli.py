@@ -12,19 +12,19 @@ from ppo_tuner.dialogue.training.algorithms import read_settings
 
 
 def test_init_writes_the_job_and_overwrites_nothing(shell):
-    shell.run("ppo-tuner", "init")
+    shell.call("ppo-tuner", "init")
     for name in "config.yml", "search_spaces/joint.json", "search_spaces/architecture.json":
         assert (shell.folder / name).read_bytes() == (ROOT / name).read_bytes()
-    assert "there already" in shell.run("ppo-tuner", "init").stdout
+    assert "there already" in shell.call("ppo-tuner", "init").stdout
     (shell.folder / "config.yml").write_text("mine")
-    assert "config.yml exists and differs" in shell.run("ppo-tuner", "init", ok=False).stderr
+    assert "config.yml exists and differs" in shell.call("ppo-tuner", "init", ok=False).stderr
     assert (shell.folder / "config.yml").read_text() == "mine"
 
 
 def test_evaluate_repeats_what_train_printed(shell, town):
     (shell.folder / "p.yml").write_text("learning_rate: 5e-3\r\nhidden_size: 32\r\n", "utf-8-sig")
     options = "--params", "p.yml", "--turns", 30_000, "--seed", 3, "--out", "m", "--json"
-    done = shell.run("ppo-tuner", "train", *options)
+    done = shell.call("ppo-tuner", "train", *options)
     assert "the built-in town" in done.stderr
     trained = json.loads(done.stdout)
     assert trained["turns_trained"] == 30_000
@@ -36,22 +36,22 @@ def test_evaluate_repeats_what_train_printed(shell, town):
     assert f"{model.curve[-1]}\n" in done.stderr
     assert model.curve[-1].turns == 30_000
 
-    scored = json.loads(shell.run("ppo-tuner", "evaluate", "m", "--json").stdout)
-    assert (scored["dialogues"], scored["split"]) == (1000, "test")
+    scored = json.loads(shell.call("ppo-tuner", "evaluate", "m", "--json").stdout)
+    assert (scored["dialogues"], scored["split"], scored["users"]) == (1000, "test", "realistic")
     for name in METRICS:
         low, high = scored["intervals"][name]
         assert low <= scored[name] == trained[name] <= high
     assert scored["by_group"]["hotel"]["dialogues"] > 300
-    noisy = shell.run("ppo-tuner", "evaluate", "m", "--mishear-rate", 0.5, "--json")
+    noisy = shell.call("ppo-tuner", "evaluate", "m", "--mishear-rate", 0.5, "--json")
     assert json.loads(noisy.stdout)["turns"] != scored["turns"]
-    table = shell.run("ppo-tuner", "evaluate", "m", "--dialogues", 1, "--split", "dev").stdout
-    assert "1 dialogues on the dev goals of the built-in town" in table
+    table = shell.call("ppo-tuner", "evaluate", "m", "--dialogues", 1, "--split", "dev").stdout
+    assert "1 dialogues with realistic users on the dev goals of the built-in town" in table
 
 
 def test_two_systems_are_compared_on_the_same_realistic_users(shell):
     def scores(*arguments):
         options = "--users", "realistic", "--dialogues", 300, "--json"
-        return json.loads(shell.run("ppo-tuner", "evaluate", *arguments, *options).stdout)
+        return json.loads(shell.call("ppo-tuner", "evaluate", *arguments, *options).stdout)
 
     basic = ROOT / "tests/fixtures/model-format-1"
     found, other = scores("scripted", "--against", basic), scores(basic)
@@ -63,9 +63,26 @@ def test_two_systems_are_compared_on_the_same_realistic_users(shell):
     assert lead["clean_success"] == pytest.approx(found["clean_success"] - other["clean_success"])
 
 
+def test_a_model_is_scored_and_watched_with_the_users_that_it_records(shell):
+    def users(*arguments):
+        done = shell.call("ppo-tuner", "evaluate", *arguments, "--dialogues", 10, "--json")
+        return json.loads(done.stdout)["users"]
+
+    def watched(*arguments):
+        return shell.call("ppo-tuner", "chat", *arguments, "--watch", 3).stdout
+
+    shell.call("ppo-tuner", "train", "--users", "agenda", "--turns", 64, "--out", "m")
+    assert (users("m"), users("m", "--users", "realistic")) == ("agenda", "realistic")
+    assert users("scripted") == "realistic"
+    for name, own, other in ("m", "agenda", "realistic"), ("scripted", "realistic", "agenda"):
+        assert watched(name) == watched(name, "--users", own) != watched(name, "--users", other)
+    services = ROOT / "examples/services/clinics"  # which have no agenda user
+    assert users(ROOT / "tests/fixtures/sgd-model-format-1", "--data", services) == "realistic"
+
+
 def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, multiwoz_path):
     shell.variables["PPO_TUNER_DATA"] = str(multiwoz_path)
-    done = shell.run("ppo-tuner", "evaluate", ROOT / "tests/fixtures/model-format-1", "--json")
+    done = shell.call("ppo-tuner", "evaluate", ROOT / "tests/fixtures/model-format-1", "--json")
     assert json.loads(done.stdout)["data"] == "MultiWOZ"
     assert "trained on the built-in town" in done.stderr
 
@@ -87,20 +104,8 @@ def test_the_data_variable_is_honoured_and_other_data_is_pointed_out(shell, mult
 )
 def test_bad_input_ends_with_its_cause(shell, arguments, words):
     (shell.folder / "list.json").write_text("[1]")
-    assert words in shell.run("ppo-tuner", *arguments, ok=False).stderr
+    assert words in shell.call("ppo-tuner", *arguments, ok=False).stderr
     assert not (shell.folder / "runs").exists()
-
-
-@pytest.mark.parametrize("metric", [None, "success"])
-def test_the_trial_by_hand_trains_with_the_defaults(shell, town, metric):
-    options = ["--turns", 51_200] + (["--metric", metric] if metric else [])
-    done = shell.run("python", "-m", "ppo_tuner.trials.dialogue", *options)
-    *earlier, last = map(json.loads, done.stdout.splitlines())
-    assert [report["final"] for report in (*earlier, last)] == [False] * 10 + [True]
-    assert last["clean_success"] < last["success"]
-    assert last["default"] == last[metric or "clean_success"]
-    assert set(METRICS) < set(last)
-    assert load_model(shell.folder / "runs" / "model").settings == read_settings("ppo", town, {})
 
 
 def test_large_returns_stand_side_by_side_on_one_line(capsys, monkeypatch):

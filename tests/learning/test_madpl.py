@@ -233,7 +233,7 @@ def test_what_cannot_work_is_refused(town, name, parameters, words):
 
 def test_the_commands_pretrain_go_on_and_pair_any_two(shell, multiwoz_path, multiwoz, monkeypatch):
     def command(*arguments):
-        done = shell.run("ppo-tuner", *arguments, "--data", multiwoz_path, "--json")
+        done = shell.call("ppo-tuner", *arguments, "--data", multiwoz_path, "--json")
         return json.loads(done.stdout)
 
     cloned = command("train", "--algo", "madpl", "--clone-only", "--out", "cloned")

@@ -93,8 +93,10 @@ def test_sgd_has_realistic_users_for_models_of_both_layouts(tmp_path):
     released = load_model(ROOT / "tests/fixtures/sgd-model-format-1").policy
     verdicts = play(world.with_users(1, released.layout), released.act, "dev", 200)
     assert verdicts["clean_success"].mean() < verdicts["success"].mean() == 1
+    with pytest.raises(InputError, match="cannot mix two kinds"):
+        read_settings("ppo", world, {"realistic_share": 0.5})
     with pytest.raises(InputError, match="only realistic users"):
-        world.with_users(0.5)
+        world.with_users(0, full.layout())
 
 
 def test_services_have_no_other_users_and_no_logs(travel):
@@ -114,7 +116,7 @@ def test_gymnasium_plays_a_services_folder(travel):
 
 
 def test_ppo_learns_to_serve_services_and_users_that_it_never_met(travel, tmp_path):
-    trainer = Trainer(travel, read_settings("ppo", travel, {}, users=Users.REALISTIC), 0, 150_000)
+    trainer = Trainer(travel, read_settings("ppo", travel, {}), 0, 150_000)
     list(trainer.run_into(tmp_path))
     assert clean(travel, trainer.policy.act, split="test") > 0.95
     for model, name in (tmp_path, "clinics"), ("scripted", "workshop"):

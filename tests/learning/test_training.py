@@ -8,6 +8,7 @@ import torch
 from paths import ROOT
 
 from ppo_tuner import PPOTuner
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.environment import VERDICT, Step, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play, summarise
 from ppo_tuner.dialogue.model_file import load_model
@@ -15,15 +16,16 @@ from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings, RewardSettings, Settings
 from ppo_tuner.dialogue.text.conversation import transcribe
 from ppo_tuner.dialogue.training.act_sampling import sample_acts
-from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, read_settings
+from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, make_trainer, read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.training.rewards import reward
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
+from ppo_tuner.storage.documents import read_document
 
 CHANGES = {
     "learning_rate": 1e-4,
-    "batch_turns": 512,
+    "batch_turns": 256,
     "minibatch_size": 100,
     "epochs": 1,
     "clip_range": 0.001,
@@ -55,8 +57,12 @@ NEED_LOGS = {"cloning_epochs", "cloning_weight", "anchor_coef"}.union(
 )
 
 
+SMALL = {"realistic_share": 0, "batch_turns": 512, "minibatch_size": 256, "clean_bonus": 1}
+TURNS = 15_360
+
+
 def trained(world, turns, seed=0, **settings):
-    trainer = Trainer(world, Settings(**settings), seed, turns)
+    trainer = Trainer(world, Settings(**SMALL | settings), seed, turns)
     list(trainer.run())
     return trainer
 
@@ -70,11 +76,13 @@ def behaviour(world, policy):
 
 @pytest.fixture(scope="module")
 def learned(town):
-    return trained(town, 200_000).policy
+    trainer = Trainer(town, Settings(realistic_share=0), 0, 400_000)
+    list(trainer.run())
+    return trainer.policy
 
 
 def test_ppo_learns_from_scratch(town, learned):
-    untrained = Trainer(town, Settings(), 0, 1).policy
+    untrained = Trainer(town, Settings(realistic_share=0), 0, 1).policy
     assert evaluate(town, untrained.act, "test", 200)["success"] == 0
     metrics = evaluate(town, learned.act, "test")
     assert metrics["success"] > 0.9
@@ -84,41 +92,41 @@ def test_ppo_learns_from_scratch(town, learned):
 
 @pytest.fixture(scope="module")
 def usual(town):
-    return behaviour(town, trained(town, 20_000).policy)
+    return behaviour(town, trained(town, TURNS).policy)
 
 
 def test_a_seed_fixes_the_run(town, usual):
-    assert behaviour(town, trained(town, 20_000).policy) == usual
-    assert behaviour(town, trained(town, 20_000, seed=1).policy) != usual
+    assert behaviour(town, trained(town, TURNS).policy) == usual
+    assert behaviour(town, trained(town, TURNS, seed=1).policy) != usual
 
 
 @pytest.mark.parametrize("name", [name for name in Settings.names() if name not in NEED_LOGS])
 def test_every_setting_changes_the_policy(town, usual, name):
-    assert behaviour(town, trained(town, 20_000, **{name: CHANGES[name]}).policy) != usual
+    assert behaviour(town, trained(town, TURNS, **{name: CHANGES[name]}).policy) != usual
 
 
 @pytest.mark.parametrize(("budget", "batch"), [(1, 2048), (5000, 1024), (5000, 4096)])
 def test_the_budget_is_spent_exactly(town, budget, batch):
     trainer = Trainer(town, Settings(batch_turns=batch), 0, budget)
-    marks = [progress.turns for progress in trainer.run()]
-    assert marks == sorted(marks)
-    assert marks[-1] == budget
+    marks, _, tenths = zip(*trainer.run(), strict=True)
+    assert list(marks) == sorted(marks)
+    assert (marks[-1], sum(tenths)) == (budget, 10)
 
 
 def test_turns_that_fill_no_batch_get_no_report_of_their_own(town):
-    marks = [progress.turns for progress in Trainer(town, Settings(), 0, 41_000).run()]
-    assert (len(marks), marks[-1]) == (10, 41_000)
+    marks = [progress.turns for progress in Trainer(town, Settings(**SMALL), 0, 10_250).run()]
+    assert (len(marks), marks[-1]) == (10, 10_250)
 
 
 def test_an_interrupted_run_goes_on_to_the_same_policy(town, usual, tmp_path):
     def start(**changes):
-        return Trainer(town, Settings(**changes), 0, 20_000).run_into(tmp_path)
+        return Trainer(town, Settings(**SMALL | changes), 0, TURNS).run_into(tmp_path)
 
     list(itertools.islice(start(), 4))
     with pytest.raises(InputError, match="unfinished training with other settings"):
         next(start(gamma=0.5))
     first, *_ = start()
-    assert first.turns > 10_000
+    assert first.turns == TURNS // 2
     assert behaviour(town, load_model(tmp_path).policy) == usual
     assert [file.name for file in tmp_path.iterdir()] == ["policy.safetensors"]
 
@@ -128,6 +136,45 @@ def test_a_format_1_checkpoint_still_resumes(town, tmp_path):
     stored = load_model(tmp_path / "checkpoint.safetensors")
     trainer = Trainer(town, stored.settings, stored.seed, 20_000)
     assert next(trainer.run_into(tmp_path)).turns == stored.turns_trained + 2048
+
+
+def commanded(world, out, parameters, **flags):
+    flags = {"seed": 0, "turns": 20_000, "users": None, "device": "cpu"} | flags
+    return make_trainer("ppo", world, parameters, out, **flags)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_keeps_its_defaults_through_every_stop(town, tmp_path, version):
+    fixture = ROOT / f"tests/fixtures/checkpoint-format-{version}"
+    shutil.copytree(fixture, tmp_path, dirs_exist_ok=True)
+    stored = load_model(fixture / "checkpoint.safetensors")
+    parameters, marks = {"hidden_size": 4, "skips": [], "features": ["belief"]}, []
+    for _ in range(2):
+        trainer = commanded(town, tmp_path, parameters)
+        marks.append(next(trainer.run_into(tmp_path)).turns)
+        assert (trainer.settings, trainer.users) == (stored.settings, stored.users)
+    assert stored.turns_trained < marks[0] < marks[1]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "flags", "words"),
+    [
+        ({}, {}, "settings"),
+        ({"gamma": 0.5, "epochs": 1}, {}, "settings"),
+        ({"gamma": 0.5}, {"mishear_rate": 0.3}, "settings"),
+        ({"gamma": 0.5}, {"turns": None}, "budget"),
+        ({"gamma": 0.5}, {"users": Users.AGENDA}, "users"),
+    ],
+)
+def test_another_command_does_not_take_up_a_checkpoint(town, tmp_path, parameters, flags, words):
+    next(commanded(town, tmp_path, {"gamma": 0.5}).run_into(tmp_path))
+    with pytest.raises(InputError, match=f"unfinished training with other {words}\\."):
+        next(commanded(town, tmp_path, parameters, **flags).run_into(tmp_path))
+
+
+def test_the_shipped_job_tries_the_defaults_first():
+    (first,) = read_document(ROOT / "config.yml")["tuner"]["classArgs"]["try_first"]
+    assert Settings.from_parameters(first) == Settings()
 
 
 def test_a_damaged_checkpoint_is_an_error(town, tmp_path):
@@ -246,6 +293,8 @@ def test_the_joint_space_is_the_other_two():
         ({"activation": "swish"}, "one of relu"),
         ({"features": {"_value": [], "_idx": []}}, "1 or more"),
         ({"skips": "input"}, "a list"),
+        ({"cloning_epochs": "many"}, "cloning_epochs is 'many'"),
+        ({"realistic_share": [1]}, "realistic_share is"),
     ],
 )
 def test_a_bad_parameter_is_an_error(parameters, words):
@@ -256,6 +305,13 @@ def test_a_bad_parameter_is_an_error(parameters, words):
 def test_parameters_are_read_as_nni_and_yaml_send_them():
     sent = {"learning_rate": "1e-4", "epochs": 3.0, "block_1": {"_value": "dense", "_idx": 0}}
     assert Settings.from_parameters(sent) == Settings(learning_rate=1e-4, epochs=3, block_1="dense")
+
+
+@pytest.mark.parametrize("given", [{"realistic_share": "0"}, {"cloning_epochs": 1}])
+def test_the_agenda_user_alone_is_heard_perfectly_unless_that_is_set(given):
+    settings = Settings(**given)
+    assert settings.realistic_share == settings.mishear_rate == settings.ppo.saturation_coef == 0
+    assert Settings(**given, mishear_rate=0.1).mishear_rate == 0.1
 
 
 def test_metrics_by_hand():

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import library
 
-from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.training.algorithms import warm_up
 from ppo_tuner.dialogue.worlds import open_world
@@ -16,7 +15,8 @@ with tempfile.TemporaryDirectory() as folder:
     os.environ["PPO_TUNER_CACHE"] = folder
     if sys.argv[1] == "sgd":
         world = open_world(library.write(Path(folder)))
-        warm_up("madpl", world, Users.REALISTIC)
+        warm_up("madpl", world)
+        warm_up("ppo", world)
         world.responder(world.scripted_system(), "train", None)
     else:
         town = open_world(None)

@@ -182,7 +182,7 @@ def test_chat_in_a_terminal_completes_with_tab(shell):
 def test_watching_prints_goals_turns_and_verdicts(shell):
     dialogue = library.visit("Cri\x1b[2Jme")
     library.write(shell.folder / "mine", [dialogue], ["dev"])
-    shown = shell.run("ppo-tuner", "chat", "scripted", "--data", "mine", "--watch", 2).stdout
+    shown = shell.call("ppo-tuner", "chat", "scripted", "--data", "mine", "--watch", 2).stdout
     assert shown.count("A clean success.") == 2
     assert "Goal:   Find books: genre Cri[2Jme; ask for pages." in shown
     assert "\x1b" not in shown

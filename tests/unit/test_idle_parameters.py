@@ -6,6 +6,7 @@ import socket
 import library
 import pytest
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.model_file import save_models
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, idle_parameters, read_settings
@@ -24,7 +25,7 @@ ONE_STEP = {"epochs": 1, "batch_turns": 32, "gamma": 0}
 
 
 def trained(name, world, turns, start=None, **parameters):
-    settings = read_settings(name, world, parameters, start)
+    settings = read_settings(name, world, parameters, start, Users.AGENDA)
     trainer = ALGORITHMS[name].trainer(world, settings, 0, turns, start=start)
     list(trainer.run())
     return trainer.models()
@@ -75,14 +76,16 @@ def test_the_idle_parameters_are_those_that_change_no_weight(tmp_path, name, fix
         ),
         (
             ["python", "-m", "ppo_tuner.trials.dialogue", "--turns", 100],
-            Settings().to_parameters(),
+            Settings(realistic_share=1).to_parameters(),
             "(for --algo offline only); cloning_weight (cloning_epochs is 0).",
         ),
     ],
 )
 def test_they_get_one_line_of_warning(shell, command, parameters, words):
     (shell.folder / "p.json").write_text(json.dumps(parameters))
-    done = shell.run(*command, "--params", "p.json", "--data", library.write(shell.folder / "data"))
+    done = shell.call(
+        *command, "--params", "p.json", "--data", library.write(shell.folder / "data")
+    )
     (warning,) = [line for line in done.stderr.splitlines() if "no effect" in line]
     assert warning.endswith(words)
 
@@ -90,7 +93,7 @@ def test_they_get_one_line_of_warning(shell, command, parameters, words):
 @pytest.mark.slow
 def test_the_gymnasium_trial_warns_too(shell):
     (shell.folder / "p.yml").write_text("{critic: linear, value_coef: 2, hidden_size: 8}")
-    done = shell.run("python", "-m", "ppo_tuner.trials.gym", "--steps", 16, "--params", "p.yml")
+    done = shell.call("python", "-m", "ppo_tuner.trials.gym", "--steps", 16, "--params", "p.yml")
     assert "These have no effect: value_coef (a linear critic" in done.stderr
 
 
@@ -110,5 +113,5 @@ def test_run_warns_of_what_is_idle_in_the_whole_space(shell, trial, space, words
     entries = {key: {"_type": "choice", "_value": options} for key, options in space.items()}
     shell.write_config("", trialCommand=f"python -m ppo_tuner.trials.{trial}", searchSpace=entries)
     with socket.create_server(("127.0.0.1", 0)) as busy:  # which ends the run after its checks
-        done = shell.run("ppo-tuner", "run", "--port", busy.getsockname()[1], ok=False)
+        done = shell.call("ppo-tuner", "run", "--port", busy.getsockname()[1], ok=False)
     assert f"Warning: These have no effect: {words}" in done.stderr

@@ -7,6 +7,7 @@ import safetensors.torch
 import torch
 from paths import ROOT
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue import model_file
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.layout import Layout
@@ -18,8 +19,9 @@ from ppo_tuner.errors import InputError
 
 @pytest.fixture
 def model(town):
-    settings = Settings(block_2="gated", skips=["stem"], features=["belief", "history"])
-    return Trainer(town, settings, 7, 100).model()
+    network = {"block_2": "gated", "skips": ["stem"], "features": ["belief", "history"]}
+    settings = Settings(realistic_share=0, **network)
+    return Trainer(town, settings, 7, 100, users=Users.AGENDA).model()
 
 
 def test_a_model_comes_back_whole(model, tmp_path):
@@ -42,6 +44,22 @@ def test_a_format_1_model_still_plays_well(town, caplog):
     check_fit(model, town)
     assert not caplog.text
     assert evaluate(town, model.policy.act, "test")["clean_success"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("name", "users", "share", "saturation"),
+    [
+        ("model-format-1", "agenda", 0, 0),
+        ("madpl-model-format-1", "agenda", 0, 0),
+        ("full-multiwoz-format-1", "realistic", 0.8, 0.003),
+        ("full-services-format-1", "realistic", 1, 0),
+        ("model-format-2", "agenda", 0.8, 0.003),
+    ],
+)
+def test_a_stored_model_keeps_its_users_and_settings(name, users, share, saturation):
+    model = load_model(ROOT / "tests/fixtures" / name)
+    found = model.users, model.settings.realistic_share, model.settings.ppo.saturation_coef
+    assert found == (users, share, saturation)
 
 
 def test_a_missing_model_is_an_error(tmp_path):

@@ -131,7 +131,7 @@ def test_the_mask_rules_out_only_the_impossible(tmp_path):
 def test_a_stored_model_serves_a_users_own_service_in_any_split(shell, caplog):
     folder = library.write(shell.folder / "mine", splits=["Spring"])
     options = "--data", folder, "--split", "spring", "--dialogues", 50, "--json"
-    done = shell.run("ppo-tuner", "evaluate", MODEL, *options)
+    done = shell.call("ppo-tuner", "evaluate", MODEL, *options)
     summary = json.loads(done.stdout)
     assert (summary["success"], done.stderr) == (1, "")
     assert list(summary["by_group"]) == ["unseen", "Libraries"]
@@ -281,9 +281,9 @@ def test_fetch_keeps_only_an_archive_of_the_right_structure(shell, tmp_path):
             with pytest.raises(InputError, match=words):
                 release.fetch(tmp_path / "out", f"{url}/{name}.zip")
         assert list((tmp_path / "out").iterdir()) == []
-        assert "CC BY-SA" in shell.run("ppo-tuner", "data", "fetch", "sgd", "--url", url).stdout
+        assert "CC BY-SA" in shell.call("ppo-tuner", "data", "fetch", "sgd", "--url", url).stdout
     release.fetch(shell.folder / "data/sgd", url)  # it is there, so the server is not needed
-    report = shell.run("ppo-tuner", "data", "check", "data/sgd").stdout
+    report = shell.call("ppo-tuner", "data", "check", "data/sgd").stdout
     assert "dev: 1 services, 15 rows, 6 goals" in report
 
 
@@ -321,7 +321,7 @@ def test_the_rule_policy_passes_and_silence_and_saying_everything_fail(sgd):
 
 @pytest.mark.slow
 def test_ppo_learns_to_serve_services_that_it_never_saw(sgd):
-    trainer = Trainer(sgd, Settings(), 0, 120_000)
+    trainer = Trainer(sgd, Settings(realistic_share=0), 0, 120_000)
     list(trainer.run())
     groups = evaluate(sgd, trainer.policy.act, "dev")["by_group"]
     assert groups["seen"]["success"] >= 0.9

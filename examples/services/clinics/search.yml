@@ -2,11 +2,11 @@
 # For nnictl, put the folder's full path in PPO_TUNER_DATA.
 experimentName: clinic bot
 searchSpace:
-  learning_rate: {_type: loguniform, _value: [0.001, 0.01]}
-  entropy_coef: {_type: loguniform, _value: [0.001, 0.01]}
+  learning_rate: {_type: loguniform, _value: [0.003, 0.03]}
+  entropy_coef: {_type: loguniform, _value: [0.002, 0.03]}
   gamma: {_type: uniform, _value: [0.9, 0.99]}
-  slip_cost: {_type: uniform, _value: [0.1, 0.5]}
-  turn_cost: {_type: uniform, _value: [0.02, 0.15]}
+  slip_cost: {_type: uniform, _value: [0.03, 0.15]}
+  turn_cost: {_type: uniform, _value: [0.005, 0.04]}
   hidden_size: {_type: choice, _value: [32, 64]}
 
 trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ppo_tuner.common.defaults import DEFAULT_TURNS, REALISTIC_TURNS, Users
-from ppo_tuner.dialogue.environment import USER, World
+from ppo_tuner.common.defaults import DEFAULT_TURNS, Users
+from ppo_tuner.dialogue.environment import USER, World, check_share
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import MadplSettings, NetworkSettings, OfflineSettings, Settings
+from ppo_tuner.dialogue.training.checkpoint import stored_defaults
 from ppo_tuner.dialogue.training.madpl import MadplTrainer
 from ppo_tuner.dialogue.training.offline import OfflineTrainer
 from ppo_tuner.dialogue.training.ppo import Trainer
@@ -27,9 +28,12 @@ class Algorithm(NamedTuple):
 ALGORITHMS = {
     "ppo": Algorithm(Trainer, clones=False),
     "clone": Algorithm(Trainer),
-    "madpl": Algorithm(MadplTrainer, own=tuple(MadplSettings.names())),
+    # Learned users put up with more than scripted ones, so the reward has to ask for more.
+    "madpl": Algorithm(MadplTrainer, own=tuple(MadplSettings.names()), defaults={"clean_bonus": 1}),
     "offline": Algorithm(
-        OfflineTrainer, own=tuple(OfflineSettings.names()), defaults={"anchor_coef": 0.002}
+        OfflineTrainer,
+        own=tuple(OfflineSettings.names()),
+        defaults={"anchor_coef": 0.002, "progress_bonus": 0.5},
     ),
 }
 
@@ -41,6 +45,8 @@ _SHAPE_A_CLONE = (
     "user_cloning_weight",
 )
 ONLY_CLONING = "nothing is trained after cloning"
+# At the usual cost, a policy for these realistic users says too little, and needs more turns.
+_SGD_SLIP_COST = 0.075
 
 
 def _owners(name: str) -> dict[str, str]:
@@ -53,28 +59,30 @@ def read_settings(
     world: World,
     parameters: Mapping[str, Any],
     start: Path | None = None,
-    users: Users = Users.AGENDA,
+    users: Users = Users.REALISTIC,
     **defaults: Any,
 ) -> Settings:
     """Read the parameters over the algorithm's defaults, and the network of the model `start`.
 
-    `users` are those whom scoring will face. PPO from scratch meets realistic users if scoring
-    does, or if the world can mix both kinds. It then has the world's defaults for that.
+    `users` are those whom scoring will face. In a world that cannot mix both kinds, PPO from
+    scratch meets just those.
     """
-    algorithm, suited = ALGORITHMS[name], world.realistic_defaults
-    defaults |= algorithm.defaults
+    algorithm = ALGORITHMS[name]
+    defaults = {**algorithm.defaults, **defaults}
     if algorithm.clones:
-        defaults["cloning_epochs"] = world.cloning_epochs
+        defaults = {"cloning_epochs": world.cloning_epochs, "realistic_share": 0} | defaults
     clones = algorithm.clones or Settings.from_parameters(parameters, **defaults).cloning_epochs
     earlier = load_model(start).settings if start else None
     if earlier:
         defaults |= earlier.network.architecture() | {"realistic_share": earlier.realistic_share}
-    elif not clones and (users is Users.REALISTIC or suited["realistic_share"] < 1):
-        defaults.setdefault("realistic_share", suited["realistic_share"])
+    elif not (clones or world.mixes_users):
+        defaults.setdefault("realistic_share", users.share)
     settings = Settings.from_parameters(parameters, **defaults)
+    if settings.realistic_share and world.origin.simulator == "sgd":
+        settings = Settings.from_parameters(parameters, **{"slip_cost": _SGD_SLIP_COST} | defaults)
     world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
     if settings.realistic_share:
-        settings = Settings.from_parameters(parameters, **{**suited, **defaults})
+        check_share(world, settings.realistic_share)
         if name == "madpl" or (clones and not earlier):
             raise InputError(
                 "Realistic users need the full layout, which logged dialogues do not have. Use "
@@ -96,9 +104,33 @@ def read_settings(
     return settings
 
 
-def default_turns(settings: Settings) -> int:
-    """Return the budget of a training for which none is given."""
-    return REALISTIC_TURNS if settings.realistic_share else DEFAULT_TURNS
+def make_trainer(
+    name: str,
+    world: World,
+    parameters: Mapping[str, Any],
+    out: Path,
+    *,
+    seed: int,
+    turns: int | None,
+    users: Users | None,
+    device: str,
+    processes: int = 1,
+    start: Path | None = None,
+    **defaults: Any,
+) -> Trainer:
+    """Return the trainer of a command that trains into `out`. None stands for an omitted flag."""
+    flags = {"turns": turns, "users": users}
+    given = {*map(str.lower, map(str, parameters)), *defaults}
+    given |= {flag for flag, value in flags.items() if value is not None}
+    unset = tuple(key for key in (*Settings.names(), *flags) if key not in given)
+    defaults = stored_defaults(out, name, world.origin) | defaults
+    usual_turns = defaults.pop("turns", DEFAULT_TURNS)
+    usual_users = defaults.pop("users", Users.REALISTIC)
+    budget, users = usual_turns if turns is None else turns, users or usual_users
+    settings = read_settings(name, world, parameters, start, users, **defaults)
+    return ALGORITHMS[name].trainer(
+        world, settings, seed, budget, device, processes, start, users=users, unset=unset
+    )
 
 
 def idle_parameters(
@@ -133,7 +165,7 @@ def idle_parameters(
     return idle
 
 
-def warm_up(name: str, world: World, users: Users = Users.AGENDA) -> None:
+def warm_up(name: str, world: World, users: Users = Users.REALISTIC) -> None:
     """Compile the kernels and prepare the data that a training needs, unless they are cached."""
     trained = world.with_users(read_settings(name, world, {}, users=users).realistic_share)
     scored = world.with_users(users.share, trained.layout())

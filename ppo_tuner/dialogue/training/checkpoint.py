@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
+from ppo_tuner.dialogue.environment import Origin
 from ppo_tuner.dialogue.model_file import Model, describe, rebuild
+from ppo_tuner.dialogue.training.migrations import record_plan
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.storage.tensor_files import Tensors, read_tensors, reading, write_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
-_OMITTED = {"algorithm": "ppo", "start": None}  # a file without these keys means this
-_UNRECORDED = "dialogues", "start_weights"  # a file without these keys cannot tell
 
 
 class State(NamedTuple):
@@ -23,6 +23,7 @@ class State(NamedTuple):
     others: nn.Module  # what is trained beside the system's policy
     optimizer: Adam
     plan: dict[str, Any]  # what else must be the same when it goes on
+    unset: tuple[str, ...]  # what its command left to the defaults: parameters, turns and users
 
 
 def _tensors(state: State) -> Tensors:
@@ -36,30 +37,42 @@ def _tensors(state: State) -> Tensors:
 
 
 def save_checkpoint(file: Path, state: State) -> None:
-    write_tensors(file, describe(state.model) | state.plan, _tensors(state))
+    description = describe(state.model) | {"plan": state.plan, "unset": state.unset}
+    write_tensors(file, description, _tensors(state))
 
 
-def implied_defaults(folder: Path) -> dict[str, Any]:
-    """Return the defaults under which a folder's checkpoint goes on, where they are not today's.
+def _read(file: Path) -> tuple[Model, dict[str, Any], Tensors]:
+    description, tensors = read_tensors(file)
+    model = rebuild(description, tensors)
+    if description["format"] == 1:
+        description = record_plan(description, model)
+    return model, description, tensors
 
-    One that does not record `realistic_share` is of a training that met only the agenda user.
+
+def stored_defaults(folder: Path, algorithm: str, origin: Origin) -> dict[str, Any]:
+    """Return the values that such a training, unfinished in `folder`, took by default.
+
+    With them its command finishes it, whatever the defaults have become since.
     """
     if not (file := folder / CHECKPOINT_NAME).is_file():
         return {}
     with reading(file):
-        is_recorded = "realistic_share" in read_tensors(file)[0]["settings"]
-    return {} if is_recorded else {"realistic_share": 0}
+        model, description, _ = _read(file)
+        plan = description["plan"]
+        if (plan["algorithm"], model.origin) != (algorithm, origin):
+            return {}
+        values = model.settings.to_parameters() | {"turns": plan["budget"], "users": model.users}
+        return {name: values[name] for name in description["unset"]}
 
 
 def restore_checkpoint(file: Path, state: State) -> Model:
     """Load it into `state`, and return the model as it was stored."""
     with reading(file):
-        description, tensors = read_tensors(file)
-        stored = rebuild(description, tensors)
-        assumed = _OMITTED | {key: state.plan[key] for key in _UNRECORDED}
-        was = assumed | description | describe(stored) | {"turns_trained": 0}
-        now = describe(state.model) | state.plan | {"turns_trained": 0}
-        if differing := [key for key in now if json.dumps(now[key]) != json.dumps(was[key])]:
+        stored, description, tensors = _read(file)
+        was, now = describe(stored), describe(state.model)
+        keys = ["settings", "features", "acts", "origin", "seed", *description["plan"]]
+        was, now = was | description["plan"], now | state.plan
+        if differing := [key for key in keys if json.dumps(now[key]) != json.dumps(was[key])]:
             raise InputError(
                 f"It is of an unfinished training with other {', '.join(differing)}. Repeat that "
                 "command to finish it, delete the file, or choose another --out."

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.curve import Point
 from ppo_tuner.dialogue.environment import SYSTEM, Actor, World, dialogue_seeds
 from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
@@ -46,6 +47,9 @@ class Progress(NamedTuple):
 
     turns: int
     diagnostics: Diagnostics
+    tenths: int = (
+        1  # of the budget, that have ended since the last one: several, with large batches
+    )
 
     def __str__(self) -> str:
         return f"{self.turns:>9,} turns  {self.diagnostics}"
@@ -86,11 +90,16 @@ class Trainer:
         device: str = "cpu",
         processes: int = 1,
         start: Path | None = None,
+        *,
+        users: Users = Users.REALISTIC,
+        unset: tuple[str, ...] = (),
     ) -> None:
         """`budget` is in turns. It is spent exactly, and sets how the learning rate falls.
 
-        The model at `start` takes the place of cloning.
+        The model at `start` takes the place of cloning. Its files record the `users` whom scoring
+        faces, and a checkpoint also what the command has left `unset`.
         """
+        self.users, self._unset = users, unset
         self.settings, self.budget, self.turns = settings, budget, 0
         self.curve: tuple[Point, ...] = ()
         world = world.with_users(settings.realistic_share)
@@ -111,7 +120,8 @@ class Trainer:
         policy = policy or self.policy
         settings = self.settings.model_copy(update={"network": policy.settings})
         curve = self.curve if policy is self.policy else ()
-        return Model(policy, settings, self._world.origin, self._seed, self.turns, curve)
+        origin = self._world.origin
+        return Model(policy, settings, origin, self._seed, self.turns, curve, self.users)
 
     def models(self) -> dict[str, Model]:
         """Return the trained policies as models, by role."""
@@ -154,20 +164,25 @@ class Trainer:
         return {
             "algorithm": self.algorithm,
             "budget": self.budget,
+            "users": self.users.value,
             "start": start,
             "start_weights": start and self._start_weights.hexdigest()[:16],
             "dialogues": self._world.training_fingerprint(with_demonstrations=clones),
         }
 
     def _state(self, plan: dict[str, Any]) -> State:
-        return State(self.model(), self._others, self._optimizer, plan)
+        return State(self.model(), self._others, self._optimizer, plan, self._unset)
 
     def _run_tenth(self) -> Progress:
-        progress = self._run_stage()
+        before, progress = self._tenths_done, self._run_stage()
         # The few turns that whole batches leave over belong to the last tenth.
         if 0 < self.budget - self.turns < self._num_envs:
             progress = self._run_stage()
-        return progress
+        return progress._replace(tenths=self._tenths_done - before)
+
+    @property
+    def _tenths_done(self) -> int:
+        return self.turns * _STAGES // self.budget
 
     @property
     def _num_envs(self) -> int:
@@ -178,7 +193,7 @@ class Trainer:
 
         So a checkpoint needs neither, and a resumed run equals an unbroken one.
         """
-        stage = self.turns * _STAGES // self.budget
+        stage = self._tenths_done
         num_envs = min(self._num_envs, self.budget - self.turns)
         seeds = dialogue_seeds([self._seed, self.turns], num_envs + 1)
         generator = torch.Generator().manual_seed(int(seeds[0]))
@@ -187,7 +202,7 @@ class Trainer:
             self._others.share_memory()
         with parallel_sampler(self._sampler, seeds[1:], self._processes) as sample:
             while (left := self.budget - self.turns) >= num_envs:
-                if self.turns * _STAGES // self.budget > stage:
+                if self._tenths_done > stage:
                     break
                 self._optimizer.set_rate(self.settings.ppo.learning_rate * left / self.budget)
                 steps = min(_HORIZON, left // num_envs)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.environment import World
 from ppo_tuner.dialogue.worlds.dataset import Dataset, PublishedDataset
 from ppo_tuner.dialogue.worlds.multiwoz.dataset import MultiWozDataset
@@ -11,7 +10,7 @@ from ppo_tuner.dialogue.worlds.services.dataset import ServicesDataset, init_ser
 from ppo_tuner.dialogue.worlds.sgd.dataset import SgdDataset
 from ppo_tuner.errors import InputError
 
-__all__ = ["PUBLISHED", "default_users", "find_dataset", "init_service", "open_world", "pack"]
+__all__ = ["PUBLISHED", "find_dataset", "has_agenda_user", "init_service", "open_world", "pack"]
 
 # By the name that `ppo-tuner data fetch` takes.
 PUBLISHED: dict[str, type[PublishedDataset]] = {"multiwoz": MultiWozDataset, "sgd": SgdDataset}
@@ -41,9 +40,9 @@ def open_world(data: Path | None) -> World:
     return find_dataset(data).open() if data else MultiWozWorld(None)
 
 
-def default_users(data: Path | None) -> Users:
-    """Return the users whom scoring faces unless others are named. No table is read."""
-    return Users.REALISTIC if data and ServicesDataset.detect(data) else Users.AGENDA
+def has_agenda_user(data: Path | None) -> bool:
+    """Whether the data has other users than realistic ones. No table is read."""
+    return not (data and ServicesDataset.detect(data))
 
 
 def pack(data: Path, folder: Path) -> None:

@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
 from functools import cached_property, partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -56,17 +53,15 @@ from ppo_tuner.storage.cache import Arrays, cached
 # Raise it when a change to the user, tracker, judge or goals changes a policy's scores.
 SIMULATOR_VERSION = 1
 TOWN = "the built-in town"
-_DEFAULTS_FILE = Path(__file__).with_name("realistic") / "defaults.json"
 
 
 class MultiWozWorld:
     """The `World` of MultiWOZ's seven domains, on one database."""
 
     group_names: tuple[str, ...] = DOMAIN_NAMES[:DOMAINS]
-    mixes_services = True
+    mixes_services = mixes_users = True
     tuning_split, final_split = "dev", "test"
     cloning_epochs = 16
-    realistic_defaults: Mapping[str, Any] = json.loads(_DEFAULTS_FILE.read_bytes())
 
     def __init__(self, source: Source | None) -> None:
         """Read the database from `source`, or without one build the town."""

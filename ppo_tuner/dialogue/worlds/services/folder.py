@@ -34,12 +34,12 @@ class ServicesFolder:
         self._backend = TableBackend(tables.corpus, tables.intents, tables.names, tables.numbers)
         digest = hashlib.sha256(tables.corpus.rows.tobytes() + tables.intents.tobytes())
         digest.update(repr((tables.names, [config.book for config in configs.values()])).encode())
-        data = f"the service{'s' * (len(configs) > 1)} {', '.join(configs)}"
+        data = f"the service{'s' if len(configs) > 1 else ''} {', '.join(configs)}"
         self.origin = Origin("sgd", SIMULATOR_VERSION, data, digest.hexdigest()[:16])
         self.group_names = (*GROUPS, *configs)
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> RealisticWorld:
-        if realistic_share != 1:
+        if not realistic_share:
             raise InputError(
                 "A services folder has only realistic users. Leave out --users and realistic_share."
             )
@@ -77,7 +77,7 @@ class ServicesFolder:
         given = [first.slots[place] for place in (*first.required, *first.searched, *first.details)]
         known = {slot.name: [*slot.spellings.values()][-1] for slot in given if slot.spellings}
         example = [Act("inform", first.name, *pair) for pair in list(known.items())[:2]]
-        replies = REPLIES + (BOOK,) * any(service.books for service in self.services)
+        replies = (*REPLIES, BOOK) if any(service.books for service in self.services) else REPLIES
         return Ontology(topics, replies, [Act("inform_intent", first.name), *example])
 
     def training_fingerprint(self, with_demonstrations: bool) -> None:

@@ -51,8 +51,7 @@ _CLONED_TURNS = 250_000  # in all epochs together
 class SgdWorld:
     """The `World` of any services in SGD's format, with goals from their logged dialogues."""
 
-    mixes_services = False
-    realistic_defaults = RealisticWorld.realistic_defaults
+    mixes_services = mixes_users = False
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
@@ -65,7 +64,7 @@ class SgdWorld:
 
         own = set(folder.splits)
         self._holds_out = "train" in own and not own >= {"dev", "test"} and HOLDOUT not in own
-        self.splits = [*folder.splits, *[HOLDOUT] * self._holds_out]
+        self.splits = [*folder.splits, HOLDOUT] if self._holds_out else list(folder.splits)
         usual = [split for split in ("train", HOLDOUT, "dev", "test") if split in self.splits]
         self.tuning_split, self.final_split = ([self.splits[0]] * 2 + usual)[-2:]
 
@@ -90,12 +89,12 @@ class SgdWorld:
         self.group_names = tuple(dict.fromkeys([*self.group_names, *sorted(domains)]))[:63]
         bits = {name: 1 << nth for nth, name in enumerate(self.group_names)}
         by_service = [
-            bits.get(domain, 0) | _UNSEEN * (service not in self._seen_services)
+            bits.get(domain, 0) | (0 if service in self._seen_services else _UNSEEN)
             for service, domain in zip(names.services, domains, strict=True)
         ]
         services = corpus.intents["service"][corpus.calls["intent"][corpus.tasks["call"]]]
         groups = np.bitwise_or.reduceat(np.array(by_service)[services], corpus.goals["first_task"])
-        corpus.goals["groups"] = groups | _SEEN * (groups & _UNSEEN == 0)
+        corpus.goals["groups"] = np.where(groups & _UNSEEN, groups, groups | _SEEN)
 
     def goals(self, split: str) -> tuple[Corpus, Names, np.ndarray]:
         split = "train" if split == LOGGED else split.lower()
@@ -113,12 +112,11 @@ class SgdWorld:
         return corpus, names, goals
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
-        if realistic_share == 1:
+        if realistic_share:
             return RealisticWorld(self, layout)
-        if realistic_share or layout == features.LAYOUT:
+        if layout == features.LAYOUT:
             raise InputError(
-                "On SGD the full layout meets only realistic users. Give --users realistic, and "
-                "leave realistic_share unset."
+                "On SGD the full layout meets only realistic users. Give --users realistic."
             )
         return self
 

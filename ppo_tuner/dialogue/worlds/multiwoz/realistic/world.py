@@ -51,7 +51,7 @@ class RealisticWorld:
         self.origin, self.group_names = base.origin, base.group_names
         self.tuning_split, self.final_split = base.tuning_split, base.final_split
         self.cloning_epochs, self.mixes_services = base.cloning_epochs, base.mixes_services
-        self.realistic_defaults = base.realistic_defaults
+        self.mixes_users = base.mixes_users
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         return self._base.with_users(realistic_share, layout)

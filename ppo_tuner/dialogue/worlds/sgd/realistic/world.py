@@ -1,9 +1,6 @@
 """Schema-guided services with realistic users: those of SGD, or of a services folder."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -31,7 +28,6 @@ from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.dialogue.worlds.sgd.system.rules import rule_policy
 from ppo_tuner.errors import InputError
 
-_DEFAULTS_FILE = Path(__file__).with_name("defaults.json")
 _NO_LOGS = (
     "Cloning, MADPL and offline training need logged dialogues, and realistic users come with "
     "none. Use --algo ppo without cloning_epochs, and no --user."
@@ -63,9 +59,8 @@ class RealisticWorld:
     """The `World` in which every user is realistic. Its system has the full layout, unless the
     basic one is given."""
 
-    mixes_services = False
+    mixes_services = mixes_users = False
     cloning_epochs = 1
-    realistic_defaults: Mapping[str, Any] = json.loads(_DEFAULTS_FILE.read_bytes())
 
     def __init__(
         self, services: Services, layout: Layout | None = None, population: Population | None = None
