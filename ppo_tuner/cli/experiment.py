@@ -14,7 +14,7 @@ from ppo_tuner.cli.common import RUNS, Data, new_folder, say, show_side_by_side
 from ppo_tuner.common.portal import PUBLIC_VARIABLE
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
-from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME
+from ppo_tuner.experiment.winner import DEFAULTS, MODEL_NAME, PARAMETERS_NAME
 from ppo_tuner.integrations.nni.budget import Budget
 
 if TYPE_CHECKING:
@@ -136,7 +136,8 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         raise typer.Exit(_INTERRUPTED) from None
     if result.front:
         _show_front(result, out)
-    print(f"Best score: {result.best.value:.6g} (trial {result.best.name})")
+    whose = "the default settings" if result.best.name == DEFAULTS else f"trial {result.best.name}"
+    print(f"Best score: {result.best.value:.6g} ({whose})")
     if texts := result.objectives.constraints.texts:
         print(f"It meets {' and '.join(texts)}.")
     if result.winner and (fresh := result.winner.finalists.get(result.best.name)):
@@ -144,6 +145,8 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
         print(f"{when} it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
     else:
         print("That is a single observation. If scores are noisy, it is partly luck.")
+    if result.winner and result.winner.reason:
+        print(result.winner.reason)
     print(f"Best parameters, also in {out / PARAMETERS_NAME}:")
     print(json.dumps(result.best.params))
     print(f"Every trial: {out / 'trials.csv'}")
@@ -159,7 +162,7 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
 def _show_leads(leads: Mapping[str, Lead]) -> None:
     for nth, (name, lead) in enumerate(leads.items()):
         if not nth:
-            print(f"The winner's lead in {lead.metric}, paired on those dialogues (95% interval):")
+            print(f"The winner's lead in {lead.metric}, paired on that test (95% interval):")
         print(f" over the {name}, at {lead.theirs:.3f}: {lead}, so it is {lead.verdict}")
 
 

@@ -5,7 +5,9 @@ import logging
 import re
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,11 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.engine import Config
 from ppo_tuner.experiment.record import Record
 from ppo_tuner.integrations.nni.config_file import changed_entries
+from ppo_tuner.integrations.nni.floats import space_as_written
+from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.trials.base import BuiltinTrial
 from ppo_tuner.trials.registry import find_trial
 
@@ -52,6 +57,19 @@ def check_space(search_space: object, trial: BuiltinTrial) -> None:
             raise InputError(f"The search space does not suit the trial. {error}") from None
         if idle := {key: first[key] for key in first if all(key in each for each in others)}:
             _log.warning("%s", no_effect(idle))
+
+
+def meets_constraints(config: Config, parameters: Mapping[str, Any]) -> bool:
+    """The tuner's constraints are judged within its space, so nothing outside meets them."""
+    if not (given := config.class_arguments.get("constraints")):
+        return True
+    space = space_as_written({"searchSpace": config.space})
+    try:
+        problem = Problem(space, StudySettings(constraints=given).constraints)
+        problem.first_points([parameters], np.random.default_rng(0))
+    except (InputError, SpaceError):
+        return False
+    return True
 
 
 def warn_of_edits(record: Record) -> None:

@@ -26,10 +26,8 @@ from ppo_tuner.study.trial import Job, Trial, best_first
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
 
 _REPEATS = 2
-_THE_DEFAULTS, _THE_OTHER = (
-    "default settings",
-    "best other trial",
-)  # whom the winner is compared with
+# Whom the winner is compared with.
+_THE_DEFAULTS, _THE_OTHER = "default settings", "best other trial"
 
 
 class _Finalist(NamedTuple):
@@ -150,6 +148,7 @@ class Finals:
     variables: Mapping[str, str]  # for the processes that train them
     at_once: int
     say: Callable[[str], None]
+    allows: Callable[[Mapping[str, Any]], bool]  # whether the search's constraints admit these
 
     def hold(self, ranked: Sequence[Trial], count: int, out: Path) -> tuple[Trial, Winner]:
         """Picks the winner among the `entrants`, and writes it into the results folder `out`.
@@ -191,7 +190,9 @@ class Finals:
         return trial, winner
 
     def _is_sound(self, finalist: _Finalist) -> bool:
-        """Whether none of its repeats has failed or broken a constraint."""
+        """Whether none of its repeats has failed, and no constraint is broken."""
+        if finalist.trial.name == DEFAULTS and not self.allows(finalist.trial.params):
+            return False
         return len(self.objectives.feasible(finalist.repeats)) == _REPEATS
 
     def _winner(

@@ -6,6 +6,7 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.folder import REPORT_NAME
 from ppo_tuner.experiment.local_records import read_local_experiment
 from ppo_tuner.experiment.record import LOCAL, NNI, RECORD_NAME, read_record
+from ppo_tuner.experiment.stored import migrated_command
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, read_winner
 from ppo_tuner.integrations.nni.database import (
     FINDING_ADVICE,
@@ -14,6 +15,7 @@ from ppo_tuner.integrations.nni.database import (
     find_experiment,
     read_experiment,
 )
+from ppo_tuner.integrations.nni.notes import read_notes
 from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.report.study import render_storage
 from ppo_tuner.storage.documents import read_document
@@ -71,6 +73,10 @@ def _render_experiment(name: str, run: Path | None, data: Path | None) -> str:
         experiment = read_local_experiment(folder := Path(name).resolve())
     else:
         experiment = read_experiment(folder := find_experiment(name))
+    if not run and (notes := read_notes(folder)) and (not notes.data or notes.data.exists()):
+        data = notes.data
+    command = migrated_command(folder, experiment.trial_command, experiment.trial_folder, data)
+    experiment = experiment._replace(trial_command=command)
     search = Search(
         experiment.trials,
         experiment.objectives,

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.checks import check_space, checked_trial, warn_of_edits
+from ppo_tuner.experiment.checks import check_space, checked_trial, meets_constraints, warn_of_edits
 from ppo_tuner.experiment.engine import Engine, Options
-from ppo_tuner.experiment.finals import Finals, distinct, entrants, repeat_own_trial
+from ppo_tuner.experiment.finals import Finals, distinct, repeat_own_trial, standing_winner
 from ppo_tuner.experiment.folder import (
     FRONT_NAME,
     REPORT_NAME,
@@ -184,11 +184,9 @@ def _settle(
     """Holds the finals, unless the folder has those of the same trials. It `had` earlier ones."""
     asked, out, config = options.finalists, options.out, engine.config
     winner = read_winner(out)
-    if winner and (asked is None or len(entrants(ranked, asked, builtin)) == len(winner.finalists)):
-        for trial in ranked:
-            if trial.name == winner.trial:
-                options.say("No trial is new, so the winner stands.")
-                return trial, winner
+    if standing := standing_winner(winner, ranked, asked, builtin):
+        options.say("No trial is new, so the winner stands.")
+        return standing, winner
     (out / WINNER_NAME).unlink(missing_ok=True)
     if builtin is None:
         # A user's trial may be dear, so it is repeated only on request, now or earlier.
@@ -199,8 +197,9 @@ def _settle(
             )
     folder, at_once = engine.folder, min(config.concurrency, os.cpu_count() or 1)
     variables = marks(folder) | {DATA_VARIABLE: ""}  # the search's own data is in their arguments
+    allows = functools.partial(meets_constraints, config)
     finals = Finals(
-        builtin, config.objectives, folder / FINALS_NAME, variables, at_once, options.say
+        builtin, config.objectives, folder / FINALS_NAME, variables, at_once, options.say, allows
     )
     try:
         return finals.hold(ranked, _FINALISTS if asked is None else asked, out)

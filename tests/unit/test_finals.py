@@ -1,5 +1,6 @@
 """Which trial wins the finals, with a built-in trial whose scores are given."""
 
+import functools
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ from paths import ROOT
 from ruamel.yaml import YAML
 
 from ppo_tuner.common.summaries import Lead
+from ppo_tuner.experiment.checks import meets_constraints
 from ppo_tuner.experiment.finals import Finals, standing_winner
 from ppo_tuner.experiment.winner import read_winner
 from ppo_tuner.study.objectives import Objectives
@@ -27,7 +29,7 @@ def hold(request, tmp_path):
     """
     sign = request.param
 
-    def held(count=3, untried=(0, 0), tests=(), aim=(), **scores):
+    def held(count=3, untried=(0, 0), tests=(), aim=(), constraints=(), **scores):
         trained = []
 
         def train(arguments, variables):
@@ -70,11 +72,13 @@ def hold(request, tmp_path):
         settings = (
             {"objectives": {"other": direction}} if aim == "other" else {"direction": direction}
         )
+        space = {"name": {"_type": "choice", "_value": [*scores.keys() | {"defaults"}]}}
+        config = SimpleNamespace(space=space, class_arguments={"constraints": constraints})
         if aim == "small":
             settings["metric_constraints"] = ["size < 6"]
-        finals = Finals(
-            builtin, Objectives(StudySettings(**settings)), tmp_path / "finals", {}, 2, print
-        )
+        objectives = Objectives(StudySettings(**settings))
+        allows = functools.partial(meets_constraints, config)
+        finals = Finals(builtin, objectives, tmp_path / "finals", {}, 2, print, allows)
         best, winner = finals.hold(ranked, count, tmp_path)
 
         assert json.loads((tmp_path / "best_params.json").read_text()) == best.params
@@ -94,6 +98,13 @@ def hold(request, tmp_path):
         return winner._replace(trial=best.params["name"], finalists=fresh), trained
 
     return held
+
+
+@pytest.mark.parametrize(("barred", "wins"), [("defaults", "good"), ("fair", "defaults")])
+def test_untried_defaults_win_only_within_the_tuners_constraints(hold, barred, wins):
+    scores = {"good": (80, 81, 82), "fair": (70, 71, 72)}
+    winner, _ = hold(untried=(90, 91), constraints=[f"name != '{barred}'"], **scores)
+    assert winner.trial == wins
 
 
 def test_a_lucky_trial_does_not_win(hold):
