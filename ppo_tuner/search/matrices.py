@@ -9,6 +9,8 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 
 _SMALL_PRODUCT = 64**3  # multiplications
+_MOST_PIECES = 8  # small products that are still quicker than the way through torch
+_FEWEST_ROWS = 16  # of such a piece
 _SMALL_SQUARE = 63  # rows
 
 
@@ -16,6 +18,9 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A matrix times a matrix or a vector."""
     if len(left) * right.size <= _SMALL_PRODUCT:
         return np.asarray(left @ right)
+    rows = _SMALL_PRODUCT // right.size
+    if len(left) <= _MOST_PIECES * rows and rows >= _FEWEST_ROWS:
+        return np.concatenate([left[at : at + rows] @ right for at in range(0, len(left), rows)])
     import torch
 
     from ppo_tuner.search.one_thread import one_thread

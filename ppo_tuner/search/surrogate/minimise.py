@@ -16,6 +16,7 @@ from ppo_tuner.search.surrogate.line_search import Probe, line_search
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]  # a value, and its gradient
 
 _MEMORY = 10  # steps
+_BELOW_DIAGONAL = np.tri(_MEMORY, k=-1)
 _FLAT = 1e-5  # a gradient that ends the search
 _EPSILON = float(np.finfo(float).eps)
 _LEAST_GAIN = 1e7 * _EPSILON  # of one step, as a share of the loss
@@ -38,7 +39,7 @@ class _Hessian:
         self.basis = np.vstack([changes, self.scale * moves]).T
         self._inverse_middle = blocks = np.empty((2 * count, 2 * count))
         blocks[:count, :count] = np.diag(-curvatures.diagonal())
-        blocks[count:, :count] = np.tril(curvatures, -1)
+        blocks[count:, :count] = curvatures * _BELOW_DIAGONAL[:count, :count]
         blocks[:count, count:] = blocks[count:, :count].T
         blocks[count:, count:] = self.scale * product(moves, moves.T)
         self.middle = np.linalg.inv(blocks)
@@ -111,15 +112,19 @@ def _cauchy_point(here: _Place, hessian: _Hessian, low: np.ndarray, high: np.nda
     """The model's first minimum on the path of steepest descent, which bends at each bound."""
     room = _room(here.point, -here.gradient, low, high)
     moving = np.flatnonzero((room > 0) & (room < np.inf))
+    descent = np.where(room > 0, -here.gradient, 0)
+    squared_speed, curvature = descent @ descent, descent @ hessian.times(descent)
+    if squared_speed < curvature * room[moving].min():  # as a rule, it is before the first bend
+        return np.asarray(here.point + descent * (squared_speed / curvature))
     order = moving[room[moving].argsort()]
     # Each of these has a row for each straight piece of the path.
     ends, speeds = room[order], -here.gradient[order]
     starts, parts = np.append(0, ends[:-1]), hessian.basis[order] * speeds[:, None]
-    squared_speed, heading = (speeds * speeds)[::-1].cumsum()[::-1], parts[::-1].cumsum(0)[::-1]
+    squared_speeds, heading = (speeds * speeds)[::-1].cumsum()[::-1], parts[::-1].cumsum(0)[::-1]
     travelled = heading * (ends - starts)[:, None]
     reached, bent = travelled.cumsum(0) - travelled, product(heading, hessian.middle)
-    slopes = squared_speed * (hessian.scale * starts - 1) - (bent * reached).sum(1)
-    curvatures = hessian.scale * squared_speed - (bent * heading).sum(1)
+    slopes = squared_speeds * (hessian.scale * starts - 1) - (bent * reached).sum(1)
+    curvatures = hessian.scale * squared_speeds - (bent * heading).sum(1)
     minima = starts + np.maximum(-slopes, 0) / np.maximum(curvatures, _EPSILON * curvatures[0])
     time = minima[minima < ends][0] if (minima < ends).any() else 2 * ends[-1]
     return np.asarray((here.point - time * here.gradient).clip(low, high))
