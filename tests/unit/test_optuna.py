@@ -160,6 +160,15 @@ def test_nothing_repeats_while_no_trial_is_complete(error):
     assert repeats(searched(objective, 8).trials) == 0
 
 
+def test_a_branch_that_always_fails_is_not_repeated():
+    def objective(trial):
+        if trial.suggest_categorical("kind", ["sound", "broken"]) == "broken":
+            return trial.suggest_int("depth", 0, 4) / 0
+        return trial.suggest_int("width", 0, 4)
+
+    assert repeats(searched(objective, 10).trials) == 0
+
+
 def test_a_chance_crash_between_two_parameters_rules_out_no_value():
     def objective(trial):
         kind = trial.suggest_categorical("kind", ["good", "bad"])
@@ -214,6 +223,20 @@ def test_trials_that_start_before_any_has_ended_differ(abreast):
     for trial in flying if abreast else []:
         trial.suggest_int("a", 1, 9, step=2)
     for trial in flying:
+        grid(trial)
+    assert repeats(study.trials) == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_trial_from_before_the_first_result_keeps_off_later_proposals(seed):
+    study = optuna.create_study(sampler=PPOSampler(seed))
+    early = study.ask()
+    study.enqueue_trial({"a": early.suggest_int("a", 1, 9, step=2)})
+    study.optimize(grid, 1)
+    later = [study.ask() for _ in range(13)]
+    for trial in later:
+        trial.suggest_int("a", 1, 9, step=2)
+    for trial in early, *later:
         grid(trial)
     assert repeats(study.trials) == 0
 

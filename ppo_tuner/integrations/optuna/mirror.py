@@ -24,8 +24,9 @@ _LARGEST_MARGIN = 1e99  # a constraint's value may be infinite, and a metric may
 
 def as_stored(space: InferredSpace, proposal: Mapping[str, Any]) -> dict[str, dict[str, float]]:
     """The system attributes for a proposal."""
-    computed = any(each.is_computed for each in space.layout.values())
-    stored: dict[str, dict[str, float]] = {_VALUES: {}, _SHARES: {}} if computed else {_VALUES: {}}
+    stored: dict[str, dict[str, float]] = {_VALUES: {}}
+    if space.has_computed:
+        stored[_SHARES] = {}
     for name, value in proposal.items():
         distribution, _, is_computed = space.layout[name]
         stored[_SHARES if is_computed else _VALUES][name] = distribution.to_internal_repr(value)
@@ -64,6 +65,7 @@ class Mirror:
         self._trials: dict[int, Trial] = {}  # by Optuna's number
         self._tree, self._last_edit = Tree(), 0
         self._in_tree: set[int] = set()
+        self._running: list[FrozenTrial] = []  # but the one that is asking
         # Optuna stores a value only once it has left the sampler, when another thread may be in.
         self._given: dict[int, dict[str, Step]] = {}
         self.fixed: Mapping[str, Any] = {}  # for all trials
@@ -98,9 +100,10 @@ class Mirror:
         def is_new(point: np.ndarray) -> bool:
             plan = Plan(space.decode(space.configuration(point)), fixed)
             path = self._tree.follow([], partial(space.planned, plan))
-            # A running trial that shares only its first values is no obstacle.
+            # A running trial that shares only its first values is no obstacle, unless those may
+            # leave a computed range with room for just one.
             is_whole = plan.proposal.keys() <= {step.name for step in path}
-            return self._tree.has_room(path, fixed, less_running=is_whole)
+            return self._tree.has_room(path, fixed, less_running=is_whole or space.has_computed)
 
         self._strategy.prepare(space.pins(fixed), is_new)
         if (own := self._core.ask()) is None:
@@ -123,6 +126,8 @@ class Mirror:
     def give(self, trial: FrozenTrial, wanted: Step, random: np.random.Generator) -> Any:
         """The wanted value, or another if that leads only to repeats."""
         path = self._path(trial)
+        self._tree.grow([*path, wanted])  # which may show where others' proposals lead
+        self._place_running()
         value = self._tree.choose(path, wanted, self._fixed_for(trial), random)
         self._given.setdefault(trial.number, {})[wanted.name] = wanted._replace(value=value)
         return value
@@ -147,9 +152,15 @@ class Mirror:
                 self._in_tree.add(trial.number)
                 self._given.pop(trial.number, None)
                 self._tree.add(self._path(trial), is_cut_short=self._is_cut_short(trial))
-        running = (trial for trial in trials if trial.state is TrialState.RUNNING)
+        self._running = [trial for trial in trials if trial.state is TrialState.RUNNING]
+        self._place_running()
+
+    def _place_running(self) -> None:
         self._tree.set_running(
-            [self._tree.follow(self._path(each), partial(self.planned, each)) for each in running]
+            [
+                self._tree.follow(self._path(each), partial(self.planned, each))
+                for each in self._running
+            ]
         )
 
     def _is_cut_short(self, trial: FrozenTrial) -> bool:
@@ -157,7 +168,9 @@ class Mirror:
         was_stopped = trial.state is TrialState.PRUNED and trial.intermediate_values
         if not (self.space and (was_stopped or trial.state is TrialState.FAIL)):
             return False
-        return not (self.space.encode(trial, {}) or {}).keys() <= trial.params.keys()
+        asked = {name for name, each in trial.distributions.items() if not each.single()}
+        expected = set(self.space.encode(trial, {}) or ())
+        return asked <= expected and bool(expected - trial.params.keys())
 
     def _inspect(self, ended: list[FrozenTrial]) -> None:
         new = [trial for trial in ended if trial.number not in self._inspected]

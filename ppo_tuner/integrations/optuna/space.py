@@ -59,6 +59,7 @@ class _ActiveOnly(Group):
 class InferredSpace(Space):
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
+        self.has_computed = any(each.is_computed for each in layout.values())
         self._codecs = {name: Codec(each.distribution) for name, each in layout.items()}
         axes: dict[str, Axis] = {}
         for name, (_, condition, _) in layout.items():

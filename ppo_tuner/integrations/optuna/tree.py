@@ -52,22 +52,32 @@ class Tree:
     def add(self, path: Sequence[Step], *, is_cut_short: bool) -> None:
         """Takes a finished trial. One that is cut short counts when another ends there too."""
         if path:
-            node = self._grow(path)
+            node = self.grow(path)
             node.is_end = node.is_end or node.was_cut_short or not is_cut_short
             node.was_cut_short = is_cut_short
 
     def set_running(self, paths: Sequence[Sequence[Step]]) -> None:
         for node in self._occupied:
             node.running = 0
-        self._occupied = [self._grow(path) for path in paths if path]
+        self._occupied = [self.grow(path) for path in paths if path]
         for node in self._occupied:
             node.running += 1
+
+    def grow(self, path: Sequence[Step]) -> _Node:
+        """Notes what is asked along a path, which does not count as tried."""
+        node = self._root
+        for name, distribution, value in path:
+            if node.asks and node.asks[0] != name:  # the objective has been edited
+                node.children = {}
+            node.asks = name, distribution
+            node = node.children.setdefault(_key(distribution, value), _Node())
+        return node
 
     def follow(
         self, path: Sequence[Step], planned: Callable[[str, Distribution], list[Any]]
     ) -> list[Step]:
         """Extends a path by a trial's planned values, as far as it is known what it will ask."""
-        steps, node = list(path), self._find(path)
+        steps, node = list(path), self._nodes(path)[-1]
         while node and node.asks:
             name, distribution = node.asks
             values = planned(name, distribution)
@@ -83,7 +93,11 @@ class Tree:
         self, path: Sequence[Step], fixed: Mapping[str, Any], *, less_running: bool
     ) -> bool:
         """Whether a trial with these fixed values can go on from here, and repeat no other."""
-        return self._room(self._find(path), fixed, less_running=less_running) > 0
+        *before, last = self._nodes(path)
+        undecided = (node for node in before if node and node.running)  # those need a place too
+        return self._room(last, fixed, less_running=less_running) > 0 and all(
+            self._room(node, fixed) > 0 for node in undecided
+        )
 
     def choose(
         self,
@@ -94,7 +108,7 @@ class Tree:
     ) -> Any:
         """The wanted value if there is room after it, or else one after which there is the most."""
         name, distribution, value = wanted
-        node, count = self._find(path), count_values(distribution)
+        node, count = self._nodes(path)[-1], count_values(distribution)
         if not node or not node.asks or node.asks[0] != name or count == math.inf:
             return value
         children = node.children
@@ -111,23 +125,15 @@ class Tree:
             indices = random.permutation(int(count)).tolist()
         return max([value, *(value_at(distribution, index) for index in indices)], key=prospects)
 
-    def _find(self, path: Sequence[Step]) -> _Node | None:
-        node = self._root
+    def _nodes(self, path: Sequence[Step]) -> list[_Node | None]:
+        """From the root to the path's end, or to None where it leaves the tree."""
+        nodes = [self._root]
         for name, distribution, value in path:
-            key = _key(distribution, value)
+            node, key = nodes[-1], _key(distribution, value)
             if not node.asks or node.asks[0] != name or key not in node.children:
-                return None
-            node = node.children[key]
-        return node
-
-    def _grow(self, path: Sequence[Step]) -> _Node:
-        node = self._root
-        for name, distribution, value in path:
-            if node.asks and node.asks[0] != name:  # the objective has been edited
-                node.children = {}
-            node.asks = name, distribution
-            node = node.children.setdefault(_key(distribution, value), _Node())
-        return node
+                return [*nodes, None]
+            nodes.append(node.children[key])
+        return [*nodes]
 
     def _room(
         self, top: _Node | None, fixed: Mapping[str, Any], *, less_running: bool = True
