@@ -1,17 +1,19 @@
-"""Proposes configurations: first those that the user has listed, then the strategy's."""
+"""Proposes configurations: first those that are queued, then the strategy's."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (the controller must find its BLAS loaded)
+from threadpoolctl import ThreadpoolController
 
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.search.strategy import History, Proposal, StrategyFactory
 from ppo_tuner.space.scales import OutOfSpaceError
 
-FROM_USER = "user"  # the source of a configuration from `try_first`
+_POOLS = ThreadpoolController()
 
 
 @contextlib.contextmanager
@@ -27,18 +29,11 @@ class Sampler:
     It holds no lock of its own: its study makes one call at a time.
     """
 
-    @_numpy_defaults()
     def __init__(
-        self,
-        problem: Problem,
-        make_strategy: StrategyFactory,
-        try_first: Sequence[Any],
-        random: np.random.Generator,
+        self, problem: Problem, make_strategy: StrategyFactory, random: np.random.Generator
     ) -> None:
-        """Raises SpaceError if a configuration of `try_first` does not fit the problem."""
         self._make_strategy, self._random = make_strategy, random
-        first = problem.first_points(try_first, random)
-        self._try_first = [(problem.space.configuration(point), FROM_USER) for point in first]
+        self._queued: list[tuple[Any, str]] = []
         self.set_problem(problem)
 
     @_numpy_defaults()
@@ -54,7 +49,7 @@ class Sampler:
 
     def queue(self, configuration: Any, source: str) -> None:
         """Has it proposed before the strategy's own, unless it is taken by then."""
-        self._try_first.append((configuration, source))
+        self._queued.append((configuration, source))
 
     def take(self, configuration: Any) -> np.ndarray | None:
         """Returns the configuration's point, never to be proposed; None if it is off the space."""
@@ -66,12 +61,15 @@ class Sampler:
         return point
 
     @_numpy_defaults()
-    def propose(self, history: History) -> Proposal | None:
-        return self._next_to_try_first() or self._strategy.propose(history)
+    def propose(self, history: History, beside_trials: bool) -> Proposal | None:
+        """`beside_trials` says that other threads of this process may be running trials."""
+        # Threads only slow matrices this small. But BLAS has one limit for the whole process.
+        with contextlib.nullcontext() if beside_trials else _POOLS.limit(limits=1, user_api="blas"):
+            return self._next_queued() or self._strategy.propose(history)
 
-    def _next_to_try_first(self) -> Proposal | None:
-        while self._try_first:
-            configuration, source = self._try_first.pop(0)
+    def _next_queued(self) -> Proposal | None:
+        while self._queued:
+            configuration, source = self._queued.pop(0)
             with contextlib.suppress(OutOfSpaceError):  # the space has changed since
                 if (point := self.space.locate(configuration)) in self._remaining:
                     return Proposal(point, source)

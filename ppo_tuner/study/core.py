@@ -69,7 +69,7 @@ class StudyCore:
         self._random = self._fresh_random()
         tried = [self._given[trial.number] for trial in self.trials if trial.source == FROM_USER]
         self._try_first = TryFirst(settings.try_first, tried, problem, self._random)
-        self._sampler = Sampler(problem, strategy, [], self._random)
+        self._sampler = Sampler(problem, strategy, self._random)
         self._points: dict[int, np.ndarray] = {}  # by number, of the trials in the space
         self._earlier: EarlierResults | None = None
         source = Path(settings.warm_start) if settings.warm_start else None
@@ -99,7 +99,7 @@ class StudyCore:
             finally:
                 self._depth -= 1
 
-    def ask(self, **notes: Any) -> Trial | None:
+    def ask(self, *, beside_trials: bool = False, **notes: Any) -> Trial | None:
         """Returns a running trial, or None if no configuration is left.
 
         Its configuration is new, unless it repeats an interrupted trial or `try_first` lists it.
@@ -110,7 +110,7 @@ class StudyCore:
                 return self.add(self._given[number], RETRIED, retries=number, **notes)
             if (point := self._try_first.next_point(self._points.values())) is not None:
                 return self.add(self._sampler.space.configuration(point), FROM_USER, **notes)
-            if (proposal := self._sampler.propose(self._history())) is None:
+            if (proposal := self._sampler.propose(self._history(), beside_trials)) is None:
                 return None
             params = self._sampler.space.configuration(proposal.point)
             return self.add(params, proposal.source, **notes)

@@ -70,7 +70,9 @@ def network(trial):
 def asked(monkeypatch):
     """The core that gave each proposal."""
     cores, ask = [], StudyCore.ask
-    monkeypatch.setattr(StudyCore, "ask", lambda core: cores.append(core) or ask(core))
+    monkeypatch.setattr(
+        StudyCore, "ask", lambda core, **given: cores.append(core) or ask(core, **given)
+    )
     return cores
 
 

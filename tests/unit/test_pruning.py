@@ -143,7 +143,7 @@ def test_two_objectives_spread_the_tuner_along_the_front():
     assert np.ptp(on_front) > 0.7
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", range(4))
 def test_a_constraint_on_results_holds_the_tuner_at_its_limit(seed):
     def measure(p):
         return {"default": p["x"] + p["y"], "seconds": 100 ** p["x"]}

@@ -5,17 +5,15 @@ import math
 import numpy as np
 import pytest
 import torch
-from scipy.optimize import approx_fprime, minimize, rosen, rosen_der
+from scipy.optimize import approx_fprime
 from searching import PLANE, choice, entry, inputs
 
-from ppo_tuner.search.matrices import inverse_cholesky, product
 from ppo_tuner.search.policy.network import LstmPolicy
 from ppo_tuner.search.strategy import History
 from ppo_tuner.search.surrogate.acquisition import Surrogate
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
 from ppo_tuner.search.surrogate.improvement import OpenRegion
-from ppo_tuner.search.surrogate.minimise import minimise
 from ppo_tuner.search.surrogate.targets import unskew, warp
 from ppo_tuner.space.parse import parse_space
 
@@ -84,40 +82,6 @@ def test_the_slopes_are_those_of_the_acquisition(objectives, constraints):
     for place, slope in zip(places, slopes, strict=True):
         numeric = approx_fprime(place, lambda at: surrogate.acquisition(at[None])[0], 1e-7)
         assert slope == pytest.approx(numeric, rel=1e-3, abs=1e-3)
-
-
-def waves(point):
-    return np.sin(3 * point).sum() + point.sum() ** 2 / 9, 3 * np.cos(3 * point) + point.sum() / 4.5
-
-
-def shallow(point):
-    return np.cosh(point - 1).sum() / 500, np.sinh(point - 1) / 500
-
-
-@pytest.mark.parametrize("loss", [lambda at: (rosen(at), rosen_der(at)), waves, shallow])
-@pytest.mark.parametrize("steps", [1, 4, 14])
-def test_the_minimiser_takes_the_steps_of_scipys(loss, steps):
-    random = np.random.default_rng(0)
-    for _ in range(4):
-        low, start, high = np.sort(random.uniform(-2, 2, (3, 7)), 0)
-        low[0] = high[0] = start[0]
-        options = {"maxiter": steps, "maxfun": 2 * steps}
-        bounds = np.c_[low, high]
-        theirs = minimize(loss, start, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
-        ours = minimise(loss, start, low=low, high=high, steps=steps)
-        assert ours == pytest.approx(theirs.x, abs=1e-6)
-
-
-@pytest.mark.parametrize("rows", [20, 150])
-def test_small_and_large_matrices_alike(rows):
-    random = np.random.default_rng(0).normal(size=(rows, rows))
-    matrix = product(random, random.T) + np.eye(rows)
-    root = inverse_cholesky(matrix)
-    np.testing.assert_allclose(matrix, np.einsum("ik,jk", random, random) + np.eye(rows))
-    np.testing.assert_allclose(product(product(root, matrix), root.T), np.eye(rows), atol=1e-10)
-    assert not np.triu(root, 1).any()
-    with pytest.raises(np.linalg.LinAlgError):
-        inverse_cholesky(-matrix)
 
 
 def test_a_long_history_keeps_its_best_in_the_model():

@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import optuna
 import pytest
 import torch
 from paths import ROOT
@@ -17,6 +18,7 @@ from searching import PLANE, choice, entry, inputs, search, started
 from threadpoolctl import ThreadpoolController
 
 from ppo_tuner.dialogue import PPO, train
+from ppo_tuner.optuna import PPOSampler
 from ppo_tuner.search.one_thread import one_thread
 
 SPACE = {
@@ -94,35 +96,52 @@ def test_the_tuner_proposes_the_same(surrogate, state):
     assert proposals(surrogate, state) == proposals(surrogate)
 
 
-@pytest.mark.parametrize("surrogate", [True, False])
-def test_no_other_thread_sees_a_change_at_any_moment_of_a_proposal(surrogate):
-    blas = ThreadpoolController().select(user_api="blas")
-
-    def shared():
-        counts = [library.get_num_threads() for library in blas.lib_controllers]
-        return str((switches(), counts)), *streams()
+def seen_during(propose, shared):
+    """What a new thread sees of `shared` as each of our functions starts and ends."""
 
     def seen_by_a_new_thread():
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(shared).result()
 
-    seen, visited = set(), set()
+    seen, visited = {seen_by_a_new_thread()}, set()
 
     def look(frame, event, _):
         if "ppo_tuner" in frame.f_code.co_filename and (frame.f_code, event) not in visited:
             visited.add((frame.f_code, event))
             seen.add(seen_by_a_new_thread())
 
+    with setting(sys.setprofile, look, None):
+        propose()
+    assert "ppo_update" in {code.co_name for code, _ in visited}
+    return seen
+
+
+@pytest.mark.parametrize("surrogate", [True, False])
+def test_no_other_thread_sees_a_change_at_any_moment_of_a_proposal(surrogate):
     tuner = started(PLANE, surrogate=surrogate)
-    points = np.random.default_rng(0).random((71, 2)).tolist()  # enough for large matrices
+    points = np.random.default_rng(0).random((12, 2)).tolist()
     tuner.import_data([{"parameter": {"x": x, "y": y}, "value": x - y} for x, y in points])
     threads = setting(torch.set_num_threads, 3, torch.get_num_threads())
-    with STATES["float64"](), STATES["anomaly"](), threads, blas.limit(limits=2):
-        before = seen_by_a_new_thread()
-        with setting(sys.setprofile, look, None):
-            tuner.generate_parameters(0)
-    assert "ppo_update" in {code.co_name for code, _ in visited}
-    assert seen == {before}
+    with STATES["float64"](), STATES["anomaly"](), threads:
+        seen = seen_during(
+            lambda: tuner.generate_parameters(0), lambda: (str(switches()), *streams())
+        )
+    assert len(seen) == 1
+
+
+def test_the_sampler_leaves_blas_alone_when_optuna_runs_threads():
+    blas = ThreadpoolController().select(user_api="blas")
+    study = optuna.create_study(sampler=PPOSampler(seed=0))
+
+    def run(trials=1):
+        study.optimize(lambda trial: trial.suggest_float("x", 0, 1), trials)
+
+    def counts():
+        return tuple(library.get_num_threads() for library in blas.lib_controllers)
+
+    run(8)
+    with blas.limit(limits=2), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(seen_during, run, counts).result() == {counts()}
 
 
 def test_a_proposal_keeps_to_its_own_thread():

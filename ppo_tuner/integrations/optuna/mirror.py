@@ -1,5 +1,6 @@
 """Keeps a study of ours in step with one of Optuna's, which other processes may write too."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -106,7 +107,8 @@ class Mirror:
             return self._tree.has_room(path, fixed, less_running=is_whole or space.has_computed)
 
         self._strategy.prepare(space.pins(fixed), is_new)
-        if (own := self._core.ask()) is None:
+        is_threaded = threading.current_thread() is not threading.main_thread()  # as with n_jobs
+        if (own := self._core.ask(beside_trials=is_threaded)) is None:
             return {}
         self._trials[trial.number] = own
         return space.decode(own.params)

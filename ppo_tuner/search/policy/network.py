@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from ppo_tuner.rl.distributions import MaskedCategorical
 from ppo_tuner.rl.ppo import Scores
-from ppo_tuner.search.matrices import product
 from ppo_tuner.space.axes import OptionWeights, pick
 
 _HIDDEN = 32
@@ -130,11 +129,11 @@ class LstmPolicy(nn.Module):
         hidden = memory = np.zeros((_HIDDEN, count), np.float32)
         gates = gates_of[:, :1].repeat(count, 1)
         for step, first in enumerate(self._first_token.tolist()):
-            gates += product(recurrent, hidden)
+            gates += recurrent @ hidden
             hidden, memory = _lstm_step(gates, memory)
             prior = self._record(option_weights(actions[:step].T), weights, step)
             tokens = slice(first, first + len(prior))
-            logits = product(heads[tokens], hidden) + offsets[tokens, None]
+            logits = heads[tokens] @ hidden + offsets[tokens, None]
             logits = np.where(prior > 0, logits, -np.inf)
             actions[step] = pick((prior * np.exp(logits - logits.max(0))).T, random)
             gates = _columns(gates_of[:, tokens], actions[step])
@@ -167,7 +166,7 @@ def _columns(table: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """`table[:, chosen]`. For a narrow table, a product is several times quicker."""
     if table.shape[1] > _NARROW:
         return table.take(chosen, 1)
-    return product(table, (np.arange(table.shape[1])[:, None] == chosen).astype(np.float32))
+    return np.asarray(table @ (np.arange(table.shape[1])[:, None] == chosen).astype(np.float32))
 
 
 def _lstm_step(gates: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_solve, cholesky, lapack
+from scipy.optimize import minimize
 
-from ppo_tuner.search.matrices import inverse_cholesky, product
 from ppo_tuner.search.surrogate.features import Features
-from ppo_tuner.search.surrogate.minimise import minimise
 
 # The median of each log-normal prior, and the standard deviation of its logarithm.
 _SIGNAL, _SIGNAL_STD = 1.0, 1.0
@@ -19,7 +19,7 @@ _LEAST_NOISE = 1e-8
 
 def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The correlations [a, b], and their slopes by the squared distance."""
-    squared = product(a, -10 * b.T)  # five times the squared distance, built in place
+    squared = a @ (-10 * b.T)  # five times the squared distance, built in place
     squared += 5 * (a * a).sum(1)[:, None]
     squared += 5 * (b * b).sum(1)
     distance = np.sqrt(np.maximum(squared, 0, out=squared))
@@ -47,13 +47,15 @@ class Kernel:
     def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
         """Take a few steps toward the posterior's mode, from where the last fit ended."""
         reach = 7 * self._prior_std
-        self._logs = minimise(
-            lambda logs: self.loss(logs, inputs, targets),
+        self._logs = minimize(
+            self.loss,
             self._logs,
-            low=self._prior_mean - reach,
-            high=self._prior_mean + reach,
-            steps=_FIT_STEPS,
-        )
+            (inputs, targets),
+            method="L-BFGS-B",
+            jac=True,
+            bounds=np.stack([self._prior_mean - reach, self._prior_mean + reach], 1),
+            options={"maxiter": _FIT_STEPS, "maxfun": 2 * _FIT_STEPS},
+        ).x
 
     def loss(
         self, logs: np.ndarray, inputs: np.ndarray, targets: np.ndarray
@@ -62,17 +64,17 @@ class Kernel:
         factors, signal, noise = self.unpack(logs)
         scaled = inputs * factors
         correlation, slope = _matern(scaled, scaled)
-        root = _inverse_root(signal * correlation, np.full(len(inputs), noise))
-        inverse = product(root.T, root)
+        lower = _factorise(signal * correlation, np.full(len(inputs), noise))
+        root = lapack.dtrtri(lower, lower=True)[0]
+        inverse = root.T @ root
         residuals = targets - inverse.sum(0) @ targets / inverse.sum()
         alpha = inverse @ residuals
         deviation = (logs - self._prior_mean) / self._prior_std
-        loss = (residuals @ alpha + deviation @ deviation) / 2 - np.log(root.diagonal()).sum()
+        loss = (residuals @ alpha + deviation @ deviation) / 2 + np.log(lower.diagonal()).sum()
 
         by_covariance = (inverse - np.outer(alpha, alpha)) / 2
         by_distance = by_covariance * slope * signal
-        pull = by_distance.sum(1)[:, None] * scaled - product(by_distance, scaled)
-        by_feature = 2 * (pull * scaled).sum(0)
+        by_feature = 2 * (by_distance.sum(1) @ scaled**2 - (by_distance @ scaled * scaled).sum(0))
         gradient = np.append(
             np.bincount(self._owners, by_feature, len(logs) - 2),
             [
@@ -83,11 +85,11 @@ class Kernel:
         return float(loss), gradient + deviation / self._prior_std
 
 
-def _inverse_root(covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
+def _factorise(covariance: np.ndarray, noise: np.ndarray) -> np.ndarray:
     try:
-        return inverse_cholesky(covariance + np.diag(noise))
+        return np.asarray(cholesky(covariance + np.diag(noise), lower=True, check_finite=False))
     except np.linalg.LinAlgError:  # points closer together than rounding allows
-        return _inverse_root(covariance, noise * 100)
+        return _factorise(covariance, noise * 100)
 
 
 class Prediction(NamedTuple):
@@ -108,33 +110,33 @@ class Posterior:
         noises = np.full(len(covariance), noise)
         known = len(inputs)
         noises[known:] = max(noise * _PENDING_NOISE, _LEAST_NOISE)
-        self._root = _inverse_root(covariance, noises)
+        lower = _factorise(covariance, noises)
+        self._root = lapack.dtrtri(lower, lower=True)[0]
 
-        root, sides = self._root[:known, :known], np.stack([targets, np.ones(known)], 1)
-        of_targets, of_ones = product(root.T, product(root, sides)).T
+        sides = np.stack([targets, np.ones(known)], 1)
+        of_targets, of_ones = cho_solve((lower[:known, :known], True), sides, check_finite=False).T
         # The generalised mean, which a crowd of points in one good place does not pull up.
         self._level = of_targets.sum() / of_ones.sum()
         self._alpha = np.append(of_targets - self._level * of_ones, np.zeros(len(pending)))
 
     def predict(self, inputs: np.ndarray) -> Prediction:
         covariance = self._signal * _matern(inputs * self._factors, self._inputs)[0]
-        return self._from_covariance(covariance, product(covariance, self._root.T))
+        return self._from_covariance(covariance, covariance @ self._root.T)
 
     def predict_with_gradients(self, inputs: np.ndarray) -> tuple[Prediction, Prediction]:
         """The prediction, and the gradients [input, feature] of its mean and std."""
         scaled = inputs * self._factors
         correlation, slope = _matern(scaled, self._inputs)
-        whitened = product(self._signal * correlation, self._root.T)
+        whitened = self._signal * correlation @ self._root.T
         found = self._from_covariance(self._signal * correlation, whitened)
 
         def gradient(by_covariance: np.ndarray) -> np.ndarray:
             pull = 2 * self._signal * by_covariance * slope
-            by_scaled = pull.sum(1)[:, None] * scaled - product(pull, self._inputs)
-            return np.asarray(by_scaled * self._factors)
+            return np.asarray((pull.sum(1)[:, None] * scaled - pull @ self._inputs) * self._factors)
 
-        by_std = -product(whitened, self._root) / found.std[:, None]
+        by_std = -(whitened @ self._root) / found.std[:, None]
         return found, Prediction(gradient(self._alpha), gradient(by_std))
 
     def _from_covariance(self, covariance: np.ndarray, whitened: np.ndarray) -> Prediction:
         variance = np.maximum(self._signal - (whitened * whitened).sum(1), 1e-12)
-        return Prediction(self._level + product(covariance, self._alpha), np.sqrt(variance))
+        return Prediction(self._level + covariance @ self._alpha, np.sqrt(variance))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.optimize import minimize
 
 from ppo_tuner.search.surrogate.acquisition import Surrogate
-from ppo_tuner.search.surrogate.minimise import minimise
 from ppo_tuner.space.axes import Axis
 from ppo_tuner.space.scales import Numbers
 
@@ -29,8 +29,15 @@ def refine(points: np.ndarray, axes: Sequence[Axis], surrogate: Surrogate) -> np
         acquisition, slopes = surrogate.acquisition_with_gradient(inputs)
         return -acquisition.sum(), -slopes[:, movable].ravel()
 
-    low, high = (ends.clip(0, 1).ravel() for ends in (start - reach, start + reach))
-    maxima = minimise(loss, start.ravel(), low=low, high=high, steps=_STEPS).reshape(start.shape)
+    bounds = np.stack([start - reach, start + reach], -1).clip(0, 1).reshape(-1, 2)
+    maxima = minimize(
+        loss,
+        start.ravel(),
+        method="L-BFGS-B",
+        jac=True,
+        bounds=bounds,
+        options={"maxiter": _STEPS, "maxfun": 2 * _STEPS},
+    ).x.reshape(start.shape)
     units = np.vstack([(1 - share) * start + share * maxima for share in _SHARES])
     moved = np.tile(points, (len(_SHARES), 1))
     for (column, scale), unit in zip(scales.items(), units.T, strict=True):
