@@ -1,4 +1,4 @@
-"""Train in the dialogue world with Stable-Baselines3 (pip install stable-baselines3).
+"""Train against the agenda user with Stable-Baselines3 (pip install stable-baselines3).
 
 python examples/stable_baselines.py [TURNS]
 """

@@ -108,11 +108,10 @@ class Settings(Group):
     offline: OfflineSettings = Field(default_factory=OfflineSettings)
 
     def __init__(self, **given: Any) -> None:
-        """Logs have only the basic layout, whose training leaves out what the full one needs."""
+        """Logs have only the basic layout. In it, keeping rare acts in play undoes a clone."""
         if _is_above_zero(given.get("cloning_epochs", 0)):
             given.setdefault("realistic_share", 0)
         if "realistic_share" in given and not _is_above_zero(given["realistic_share"]):
-            given.setdefault("mishear_rate", 0)
             given.setdefault("saturation_coef", 0)
         super().__init__(**given)
 

@@ -116,7 +116,7 @@ class DialogueTrial(BuiltinTrial):
             share = read_settings(
                 options.algo, world, parameters, None, self._users
             ).realistic_share
-            defaults = format_1_defaults(world.origin.simulator, share)
+            defaults = format_1_defaults(options.algo, world.origin.simulator, share)
         if options.mishear_rate is not None:
             defaults["mishear_rate"] = options.mishear_rate
         return defaults

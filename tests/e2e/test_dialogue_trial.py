@@ -109,6 +109,13 @@ def test_a_stored_searchs_trials_train_as_the_released_models_did(
     )
 
 
+def test_a_stored_offline_search_keeps_its_anchor(folder):
+    command = f"{TRIAL} --algo offline --data library"
+    commands = pin_released_defaults(command, folder, None), command
+    defaults = [find_trial(each, folder, None).default_parameters() for each in commands]
+    assert [each["anchor_coef"] for each in defaults] == [0.002, 0.02]
+
+
 @pytest.mark.parametrize(
     ("command", "data", "added"),
     [

@@ -66,12 +66,15 @@ def test_a_stored_checkpoint_is_finished_by_its_command(kind, stored, data, tmp_
     assert finished.curve[:9] == released.curve[:9]
 
 
-def test_a_stored_dialogue_search_is_reported_with_its_own_users(tmp_path):
+def test_a_stored_dialogue_search_keeps_its_users_when_reported_and_extended(shell):
     """Its trialCommand has no --users. `{folder}` stands for where the search ran."""
-    out = shutil.copytree(FIXTURES / "dialogue-results-format-1", tmp_path / "out")
+    out = shutil.copytree(FIXTURES / "dialogue-results-format-1", shell.folder / "out")
     for file in out.rglob("*.json*"):
-        file.write_text(file.read_text().replace("{folder}", str(tmp_path)))
-    call("ppo-tuner", "report", "out", folder=tmp_path)
+        file.write_text(file.read_text().replace("{folder}", str(shell.folder)))
+    shell.call("ppo-tuner", "report", "out")
     page = (out / "report.html").read_text()
-    assert "ppo-tuner chat" in page
+    assert "--users agenda" in page
     assert "realistic" not in page
+    shell.call("ppo-tuner", "resume", "out", "--trials", 3, "--finalists", 0)
+    (added,) = out.glob("local/*/trials/2/model")
+    assert (load_model(added).users, load_model(added).turns_trained) == ("agenda", 4096)

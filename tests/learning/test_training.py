@@ -308,10 +308,10 @@ def test_parameters_are_read_as_nni_and_yaml_send_them():
 
 
 @pytest.mark.parametrize("given", [{"realistic_share": "0"}, {"cloning_epochs": 1}])
-def test_the_agenda_user_alone_is_heard_perfectly_unless_that_is_set(given):
+def test_the_basic_layout_has_no_saturation_cost_unless_that_is_set(given):
     settings = Settings(**given)
-    assert settings.realistic_share == settings.mishear_rate == settings.ppo.saturation_coef == 0
-    assert Settings(**given, mishear_rate=0.1).mishear_rate == 0.1
+    assert settings.realistic_share == settings.ppo.saturation_coef == 0
+    assert Settings(**given, saturation_coef=0.1).ppo.saturation_coef == 0.1
 
 
 def test_metrics_by_hand():

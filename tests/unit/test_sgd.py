@@ -321,7 +321,7 @@ def test_the_rule_policy_passes_and_silence_and_saying_everything_fail(sgd):
 
 @pytest.mark.slow
 def test_ppo_learns_to_serve_services_that_it_never_saw(sgd):
-    trainer = Trainer(sgd, Settings(realistic_share=0), 0, 120_000)
+    trainer = Trainer(sgd, Settings(realistic_share=0), 0, 300_000)
     list(trainer.run())
     groups = evaluate(sgd, trainer.policy.act, "dev")["by_group"]
     assert groups["seen"]["success"] >= 0.9

@@ -311,8 +311,8 @@ def test_train_times_are_read_as_people_write_them(folder, caplog, plain, spelli
 
 @pytest.mark.parametrize("time", ["soon", "25:10", "5:75", "13:00 pm", "500", 5.25, 1230, "5:00Z"])
 def test_a_time_that_cannot_be_read_is_pointed_out_on_loading(folder, caplog, time):
-    open_world(with_trains(folder, "?", None, float("nan"), time))
-    assert f"leaveAt {time!r} in row 4 (1 in all)" in caplog.text
+    open_world(with_trains(folder, "05:00", time))
+    assert f"in row 2, with leaveAt {time!r}" in caplog.text
 
 
 def test_the_check_points_out_unread_times_and_tables(shell, folder):
@@ -322,7 +322,7 @@ def test_the_check_points_out_unread_times_and_tables(shell, folder):
     table, times = done.stderr.splitlines()
     assert table.startswith("Warning: Nothing reads clinic_db.json in")
     assert "ppo-tuner data init" in table
-    assert "leaveAt 'soon' in row 1" in times
+    assert "in row 1, with leaveAt 'soon'" in times
 
 
 def test_a_wrong_data_path_is_named(folder):

@@ -3,10 +3,10 @@
 experimentName: clinic bot
 searchSpace:
   learning_rate: {_type: loguniform, _value: [0.003, 0.03]}
-  entropy_coef: {_type: loguniform, _value: [0.002, 0.03]}
+  entropy_coef: {_type: loguniform, _value: [0.005, 0.03]}
   gamma: {_type: uniform, _value: [0.9, 0.99]}
-  slip_cost: {_type: uniform, _value: [0.03, 0.15]}
-  turn_cost: {_type: uniform, _value: [0.005, 0.04]}
+  slip_cost: {_type: uniform, _value: [0.08, 0.25]}
+  turn_cost: {_type: uniform, _value: [0.015, 0.06]}
   hidden_size: {_type: choice, _value: [32, 64]}
 
 trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000

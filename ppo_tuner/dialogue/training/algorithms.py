@@ -33,7 +33,7 @@ ALGORITHMS = {
     "offline": Algorithm(
         OfflineTrainer,
         own=tuple(OfflineSettings.names()),
-        defaults={"anchor_coef": 0.002, "progress_bonus": 0.5},
+        defaults={"anchor_coef": 0.02, "progress_bonus": 0.5},
     ),
 }
 
@@ -45,8 +45,9 @@ _SHAPE_A_CLONE = (
     "user_cloning_weight",
 )
 ONLY_CLONING = "nothing is trained after cloning"
-# At the usual cost, a policy for these realistic users says too little, and needs more turns.
-_SGD_SLIP_COST = 0.075
+# Realistic dialogues about a schema take several acts for one offer. At the usual costs a policy
+# says too little there, and users lose patience.
+_SCHEMA_COSTS = {"slip_cost": 0.12, "turn_cost": 0.03, "act_cost": 0.002}
 
 
 def _owners(name: str) -> dict[str, str]:
@@ -79,7 +80,7 @@ def read_settings(
         defaults.setdefault("realistic_share", users.share)
     settings = Settings.from_parameters(parameters, **defaults)
     if settings.realistic_share and world.origin.simulator == "sgd":
-        settings = Settings.from_parameters(parameters, **{"slip_cost": _SGD_SLIP_COST} | defaults)
+        settings = Settings.from_parameters(parameters, **_SCHEMA_COSTS | defaults)
     world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
     if settings.realistic_share:
         check_share(world, settings.realistic_share)

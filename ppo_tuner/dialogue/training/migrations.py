@@ -49,9 +49,10 @@ _REALISTIC = {
 }
 
 
-def format_1_defaults(simulator: str, realistic_share: float) -> dict[str, Any]:
+def format_1_defaults(algorithm: str, simulator: str, realistic_share: float) -> dict[str, Any]:
     """Return the defaults, with the budget as `turns`, of those that have changed since."""
-    return _AGENDA | _REALISTIC[simulator] if realistic_share else dict(_AGENDA)
+    defaults = _AGENDA | {"anchor_coef": 0.002 if algorithm == "offline" else 0}
+    return defaults | _REALISTIC[simulator] if realistic_share else defaults
 
 
 def record_plan(description: dict[str, Any], model: Model) -> dict[str, Any]:
@@ -64,6 +65,7 @@ def record_plan(description: dict[str, Any], model: Model) -> dict[str, Any]:
     plan = {"algorithm": "ppo", "start": None}
     plan |= {key: description[key] for key in keys if key in description}
     values = model.settings.to_parameters() | {"turns": plan["budget"]}
-    defaults = format_1_defaults(model.origin.simulator, model.settings.realistic_share)
+    share = model.settings.realistic_share
+    defaults = format_1_defaults(str(plan["algorithm"]), model.origin.simulator, share)
     unset = [name for name, default in defaults.items() if values[name] == default]
     return description | {"plan": plan, "unset": [*unset, "realistic_share", "users"]}
