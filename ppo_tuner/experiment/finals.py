@@ -258,7 +258,7 @@ class Finals:
         write_atomically(file := folder / "parameters.json", json.dumps(params).encode())
         arguments = ["--seed", seed, "--params", str(file), "--out", str(folder / MODEL_FOLDER)]
         metrics = self.builtin.run_apart(arguments, self.variables)
-        trial = Trial(offset, params, "finals", metrics=metrics, job=Job(name, None, folder))
+        trial = Trial(offset, params, "finals", metrics=metrics, job=Job(name, folder))
         trial.values, _, trial.failure = self.objectives.read(metrics)
         trial.value = trial.values[0] if trial.values else None
         return trial

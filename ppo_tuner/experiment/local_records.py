@@ -11,17 +11,9 @@ from ppo_tuner.integrations.nni.naming import CLASS_NAME
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.journal import JOURNAL_NAME, Event, read_journal
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.trial import Job, Trial, TrialState
+from ppo_tuner.study.trial import Job, Trial
 
 RUN_EVENT = "run"  # in the journal, at the start of `run` and of each `resume`
-
-# In NNI's words, so that whatever reads trials.csv reads either engine's.
-_STATUS = {
-    TrialState.RUNNING: "RUNNING",
-    TrialState.COMPLETE: "SUCCEEDED",
-    TrialState.PRUNED: "EARLY_STOPPED",
-    TrialState.FAILED: "FAILED",
-}
 
 
 def outputs(experiment: Path) -> Path:
@@ -32,7 +24,7 @@ def as_job(trial: Trial, experiment: Path, objectives: Objectives) -> Trial:
     """A copy of a study's trial, with its folder, and its whole result as under NNI."""
     # A study keeps "default" only as the score.
     metrics = dict(zip(objectives.names, trial.values or (), strict=False)) | trial.metrics
-    job = Job(str(trial.number), _STATUS[trial.state], outputs(experiment) / str(trial.number))
+    job = Job(str(trial.number), outputs(experiment) / str(trial.number))
     return dataclasses.replace(trial, job=job, metrics=metrics, host=None)
 
 

@@ -26,7 +26,6 @@ class Job(NamedTuple):
     """The process that ran a trial, as the system that started it knows it."""
 
     name: str
-    status: str | None = None  # in that system's own words
     folder: Path | None = None  # of its logs and its model
 
 

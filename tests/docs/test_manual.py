@@ -10,8 +10,10 @@ from searching import choice, started
 
 from ppo_tuner.dialogue import Bot
 from ppo_tuner.dialogue.convlab.agent import PRETRAINED
+from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.text.typed import Reader
+from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.gym_agent.settings import Settings as GymSettings
 from ppo_tuner.space.parse import parse_space
@@ -37,8 +39,9 @@ def test_the_readme_tunes_a_function(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", ["../README.md", "dialogue.md"])
-def test_a_transcript_is_what_the_shipped_policy_says(page):
-    bot = Bot.load(PRETRAINED)
+def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page, town):
+    policy = load_model(PRETRAINED).policy
+    bot = Bot(town.with_users(1, policy.layout).responder(policy.act, "test", None), "the town")
     session, reader = bot.session(), Reader(bot.ontology())
     turns = re.findall(r"You: +(.*)\nSystem: (.*)", blocks(page, "text")[0])
     assert len(turns) >= 3
@@ -83,13 +86,15 @@ def test_the_guide_to_services_shows_its_example():
     assert yaml.safe_load(blocks("services.md", "yaml")[0]) == yaml.safe_load(example.read_text())
 
 
-def test_it_gives_the_defaults_with_realistic_users(town):
-    text = (ROOT / "docs/dialogue.md").read_text().partition("### Defaults with")[2]
-    rows = re.findall(r"^\| `(\w+)` \| ?([\d.]*) \| ?([\d.]*) \|$", text, re.MULTILINE)
-    for column, world in enumerate((town, open_world(ROOT / "examples/services/clinics")), 1):
-        assert {
-            row[0]: float(row[column]) for row in rows if row[column]
-        } == world.realistic_defaults
+def test_it_gives_the_defaults_that_services_change(town):
+    text = (
+        (ROOT / "docs/dialogue.md").read_text().partition("realistic users of SGD and services")[2]
+    )
+    listed = dict(re.findall(r"`(\w+)` (?:is )?([\d.]*\d)", text.partition("\n-")[0]))
+    clinics = open_world(ROOT / "examples/services/clinics")
+    usual, own = (read_settings("ppo", world, {}).to_parameters() for world in (town, clinics))
+    changed = {name: value for name, value in own.items() if value != usual[name]}
+    assert changed == {"realistic_share": 1} | {name: float(listed[name]) for name in listed}
 
 
 def test_a_strategy_of_ones_own():
@@ -151,5 +156,5 @@ def test_the_files_that_the_architecture_names_exist():
     named = re.findall(r"`([\w/]+(?:\.py|\.js|/))`", (ROOT / "docs/architecture.md").read_text())
     assert len(named) > 30
     files = [path for folder in ("ppo_tuner", "tests") for path in ROOT.glob(f"{folder}/**/*")]
-    files.append(ROOT / "ppo_tuner")
+    files += [ROOT / "ppo_tuner", ROOT / "setup.py"]
     assert [name for name in named if not any(path.match(name) for path in files)] == []

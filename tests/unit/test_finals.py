@@ -63,7 +63,7 @@ def hold(request, tmp_path):
         for name, (own, *_) in scores.items():
             (model := tmp_path / name / "model").mkdir(parents=True)
             (model / "weights").write_text(f"{name} on seed 0")
-            job = Job(f"job-{name}", None, model.parent)
+            job = Job(f"job-{name}", model.parent)
             metrics = {"size": len(name), "other": sign * own}
             ranked.append(
                 Trial(0, {"name": name}, "tuner", TrialState.COMPLETE, sign * own, metrics, job=job)

@@ -424,9 +424,9 @@ def test_trials_in_flight_are_kept_apart_across_samplers():
 def test_a_proposal_that_another_has_taken_meanwhile_is_replaced(monkeypatch):
     study, ask = searched(grid, 1), StudyCore.ask
 
-    def overtaken(core):
+    def overtaken(core, **given):
         monkeypatch.undo()
-        trial = ask(core)
+        trial = ask(core, **given)
         taken = core.space.decode(trial.params)
         known = study.trials[0].distributions
         study.add_trial(optuna.create_trial(params=taken, distributions=known, value=1))

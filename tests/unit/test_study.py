@@ -93,7 +93,7 @@ def test_the_report_is_made_of_its_trials():
 
 
 def finished(name, params, value, folder=None, **more):
-    job = Job(name, "SUCCEEDED", folder)
+    job = Job(name, folder)
     return Trial(0, params, "tuner", TrialState.COMPLETE, value, job=job, **more)
 
 

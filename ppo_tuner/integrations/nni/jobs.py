@@ -74,7 +74,7 @@ class TrialReader:
         """The job's trial. It is still running while only our tuner could say what it scored."""
         source = "tuner" if job.sent["parameter_id"] is not None else "customised"
         trial = Trial(self._numbers[job.name], job.sent["parameters"], source)
-        trial.job = Job(job.name, job.status, folder := self._folder(job))
+        trial.job = Job(job.name, folder := self._folder(job))
         trial.start_time = job.start_time and job.start_time / _MILLISECONDS
         trial.end_time = job.end_time and job.end_time / _MILLISECONDS
         final = None
