@@ -29,7 +29,11 @@ ALGORITHMS = {
     "ppo": Algorithm(Trainer, clones=False),
     "clone": Algorithm(Trainer),
     # Learned users put up with more than scripted ones, so the reward has to ask for more.
-    "madpl": Algorithm(MadplTrainer, own=tuple(MadplSettings.names()), defaults={"clean_bonus": 1}),
+    "madpl": Algorithm(
+        MadplTrainer,
+        own=tuple(MadplSettings.names()),
+        defaults={"clean_bonus": 1, "mishear_rate": 0},
+    ),
     "offline": Algorithm(
         OfflineTrainer,
         own=tuple(OfflineSettings.names()),
@@ -48,6 +52,8 @@ ONLY_CLONING = "nothing is trained after cloning"
 # Realistic dialogues about a schema take several acts for one offer. At the usual costs a policy
 # says too little there, and users lose patience.
 _SCHEMA_COSTS = {"slip_cost": 0.12, "turn_cost": 0.03, "act_cost": 0.002}
+# Without it, a MADPL system there comes to serve only its own user.
+_SCHEMA_MADPL = {"saturation_coef": 0.0003}
 
 
 def _owners(name: str) -> dict[str, str]:
@@ -68,8 +74,10 @@ def read_settings(
     `users` are those whom scoring will face. In a world that cannot mix both kinds, PPO from
     scratch meets just those.
     """
-    algorithm = ALGORITHMS[name]
+    algorithm, has_schema = ALGORITHMS[name], world.origin.simulator == "sgd"
     defaults = {**algorithm.defaults, **defaults}
+    if name == "madpl" and has_schema:
+        defaults = _SCHEMA_MADPL | defaults
     if algorithm.clones:
         defaults = {"cloning_epochs": world.cloning_epochs, "realistic_share": 0} | defaults
     clones = algorithm.clones or Settings.from_parameters(parameters, **defaults).cloning_epochs
@@ -79,7 +87,7 @@ def read_settings(
     elif not (clones or world.mixes_users):
         defaults.setdefault("realistic_share", users.share)
     settings = Settings.from_parameters(parameters, **defaults)
-    if settings.realistic_share and world.origin.simulator == "sgd":
+    if settings.realistic_share and has_schema:
         settings = Settings.from_parameters(parameters, **_SCHEMA_COSTS | defaults)
     world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
     if settings.realistic_share:
