@@ -1,17 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check lint install
+.PHONY: run test check lint kernels install
 
 # Options go in ARGS, as in: make run ARGS="--trials 8 --data path/to/multiwoz"
 run: install
 	$(BIN)/ppo-tuner run $(ARGS)
 
-test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+# Many tests wait for NNI, so four at a time keep two cores busy.
+test: kernels
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 # The checks for every change: lint, and the tests that are not marked slow.
-check: lint
+check: lint kernels
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
 
 lint: install
@@ -19,6 +20,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Compiles the simulators once, and not in every test process.
+kernels: install
+	$(BIN)/python tests/support/warm_up.py multiwoz & $(BIN)/python tests/support/warm_up.py sgd && wait $$!
 
 install: .venv/installed
 

@@ -4,7 +4,7 @@ experimentName: dialogue policy
 searchSpaceFile: search_spaces/policy.json
 
 # --turns is every trial's budget, and its score is clean success with realistic users.
-trialCommand: python -m ppo_tuner.trials.dialogue --users realistic --turns 1000000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000
 trialCodeDirectory: .
 trialConcurrency: 2
 maxTrialNumber: 16

@@ -1,10 +1,11 @@
 # ppo-tuner data fetch multiwoz
 # ppo-tuner run examples/dialogue/madpl.yml --data data/multiwoz
-# For nnictl, put the data's full path in PPO_TUNER_DATA.
+# For nnictl, name the data in PPO_TUNER_DATA.
 experimentName: MADPL
 searchSpaceFile: ../../search_spaces/madpl.json
 
-trialCommand: python -m ppo_tuner.trials.dialogue --algo madpl --turns 1000000
+# Logs teach only the basic layout, which cannot read a value back to a realistic user.
+trialCommand: python -m ppo_tuner.trials.dialogue --algo madpl --users agenda --turns 1000000
 trialConcurrency: 2
 maxTrialNumber: 16
 

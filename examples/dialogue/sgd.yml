@@ -1,6 +1,6 @@
 # ppo-tuner data fetch sgd
 # ppo-tuner run examples/dialogue/sgd.yml --data data/sgd
-# For nnictl, put the data's full path in PPO_TUNER_DATA.
+# For nnictl, name the data in PPO_TUNER_DATA.
 experimentName: schema-guided dialogue policy
 searchSpaceFile: ../../search_spaces/sgd.json
 

@@ -1,7 +1,7 @@
 # A dialogue search on two other machines. Put in your own addresses, then:
 #   ppo-tuner run examples/remote/config.yml --data path/to/multiwoz
 searchSpaceFile: ../../search_spaces/joint.json
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 400000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000
 trialConcurrency: 8  # over all workers
 maxTrialNumber: 100
 

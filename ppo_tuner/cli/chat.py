@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def chat(
+    context: typer.Context,
     model: System,
     data: Data = None,
     split: Split = None,
@@ -27,7 +28,10 @@ def chat(
     if not watch:
         from ppo_tuner.dialogue.bot import Bot
 
-        _converse(Bot.load(model, data, split=split))
+        # The bot reads PPO_TUNER_DATA itself, and takes it only if that is the model's own data.
+        source = context.get_parameter_source("data")
+        is_given = source is not None and source.name == "COMMANDLINE"
+        _converse(Bot.load(model, data if is_given else None, split=split))
         return
     from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED, Users
+from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.summaries import caption, with_interval
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ Split = Annotated[
 
 def say(message: str) -> None:
     """Progress goes to standard error, and is never read as markup."""
-    print(message, file=sys.stderr, flush=True)
+    print(inert(message), file=sys.stderr, flush=True)
 
 
 def new_folder(kind: str) -> Path:

@@ -4,10 +4,12 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
+from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.database import rewrite_config
 from ppo_tuner.integrations.nni.local_config import STORED_NAME, stored_local_config
 from ppo_tuner.integrations.nni.notes import Notes, read_notes, write_notes
 from ppo_tuner.trials.migrations import pin_released_defaults
+from ppo_tuner.trials.registry import find_trial
 
 
 def migrated_command(experiment: Path, command: str, folder: Path, data: Path | None) -> str:
@@ -24,6 +26,10 @@ def bring_up_to_date(
     """Rewrites a stopped search's config. `moved` says where each of its paths is now."""
 
     def command(text: str, folder: Path) -> str:
+        # Its users depend on its data, so a guess must not be stored.
+        trial = find_trial(text, folder, data)
+        if trial and trial.data and not trial.data.exists():
+            raise InputError(f"The search's data is no longer at {trial.data}. Put it back.")
         return migrated_command(experiment, text, folder, data)
 
     if (experiment / STORED_NAME).is_file():

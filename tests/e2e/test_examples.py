@@ -33,7 +33,8 @@ def run(shell, config, *options):
 @pytest.mark.parametrize("name", ["cartpole", "frozen_lake", "pendulum", "catch"])
 def test_the_gymnasium_examples(shell, name, monkeypatch):
     finalists = int(name == "catch")  # whose retraining must find the environment's file
-    done = run(shell, small_copy(shell, f"gymnasium/{name}.yml", 512), "--finalists", finalists)
+    options = "--finalists", finalists, "--engine", "nni" if finalists else "local"
+    done = run(shell, small_copy(shell, f"gymnasium/{name}.yml", 512), *options)
     tests = json.loads((shell.folder / "out/winner.json").read_text())["tests"]
     assert list(tests) == ["winner", "default settings"][: 1 + finalists]
     # The figure is that of the kept model, which has the kept parameters.
@@ -65,7 +66,7 @@ def test_the_dialogue_examples_under_nnictl_with_a_report(shell, name):
 
 
 def test_the_clinic_example_from_its_table_to_a_booking_in_sqlite(shell):
-    config = small_copy(shell, "services/clinics/search.yml", 40_000)
+    config = small_copy(shell, "services/clinics/search.yml", 150_000)
     done = run(shell, config, "--data", config.parent, "--finalists", 0)
     assert "with realistic users on the test goals of the service clinic" in done.stdout
     assert "I would like to search" in (shell.folder / "out/report.html").read_text()

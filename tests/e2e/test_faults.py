@@ -215,3 +215,12 @@ def test_a_plain_trials_results_stay_right_after_an_early_death_and_a_killed_man
     found = wait_for(lambda: len(r := shell.results()) == 4 and r, 10)
     assert all(value == p["x"] for p, value in found)
     assert len({value for _, value in found}) == 4
+
+
+def test_a_tuner_that_is_killed_ends_the_experiment_in_error(shell):
+    shell.write_config(LIGHT + WAITING)
+    rest = shell.create()
+    wait_for(lambda: rest.get("trial-jobs"))
+    next(each for each in shell.processes() if "--exp_params" in each.cmdline()).kill()
+    finish(rest, "ERROR")
+    assert "The tuner has exited" in rest.get("check-status")["errors"][0]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -47,7 +48,7 @@ def test_the_registered_name_works_and_a_resume_keeps_the_data(shell):
     for name in "examples", "search_spaces":
         shutil.copytree(ROOT / name, shell.folder / name)
     config = shell.folder / "examples/registered/config.yml"
-    text = config.read_text().replace("100000", "2048")
+    text = re.sub(r"--turns \d+", "--turns 2048", config.read_text())
     config.write_text(text.replace("maxTrialNumber: ", "maxTrialNumber: 1 # "))
     assert "ppo-tuner register" in shell.refusal_of_nnictl(config)
     shell.run("ppo-tuner", "register")

@@ -57,7 +57,7 @@ class Worker:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def kill(self, silent_until=None):
-        """If silent first, sshd dies with NNI's question unread, which resets the link."""
+        """It may first fall silent, as in a power cut."""
         found = psutil.process_iter(["environ"])
         work = [p for p in found if (p.info["environ"] or {}).get("HOME") == str(self.home)]
         running = self._server.poll() is None
@@ -92,7 +92,7 @@ def write_example(shell, workers, key, trial=None):
     config = yaml.safe_load((ROOT / "examples/remote/config.yml").read_text())
     config |= {
         "searchSpaceFile": str(ROOT / "search_spaces/hyperparameters.json"),
-        "trialCommand": trial or config["trialCommand"].replace("400000", "50000"),
+        "trialCommand": trial or config["trialCommand"].replace("1000000", "50000"),
         "trialConcurrency": 2,
     }
     for machine, worker in zip(config["trainingService"]["machineList"], workers, strict=True):
@@ -125,11 +125,7 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
         assert model.settings == read_settings("ppo", multiwoz, entry["parameter"])
         assert model.origin.data == "MultiWOZ"
     log = shell.folder / "out/nni/_latest/log/nnimanager.log"
-
-    def it_is_offered_a_trial():  # or, on a slow machine, NNI gives up on it before that
-        return any(sign in log.read_text() for sign in ("'createTrial'", "Terminate channel"))
-
-    workers[1].kill(silent_until=it_is_offered_a_trial)
+    workers[1].kill(silent_until=lambda: "Terminate channel" in log.read_text())
     errors = process.communicate(timeout=300)[1]
     assert process.returncode == 0, errors
 

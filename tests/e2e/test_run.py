@@ -57,7 +57,8 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert fresh == pytest.approx(max(better, key=sum, default=finalists[default["trial"]]))
     assert "default settings" in done.stdout
     page = (shell.folder / "out/report.html").read_text()
-    assert f"It won the finals, in which {len(means)} trained again" in page
+    reason = json.loads((shell.folder / "out/winner.json").read_text()).get("reason")
+    assert (reason or f"It won the finals, in which {len(means)} trained again") in page
     assert "dev goals of MultiWOZ" in page
     assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
 

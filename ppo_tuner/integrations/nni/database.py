@@ -139,6 +139,8 @@ def rewrite_config(
                     "update TrialJobEvent set logPath = replace(logPath, ?, ?)",
                     (old_folder, str(folder)),
                 )
+    except InputError:
+        raise
     except (sqlite3.Error, ValueError):
         raise InputError(
             f"NNI has stored no experiment in {folder}. Start it with `ppo-tuner run`."

@@ -63,6 +63,17 @@ def manager() -> Rest:
     return Rest.beside(os.environ["NNI_TUNER_COMMAND_CHANNEL"], "/tuner")
 
 
+class _Reported(list[Exception]):
+    """The tuner's errors. NNI only lists them, and exits with no word of the cause."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
+    def append(self, error: Exception) -> None:
+        self._dispatcher.report_error(f"{type(error).__name__}: {error}")
+        super().append(error)
+
+
 class Dispatcher:
     """Our handle on NNI's dispatcher, with which the tuner mends what that would get wrong."""
 
@@ -80,6 +91,7 @@ class Dispatcher:
         self._refusal = ""  # and why
         # NNI writes only its own loggers to dispatcher.log.
         logging.getLogger("ppo_tuner").parent = logging.getLogger("nni")
+        dispatcher.worker_exceptions = _Reported(dispatcher)
         threading.Thread(target=self._watch, daemon=True).start()
 
     def as_written(self, space: Any) -> Any:
@@ -200,13 +212,8 @@ class Dispatcher:
 
     def _watch(self) -> None:
         manager = next((p for p in psutil.Process().parents() if p.name() == "node"), None)
-        reported = False
         while True:
             time.sleep(_WATCH_SECONDS)
-            if self._dispatcher.worker_exceptions and not reported:
-                # Otherwise the experiment stays RUNNING for ever.
-                error, reported = self._dispatcher.worker_exceptions[0], True
-                self._dispatcher.report_error(f"{type(error).__name__}: {error}")
             if self._dispatcher.stopping:
                 # Its idle workers would notice only after 3 seconds.
                 self._dispatcher.default_command_queue.put((CommandType.Ping, None))

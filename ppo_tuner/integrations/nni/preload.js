@@ -40,6 +40,10 @@ wrap(childProcess, "spawn", (spawn, command, ...rest) => {
     return spawn(command, words, { ...options, shell: false }).on("exit", (code, signal) => {
       tell("tuner exited", signal ?? code);
       noteTunerExit();
+      // It would stay RUNNING.
+      if (/RUNNING|NO_MORE_TRIAL/.test(manager?.status.status)) {
+        manager.logError(new Error("The tuner has exited. Its log is dispatcher.log."));
+      }
     });
   }
   // The portal's TensorBoard has no authentication either.
@@ -86,12 +90,16 @@ function waitingForTuner({ getTunerServer }) {
   };
 }
 
-// It would die of an SSH connection that is reset. Its own check finds that worker lost.
+// It would die of an SSH connection that is reset, and wait for ever on one that falls silent.
+// Once the connection has ended, its own check finds that worker lost.
 function survivingResets(ssh) {
   ssh.Client = class extends ssh.Client {
     constructor() {
       super();
       this.on("error", (error) => console.error(`SSH connection failed: ${error.message}`));
+    }
+    connect(settings) {
+      return super.connect({ ...settings, keepaliveInterval: 5000, keepaliveCountMax: 5 });
     }
   };
 }
@@ -312,6 +320,11 @@ function notingExits({ TrialProcess }) {
   });
 }
 
+// Before the first trial it would start a Python and import NNI, for a description that nothing reads.
+function startingSooner(platform) {
+  platform.collectPlatformInfo = async () => ({});
+}
+
 function notingShutdown({ ShutdownManager }) {
   wrap(ShutdownManager.prototype, "initiate", (initiate, reason) => {
     tell("stopping", reason);
@@ -327,6 +340,7 @@ const mends = {
   "training_service/v3/compat.js": submittingWithCare,
   "training_service/remote_v3/remote.js": noticingLosses,
   "training_service/remote_v3/worker.js": tunnelling,
+  "common/trial_keeper/collect_platform_info.js": startingSooner,
   "common/tarball.js": uploadingOnlyCode,
   "common/trial_keeper/process.js": notingExits,
   "common/trial_keeper/rpc.js": refusingWhenLost,
