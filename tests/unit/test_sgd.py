@@ -12,10 +12,12 @@ import simple_policies as simple
 from paths import ROOT
 from servers import serving
 
+from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play
 from ppo_tuner.dialogue.model_file import check_fit, load_model
 from ppo_tuner.dialogue.settings import Settings
+from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import open_world, pack
 from ppo_tuner.dialogue.worlds.sgd import world as world_module
@@ -327,3 +329,8 @@ def test_ppo_learns_to_serve_services_that_it_never_saw(sgd):
     assert groups["seen"]["success"] >= 0.9
     assert groups["unseen"]["success"] >= 0.8
     assert groups["unseen"]["dialogues"] / 1000 == pytest.approx(1405 / 2098, abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "penalty"), [("ppo", 0.0003), ("madpl", 0.0003), ("offline", 0)])
+def test_the_basic_layout_keeps_rare_acts_in_play_except_offline(sgd, name, penalty):
+    assert read_settings(name, sgd, {}, users=Users.AGENDA).ppo.saturation_coef == penalty

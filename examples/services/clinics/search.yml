@@ -1,5 +1,5 @@
 # ppo-tuner run examples/services/clinics/search.yml --data examples/services/clinics --out results
-# For nnictl, put the folder's full path in PPO_TUNER_DATA.
+# For nnictl, name the folder in PPO_TUNER_DATA.
 experimentName: clinic bot
 searchSpace:
   learning_rate: {_type: loguniform, _value: [0.003, 0.03]}

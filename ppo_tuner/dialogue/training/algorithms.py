@@ -52,8 +52,9 @@ ONLY_CLONING = "nothing is trained after cloning"
 # Realistic dialogues about a schema take several acts for one offer. At the usual costs a policy
 # says too little there, and users lose patience.
 _SCHEMA_COSTS = {"slip_cost": 0.12, "turn_cost": 0.03, "act_cost": 0.002}
-# Without it, a MADPL system there comes to serve only its own user.
-_SCHEMA_MADPL = {"saturation_coef": 0.0003}
+# Without it, PPO's basic layout there falls silent on some seeds, and a MADPL system comes to serve
+# only its own user.
+_SCHEMA_BASIC = {"saturation_coef": 0.0003}
 
 
 def _owners(name: str) -> dict[str, str]:
@@ -76,8 +77,6 @@ def read_settings(
     """
     algorithm, has_schema = ALGORITHMS[name], world.origin.simulator == "sgd"
     defaults = {**algorithm.defaults, **defaults}
-    if name == "madpl" and has_schema:
-        defaults = _SCHEMA_MADPL | defaults
     if algorithm.clones:
         defaults = {"cloning_epochs": world.cloning_epochs, "realistic_share": 0} | defaults
     clones = algorithm.clones or Settings.from_parameters(parameters, **defaults).cloning_epochs
@@ -89,6 +88,8 @@ def read_settings(
     settings = Settings.from_parameters(parameters, **defaults)
     if settings.realistic_share and has_schema:
         settings = Settings.from_parameters(parameters, **_SCHEMA_COSTS | defaults)
+    elif has_schema and (name == "madpl" or not clones):
+        settings = Settings.from_parameters(parameters, **_SCHEMA_BASIC | defaults)
     world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
     if settings.realistic_share:
         check_share(world, settings.realistic_share)
