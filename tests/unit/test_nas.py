@@ -160,7 +160,10 @@ class Chooser(ModelSpace):
         self.linear = MutableLinear(1, nni.choice("width", range(1, 10)))
 
 
-def test_an_experiment_that_is_resumed_keeps_its_best_model_and_its_budget(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_an_experiment_that_is_resumed_keeps_its_best_model_and_its_budget(
+    tmp_path, monkeypatch, is_killed
+):
     monkeypatch.setenv("HOME", str(tmp_path))
     fates, widths = iter([0.1, "reports, then crashes", KeyboardInterrupt, 0.7, 0.5, 0.6]), []
 
@@ -177,8 +180,11 @@ def test_an_experiment_that_is_resumed_keeps_its_best_model_and_its_budget(tmp_p
         strategy = PPOStrategy("minimize", seed=0)
         return NasExperiment(Chooser(), FunctionalEvaluator(evaluate), strategy, config, "again")
 
+    first = experiment()
+    if is_killed:
+        monkeypatch.setattr(first, "stop", first._stop_logging)  # which saves nothing
     with contextlib.suppress(KeyboardInterrupt):
-        (first := experiment()).run()
+        first.run()
     first.stop()
     for _ in range(2):  # the second time, nothing is left to train
         (later := experiment()).resume()
@@ -186,7 +192,9 @@ def test_an_experiment_that_is_resumed_keeps_its_best_model_and_its_budget(tmp_p
         (best,) = later.export_top_models(formatter="instance")
         later.stop()
         assert best.linear.out_features == widths[0]
-    assert (len(widths), len(set(widths))) == (6, 5)
+    assert len(widths) == 6
+    assert len(set(widths[:2] + widths[3:])) == 5
+    assert is_killed or widths[3] == widths[2]
 
 
 def test_the_example_trains_real_networks(tmp_path, monkeypatch, capsys):

@@ -106,6 +106,14 @@ def _start_for_nas(start: Any, experiment: Any, *values: Any, **options: Any) ->
         return start(experiment, *values, **options)
 
 
+def _start_logging(start: Any, experiment: Any, *values: Any, **options: Any) -> Any:
+    """It is the one call that a NAS experiment on any engine makes to its base class."""
+    strategy = getattr(experiment, "strategy", None)
+    if hasattr(strategy, "save_checkpoint") and is_our_strategy(strategy):
+        experiment.strategy.save_checkpoint = experiment.save_checkpoint
+    return start(experiment, *values, **options)
+
+
 def _load(load: Any, kind: type, path: Any) -> Any:
     if kind.__name__ != "ExperimentConfig" or not file_names_our_tuner(Path(path)):
         return load(kind, path)
@@ -166,6 +174,7 @@ def mend_module(module: ModuleType, prepare: Preparation) -> None:
 
         _wrap(Experiment, "start", functools.partial(_start, prepare))
         _wrap(Experiment, "_start_nni_manager", _start_for_nas)
+        _wrap(Experiment, "_start_logging", _start_logging)
         _wrap(rest, "put", _put)
         load = ExperimentConfig.load.__func__
         ExperimentConfig.load = classmethod(lambda kind, path: _load(load, kind, path))

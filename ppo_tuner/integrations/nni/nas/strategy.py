@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,7 @@ class PPOStrategy(Strategy):
         self._study: StudyCore | None = None
         self._awaited: dict[Trial, Any] = {}  # the models that have given no result so far
         self._forgotten: list[Trial] = []  # of earlier runs, if the engine has not kept them
+        self.save_checkpoint: Callable[[], None] | None = None  # its experiment's
 
     def extra_repr(self) -> str:
         return f"optimize_mode={self._settings.direction!r}, seed={self._settings.seed}"
@@ -82,6 +83,9 @@ class PPOStrategy(Strategy):
         self._recover(study)
         while self.wait_for_resource():
             self._collect(study)
+            # NNI saves only as it starts and stops, so a kill would lose every result.
+            if self.save_checkpoint:
+                self.save_checkpoint()
             if (trial := self._valid_trial(study)) is None:
                 return
             self._awaited[trial] = model = self.model_space.freeze(self._sample(trial))
