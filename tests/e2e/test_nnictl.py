@@ -63,7 +63,7 @@ def test_the_registered_name_works_and_a_resume_keeps_the_data(shell):
     models = [load_model(Path(job["logPath"], "model")) for job, _ in first_results(rest.get, 2)]
     assert [model.turns_trained for model in models] == [2048, 2048]
     assert models[0].origin == models[1].origin
-    assert "SGD" in models[0].origin.data
+    assert models[0].origin.data == "Schema-Guided Dialogue"
     assert models[0].settings != models[1].settings
 
 

@@ -11,14 +11,17 @@ const { setTimeout: sleep } = require("timers/promises");
 const LOOPBACK = "127.0.0.1";
 const isPublic = process.env.PPO_TUNER_PUBLIC === "1";
 
-// A line for `ppo-tuner run`, which reads this process's standard error.
-const tell = (event, detail) => console.error(`ppo-tuner: ${event}: ${detail}`);
+// A line for `ppo-tuner run`, which reads this process's standard error. Others would show it.
+function tell(event, detail) {
+  if (process.env.PPO_TUNER_OWNER) console.error(`ppo-tuner: ${event}: ${detail}`);
+}
 
 // Ends the experiment in ERROR, where NNI would wait for ever. On a worker there is no manager.
 let manager;
 function giveUp(cause) {
   tell("cannot go on", cause);
-  if (manager?.status.status !== "ERROR") manager?.logError(new Error(cause));
+  if (!manager) console.error(cause);
+  else if (manager.status.status !== "ERROR") manager.logError(new Error(cause));
 }
 
 // It has no authentication, and would listen on every interface.

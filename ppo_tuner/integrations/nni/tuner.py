@@ -188,7 +188,7 @@ class PPOTuner(Tuner):
         # Under a tuner that wraps this one, the experiment's ids and folder are not ours.
         in_charge = dispatcher is None or dispatcher.tuner is self
         folder = self.get_checkpoint_path() if in_charge else None
-        # NNI gives a tuner 10 seconds to connect, which importing torch can use up.
+        # NNI gives a tuner 10 seconds to connect, which these imports can use up.
         from ppo_tuner.integrations.nni.opening import open_study
 
         space = dispatcher.as_written(space) if dispatcher else space
