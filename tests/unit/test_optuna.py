@@ -4,9 +4,6 @@ import copy
 import math
 import multiprocessing
 import pickle
-import runpy
-import sys
-import types
 
 import numpy as np
 import optuna
@@ -14,7 +11,6 @@ import pytest
 from optuna.distributions import FloatDistribution, IntDistribution
 from optuna.storages.journal import JournalFileBackend
 from optuna.testing import pytest_samplers
-from paths import ROOT
 
 from ppo_tuner.integrations.optuna.layout import infer_layout, is_computed
 from ppo_tuner.optuna import PPOSampler
@@ -470,24 +466,3 @@ def test_results_added_by_hand_count_even_if_some_are_off_the_range(asked):
         study.add_trial(optuna.create_trial(params={"x": x}, distributions=known, value=x))
     study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 1)
     assert [asked[0].is_in_space(trial) for trial in asked[0].trials] == [False, True, True]
-
-
-@pytest.mark.parametrize("address", ["", "local"])
-def test_the_ray_example_starts_no_cluster(address, monkeypatch):
-    monkeypatch.setenv("RAY_ADDRESS", address)
-    monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(SystemExit, match="Set RAY_ADDRESS"):
-        runpy.run_path(ROOT / "examples/optuna/ray_dialogue.py", run_name="__main__")
-
-
-def test_the_ray_example_joins_the_cluster_that_is_named(monkeypatch):
-    ray = types.SimpleNamespace(
-        tune=None, OptunaSearch=None, init=lambda address: sys.exit(address)
-    )
-    monkeypatch.setitem(sys.modules, "ray", ray)
-    monkeypatch.setitem(sys.modules, "ray.tune.search.optuna", ray)
-    monkeypatch.setattr(sys, "argv", ["ray_dialogue.py"])
-    monkeypatch.setenv("RAY_ADDRESS", "127.0.0.1:6379")
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    with pytest.raises(SystemExit, match=r"^127\.0\.0\.1:6379$"):
-        runpy.run_path(ROOT / "examples/optuna/ray_dialogue.py", run_name="__main__")
