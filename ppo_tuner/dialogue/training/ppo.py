@@ -47,9 +47,8 @@ class Progress(NamedTuple):
 
     turns: int
     diagnostics: Diagnostics
-    tenths: int = (
-        1  # of the budget, that have ended since the last one: several, with large batches
-    )
+    # Tenths of the budget that have ended since the last report: several, with large batches.
+    tenths: int = 1
 
     def __str__(self) -> str:
         return f"{self.turns:>9,} turns  {self.diagnostics}"

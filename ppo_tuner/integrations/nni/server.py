@@ -93,6 +93,8 @@ class Server:
     def _true_address(self, record: logging.LogRecord) -> bool:
         """NNI lists the address of every interface."""
         if str(record.msg).startswith("Web portal URLs"):
-            listed = record.msg if self.public else f"Web portal URL: ${{CYAN}}{self.rest.url}"
-            record.msg = f"{listed}\n{OPEN_PORTAL}" if self.public else listed
+            if self.public:
+                record.msg = f"{record.msg}\n{OPEN_PORTAL}"
+            else:
+                record.msg = f"Web portal URL: ${{CYAN}}{self.rest.url}"
         return True
