@@ -4,17 +4,20 @@ experimentName: dialogue policy
 searchSpaceFile: search_spaces/policy.json
 
 # --turns is every trial's budget, and its score is clean success with realistic users.
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000
+# `ppo-tuner run` then trains the winner for --winner-turns.
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 200000 --winner-turns 1000000
 trialCodeDirectory: .
 trialConcurrency: 2
-maxTrialNumber: 16
+maxTrialNumber: 32
 
 tuner:
   className: ppo_tuner.PPOTuner  # after `ppo-tuner register`, `name: TorchPPO` replaces
   codeDirectory: .               # these two lines
   classArgs:
     optimize_mode: maximize
-    # The default settings go first, so that the search has them to fall back on.
+    finalists: 3  # the last trials run so many leaders again, on 3 fresh seeds each
+    related: [builtin:dialogue]  # what searches on other dialogue data have found
+    # The default settings go first, and the search looks near them too.
     # Change or remove them when you change the space.
     try_first:
       - learning_rate: 0.012

@@ -1,9 +1,9 @@
 """Pruning, two objectives and a constraint, beside other tuners, on real learning curves.
 
-python benchmarks/curves.py [lcbench | rl | time] --data DATA
+python benchmarks/curves.py [lcbench | rl | ppo | time] --data DATA
 
-DATA holds the folders lcbench/ and rl-curves/. SMAC3 needs the package `smac`. Finished searches
-are kept in --store, so a second call goes on where the first stopped. Intervals are over tasks.
+DATA holds the folders lcbench/, rl-curves/ and ppo-curves/. SMAC3 needs the package `smac`.
+Finished searches are kept in --store, so a second call goes on. Intervals are over tasks.
 """
 
 import os
@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 from harness import row, with_margin
 from tuning import curve_tasks
+from tuning.ablations import WITH_RELATED
 from tuning.contenders import OURS
 from tuning.curve_runs import TRIALS, Run, search
 from tuning.runs import Results
@@ -28,6 +29,11 @@ from tuning.tables import section
 SLOW = "Optuna GP", "SMAC3"  # they get --slow-seeds
 PRUNERS = "Optuna TPE, median", "Optuna TPE, halving", "Optuna TPE, Hyperband"
 FRONTS = "Optuna TPE", "Optuna NSGA-II", "Optuna NSGA-II, 10"
+NOISY = [
+    *((OURS, job, 24) for job in ("pruned", "whole")),
+    (PRUNERS[0], "pruned", 24),
+    *((name, job, 24) for name in ("Optuna TPE", "Random search") for job in ("whole", "finals")),
+]
 # Each contender with its job, and its budget in full trainings.
 ENTRIES = {
     "lcbench": [
@@ -36,11 +42,8 @@ ENTRIES = {
         *((name, "whole", 24) for name in ("Optuna TPE", "Random search", "SMAC3")),
         *((name, "whole", TRIALS) for name in (OURS, "Optuna GP")),
     ],
-    "rl": [
-        (OURS, "pruned", 24),
-        (PRUNERS[0], "pruned", 24),
-        *((name, "whole", 24) for name in (OURS, "Optuna TPE", "Random search")),
-    ],
+    "rl": NOISY,
+    "ppo": [*NOISY, *((name, "pruned", 8) for name in WITH_RELATED)],
     "time": [
         *((name, "front", TRIALS) for name in (OURS, *FRONTS)),
         *((name, "limit", TRIALS) for name in (OURS, "Optuna TPE")),
@@ -54,8 +57,13 @@ def by_task(found, read):
 
 
 def picked_at(found, trainings):
-    reached = {run: result for run, result in found.items() if run.trainings >= trainings}
-    return by_task(reached, lambda result: result["picked"][trainings - 1])
+    """A search that ends in finals has no pick before them."""
+    reached = {
+        run: result
+        for run, result in found.items()
+        if run.trainings == trainings or (run.trainings > trainings and run.job != "finals")
+    }
+    return by_task(reached, lambda result: result["picked"][str(trainings)])
 
 
 def task_means(figures):
@@ -74,6 +82,8 @@ def mean(figures):
 
 
 def label(contender, job):
+    if job == "finals":
+        return f"{contender}, with finals"
     return f"{contender}, pruning" if (contender, job) == (OURS, "pruned") else contender
 
 
@@ -90,9 +100,12 @@ def show_regret(title, entries):
     pairs = [(pruning, count, (name, "pruned"), 24) for count in (8, 12) for name in PRUNERS]
     pairs += [(pruning, 24, other, 24) for other in entries if other != pruning]
     pairs += [(whole, count, (name, "whole"), count) for name in SLOW for count in budgets[1:]]
+    related, *ablations = ((name, "pruned") for name in WITH_RELATED)
+    pairs += [(related, 8, other, 8) for other in (*ablations, pruning)]
+    pairs += [(related, 8, ("Random search", "whole"), 24)]
     for ours, our_budget, theirs, their_budget in pairs:
         figures = (
-            picked_at(entries[ours], our_budget),
+            picked_at(entries.get(ours, {}), our_budget),
             picked_at(entries.get(theirs, {}), their_budget),
         )
         if cell := with_margin(differences(*figures)):
@@ -119,8 +132,10 @@ def show_time(title, entries):
 
 
 def main(options):
-    is_rl = options.part == "rl"
-    tasks = (curve_tasks.rl_names if is_rl else curve_tasks.lcbench_names)(options.data)
+    if options.part in ("rl", "ppo"):
+        tasks = curve_tasks.recorded_names(options.data, f"{options.part}-curves")
+    else:
+        tasks = curve_tasks.lcbench_names(options.data)
     tasks = tasks[: options.tasks]
     runs = [
         Run(contender, task, job, trainings, seed)
@@ -137,7 +152,7 @@ def main(options):
             results[run] = found
             print(f"{count}/{len(missing)}", *run, file=sys.stderr)
     halves = {"the tasks that chose the settings": tasks[::2], "the other tasks": tasks[1::2]}
-    for title, group in (({} if is_rl else halves) | {"all tasks": tasks}).items():
+    for title, group in (halves | {"all tasks": tasks}).items():
         entries = defaultdict(dict)
         for run in (run for run in runs if run.task in group):
             entries[run.contender, run.job][run] = results[run]

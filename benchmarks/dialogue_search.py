@@ -1,161 +1,103 @@
-"""Three tuners on the shipped job's space, with realistic users, at equal turns of training.
+"""Tuners on the shipped job's space, at equal turns of training, judged on fresh seeds.
 
-python benchmarks/dialogue_search.py [--data MULTIWOZ] [--picture docs/dialogue-search.png]
+python benchmarks/dialogue_search.py [--data MULTIWOZ] [--contenders NAME...]
 
-None is given the defaults to try first. Each search's best configuration, halfway and at the end,
-is retrained on fresh seeds and scored on the test goals. Finished searches are kept in --store, so
-a second call goes on where the first stopped.
+None is given the defaults to try first. Every trial has its own seed, and the finals count against
+the budget. Searches and trainings are kept in --store, so a second call goes on from there.
 """
 
-import argparse
-import contextlib
-import functools
-import io
-import itertools
-import json
 import os
-import tempfile
+
+os.environ["OMP_NUM_THREADS"] = "1"  # before NumPy loads; the searches run side by side
+
+import argparse
+import functools
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from harness import header, row, with_margin
-from tuning.contenders import CONTENDERS, OURS
-from tuning.problems import choice
+from tuning.ablations import WITH_RELATED
+from tuning.contenders import OURS
+from tuning.dialogue_job import PLAIN_SPACE, SPACE, Job
+from tuning.noisy_search import Plan, search_with_peer, search_with_study
 from tuning.runs import Results
 
-from ppo_tuner import TrialPruned
-from ppo_tuner.trials.dialogue import DialogueTrial
-
-SPACE = json.loads((Path(__file__).parents[1] / "search_spaces/policy.json").read_text())
-# The same configurations, in the types that the peers know.
-PLAIN_SPACE = SPACE | {
-    "block_1": choice(SPACE["block_1"]["_value"]),
-    "block_2": choice(SPACE["block_2"]["_value"]),
-    "skips": choice([[], ["input"], ["stem"], ["input", "stem"]]),
-}
-RANDOM, DEFAULTS = "Random search", "The defaults"
-TUNERS = OURS, "Optuna TPE, median", RANDOM
-STEPS, FIRST_FRESH_SEED = 10, 100
+DEFAULTS, WHOLE = "The defaults", f"{OURS}, not pruning"
+PEERS = "Optuna random", "Optuna TPE", "Optuna GP"
+RELATED = next(iter(WITH_RELATED))
+FIRST_FRESH_SEED, SEEDS_APART = 100, 1000
 
 
-@contextlib.contextmanager
-def quiet_trial(options, seed):
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
-        flags = "--turns", options.turns, "--seed", seed, "--out", folder
-        yield DialogueTrial([*map(str, flags)], Path(), options.data)
+def budget(options, name):
+    return options.related_trainings if name in WITH_RELATED else options.trainings
 
 
-def retrained(options, parameters, nth):
-    """Return the mean test score over fresh seeds, which every tuner's `nth` search shares."""
-    scores, first = [], FIRST_FRESH_SEED + nth * options.fresh_seeds
-    for seed in range(first, first + options.fresh_seeds):
-        with quiet_trial(options, seed) as trial:
-            trial(parameters, lambda metrics: None)
-            scores.append(trial.test(trial.options.out)["clean_success"])
-    return float(np.mean(scores))
+def search(options, job, name, nth):
+    def train(parameters, number, report):
+        seed = SEEDS_APART * (nth + 1) + number
+        return -job.train(parameters, seed, lambda value, step: report(-value, step))
 
-
-def search(options, name, nth):
-    """Return the number of trials, and the best score with its parameters after each step.
-
-    A step is a tenth of a training.
-    """
-    tuner = CONTENDERS[name](SPACE if name == OURS else PLAIN_SPACE, nth)
-    bests, budget = [(-1.0, {})], options.trainings * STEPS
-
-    def report(number, steps, metrics):
-        step = next(steps)
-        bests.append(bests[-1])
-        is_poor = name != RANDOM and tuner.report(number, -metrics["default"], step)
-        if step < STEPS and (is_poor or len(bests) > budget):
-            raise TrialPruned
-
-    numbers = itertools.count()
-    while len(bests) <= budget:
-        parameters = tuner.ask(number := next(numbers))
-        try:
-            with quiet_trial(options, nth) as trial:
-                score = trial(parameters, functools.partial(report, number, itertools.count(1)))
-        except TrialPruned:
-            if name != RANDOM:
-                tuner.prune(number)
-            continue
-        tuner.tell(number, -score["default"])
-        bests[-1] = max(bests[-1], (score["default"], parameters), key=lambda best: best[0])
-    return next(numbers), bests[1:]
+    trainings = budget(options, name)
+    if name in PEERS:
+        return search_with_peer(name, PLAIN_SPACE, nth, train, Plan(trainings, has_finals=True))
+    given = WITH_RELATED[name](["builtin:dialogue"], SPACE) if name in WITH_RELATED else {}
+    plan = Plan(trainings, prunes=name != WHOLE, has_finals=not given)
+    return search_with_study(SPACE, nth, train, plan, is_seeded=True, **given)
 
 
 def play(options, key):
-    name, nth, *_ = key
-    if name == DEFAULTS:
-        return dict.fromkeys(("half", "test"), retrained(options, {}, nth))
-    trials, bests = search(options, name, nth)
-    # Until a trial ends, a search has nothing better to offer than the defaults.
-    winner, halfway = bests[-1][1], bests[len(bests) // 2 - 1][1]
-    test = retrained(options, winner, nth)
-    half = test if halfway == winner else retrained(options, halfway, nth)
-    return {"curve": [best[0] for best in bests], "trials": trials, "half": half, "test": test}
-
-
-def draw(results, options):
-    from matplotlib.figure import Figure
-    from tuning.picture import COLOURS
-
-    figure = Figure(figsize=(6, 3.4), layout="constrained")
-    panel = figure.subplots()
-    for name in TUNERS:
-        curves = np.array([each["curve"] for each in results[name]])[:, STEPS - 1 :]
-        turns = np.arange(STEPS, STEPS + curves.shape[1]) * options.turns / STEPS / 1e6
-        colour, margin = COLOURS[name.partition(",")[0]], curves.std(0) / len(curves) ** 0.5
-        panel.plot(turns, mean := curves.mean(0), c=colour, label=name)
-        panel.fill_between(turns, mean - margin, mean + margin, fc=colour, alpha=0.15)
-    panel.set(xlabel="Millions of turns trained", ylabel="Best clean success on the dev goals")
-    panel.spines[["top", "right"]].set_visible(False)
-    panel.legend(frameon=False, loc="lower right")
-    figure.savefig(options.picture, dpi=120)
+    """Return a winner's test score on fresh seeds, which every tuner's `nth` search shares."""
+    (name, nth, *_), job = key, Job(options.data, options.turns, options.store)
+    found = None if name == DEFAULTS else search(options, job, name, nth)
+    winner, first = found.picks[-1] if found else {}, FIRST_FRESH_SEED + nth * options.fresh_seeds
+    tests = [job.train(winner, first + k, test=True) for k in range(options.fresh_seeds)]
+    return {"test": np.mean(tests), "trials": len(found.tried) if found else 0, "winner": winner}
 
 
 def main(options):
-    store = Results(options.store)
-    job = options.turns, options.trainings, options.fresh_seeds, str(options.data)
-    keys = [(name, nth, *job) for nth in range(options.searches) for name in (*TUNERS, DEFAULTS)]
+    store, job = Results(options.store), (options.turns, options.fresh_seeds, str(options.data))
+    keys = [
+        (name, nth, budget(options, name), *job)
+        for name in options.contenders
+        for nth in range(options.searches)
+    ]
     missing = [key for key in keys if key not in store]
     with ProcessPoolExecutor(options.jobs) as pool:
-        for key, found in zip(
-            missing, pool.map(functools.partial(play, options), missing), strict=True
-        ):
+        searches = pool.map(functools.partial(play, options), missing)
+        for key, found in zip(missing, searches, strict=True):
             store[key] = found
-    results = {name: [store[key] for key in keys if key[0] == name] for name in (*TUNERS, DEFAULTS)}
+            print(*key[:2], f"{found['test']:.3f}", file=sys.stderr)
 
-    def column(name, key):
-        return np.array([each[key] for each in results[name]])
+    def column(name, figure):
+        return np.array([store[key][figure] for key in keys if key[0] == name])
 
-    header("Winner of", "Trials", "Halfway", "Our lead", "At the end", "Our lead")
-    for name in results:
-        cells = [f"{column(name, 'trials').mean():.0f}" if name in TUNERS else ""]
-        for key in "half", "test":
-            scores = column(name, key)
-            cells += with_margin(scores), with_margin(column(OURS, key) - scores) * (name != OURS)
-        row(name, *cells)
-    lead = with_margin(column(OURS, "half") - column(RANDOM, "test"))
-    print(f"\nOur winner halfway leads random search's at the end by {lead}.")
-    ours, theirs = (column(name, "curve").mean(0) for name in (OURS, RANDOM))
-    reached = np.flatnonzero(ours >= theirs[-1])
-    share = f"with {(reached[0] + 1) / len(ours):.0%} of its turns" if len(reached) else "never"
-    print(f"On the dev goals, {OURS} reaches random search's final score {share}.")
-    if options.picture:
-        draw(results, options)
+    first = options.contenders[0]
+    header("Winner of", "Trainings", "Trials", "On fresh seeds", "Worst", f"Lead of {first}")
+    for name in options.contenders:
+        scores = column(name, "test")
+        cost = (
+            ("", "") if name == DEFAULTS else (budget(options, name), column(name, "trials").mean())
+        )
+        lead = "" if name == first else with_margin(column(first, "test") - scores)
+        row(name, *(c and round(c) for c in cost), with_margin(scores), f"{scores.min():.3f}", lead)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
+    parser.add_argument(
+        "--contenders",
+        nargs="+",
+        choices=[OURS, WHOLE, *WITH_RELATED, *PEERS, DEFAULTS],
+        default=[OURS, RELATED, *PEERS, DEFAULTS],
+    )
     parser.add_argument("--turns", type=int, default=200_000, help="of one full training")
     parser.add_argument("--trainings", type=int, default=32, help="a search's budget")
-    parser.add_argument("--fresh-seeds", type=int, default=4, help="for each winner")
-    parser.add_argument("--searches", type=int, default=8)
+    parser.add_argument("--related-trainings", type=int, default=12, help="with related searches")
+    parser.add_argument("--fresh-seeds", type=int, default=3, help="for each winner")
+    parser.add_argument("--searches", type=int, default=16)
     parser.add_argument("--store", type=Path, default=Path("runs/dialogue-search"))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    parser.add_argument("--picture", type=Path)
     main(parser.parse_args())

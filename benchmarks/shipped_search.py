@@ -3,40 +3,41 @@
 python benchmarks/shipped_search.py [--data MULTIWOZ] [--out runs/shipped-search]
 
 The searches run on the built-in town, as `make run` does, each with its own seed. Each winner's
-configuration and the defaults are then trained on one more seed. With --data, the probes use
-MultiWOZ's tables and people's turns. Searches and models are kept in --out, and not made again.
+configuration and the defaults are then trained at the search's budget on more seeds, and the model
+that the search has kept is tested. With --data, the probes use MultiWOZ's tables and people's
+turns. Searches and trainings are kept in --out, and not made again.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import probes
 import torch
-from harness import header, measured, row, with_margin
+from harness import header, row, with_margin
 from realistic import loaded
 from ruamel.yaml import YAML
+from tuning.dialogue_job import Job
 
 from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.experiment.winner import DEFAULTS, read_winner
+from ppo_tuner.trials.dialogue import DialogueTrial
 
 ROOT = Path(__file__).resolve().parents[1]
-SEEDS_APART = 10  # a search's finals take the seeds right after its own
 MISHEAR_RATES = REALISTIC_MISHEAR_RATE, 0.3
+FIRST_FRESH_SEED, CLEAR_LEAD = 100, 0.05
 
 
 def searched(options, nth):
-    """Return whether the defaults won a search, and the models of its winner and the defaults."""
-    config, seed = YAML().load(options.config), nth * SEEDS_APART
-    command, tuner = config["trialCommand"], config["tuner"]
-    config["trialCommand"], tuner["classArgs"]["seed"] = f"{command} --seed {seed}", seed
+    """Return a search's results folder."""
+    config = YAML().load(options.config)
+    config["tuner"]["classArgs"]["seed"] = nth
     config["searchSpaceFile"] = str(options.config.parent / config["searchSpaceFile"])
     YAML().dump(config, file := options.out / f"config-{nth}.yml")
     if not ((folder := options.out / f"search-{nth}") / "winner.json").exists():
@@ -44,56 +45,52 @@ def searched(options, nth):
         words = ["resume"] if folder.exists() else start
         run = [sys.executable, "-m", "ppo_tuner.cli", *words, folder]
         subprocess.run(run, check=True, stdout=sys.stderr)
+    return folder
 
-    def retrained(name, *parameters):
-        if not ((model := options.out / f"{name}-{nth}") / "policy.safetensors").exists():
-            flags = "--seed", seed + SEEDS_APART - 1, "--out", model, *parameters
-            measured(*command.split()[1:], *flags)
-        return model
 
-    if read_winner(folder).trial in ("0", DEFAULTS):  # the job tries the defaults first
-        return True, *[retrained("defaults")] * 2
-    with ThreadPoolExecutor() as pool:
-        winner = pool.submit(retrained, "winner", "--params", folder / "best_params.json")
-        defaults = pool.submit(retrained, "defaults")
-    return False, winner.result(), defaults.result()
+def show_leads(options, folders):
+    words = YAML().load(options.config)["trialCommand"].split()[3:]
+    job = Job(None, DialogueTrial(words, Path(), None).options.turns, options.out)
+
+    def retrained(parameters, nth):
+        first = FIRST_FRESH_SEED + nth * options.fresh_seeds
+        return np.mean(
+            [job.train(parameters, first + k, test=True) for k in range(options.fresh_seeds)]
+        )
+
+    winners = [json.loads((folder / "best_params.json").read_text()) for folder in folders]
+    ours = np.array([retrained(winner, nth) for nth, winner in enumerate(winners)])
+    theirs = np.array([retrained({}, nth) for nth in range(len(folders))])
+    header("Searches", "Winners", "Defaults", "Lead", "Least", f"Leads of {CLEAR_LEAD} or more")
+    leads = ours - theirs
+    figures = map(with_margin, (ours, theirs, leads))
+    row(len(folders), *figures, f"{leads.min():.3f}", (leads >= CLEAR_LEAD).sum())
 
 
 def main(options):
     torch.set_num_threads(1)
     os.environ.pop("PPO_TUNER_DATA", None)
     options.out.mkdir(parents=True, exist_ok=True)
-    found = [searched(options, nth) for nth in range(options.searches)]
-    unbeaten, winners, defaults = zip(*found, strict=True)
-    header("Searches", "Won by the defaults")
-    row(len(found), sum(unbeaten))
+    folders = [searched(options, nth) for nth in range(options.searches)]
+    show_leads(options, folders)
     print()
 
+    winners = [folder / "best" for folder in folders]
     world = open_world(None).with_users(1)
 
     def scores(actors, rate):
         played = (play(world, act, "test", options.dialogues, rate) for act in actors)
         return np.array([verdicts["clean_success"].mean() for verdicts in played])
 
-    header("Misheard", "Winners", "Defaults", "Lead", "Rule policy", "Lead", "Least and most")
+    header("Misheard", "Kept models", "Rule policy", "Lead", "Least and most")
     for rate in MISHEAR_RATES:
-        ours, theirs = (
-            scores([load_model(model).policy.act for model in models], rate)
-            for models in (winners, defaults)
-        )
+        ours = scores([load_model(model).policy.act for model in winners], rate)
         (rule,) = scores([world.scripted_system()], rate)
-        row(
-            f"{rate:.0%}",
-            with_margin(ours),
-            with_margin(theirs),
-            with_margin(ours - theirs),
-            f"{rule:.3f}",
-            with_margin(ours - rule),
-            f"{ours.min() - rule:+.3f}, {ours.max() - rule:+.3f}",
-        )
+        ends = f"{ours.min() - rule:+.3f}, {ours.max() - rule:+.3f}"
+        row(f"{rate:.0%}", with_margin(ours), f"{rule:.3f}", with_margin(ours - rule), ends)
 
     print()
-    header("Through `PPO.predict`", *(model.name for model in winners))
+    header("Through `PPO.predict`", *(folder.name for folder in folders))
     if options.data:
         os.environ["PPO_TUNER_DATA"] = str(options.data)
     rates = [probes.pass_rates(loaded(each), options.data, options.probes) for each in winners]
@@ -111,6 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--out", default="runs/shipped-search", **whole_path)
     parser.add_argument("--searches", type=int, default=8)
+    parser.add_argument("--fresh-seeds", type=int, default=3, help="for each winner")
     parser.add_argument("--dialogues", type=int, default=5000)
     parser.add_argument("--probes", type=int, default=200, help="of each kind")
     main(parser.parse_args())

@@ -3,13 +3,18 @@
 import numpy as np
 
 from ppo_tuner.search.surrogate_ppo import SurrogatePPO
+from ppo_tuner.space.parse import parse_space
+from ppo_tuner.study.related import read_related, related_tasks
 
 
 class Untrained(SurrogatePPO):
-    """The policy starts as the space's own distribution, and here it stays so."""
+    """The policy's logits start at zero, and here they stay so."""
+
+    def pretrain(self):
+        pass
 
     def candidates(self, history):
-        return self.evaluate(self.random_points())
+        return self.evaluate(self.random_points(self.prior(history, 256)))
 
 
 class Mutation(Untrained):
@@ -17,6 +22,8 @@ class Mutation(Untrained):
 
     def candidates(self, history):
         random, fresh, ended = self.random, self.random_points(), history.ended
+        if not ended.any():
+            return self.evaluate(fresh)
         count = len(fresh)
         best = history.points[ended][np.argsort(-history.scores[ended], kind="stable")[:5]]
         parents = best[random.integers(len(best), size=count)]
@@ -29,3 +36,25 @@ class Mutation(Untrained):
                 codes[:] = np.where(np.isnan(codes), axis.scale.draw(cells, random), codes)
                 codes[points[:, parent.column] != option] = np.nan
         return self.evaluate(points)
+
+
+def earlier_winners(related, space):
+    """The best configuration of each related search, for `try_first` in place of `related`."""
+    parsed = parse_space(space)
+    tasks = related_tasks(read_related([*map(str, related)]), parsed, maximize=False)
+    return [parsed.configuration(task.points[task.scores.argmax()]) for task in tasks]
+
+
+# The arguments of each way to use related searches, given those and the space.
+WITH_RELATED = {
+    "PPOTuner, related": lambda related, space: {"related": related},
+    "Untrained policy, related": lambda related, space: {
+        "related": related,
+        "strategy": "tuning.ablations:Untrained",
+    },
+    "Mutation, related": lambda related, space: {
+        "related": related,
+        "strategy": "tuning.ablations:Mutation",
+    },
+    "Earlier winners first": lambda related, space: {"try_first": earlier_winners(related, space)},
+}

@@ -221,13 +221,6 @@ class Ours(Contender):
     def tell(self, number, value):
         self._study.tell(self._trials.pop(number), value)
 
-    def report(self, number, value, step):
-        self._trials[number].report(value, step)
-        return self._trials[number].should_prune()
-
-    def prune(self, number):
-        self._study.tell(self._trials.pop(number), state="pruned")
-
     def sources(self):
         return Counter(trial.source for trial in self._study.trials)
 
@@ -238,6 +231,7 @@ CONTENDERS = {
     OURS: Ours,
     "PPOSampler": partial(Optuna, sampler="PPOSampler"),
     "Random search": Random,
+    "Optuna random": partial(Optuna, sampler="RandomSampler"),
     "NNI TPE": _nni_tpe,
     "NNI evolution": _nni_evolution,
     "Optuna TPE": _tpe,

@@ -1,57 +1,83 @@
 """One search on a task with learning curves, for each of the jobs that `curves.py` measures."""
 
-import itertools
-import math
+import csv
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tuning import curve_tasks
-from tuning.contenders import CONTENDERS
-from tuning.curve_tasks import STEPS
+from tuning.ablations import WITH_RELATED
+from tuning.contenders import CONTENDERS, OURS
+from tuning.noisy_search import Plan, search_with_peer, search_with_study
+from tuning.problems import sample
 
 TRIALS = 50  # of a search with two metrics
+NOTED = 8, 12, 24  # trainings, after which a search's pick is scored
+RELATED_TRIALS = 32
 LIMIT = 0.25  # the share of random configurations that are quick enough
 
 
 class Run(NamedTuple):
     contender: str
     task: str
-    job: str  # "whole" or "pruned" trainings, the "front" of error and time, or a "limit" on time
+    # "whole" or "pruned" trainings, whole ones that end in "finals", the "front" of error and time,
+    # or a "limit" on time
+    job: str
     trainings: int  # the budget
     seed: int
 
 
 def search(data, run):
     task = curve_tasks.load(data, run.task)
-    return (_with_time if run.job in ("front", "limit") else _with_curves)(task, run)
-
-
-def _with_curves(task, run):
-    """The regret of the best complete trial, after each full training's worth of steps."""
-    tuner = CONTENDERS[run.contender](task.space, run.seed)
-    best, regret, after_step, tried = math.inf, task.regret_of_worst, [], []
-    for number in itertools.count():
-        if len(after_step) >= run.trainings * STEPS:
-            break
-        tried.append(parameters := tuner.ask(number))
-        curve = task.curve(parameters, np.random.default_rng([run.seed, number]))
-        for step, loss in enumerate(curve, 1):
-            after_step.append(regret)
-            if run.job == "pruned" and tuner.report(number, loss, step) and step < STEPS:
-                tuner.prune(number)
-                break
-        else:
-            tuner.tell(number, loss)
-            if loss < best:
-                best, regret = loss, task.regret(parameters)
-                after_step[-1] = regret
+    if run.job in ("front", "limit"):
+        return _with_time(task, run)
+    found = _with_curves(data, task, run)
+    regrets = [task.regret(each) if each else task.regret_of_worst for each in found.picks]
     return {
-        "picked": [round(each, 4) for each in after_step[STEPS - 1 :: STEPS][: run.trainings]],
-        "trials": len(tried),
-        "at_bounds": _share_at_bounds(task.space, tried[10:]),
-        "sources": tuner.sources(),
+        "picked": {
+            str(n): round(regrets[n - 1], 4) for n in (*NOTED, run.trainings) if n <= run.trainings
+        },
+        "trials": len(found.tried),
+        "at_bounds": _share_at_bounds(task.space, found.tried[10:]),
+        "sources": found.sources,
     }
+
+
+def _trainer(task, seed):
+    def train(parameters, number, report):
+        for step, loss in enumerate(
+            task.curve(parameters, np.random.default_rng([seed, number])), 1
+        ):
+            report(loss, step)
+        return loss
+
+    return train
+
+
+def _with_curves(data, task, run):
+    plan = Plan(run.trainings, prunes=run.job == "pruned", has_finals=run.job == "finals")
+    arguments = task.space, run.seed, _trainer(task, run.seed), plan
+    if run.contender != OURS and run.contender not in WITH_RELATED:
+        return search_with_peer(run.contender, *arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        given = {}
+        if run.contender in WITH_RELATED:
+            others = curve_tasks.recorded_names(data, run.task.partition("/")[0])
+            tables = [_table(data, n, run.seed, Path(folder)) for n in others if n != run.task]
+            given = WITH_RELATED[run.contender](tables, task.space)
+        return search_with_study(*arguments, is_seeded=task.is_noisy, noted=NOTED, **given)
+
+
+def _table(data, name, seed, folder):
+    """Write the results of a random search on a related task, and return the file."""
+    task, random = curve_tasks.load(data, name), np.random.default_rng([seed, RELATED_TRIALS])
+    with (file := folder / f"{Path(name).name}.csv").open("w", newline="") as table:
+        (writer := csv.writer(table)).writerow(["score", *(f"parameter.{n}" for n in task.space)])
+        for parameters in (sample(task.space, random) for _ in range(RELATED_TRIALS)):
+            writer.writerow([np.mean(task.curve(parameters, random)[-3:]), *parameters.values()])
+    return file
 
 
 def _share_at_bounds(space, tried):

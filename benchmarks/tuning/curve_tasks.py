@@ -16,6 +16,8 @@ STEPS = 10
 class Task:
     """`population` holds the true losses of random configurations."""
 
+    is_noisy = False
+
     def regret(self, parameters):
         """0 at the best of the population, and 1 at its median."""
         return self._scaled(self.truth(parameters))
@@ -81,11 +83,17 @@ class LCBench(Task):
 class RlCurves(Task):
     """A trial gets one training seed's curve of the nearest recorded configuration."""
 
+    is_noisy = True
+
     def __init__(self, folder, name):
         with np.load(folder / f"{name}.npz") as file:
             self.space = json.loads(str(file["space"]))
             self._inputs, self._weights = file["inputs"], file["weights"]
             self._curves, self.population = -file["curves"].astype(float), -file["truth"]
+
+    def _scaled(self, loss):
+        """Where the median is near the best, one bad pick would otherwise decide the mean."""
+        return min(super()._scaled(loss), 1.5)
 
     def _nearest(self, parameters):
         place = [
@@ -108,10 +116,10 @@ def lcbench_names(data):
     return space["hyperparameters"][0]["choices"]
 
 
-def rl_names(data):
-    return sorted(path.stem for path in (data / "rl-curves").glob("*.npz"))
+def recorded_names(data, folder):
+    return sorted(f"{folder}/{path.stem}" for path in (data / folder).glob("*.npz"))
 
 
 @functools.cache
 def load(data, name):
-    return LCBench(data / "lcbench", name) if name.isdigit() else RlCurves(data / "rl-curves", name)
+    return LCBench(data / "lcbench", name) if name.isdigit() else RlCurves(data, name)

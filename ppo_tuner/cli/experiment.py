@@ -12,7 +12,7 @@ import typer
 
 from ppo_tuner.cli.common import RUNS, Data, new_folder, say, show_side_by_side
 from ppo_tuner.common.portal import PUBLIC_VARIABLE
-from ppo_tuner.common.summaries import Lead
+from ppo_tuner.common.summaries import Lead, over_seeds
 from ppo_tuner.experiment.shipped import CONFIG_NAME, shipped_config, write_job
 from ppo_tuner.experiment.winner import DEFAULTS, MODEL_NAME, PARAMETERS_NAME
 from ppo_tuner.integrations.nni.budget import Budget
@@ -34,7 +34,7 @@ Finalists = Annotated[
     typer.Option(
         min=0,
         help="How many of the best trials run again, to pick the winner.",
-        show_default="3 of a built-in trial, none of your own",
+        show_default="the tuner's, else 3 of a built-in trial and none of your own",
     ),
 ]
 Duration = Annotated[
@@ -102,7 +102,7 @@ def run(
     config = config or (Path(CONFIG_NAME) if Path(CONFIG_NAME).exists() else shipped_config())
     out = out or new_folder("search")
     say(f"Running {config}; results go to {out}.")
-    options = Options(out, Budget(trials, duration), port, public, finalists, say)
+    options = Options(out, Budget(trials, duration, finalists), port, public, say)
     _search(out, lambda: run_experiment(config, data, engine and engine.value, options))
 
 
@@ -118,7 +118,7 @@ def resume(
     from ppo_tuner.experiment.engine import Options
     from ppo_tuner.experiment.run import resume_experiment
 
-    options = Options(out, Budget(trials, duration), port, public, finalists, say)
+    options = Options(out, Budget(trials, duration, finalists), port, public, say)
     _search(out, lambda: resume_experiment(options))
 
 
@@ -140,20 +140,18 @@ def _search(out: Path, search: Callable[[], "Result"]) -> None:
     print(f"Best score: {result.best.value:.6g} ({whose})")
     if texts := result.objectives.constraints.texts:
         print(f"It meets {' and '.join(texts)}.")
-    if result.winner and (fresh := result.winner.finalists.get(result.best.name)):
-        when = "On fresh seeds" if result.winner.tests else "When repeated"
-        print(f"{when} it scored {', '.join(f'{score:.4g}' for score in fresh)}.")
-    else:
-        print("That is a single observation. If scores are noisy, it is partly luck.")
-    if result.winner and result.winner.reason:
+    print(over_seeds(result.winner.mean, result.winner.interval))
+    if result.winner.reason:
         print(result.winner.reason)
     print(f"Best parameters, also in {out / PARAMETERS_NAME}:")
     print(json.dumps(result.best.params))
     print(f"Every trial: {out / 'trials.csv'}")
-    if result.winner and result.winner.tests:
+    if result.winner.tests:
         print(f"Best model: {out / MODEL_NAME}")
         show_side_by_side(result.winner.tests)
         _show_leads(result.winner.leads)
+    if result.winner.note:
+        print(result.winner.note)
     _write_report(str(out), None, None)
     if result.talk:
         print(f"Talk to it: {result.talk}")
@@ -176,7 +174,7 @@ def _show_front(result: "Result", out: Path) -> None:
         print(
             f"  trial {trial.name:>{max(len(t.name) for t in front)}}: {with_metrics(trial, names)}"
         )
-    if result.winner and result.winner.tests and front[0].folder:
+    if result.winner.tests and front[0].folder:
         print(f"Their models: {front[0].folder.parent / 'TRIAL' / 'model'}")
     print(f"The winner is picked from the front by {names[0]}, which is its score.")
 

@@ -23,6 +23,18 @@ class Lead(NamedTuple):
         return f"{self.difference:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
 
 
+def over_seeds(mean: float | None, interval: tuple[float, float] | None) -> str:
+    """A sentence on how a winner has done when it ran again."""
+    if mean is None:
+        return "That is a single observation. If scores are noisy, it is partly luck."
+    if interval is None:
+        return f"When it ran again, it scored {mean:.4g}."
+    return (
+        f"On fresh seeds it scored {mean:.4g} on average "
+        f"(95% interval over seeds: {interval[0]:.4g} to {interval[1]:.4g})."
+    )
+
+
 def caption(summary: Mapping[str, Any]) -> str:
     if "episodes" in summary:
         return f"{summary['episodes']:,} {summary['split']} episodes of {summary['data']}"

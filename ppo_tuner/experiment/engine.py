@@ -1,13 +1,15 @@
 """What runs a search's trials. The checks, the finals and the results are the same for each."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ppo_tuner.experiment.progress import Progress
 from ppo_tuner.integrations.nni.budget import Budget, Duration
+from ppo_tuner.study.finals import Finals
+from ppo_tuner.study.ledger import Ledger
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.base import BuiltinTrial
@@ -21,7 +23,6 @@ class Options:
     budget: Budget
     port: int | None
     public: bool
-    finalists: int | None
     say: Callable[[str], None]
 
 
@@ -32,6 +33,8 @@ class Config(Protocol):
     def space(self) -> Any: ...
     @property
     def class_arguments(self) -> dict[str, Any]: ...  # the tuner's
+    @property
+    def tuners_finals(self) -> Finals | None: ...  # that take the last trials of the search
     @property
     def objectives(self) -> Objectives: ...
     @property
@@ -80,5 +83,5 @@ class Engine(ABC):
         """Hands `progress` every ended trial, earlier ones too. Returns why the search ended."""
 
     @abstractmethod
-    def repeat(self, configurations: Sequence[Any]) -> list[Trial]:
-        """Runs the trial's command once with each, apart from the search."""
+    def repeat(self, ledger: Ledger, ask: Callable[..., Trial | None]) -> None:
+        """Runs the command for each trial that `ask` starts, and tells the ledger its result."""

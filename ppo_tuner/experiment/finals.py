@@ -1,279 +1,103 @@
-"""Picks a search's winner. The top score is partly luck, so the best few run again."""
+"""Holds what a search has left of its finals, in a ledger of their own beside its records."""
 
-import json
-import statistics
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ppo_tuner.common.defaults import MAX_SEED
-from ppo_tuner.common.summaries import Lead
+from ppo_tuner.common.seeds import FINALS
+from ppo_tuner.experiment.engine import Config
 from ppo_tuner.experiment.progress import with_metrics
-from ppo_tuner.experiment.winner import (
-    DEFAULTS,
-    Winner,
-    defaults_trial,
-    keep_model,
-    keep_parameters,
-    write_winner,
-)
+from ppo_tuner.experiment.record import FINALS_NAME
+from ppo_tuner.experiment.winner import DEFAULTS
+from ppo_tuner.integrations.nni.floats import space_as_written
 from ppo_tuner.space.scales import identity
-from ppo_tuner.storage.files import write_atomically
-from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.trial import Job, Trial, best_first
-from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
+from ppo_tuner.study.finals import Finals
+from ppo_tuner.study.journal import JOURNAL_NAME, FileJournal
+from ppo_tuner.study.ledger import Ledger
+from ppo_tuner.study.running import end_abandoned
+from ppo_tuner.study.standings import Configuration, Standings
+from ppo_tuner.study.trial import Trial
 
-_REPEATS = 2
-# Whom the winner is compared with.
-_THE_DEFAULTS, _THE_OTHER = "default settings", "best other trial"
-
-
-class _Finalist(NamedTuple):
-    trial: Trial
-    repeats: list[Trial]
-
-    @property
-    def values(self) -> list[float]:
-        return [each.value for each in self.repeats if each.value is not None]
-
-    @property
-    def value(self) -> float | None:
-        """Its trial's own value is left out: that is the one that luck may have raised."""
-        return statistics.mean(self.values) if self.values else None
+Ask = Callable[..., Trial | None]
+Play = Callable[[Ledger, Ask], None]  # runs every trial that it is handed, and tells the ledger
 
 
-def distinct(ranked: Sequence[Trial]) -> list[Trial]:
-    """The first trial of each configuration. Some tuners propose one several times."""
-    firsts: dict[str, Trial] = {}
-    for trial in ranked:
-        firsts.setdefault(identity(trial.params), trial)
-    return list(firsts.values())
+class Playoff:
+    """The playoff is the finals' trials that run after a search, whichever tuner it had.
 
-
-def entrants(ranked: Sequence[Trial], count: int, builtin: BuiltinTrial | None) -> list[Trial]:
-    """The trials that go into the finals: the first `count`, and one with the default settings."""
-    default = _with_defaults(ranked, builtin) if builtin and count else None
-    return [trial for place, trial in enumerate(ranked) if place < count or trial is default]
-
-
-def standing_winner(
-    winner: Winner | None, ranked: Sequence[Trial], count: int | None, builtin: BuiltinTrial | None
-) -> Trial | None:
-    """The winner of earlier finals of these trials, unless `count` asks for other finalists."""
-    if winner is None:
-        return None
-    had = len(winner.finalists.keys() - {DEFAULTS})
-    if count is not None and len(entrants(ranked, count, builtin)) != had:
-        return None
-    return winner.among(ranked)
-
-
-def _with_defaults(trials: Sequence[Trial], builtin: BuiltinTrial) -> Trial | None:
-    return next((trial for trial in trials if builtin.is_default(trial.params)), None)
-
-
-def _announce(
-    finalists: list[_Finalist], objectives: Objectives, say: Callable[[str], None]
-) -> None:
-    for each in finalists:
-        then = "no score" if each.value is None else f"{each.value:.4g}"
-        if each.trial.name == DEFAULTS:
-            say(f"The default settings, which no trial had: {then}")
-        else:
-            say(f"Trial {each.trial.name}: {each.trial.value:.4g}, then {then}")
-        for repeat in each.repeats:
-            if repeat.value is None:
-                say(f"  One repeat has no score: {repeat.failure}. See {repeat.folder}.")
-            elif not objectives.feasible([repeat]):
-                broken = with_metrics(repeat, objectives.constraints.names)
-                say(f"  One repeat breaks a constraint with {broken}.")
-
-
-def _pick(finalists: list[_Finalist], objectives: Objectives) -> _Finalist:
-    """The best mean among those with the fewest repeats that failed or broke a constraint."""
-    ranked = best_first(finalists, objectives.maximize) or finalists
-    return max(ranked, key=lambda each: len(objectives.feasible(each.repeats)))
-
-
-def _beats(challenger: _Finalist, default: _Finalist, objectives: Objectives) -> bool:
-    """Whether each of its repeats beats every score of the default settings.
-
-    Between equals that happens one time in ten, and a better mean happens every other time.
+    Attributes:
+        defaults: The parameters of the default settings, which are a finalist too, if known.
     """
-    sign, theirs = 1 if objectives.maximize else -1, [default.trial.value or 0, *default.values]
-    is_sound = len(objectives.feasible(challenger.repeats)) == _REPEATS
-    return is_sound and all(sign * a > sign * b for a in challenger.values for b in theirs)
 
+    def __init__(
+        self,
+        searched: Sequence[Trial],
+        config: Config,
+        experiment: Path,
+        defaults: Mapping[str, Any] | None,
+    ) -> None:
+        self._searched = sorted(searched, key=lambda trial: trial.number)
+        self._config, self.defaults = config, defaults
+        self._space = space_as_written({"searchSpace": config.space})
+        # A search that goes on has other leaders, and so other finals.
+        self._journal = experiment / FINALS_NAME / f"after-{len(searched)}" / JOURNAL_NAME
+        self._ledger: Ledger | None = None
 
-def _scores(finalists: list[_Finalist]) -> dict[str, list[float]]:
-    return {each.trial.name: each.values for each in finalists}
+    def standings(self) -> Standings:
+        trials = [*self._searched, *(self._ledger.trials if self._ledger else ())]
+        return Standings.of(trials, self._config.objectives, self._space)
 
+    def hold(self, finals: Finals, play: Play, say: Callable[[str], None]) -> None:
+        """Runs the trials that are missing, after a stop too."""
+        seed = self._config.class_arguments.get("seed")
+        entropy = [seed, len(self._searched)] if type(seed) is int and seed >= 0 else None
+        self._ledger = ledger = Ledger(FileJournal(self._journal), self._config.objectives, entropy)
+        end_abandoned(ledger)
+        known = len(ledger.trials)
 
-def repeat_own_trial(
-    ranked: Sequence[Trial],
-    count: int,
-    repeat: Callable[[Sequence[Any]], list[Trial]],
-    objectives: Objectives,
-    out: Path,
-    say: Callable[[str], None],
-) -> tuple[Trial, Winner | None]:
-    """Picks the winner among the first `count` of a user's trials, and writes it into `out`."""
-    if not (chosen := ranked[:count]):
-        keep_parameters(ranked[0].params, out)
-        return ranked[0], None
-    say(f"Repeating the best {len(chosen)}, {_REPEATS} times each.")
-    repeats = repeat([trial.params for _ in range(_REPEATS) for trial in chosen])
-    finalists = [
-        _Finalist(trial, [r for r in repeats if identity(r.params) == identity(trial.params)])
-        for trial in chosen
-    ]
-    _announce(finalists, objectives, say)
-    best = _pick(finalists, objectives)
-    if all(set(each.values) == {each.trial.value} for each in finalists):
-        say("Every repeat scored as before. If the trial fixes its seed, repeats tell nothing new.")
-    keep_parameters(best.trial.params, out)
-    write_winner(out, winner := Winner(best.trial.name, _scores(finalists), {}, {}))
-    return best.trial, winner
+        def ask(**notes: Any) -> Trial | None:
+            trial = ledger.retry(**notes)
+            if trial is None and (params := self._next(finals)) is not None:
+                trial = ledger.start(params, FINALS, **notes)
+            if trial and trial.number == known:
+                also = "" if self.defaults is None else ", and the default settings,"
+                say(f"The finals: the leaders{also} run on fresh seeds.")
+            return trial
 
+        play(ledger, ask)
 
-@dataclass(frozen=True)
-class Finals:
-    """The finals train a built-in trial's best configurations again, on this machine."""
+    def name(self, configuration: Configuration) -> str:
+        """That of its first trial. Default settings that the search never scored have their own."""
+        first = (configuration.trials or configuration.unsound)[0]
+        return DEFAULTS if self._ledger and first in self._ledger.trials else first.name
 
-    builtin: BuiltinTrial
-    objectives: Objectives
-    folder: Path  # for the new models
-    variables: Mapping[str, str]  # for the processes that train them
-    at_once: int
-    say: Callable[[str], None]
-    allows: Callable[[Mapping[str, Any]], bool]  # whether the search's constraints admit these
+    def with_defaults(self, standings: Standings) -> Configuration | None:
+        """The finalist that has the default settings."""
+        wanted = identity(self.defaults)
+        found = (c for c, runs in standings.finals.items() if identity(runs[0].params) == wanted)
+        return next(found, None)
 
-    def hold(self, ranked: Sequence[Trial], count: int, out: Path) -> tuple[Trial, Winner]:
-        """Picks the winner among the `entrants`, and writes it into the results folder `out`.
+    def announce(self, standings: Standings, say: Callable[[str], None]) -> None:
+        constrained = self._config.objectives.constraints.names
+        for each in standings.finals:
+            then = "no score" if each.mean is None else f"{each.mean:.4g}"
+            if self.name(each) == DEFAULTS:
+                say(f"The default settings, which no trial had scored: {then}")
+            else:
+                say(f"Trial {self.name(each)}: {each.trials[0].value:.4g}, then {then}")
+            for repeat in each.unsound:
+                if repeat.value is None:
+                    say(f"  One repeat has no score: {repeat.failure}. See {repeat.folder}.")
+                else:
+                    broken = with_metrics(repeat, constrained)
+                    say(f"  One repeat breaks a constraint with {broken}.")
 
-        It is picked as the trials were scored, and only then scored on what no trial has seen.
-        That test changes the pick only if it shows the default settings to be clearly better.
-        """
-        if not (chosen := entrants(ranked, count, self.builtin)):
-            model = self._best_model(_Finalist(ranked[0], []))
-            tests, leads = {"winner": self.builtin.test(model)}, self.builtin.leads(model, {})
-            return self._keep(ranked[0], model, Winner(ranked[0].name, {}, tests, leads), out)
-        self.say(f"Retraining the best {len(ranked[:count])} on fresh seeds, and the defaults.")
-        finalists, default = self._retrain(chosen)
-        _announce(finalists, self.objectives, self.say)
-        best, reason = self._winner(finalists, default)
-        others = [each for each in finalists if each is not default]
-        default_model, rivals = self._best_model(default), {}
-        if best is not default:
-            model = self._best_model(best)
-            leads = self.builtin.leads(model, {_THE_DEFAULTS: default_model})
-            if self._is_sound(default) and (reason := self._upset(best, leads)):
-                best, rivals = default, {_THE_OTHER: model}
-        elif others:
-            rivals = {_THE_OTHER: self._best_model(_pick(others, self.objectives))}
-        if best is default:
-            model, leads = default_model, self.builtin.leads(default_model, rivals)
-        tests = {
-            "winner": self.builtin.test(model),
-            _THE_DEFAULTS: self.builtin.test(default_model),
-        }
-        untried = best.trial.params if best.trial.name == DEFAULTS else None
-        winner = Winner(best.trial.name, _scores(finalists), tests, leads, reason, untried)
-        return self._keep(best.trial, model, winner, out)
-
-    def _keep(self, trial: Trial, model: Path, winner: Winner, out: Path) -> tuple[Trial, Winner]:
-        keep_model(model, self.builtin.model_files, out)
-        keep_parameters(trial.params, out)
-        write_winner(out, winner)
-        return trial, winner
-
-    def _is_sound(self, finalist: _Finalist) -> bool:
-        """Whether none of its repeats has failed, and no constraint is broken."""
-        if finalist.trial.name == DEFAULTS and not self.allows(finalist.trial.params):
-            return False
-        return len(self.objectives.feasible(finalist.repeats)) == _REPEATS
-
-    def _winner(
-        self, finalists: list[_Finalist], default: _Finalist
-    ) -> tuple[_Finalist, str | None]:
-        """Picks by the tuning scores, with the reason if that is the default settings.
-
-        If the search tried those, they give way only to a finalist that `_beats` them.
-        """
-        aims, is_tried = self.objectives, default.trial.name != DEFAULTS
-        if not (is_tried or self._is_sound(default)):
-            return _pick([each for each in finalists if each is not default], aims), None
-        best = _pick(finalists, aims)
-        if best is default:
-            return best, "The default settings win, with the best mean on fresh seeds."
-        if not (is_tried and self._is_sound(default)):
-            return best, None
-        if better := [each for each in finalists if _beats(each, default, aims)]:
-            return _pick(better, aims), None
-        return default, "The default settings win, as no other trial beat them on every seed."
-
-    def _upset(self, best: _Finalist, leads: Mapping[str, Lead]) -> str | None:
-        """Says so if the test puts the default settings clearly ahead in the first objective."""
-        lead, aims = leads.get(_THE_DEFAULTS), self.objectives
-        if lead is None or aims.names[0] not in ("default", lead.metric):
+    def _next(self, finals: Finals) -> Any:
+        standings = self.standings()
+        if entrant := finals.next_entrant(standings):
+            return entrant.params
+        if self.defaults is None:
             return None
-        if lead.verdict != ("behind" if aims.maximize else "ahead"):
-            return None
-        return (
-            f"The default settings win. Trial {best.trial.name} led on fresh seeds, but is clearly "
-            f"worse in the test: {lead.theirs + lead.difference:.4g} against {lead.theirs:.4g}. "
-            "As the test chose between the two, it may flatter the winner a little."
-        )
-
-    def _retrain(self, trials: Sequence[Trial]) -> tuple[list[_Finalist], _Finalist]:
-        """Trains each and the default settings on fresh seeds. Returns all, and those again."""
-        if not (default := _with_defaults(trials, self.builtin)):
-            trials = [*trials, default := defaults_trial(self._defaults_like(trials[0]), [])]
-        pool = ThreadPoolExecutor(self.at_once)
-        try:
-            rounds = [
-                [pool.submit(self._train, each.params, n + 1, each.name) for n in range(_REPEATS)]
-                for each in trials
-            ]
-            fresh = [[future.result() for future in futures] for futures in rounds]
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # the caller kills what still runs
-        finalists = list(map(_Finalist, trials, fresh))
-        theirs = next(each for each in finalists if each.trial is default)
-        if default.name == DEFAULTS:
-            default.value = theirs.value
-        return finalists, theirs
-
-    def _defaults_like(self, trial: Trial) -> dict[str, Any]:
-        """The default values of a trial's parameters, so that `best_params.json` has its keys."""
-        values = self.builtin.default_parameters()
-        return {name: values[name.lower()] for name in trial.params if name.lower() in values}
-
-    def _train(self, params: Any, offset: int, name: str) -> Trial:
-        """Trains as a trial did, with the search's seed plus an offset."""
-        seed = str((self.builtin.options.seed + offset) % (MAX_SEED + 1))
-        folder = self.folder / f"{name}-seed-{seed}"
-        write_atomically(file := folder / "parameters.json", json.dumps(params).encode())
-        arguments = ["--seed", seed, "--params", str(file), "--out", str(folder / MODEL_FOLDER)]
-        metrics = self.builtin.run_apart(arguments, self.variables)
-        trial = Trial(offset, params, "finals", metrics=metrics, job=Job(name, folder))
-        trial.values, _, trial.failure = self.objectives.read(metrics)
-        trial.value = trial.values[0] if trial.values else None
-        return trial
-
-    def _model(self, trial: Trial) -> Path:
-        return (trial.folder or self.folder) / MODEL_FOLDER
-
-    def _best_model(self, finalist: _Finalist) -> Path:
-        """The folder of its model with the best tuning score."""
-        trial, files = finalist.trial, self.builtin.model_files
-        trained = finalist.repeats if trial.name == DEFAULTS else [*finalist.repeats, trial]
-        model = self._model((self.objectives.ranked(trained) or trained)[0])
-        if any((model / name).is_file() for name in files):
-            return model
-        self.say(
-            f"Trial {trial.name}'s model is not on this machine. Training it again from its seed."
-        )
-        return self._model(self._train(trial.params, 0, trial.name))
+        entered = self.with_defaults(standings)
+        is_done = entered and len(standings.finals[entered]) >= finals.n_seeds
+        return None if is_done else self.defaults

@@ -1,14 +1,14 @@
 """The engine that needs no NNI: a study in this process, and built-in trials in warm workers."""
 
+import functools
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.engine import Engine, Options, Spent
-from ppo_tuner.experiment.local_records import RUN_EVENT, as_job, outputs, read_local_experiment
+from ppo_tuner.experiment.local_records import RUN_EVENT, as_job, read_local_experiment
 from ppo_tuner.experiment.progress import Progress
 from ppo_tuner.experiment.record import LOCAL
 from ppo_tuner.integrations.nni.budget import TRIALS_SPENT, in_seconds, time_spent
@@ -20,6 +20,7 @@ from ppo_tuner.integrations.nni.local_config import (
 )
 from ppo_tuner.integrations.nni.opening import open_study
 from ppo_tuner.integrations.nni.processes import kill_processes, marks
+from ppo_tuner.study.ledger import Ledger
 from ppo_tuner.study.outcome import Outcome
 from ppo_tuner.study.running import end_abandoned, run_trials
 from ppo_tuner.study.trial import Trial
@@ -74,7 +75,6 @@ class LocalEngine(Engine):
             type(builtin),
             builtin.arguments,
             config.trial_folder,
-            outputs(self.folder),
             config.objectives.names[0],
             config.prunes,
             in_seconds(config.trial_duration) if config.trial_duration else None,
@@ -97,8 +97,9 @@ class LocalEngine(Engine):
         left = config.max_trials and max(config.max_trials - len(shown), 0)
         seconds = in_seconds(config.duration) - self.spent.seconds if config.duration else None
         workers = _TimedWorkers(self._objective, config.concurrency, self.folder)
+        ask = functools.partial(study.ask, budget=config.max_trials)
         try:
-            ending = run_trials(study, workers, left, seconds, show)
+            ending = run_trials(study, ask, workers, left, seconds, show)
         finally:
             kill_processes(self.folder)  # what the trials have started
             show(*study.trials)  # those that ended just as it was interrupted
@@ -109,5 +110,5 @@ class LocalEngine(Engine):
         is_spent = config.max_trials and len(shown) >= config.max_trials
         return TRIALS_SPENT if is_spent else time_spent(config.duration)
 
-    def repeat(self, configurations: Sequence[Any]) -> list[Trial]:
+    def repeat(self, ledger: Ledger, ask: Callable[..., Trial | None]) -> None:
         raise InputError("The local engine runs only built-in trials, which have their own finals.")

@@ -9,6 +9,7 @@ from ppo_tuner.integrations.nni.database import Experiment
 from ppo_tuner.integrations.nni.local_config import stored_local_config
 from ppo_tuner.integrations.nni.naming import CLASS_NAME
 from ppo_tuner.study.events import replay
+from ppo_tuner.study.folders import TRIALS_NAME
 from ppo_tuner.study.journal import JOURNAL_NAME, Event, read_journal
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Job, Trial
@@ -16,15 +17,11 @@ from ppo_tuner.study.trial import Job, Trial
 RUN_EVENT = "run"  # in the journal, at the start of `run` and of each `resume`
 
 
-def outputs(experiment: Path) -> Path:
-    return experiment / "trials"
-
-
 def as_job(trial: Trial, experiment: Path, objectives: Objectives) -> Trial:
     """A copy of a study's trial, with its folder, and its whole result as under NNI."""
     # A study keeps "default" only as the score.
     metrics = dict(zip(objectives.names, trial.values or (), strict=False)) | trial.metrics
-    job = Job(str(trial.number), outputs(experiment) / str(trial.number))
+    job = Job(str(trial.number), experiment / TRIALS_NAME / str(trial.first_attempt.number))
     return dataclasses.replace(trial, job=job, metrics=metrics, host=None)
 
 

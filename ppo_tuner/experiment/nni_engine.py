@@ -1,8 +1,7 @@
 """The engine that starts NNI's manager. It takes any tuner, trial and training service."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.common.portal import OPEN_PORTAL
@@ -17,6 +16,8 @@ from ppo_tuner.integrations.nni.manager import Manager, StartError, choose_port
 from ppo_tuner.integrations.nni.server import check_reach
 from ppo_tuner.integrations.nni.watch import watch
 from ppo_tuner.study.failures import all_fail_alike
+from ppo_tuner.study.ledger import Ledger
+from ppo_tuner.study.owners import this_process
 from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.base import BuiltinTrial
 
@@ -58,11 +59,29 @@ class NNIEngine(Engine):
     def search(self, progress: Progress) -> str:
         return self._follow(self._manager, progress.add)
 
-    def repeat(self, configurations: Sequence[Any]) -> list[Trial]:
-        config = self._config.repeating(configurations, self.folder / FINALS_NAME)
-        trials: list[Trial] = []
-        self._follow(Manager(config, self._options.port, self._options.public), trials.extend)
-        return trials
+    def repeat(self, ledger: Ledger, ask: Callable[..., Trial | None]) -> None:
+        owner = this_process()
+        waiting = {trial.given_seed: trial for trial in iter(lambda: ask(owner=owner), None)}
+
+        def tell(jobs: list[Trial]) -> None:
+            for job in jobs:
+                if (trial := waiting.pop(job.given_seed, None)) is None:
+                    continue  # a user has added it in the portal
+                for step, value in job.intermediate_values.items():
+                    ledger.report(trial.number, value, step)
+                if job.value is None:
+                    ledger.fail(trial, job.failure)
+                else:
+                    ledger.tell(trial, job.metrics or job.value)
+                trial.job = job.job
+
+        try:
+            if waiting:
+                config = self._config.repeating(list(waiting.values()), self.folder / FINALS_NAME)
+                self._follow(Manager(config, self._options.port, self._options.public), tell)
+        finally:
+            for trial in waiting.values():
+                ledger.interrupt(trial, "it was interrupted")
 
     def _follow(self, manager: Manager, take: Callable[[list[Trial]], None]) -> str:
         say, trials = self._options.say, []

@@ -15,12 +15,14 @@ from ppo_tuner.integrations.nni.database import (
     find_experiment,
     read_experiment,
 )
+from ppo_tuner.integrations.nni.floats import space_as_written
 from ppo_tuner.integrations.nni.notes import read_notes
 from ppo_tuner.report.page import Best, Search, render
 from ppo_tuner.report.study import render_storage
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.journal import JOURNAL_NAME
+from ppo_tuner.study.standings import Standings
 from ppo_tuner.trials.base import MODEL_FOLDER
 from ppo_tuner.trials.registry import find_trial
 
@@ -38,15 +40,18 @@ def latest_experiment(runs: Path) -> Path:
 def _winner(experiment: Experiment, run: Path | None) -> Best | None:
     if not (ranked := experiment.objectives.ranked(experiment.trials)):
         return None
-    first = experiment.objectives.pareto_front(ranked)[0]  # of tied ones, one that none beats
-    if run is None:
-        return Best(first, Path(PARAMETERS_NAME))
-    file, winner = run / PARAMETERS_NAME, read_winner(run)
-    if winner and (won := winner.among(ranked)):
-        return Best(won, file, True, winner.finalists, winner.tests, winner.leads, winner.reason)
+    file, winner = (run or Path()) / PARAMETERS_NAME, run and read_winner(run)
+    if winner and (won := winner.among(experiment.trials)):
+        best = Best(won, file, True, winner.finalists, winner.tests, winner.leads, winner.reason)
+        return best._replace(mean=winner.mean, interval=winner.interval, note=winner.note)
+    space = space_as_written({"searchSpace": experiment.space})
+    standings = Standings.of(experiment.trials, experiment.objectives, space)
+    recommended = Best.recommended(standings, file)
+    if not (run and recommended):
+        return recommended
     # Whatever the folder's model and parameters are of, even if a later trial has beaten it.
     kept = read_document(file) if file.is_file() else None
-    return Best(next((each for each in ranked if each.params == kept), first), file, True)
+    return Best(next((t for t in ranked if t.params == kept), recommended.trial), file, True)
 
 
 def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path | None) -> Best:

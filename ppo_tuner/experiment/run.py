@@ -4,17 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import logging
-import os
 import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.errors import InputError
-from ppo_tuner.experiment.checks import check_space, checked_trial, meets_constraints, warn_of_edits
-from ppo_tuner.experiment.engine import Engine, Options
-from ppo_tuner.experiment.finals import Finals, distinct, repeat_own_trial, standing_winner
+from ppo_tuner.experiment.checks import check_space, checked_trial, warn_of_edits
+from ppo_tuner.experiment.engine import Config, Engine, Options
 from ppo_tuner.experiment.folder import (
     FRONT_NAME,
     REPORT_NAME,
@@ -25,7 +22,6 @@ from ppo_tuner.experiment.folder import (
 )
 from ppo_tuner.experiment.progress import Progress
 from ppo_tuner.experiment.record import (
-    FINALS_NAME,
     LOCAL,
     NNI,
     Record,
@@ -33,8 +29,10 @@ from ppo_tuner.experiment.record import (
     relocated,
     write_record,
 )
+from ppo_tuner.experiment.settling import BuiltinSettling, settle_own_trial
 from ppo_tuner.experiment.stored import bring_up_to_date
 from ppo_tuner.experiment.winner import (
+    DEFAULTS,
     MODEL_NAME,
     PARAMETERS_NAME,
     WINNER_NAME,
@@ -45,9 +43,9 @@ from ppo_tuner.experiment.winner import (
 from ppo_tuner.integrations.nni.budget import time_is_spent
 from ppo_tuner.integrations.nni.notes import Notes, write_notes
 from ppo_tuner.integrations.nni.presence import needs_nni, why_absent
-from ppo_tuner.integrations.nni.processes import kill_processes, marks
 from ppo_tuner.report.columns import shown
 from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Trial, TrialState
@@ -56,12 +54,13 @@ from ppo_tuner.trials.base import TALK, BuiltinTrial
 _log = logging.getLogger(__name__)
 
 _FINALISTS = 3  # of a built-in trial
+_SEEDS = 2  # for each finalist, unless the tuner has finals of its own
 
 
 @dataclasses.dataclass(frozen=True)
 class Result:
     best: Trial
-    winner: Winner | None  # None for a user's trial that had no finals
+    winner: Winner
     objectives: Objectives
     front: list[Trial]  # the Pareto front; empty with one objective
     talk: str | None  # the command by which to talk to the winner, if it talks
@@ -91,8 +90,8 @@ def run_experiment(file: Path, data: Path | None, name: str | None, options: Opt
         engine.prepare(builtin, data)
         if earlier := set_aside(options.out):
             options.say(f"The results that were in {options.out} are now in {earlier}.")
-        digests = engine.config.digests
-        record = Record(engine.folder, data, out, file.resolve(), digests, name, options.finalists)
+        digests, finalists = engine.config.digests, options.budget.finalists
+        record = Record(engine.folder, data, out, file.resolve(), digests, name, finalists)
         write_notes(engine.folder, Notes(data))
         write_record(out, record)
         return _conduct(engine, builtin, options)
@@ -109,9 +108,10 @@ def resume_experiment(options: Options) -> Result:
     with sole_use(out):
         moved = functools.partial(relocated, old=record.folder, new=out)
         bring_up_to_date(record.experiment, record.data, moved)
-        if options.finalists is None:
-            options = dataclasses.replace(options, finalists=record.finalists)
-        write_record(out, record._replace(folder=out.resolve(), finalists=options.finalists))
+        if options.budget.finalists is None:
+            budget = dataclasses.replace(options.budget, finalists=record.finalists)
+            options = dataclasses.replace(options, budget=budget)
+        write_record(out, record._replace(folder=out.resolve(), finalists=options.budget.finalists))
         engine = kind(record.experiment, options, resumes=True)
         warn_of_edits(record)
         config, spent, asked = engine.config, engine.spent, options.budget
@@ -160,8 +160,7 @@ def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> 
     if not progress.front:
         raise _no_winner(progress.trials, objectives, engine.folder, out)
     front = progress.front if has_front else []
-    ranked = distinct(front or objectives.ranked(progress.trials))
-    best, winner = _settle(ranked, engine, builtin, options, had=winner)
+    best, winner = _settle(progress.trials, engine, builtin, options, had=winner)
     commands = builtin.commands(out / MODEL_NAME, out / PARAMETERS_NAME) if builtin else {}
     return Result(best, winner, objectives, front, commands.get(TALK))
 
@@ -175,36 +174,37 @@ def _keep_table(trials: list[Trial], file: Path) -> None:
 
 
 def _settle(
-    ranked: list[Trial],
+    trials: list[Trial],
     engine: Engine,
     builtin: BuiltinTrial | None,
     options: Options,
     had: Winner | None,
-) -> tuple[Trial, Winner | None]:
+) -> tuple[Trial, Winner]:
     """Holds the finals, unless the folder has those of the same trials. It `had` earlier ones."""
-    asked, out, config = options.finalists, options.out, engine.config
-    winner = read_winner(out)
-    if standing := standing_winner(winner, ranked, asked, builtin):
+    asked, out, winner = options.budget.finalists, options.out, read_winner(options.out)
+    is_enough = winner and (asked or 0) <= len(winner.finalists.keys() - {DEFAULTS})
+    if winner and is_enough and (standing := winner.among(trials)):
         options.say("No trial is new, so the winner stands.")
         return standing, winner
     (out / WINNER_NAME).unlink(missing_ok=True)
-    if builtin is None:
-        # A user's trial may be dear, so it is repeated only on request, now or earlier.
-        count = len(had.finalists) if had and asked is None else asked or 0
-        with _resumable(out):
-            return repeat_own_trial(
-                ranked, count, engine.repeat, config.objectives, out, options.say
-            )
-    folder, at_once = engine.folder, min(config.concurrency, os.cpu_count() or 1)
-    variables = marks(folder) | {DATA_VARIABLE: ""}  # the search's own data is in their arguments
-    allows = functools.partial(meets_constraints, config)
-    finals = Finals(
-        builtin, config.objectives, folder / FINALS_NAME, variables, at_once, options.say, allows
+    # A user's trial may be dear, so it is repeated only on request, now or earlier.
+    usual = _FINALISTS if builtin else len(had.finalists) if had else 0
+    finals = _finals(engine.config, asked, usual)
+    with _resumable(out):
+        if builtin is None:
+            return settle_own_trial(trials, engine, finals, out, options.say)
+        return BuiltinSettling(builtin, engine, out, options.say).settle(trials, finals)
+
+
+def _finals(config: Config, asked: int | None, usual: int) -> Finals | None:
+    """Those that the tuner was to hold, as far as the command's options do not say otherwise."""
+    own = config.tuners_finals
+    finals = (own and own.within(config.max_trials or 2 * own.trials)) or Finals(
+        finalists=own.finalists if own else usual or 1, n_seeds=_SEEDS
     )
-    try:
-        return finals.hold(ranked, _FINALISTS if asked is None else asked, out)
-    finally:
-        kill_processes(folder)
+    if asked is None:
+        return finals if own or usual else None
+    return Finals(finalists=asked, n_seeds=finals.n_seeds) if asked else None
 
 
 def _no_winner(trials: list[Trial], objectives: Objectives, logs: Path, out: Path) -> InputError:

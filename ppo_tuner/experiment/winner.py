@@ -25,6 +25,9 @@ class Winner(NamedTuple):
     leads: dict[str, Lead]  # the winner's there, by whom it is compared with
     reason: str | None = None  # why the default settings have won, if they have
     untried: Mapping[str, Any] | None = None  # their parameters, if they have won as `DEFAULTS`
+    mean: float | None = None  # of its scores on fresh seeds
+    interval: tuple[float, float] | None = None  # of that mean, over seeds
+    note: str | None = None  # on the tests and the kept model, if those had a larger budget
 
     def among(self, trials: Iterable[Trial]) -> Trial | None:
         """The trial that has won. Default settings that no trial had get one of their own."""
@@ -47,7 +50,7 @@ def write_winner(out: Path, winner: Winner) -> None:
 
 
 def read_winner(out: Path) -> Winner | None:
-    """Returns None before the finals, and for a user's trial that had none."""
+    """Returns None until the search has been settled."""
     path = out / WINNER_NAME
     if not path.is_file():
         return None
@@ -60,21 +63,29 @@ def read_winner(out: Path) -> Winner | None:
                 leads = {name: Lead(**lead) for name, lead in stored.items()}
                 reason, untried = content.get("reason"), content.get("untried")
                 if untried is None or (isinstance(untried, dict) and finalists.get(DEFAULTS)):
-                    return Winner(trial, finalists, tests, leads, reason, untried)
+                    winner = Winner(trial, finalists, tests, leads, reason, untried)
+                    return _with_optional_keys(winner, content)
     raise InputError(f"{path} is damaged. Delete it; `ppo-tuner resume` writes it again.")
+
+
+def _with_optional_keys(winner: Winner, content: Mapping[str, Any]) -> Winner:
+    """A file may lack the mean, which then follows from the finalists' scores."""
+    scores, ends = winner.finalists.get(winner.trial), content.get("interval")
+    mean = content.get("mean", statistics.mean(scores) if scores else None)
+    interval = ends and (float(min(ends)), float(max(ends)))
+    return winner._replace(mean=mean, interval=interval, note=content.get("note"))
 
 
 def keep_parameters(params: Any, out: Path) -> None:
     write_atomically(out / PARAMETERS_NAME, f"{json.dumps(params, indent=2)}\n".encode())
 
 
-def keep_model(model: Path, files: Sequence[str], out: Path) -> bool:
-    """Copies a model into the results folder. False if it is not there, as on a remote worker."""
+def keep_model(model: Path, files: Sequence[str], out: Path) -> None:
+    """Copies a model into the results folder, unless it is elsewhere, as on a remote worker."""
     if not (found := [name for name in files if (model / name).is_file()]):
-        return False
+        return
     for name in files:
         if name in found:
             write_atomically(out / MODEL_NAME / name, (model / name).read_bytes())
         else:
             (out / MODEL_NAME / name).unlink(missing_ok=True)
-    return True

@@ -11,7 +11,7 @@ import jinja2
 import numpy as np
 
 from ppo_tuner.common.escapes import inert
-from ppo_tuner.common.summaries import Lead, caption, with_interval
+from ppo_tuner.common.summaries import Lead, caption, over_seeds, with_interval
 from ppo_tuner.report import charts
 from ppo_tuner.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
@@ -19,6 +19,7 @@ from ppo_tuner.report.listing import list_trials, other_metrics, read_metrics
 from ppo_tuner.report.pruned import standings
 from ppo_tuner.space.objects import stored
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.standings import Standings
 from ppo_tuner.study.table import flatten
 from ppo_tuner.study.trial import Trial, TrialState
 
@@ -53,9 +54,21 @@ class Best(NamedTuple):
     tests: Mapping[str, Mapping[str, Any]] = {}  # summaries on what no trial has seen
     leads: Mapping[str, Lead] = {}  # its own there, by whom it is compared with
     reason: str | None = None  # why the default settings have won, if they have
+    mean: float | None = None  # of its scores on fresh seeds
+    interval: tuple[float, float] | None = None  # of that mean, over seeds
+    note: str | None = None  # on the tests and the kept model
     commands: Mapping[str, str] = {}  # that use it, by their purpose
     dialogues: object | None = None  # how it talks
     no_dialogues: str | None = None  # why that cannot be shown
+
+    @classmethod
+    def recommended(cls, standings: Standings, parameter_file: Path | None) -> "Best | None":
+        """The winner that the search's own trials show."""
+        if (winner := standings.winner) is None:
+            return None
+        finalists = {each.trials[0].name: each.fresh for each in standings.finals if each.trials}
+        best = cls(winner.trials[0], parameter_file, finalists=finalists)
+        return best._replace(mean=winner.mean, interval=winner.interval)
 
 
 def _parameters(search: Search, ended: list[Trial], outcomes: charts.Outcomes) -> dict[str, Any]:
@@ -159,6 +172,6 @@ def render(search: Search, best: Best | None) -> str:
     templates.filters.update(
         shown=shown, short=short, flatten=flatten, caption=caption, with_interval=with_interval
     )
-    templates.filters["json"] = _as_json
+    templates.filters.update(json=_as_json, over_seeds=over_seeds)
     page = templates.get_template("page.html")
     return inert(page.render(facts, fewest_trials=FEWEST_TRIALS, most_points=charts.MOST_POINTS))

@@ -10,6 +10,7 @@ from ppo_tuner.study.events import last_space, replay
 from ppo_tuner.study.journal import JOURNAL_NAME, read_journal
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import with_stored
+from ppo_tuner.study.standings import Standings
 from ppo_tuner.study.trial import Trial
 
 
@@ -23,7 +24,11 @@ def _busy_seconds(trials: Sequence[Trial]) -> int:
 
 
 def _render(
-    trials: Sequence[Trial], objectives: Objectives, space: object, folder: Path | None
+    trials: Sequence[Trial],
+    objectives: Objectives,
+    space: object,
+    standings: Standings,
+    folder: Path | None,
 ) -> str:
     search = Search(
         trials,
@@ -36,13 +41,12 @@ def _render(
         seconds=_busy_seconds(trials),
         origin=f"The study in {folder}" if folder else "A study with no storage",
     )
-    front = objectives.pareto_front(trials)
-    return render(search, Best(front[0], None) if front else None)
+    return render(search, Best.recommended(standings, None))
 
 
 def render_study(core: StudyCore, trials: Sequence[Trial]) -> str:
     folder = core.journal.path and core.journal.path.parent
-    return _render(trials, core.objectives, core.space, folder)
+    return _render(trials, core.objectives, core.space, core.standings(), folder)
 
 
 def render_storage(folder: Path) -> str:
@@ -54,4 +58,5 @@ def render_storage(folder: Path) -> str:
             f"The journal in {folder} does not say what its search was after. Give a study's "
             "storage, the folder that `run` wrote, or an NNI experiment's."
         )
-    return _render(replay(events), Objectives(settings), last_space(events), folder.resolve())
+    study = replay(events), Objectives(settings), last_space(events)
+    return _render(*study, Standings.of(*study), folder.resolve())

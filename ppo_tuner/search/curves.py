@@ -7,6 +7,9 @@ from functools import cache, cached_property
 import numpy as np
 
 _STEADY = 0.9
+_END = 0.25  # the share of a curve that is its end
+_JAGGED = 0.08  # late setbacks, as a share of the spread among the better curves
+_FEWEST_CURVES, _MOST_CURVES = 3, 50  # that tell how noisy a study is
 
 
 class Curve:
@@ -52,7 +55,59 @@ class Curve:
     def noise(self) -> float:
         """The root mean square of its setbacks, which is 0 for a curve that only improves."""
         setbacks = np.minimum(np.diff(self.values), 0)
-        return float(np.hypot.reduce(setbacks, initial=0) / np.sqrt(max(len(setbacks), 1)))
+        return _root_mean_square(setbacks)
+
+    @cached_property
+    def late_change(self) -> tuple[float, float]:
+        """Over its second half: the root mean square of its setbacks, and its gain a report.
+
+        The gain leaves out the last report, so that a spike there is not taken for a trend.
+        """
+        changes = np.diff(self.values[(len(self.values) - 1) // 2 :])
+        before = changes[:-1]
+        return _root_mean_square(np.minimum(changes, 0)), float((before / len(before)).sum())
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    return float(np.hypot.reduce(values, initial=0) / np.sqrt(max(len(values), 1)))
+
+
+def _noise_and_spread(curves: Sequence[Curve]) -> tuple[float, float]:
+    """The better curves' noise in their second half, and their spread. 0 if there are too few."""
+    long = sorted((c for c in curves if len(c.values) > 3), key=lambda c: c.level(math.inf))
+    if len(long) < _FEWEST_CURVES:
+        return 0, 0
+    better = long[min(len(long) // 2, len(long) - _FEWEST_CURVES) :][-_MOST_CURVES:]
+    noise = float(np.mean([curve.late_change[0] for curve in better]))
+    middle = long[len(long) // 2].level(math.inf)
+    return noise, better[-1].level(math.inf) - middle
+
+
+def are_jagged(curves: Sequence[Curve]) -> bool:
+    """Whether the curves go up and down by enough to change which of the better ones leads."""
+    noise, spread = _noise_and_spread(curves)
+    return noise > _JAGGED * spread
+
+
+def steadied(results: np.ndarray, curves: Sequence[Curve]) -> np.ndarray:
+    """Each result, moved toward the mean of its curve's end as far as curves are noisy.
+
+    Curves that still rise smoothly say nothing that their last point does not. Nor do those that
+    end far from their results, as they are of another metric.
+    """
+    noise, _ = _noise_and_spread(curves)
+    rows = [row for row, curve in enumerate(curves) if curve.ends_finite]
+    if not (noise and rows):
+        return results
+    if np.median([abs(curves[row].values[-1] - results[row]) for row in rows]) > 3 * noise:
+        return results
+    moved = results.copy()
+    for row in rows:
+        values = curves[row].values
+        end = np.append(values[-math.ceil(_END * len(values)) : -1], results[row])
+        weight = noise / (noise + max(curves[row].late_change[1], 0))
+        moved[row] += weight * ((end / len(end)).sum() - results[row])
+    return moved
 
 
 class Forecast:

@@ -86,6 +86,24 @@ class Problem:
             raise _NotFoundError(solver.gave_up)
         return point
 
+    def leaves_open(self, given: Any, point: np.ndarray) -> bool:
+        """Whether a point that completes a configuration has values that were not `given`."""
+        return bool((np.isnan(self.space.locate(given, whole=False)) != np.isnan(point)).any())
+
+    def blended(self, given: Any, proposed: np.ndarray, completed: np.ndarray) -> np.ndarray:
+        """A `completed` point, with the `proposed` values in place of those that were not `given`.
+
+        It stays as it is if the blend would break a constraint.
+        """
+        is_open = np.isnan(self.space.locate(given, whole=False))
+        blend = completed.copy()
+        for axis in self.axes:
+            if axis.branch and blend[axis.branch[0].column] != axis.branch[1]:
+                blend[axis.column] = np.nan
+            elif is_open[axis.column] and not np.isnan(proposed[axis.column]):
+                blend[axis.column] = proposed[axis.column]
+        return blend if self.constraints.hold(blend[None])[0] else completed
+
     @np.errstate(all="warn", under="ignore")
     def untried_like(
         self,
@@ -95,7 +113,7 @@ class Problem:
         random: np.random.Generator,
     ) -> np.ndarray:
         """Draws the keys that are not `given` again. Returns `point` if that finds nothing new."""
-        if (np.isnan(self.space.locate(given, whole=False)) == np.isnan(point)).all():
+        if not self.leaves_open(given, point):
             return point
         try:
             return self._complete(given, random, tried)
@@ -103,21 +121,23 @@ class Problem:
             return point
 
     @np.errstate(all="warn", under="ignore")
-    def first_points(self, wanted: Sequence[Any], random: np.random.Generator) -> list[np.ndarray]:
-        """The points for `try_first`. Raises SpaceError."""
+    def first_points(
+        self, wanted: Sequence[Any], random: np.random.Generator, name: str = "try_first"
+    ) -> list[np.ndarray]:
+        """The points for the configurations that a user gave to `name`. Raises SpaceError."""
         points = []
         for given in wanted:
             try:
                 points.append(self._complete(given, random))
             except OutOfSpaceError as error:
                 raise SpaceError(
-                    f"try_first holds {given!r}, but {error}. Change it, or widen the space."
+                    f"{name} holds {given!r}, but {error}. Change it, or widen the space."
                 ) from None
             except _NotFoundError as error:
                 if error.gave_up:
                     raise SpaceError(
-                        f"try_first holds {given!r}, and the search for other values that meet "
+                        f"{name} holds {given!r}, and the search for other values that meet "
                         "the constraints gave up. Give more of its keys."
                     ) from None
-                raise SpaceError(f"try_first holds {given!r}, which breaks a constraint.") from None
+                raise SpaceError(f"{name} holds {given!r}, which breaks a constraint.") from None
         return points

@@ -9,6 +9,13 @@ from ppo_tuner.search.ranks import dominated_by, ranks
 from ppo_tuner.search.remaining import Remaining
 
 
+class Task(NamedTuple):
+    """The results of a search on another task, as they lie in the present space."""
+
+    points: np.ndarray  # [result, axis]
+    scores: np.ndarray  # [result]; higher is better, on a scale of its own
+
+
 class History(NamedTuple):
     """The trials that lie in the present space, oldest first. A trial never changes its row.
 
@@ -20,6 +27,9 @@ class History(NamedTuple):
     pruned: np.ndarray  # [trial], of booleans
     failed: np.ndarray  # [trial], of booleans; true too if pruning has left an objective unknown
     margins: np.ndarray  # [trial, constraint on results]; above 0 where it is met
+    is_noisy: bool = False  # whether the same point is likely to give another result
+    suggested: tuple[np.ndarray, ...] = ()  # the points that the user has put first
+    related: tuple[Task, ...] = ()  # they are the same at every call for one space
 
     @property
     def scored(self) -> np.ndarray:

@@ -2,17 +2,19 @@
 
 import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ppo_tuner.search.neighbourhood import around, centres
 from ppo_tuner.search.ranks import ranks
 from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.search.settings import PolicySettings
 from ppo_tuner.search.strategy import History, Proposal
 from ppo_tuner.search.surrogate.acquisition import Surrogate
+from ppo_tuner.search.surrogate.experience import Experience
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.refine import refine
 from ppo_tuner.space.axes import Axis, OptionWeights
@@ -25,10 +27,18 @@ _log = logging.getLogger(__name__)
 
 _RANDOM_START = 5  # trials; twice as many where a space is large or has branches
 _FEWEST_ENDED = 3
+_FIRST_TRIALS = 1000  # among which the start is counted, in configurations
 _SHORT_EPISODE = 20  # decisions; longer ones cost too much for two PPO updates a proposal
 _LAST_CANDIDATES = 128  # written after the updates
 _REFINED = 4
 _UNIFORM_CANDIDATES = 256
+# Where the policy's entropy is held, as a share of the most possible. A tight policy finds the
+# surrogate's very peak, which pays only if the surrogate is right.
+_TIGHT, _LOOSE = 0.5, 0.8
+_PRETRAINING = 20  # updates on the related tasks
+# With related tasks, the trials in these places are random, to see whether those tasks mislead.
+_PROBES = 3, 8
+_DOUBTFUL_START = 11  # trials, up to which all are random while they do
 
 
 class Candidates(NamedTuple):
@@ -58,10 +68,12 @@ class SurrogatePPO:
         self._settings, self._policy_random = settings or PolicySettings(), copy.deepcopy(random)
         random.integers(2**63)  # the policy's seed, which it draws from the copy
         typical = self.axes.draw(self._walk(self.axes.weights, 64), random)
-        self._surrogate = Surrogate(Features(self.axes, typical))
+        self._surrogate = Surrogate(Features(self.axes, typical), random)
         self._is_small = len(self.axes.widths) <= _SHORT_EPISODE
         is_plain = self._is_small and not any(axis.branch for axis in self.axes)
         self._random_start = _RANDOM_START * (1 if is_plain else 2)
+        self._acquisition: Callable[[np.ndarray], np.ndarray] = self._surrogate.acquisition
+        self._entropy_share = _TIGHT
 
     @cached_property
     def _learner(self) -> "Learner":
@@ -71,53 +83,111 @@ class SurrogatePPO:
         return Learner(self.axes.widths, self._settings, self._policy_random)
 
     def propose(self, history: History) -> Proposal | None:
-        if len(history.points) >= self._random_start and history.ended.sum() >= _FEWEST_ENDED:
-            self._surrogate.update(history)
-            # A model that has stopped finding better trials misleads most where it is trusted most.
-            # In a large space, though, no random point can compete.
-            if self._surrogate.is_stalled and self._is_small and len(history.points) % 2 == 0:
-                best = self.evaluate(self.random_points()).best(1)
-                if len(best.points):
-                    return Proposal(best.points[0], "uniform")
-            if proposal := self._choose(self.candidates(history)):
-                return proposal
+        self._entropy_share = _LOOSE if history.is_noisy or history.related else _TIGHT
+        if history.related and not self._surrogate.experience:
+            self._surrogate.experience = Experience(history.related, self._surrogate.features)
+            self.pretrain()
+        if proposal := self._guided(history):
+            return proposal
+        if history.suggested and len(history.points) % 2:
+            suggested = self.random.choice(np.array(history.suggested), _LAST_CANDIDATES)
+            if len(points := self._unseen_near(suggested)):
+                return Proposal(points[0], "nearby")
         point = self.remaining.find(self._walk, self.random)
         return None if point is None else Proposal(point, "random")
 
+    def pretrain(self) -> None:
+        """Trains the policy on the models of the related tasks, before the first proposal."""
+        for _ in range(_PRETRAINING):
+            self._aim_at_related(np.empty((0, len(self.axes))))
+            self._practise(self.remaining.feasible_weights)
+
     def candidates(self, history: History) -> Candidates:
         """Trains the policy on the surrogate, and returns everything that it wrote."""
-        written = []
-        for _ in range(2 if self._is_small else 1):
-            episodes, candidates = self._write(self._learner.settings.trials_per_update)
-            rewards = 2 * ranks(candidates.acquisition, candidates.acquisition) - 1
-            diagnostics = self._learner.learn(episodes, rewards)
-            _log.debug("PPO update on %d imagined trials: %s", len(rewards), diagnostics)
-            written.append(candidates)
-        written.append(self._write(_LAST_CANDIDATES)[1])
+        size = self._learner.settings.trials_per_update
+        written = [self._practise(self.prior(history, size)) for _ in range(1 + self._is_small)]
+        written.append(self._write(self.prior(history, _LAST_CANDIDATES), _LAST_CANDIDATES)[1])
         if solver := self.remaining.solver:  # the policy hardly ever meets such tight constraints
             written.append(self.evaluate(solver.draw(_LAST_CANDIDATES, self.random)))
         return Candidates(*map(np.concatenate, zip(*written, strict=True)))
 
-    def random_points(self) -> np.ndarray:
-        """Candidates from the space's own distribution, as an untrained policy would write them."""
-        paths = self._walk(self.remaining.feasible_weights, _UNIFORM_CANDIDATES)
+    def prior(self, history: History, count: int) -> OptionWeights:
+        """What the policy's logits add to, in so many episodes. Some are centred on the leaders.
+
+        A model of noisy results cannot be trusted far from the trials. With related tasks it can.
+        """
+        if not (history.is_noisy or history.suggested):
+            return self.remaining.feasible_weights
+        points = centres(history, count, self.random)
+        if history.related or not history.is_noisy:
+            points[count // 2 :] = np.nan
+        return around(points, self.axes, self.remaining.feasible_weights)
+
+    def random_points(self, weights: OptionWeights | None = None) -> np.ndarray:
+        """Candidates as an untrained policy would write them, by default all over the space."""
+        paths = self._walk(weights or self.remaining.feasible_weights, _UNIFORM_CANDIDATES)
         return self.axes.draw(paths, self.random)
 
     def evaluate(self, points: np.ndarray) -> Candidates:
         """The points with their acquisition values."""
-        acquisition = self._surrogate.acquisition(points)
+        acquisition = self._acquisition(points)
         return Candidates(points, np.where(self.remaining.admits(points), acquisition, -np.inf))
 
-    def _write(self, count: int) -> tuple["Episodes", Candidates]:
-        episodes = self._learner.sample(self.remaining.feasible_weights, count)
+    def _guided(self, history: History) -> Proposal | None:
+        """None where a random trial is due."""
+        count = len(history.points)
+        if history.is_noisy:  # its repeats do not count
+            count = len({point.tobytes() for point in history.points[:_FIRST_TRIALS]})
+        has_results = history.ended.sum() >= _FEWEST_ENDED
+        if history.related:
+            if count in _PROBES:
+                return None
+            if not has_results:
+                self._aim_at_related(history.points)
+                return self._choose(self.candidates(history), may_refine=False)
+        elif not has_results or count < self._random_start:
+            return None
+        self._surrogate.update(history)
+        self._acquisition = self._surrogate.acquisition
+        if self._surrogate.is_misled and _PROBES[0] < count < _DOUBTFUL_START:
+            return None
+        if history.is_noisy:  # uphill on such a model lie the bounds, and a stall may be chance
+            return self._choose(self.candidates(history), may_refine=False)
+        # A model that has stopped finding better trials misleads most where it is trusted most.
+        # In a large space, though, no random point can compete.
+        if self._surrogate.is_stalled and self._is_small and len(history.points) % 2 == 0:
+            best = self.evaluate(self.random_points()).best(1)
+            if len(best.points):
+                return Proposal(best.points[0], "uniform")
+        return self._choose(self.candidates(history), may_refine=True)
+
+    def _aim_at_related(self, tried: np.ndarray) -> None:
+        experience, features = self._surrogate.experience, self._surrogate.features
+        assert experience is not None
+        worth = experience.opening(features(tried), self.random)
+        self._acquisition = lambda points: worth(features(points))
+
+    def _unseen_near(self, points: np.ndarray) -> np.ndarray:
+        weights = around(points, self.axes, self.remaining.feasible_weights)
+        near = self.axes.draw(self._walk(weights, len(points)), self.random)
+        return np.asarray(near[self.remaining.admits(near)])
+
+    def _practise(self, weights: OptionWeights) -> Candidates:
+        episodes, candidates = self._write(weights, self._learner.settings.trials_per_update)
+        rewards = 2 * ranks(candidates.acquisition, candidates.acquisition) - 1
+        diagnostics = self._learner.learn(episodes, rewards, entropy_share=self._entropy_share)
+        _log.debug("PPO update on %d imagined trials: %s", len(rewards), diagnostics)
+        return candidates
+
+    def _write(self, weights: OptionWeights, count: int) -> tuple["Episodes", Candidates]:
+        episodes = self._learner.sample(weights, count)
         return episodes, self.evaluate(self.axes.draw(episodes.actions.numpy(), self.random))
 
-    def _choose(self, candidates: Candidates) -> Proposal | None:
+    def _choose(self, candidates: Candidates, may_refine: bool) -> Proposal | None:
         best = candidates.best(_REFINED)
         if not len(best.points):
             return None
-        moved = refine(best.points, self.free_axes, self._surrogate)
-        if len(moved):
+        if may_refine and len(moved := refine(best.points, self.free_axes, self._surrogate)):
             refined = self.evaluate(moved).best(1)
             if (refined.acquisition > best.acquisition[0]).any():
                 return Proposal(refined.points[0], "refined")

@@ -1,45 +1,49 @@
-"""The core of a study: it is asked for trials, is told their results, and journals both."""
+"""The core of a study: it says which trial runs next, and learns from the results."""
 
 import contextlib
 import logging
-import threading
-import time
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ppo_tuner.errors import InputError
+from ppo_tuner.common.seeds import FINALS, LEADER, REPLICATE
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.search.sampler import Sampler
 from ppo_tuner.search.strategy import History, StrategyFactory
 from ppo_tuner.search.surrogate_ppo import SurrogatePPO
+from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.space.scales import OutOfSpaceError
-from ppo_tuner.study.events import apply_event, for_each_event, last_space
-from ppo_tuner.study.evidence import Evidence
-from ppo_tuner.study.interrupts import uninterrupted
+from ppo_tuner.study.backlog import ENQUEUED, Backlog
+from ppo_tuner.study.events import last_space
+from ppo_tuner.study.evidence import Noise, noise_of
+from ppo_tuner.study.finals import Finals
+from ppo_tuner.study.folders import Folders
 from ppo_tuner.study.journal import Event, Journal
-from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.ledger import Ledger
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.related import related_event, related_tasks
 from ppo_tuner.study.settings import StudySettings, stored_part, stored_settings
+from ppo_tuner.study.standings import Standings
 from ppo_tuner.study.stored_space import migrate_addresses, space_event
-from ppo_tuner.study.trial import Trial, TrialState, copied
+from ppo_tuner.study.trial import Trial, copied
 from ppo_tuner.study.try_first import FROM_USER, TryFirst
 from ppo_tuner.study.warm_start.results import EARLIER, EarlierResults
 from ppo_tuner.study.warm_start.sources import warm_start_event
 
 _log = logging.getLogger(__name__)
 
-RETRIED = "retried"  # the source of a trial that repeats an interrupted one
+# A noisy search looks at its leader after every so many trials, once it has so many to compare.
+_REPEAT_EVERY, _FIRST_REPEAT = 4, 12
+_MOST_RUNS = 3  # of one leader; after those, a new configuration teaches more
 
 
-class StudyCore:
+class StudyCore(Ledger):
     """The core is one search: its space, its trials, and the strategy that proposes them.
 
     `Study` and `PPOTuner` each stand on one. Any thread may ask and tell, in any order, and an ask
-    never waits for a result. Every change is in the journal before its call returns, and the search
-    goes on from what was there.
+    never waits for a result.
 
     Args:
         space: A search space in NNI's format. A bad one raises SpaceError. None is the journal's.
@@ -54,17 +58,14 @@ class StudyCore:
         settings: StudySettings,
         strategy: StrategyFactory = SurrogatePPO,
         journal: Journal | None = None,
+        folders: Folders | None = None,
     ) -> None:
-        self.settings, self.journal = settings, journal or Journal()
-        self.space = last_space(self.journal.events) if space is None else copied(space)
-        problem, self.objectives = Problem(self.space, settings.constraints), Objectives(settings)
-        self._evidence = Evidence(self.objectives)
-        self._lock, self._depth = threading.RLock(), 0
-        self._unsaved: list[Event] = []
-        self.trials: list[Trial] = []
-        self._given: list[Any] = []  # each trial's parameters, out of its user's reach
-        for_each_event(self.journal.events, self._apply)
-        for number, params in migrate_addresses(self.journal.events, self.space).items():
+        self.settings, journal, self._backlog = settings, journal or Journal(), Backlog()
+        self.space = last_space(journal.events) if space is None else copied(space)
+        problem = Problem(self.space, settings.constraints)
+        entropy = None if settings.seed is None else [settings.seed]
+        super().__init__(journal, Objectives(settings), entropy, folders)
+        for number, params in migrate_addresses(journal.events, self.space).items():
             self._given[number] = params
         self._random = self._fresh_random()
         tried = [self._given[trial.number] for trial in self.trials if trial.source == FROM_USER]
@@ -73,47 +74,70 @@ class StudyCore:
         self._points: dict[int, np.ndarray] = {}  # by number, of the trials in the space
         self._earlier: EarlierResults | None = None
         source = Path(settings.warm_start) if settings.warm_start else None
-        self._warm_start, is_new = warm_start_event(source, self.journal)
+        self._warm_start, is_new = warm_start_event(source, journal)
         if is_new and self._warm_start:
             _log.warning("%s", EarlierResults(self._warm_start, problem, self.objectives).summary())
             self.record(**self._warm_start)
+        self._related, is_new = related_event(settings, journal, problem.space)
+        if is_new and self._related:
+            self.record(**self._related)
         with self.transaction():
             self._enter_problem(problem)
             if space is not None:
                 self._store_space()
-            if self.journal.path and stored_settings(self.journal.events) != stored_part(settings):
+            if journal.path and stored_settings(journal.events) != stored_part(settings):
                 self.record("settings", **stored_part(settings))
 
-    @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Keeps other threads and processes out, and journals all changes made within at once."""
-        with self._lock, contextlib.ExitStack() as outermost:
-            if not self._depth:
-                outermost.enter_context(self.journal.lock())
-                outermost.enter_context(uninterrupted())
-                self._catch_up()
-                outermost.callback(self._save)
-            self._depth += 1
-            try:
-                yield
-            finally:
-                self._depth -= 1
-
-    def ask(self, *, beside_trials: bool = False, **notes: Any) -> Trial | None:
+    def ask(
+        self,
+        *,
+        beside_trials: bool = False,
+        n_seeds: int = 1,
+        budget: int | None = None,
+        may_repeat: bool = True,
+        **notes: Any,
+    ) -> Trial | None:
         """Returns a running trial, or None if no configuration is left.
 
-        Its configuration is new, unless it repeats an interrupted trial or `try_first` lists it.
-        `notes` are stored with the event.
+        Args:
+            beside_trials: Whether other threads of this process may be running trials.
+            n_seeds: How many trials a new configuration gets.
+            budget: Of trials in all. The settings' finals take its last ones.
+            may_repeat: Whether a leader may run again where results are noisy.
+            notes: They are stored with the event.
         """
         with self.transaction():
-            if (number := self._next_to_retry()) is not None:
-                return self.add(self._given[number], RETRIED, retries=number, **notes)
-            if (point := self._try_first.next_point(self._points.values())) is not None:
-                return self.add(self._sampler.space.configuration(point), FROM_USER, **notes)
-            if (proposal := self._sampler.propose(self._history(), beside_trials)) is None:
-                return None
-            params = self._sampler.space.configuration(proposal.point)
-            return self.add(params, proposal.source, **notes)
+            own = {"n_seeds": n_seeds, **notes} if n_seeds > 1 else notes
+            trial = (
+                self._next_enqueued(beside_trials, own)
+                or self.retry(**notes)
+                or self._next_replicate(notes)
+                or self._next_in_budgeted_finals(budget, notes)
+                or self._next_to_try_first(own)
+                or (self._next_leader(notes) if may_repeat and n_seeds == 1 else None)
+                or self._next_proposal(beside_trials, own)
+            )
+            if trial is None and (finals := Finals.of(self.settings)):  # the space is spent
+                return self.ask_in_finals(finals, **notes)
+            return trial
+
+    def ask_in_finals(self, finals: Finals, **notes: Any) -> Trial | None:
+        """Returns the next trial of the finals, or None once all have begun."""
+        with self.transaction():
+            if retried := self.retry(only_finals=True, **notes):
+                return retried
+            entrant = finals.next_entrant(self.standings())
+            return entrant and self.start(self._given[entrant.number], FINALS, **notes)
+
+    def enqueue(self, params: Any) -> None:
+        """Has a configuration run next. Raises SpaceError if the space does not hold it."""
+        with self.transaction():
+            self._problem.first_points([params], self._fresh_random(), "enqueue_trial")
+            self.record(ENQUEUED, parameters=copied(self._as_written(params)))
+
+    def standings(self) -> Standings:
+        with self.transaction():
+            return Standings(self.trials, self.evidence, self._placed(), self._problem.axes)
 
     @property
     def why_spent(self) -> str:
@@ -128,13 +152,7 @@ class StudyCore:
     def add(self, params: dict[str, Any] | None, source: str, **notes: Any) -> Trial:
         """Starts a trial that was chosen elsewhere. One that is off the space teaches nothing."""
         with self.transaction():
-            # A journal in memory keeps the options themselves, and is pickled with them.
-            written = self._sampler.space.stored(params) if self.journal.path else params
-            fields = {"source": source, "parameters": copied(written), "time": time.time()}
-            self.record("trial", trial=len(self.trials), **fields, **notes)
-            trial = self.trials[-1]
-            self._given[-1], trial.params = copied(params), copied(params)
-            self._place(trial, params)
+            self._place(trial := super().add(params, source, **notes), params)
             return trial
 
     def amend(self, trial: Trial, params: dict[str, Any] | None) -> None:
@@ -148,63 +166,10 @@ class StudyCore:
         else:
             self._points[trial.number] = point
 
-    def report(self, number: int, value: Any, step: int) -> None:
-        """Takes a running trial's intermediate value. The first one at a step stands."""
-        if isinstance(value, dict):
-            name = self.objectives.names[0]
-            if name not in value:
-                raise InputError(f"The report {value!r} lacks {name!r}. Add it, or give a number.")
-            value = value[name]
-        with self.transaction():
-            if (trial := self.trials[number]).has_ended and not trial.interrupted:
-                raise InputError(f"Trial {number} has ended. Report before you tell its result.")
-            if step not in trial.intermediate_values:
-                self.record("intermediate", trial=number, step=step, value=read_metric(value))
-
     def should_prune(self, number: int) -> bool:
-        """Whether a running trial's intermediate values say that it is not worth finishing."""
         with self.transaction():
-            return self._evidence.should_prune(self.trials[number], self.trials)
-
-    def tell(self, trial: Trial, result: Any, job: str | None = None, **notes: Any) -> None:
-        """Ends a trial with its result, in place of any earlier end.
-
-        A result that `Objectives.read` refuses fails the trial. `job` names the process that ran
-        it, and `notes` are stored with the event.
-        """
-        values, metrics, failure = self.objectives.read(result)
-        fields: dict[str, Any] = {"value": values[0] if values else None, "metrics": metrics}
-        if failure:
-            fields["failure"] = failure
-        elif len(self.objectives.names) > 1:
-            fields["values"] = values
-        self.record("result", trial=trial.number, **notes, job=job, **fields, time=time.time())
-
-    def fail(self, trial: Trial, failure: str | None = None, traceback: str | None = None) -> None:
-        """Ends a running trial that has given no result. A late one may still be told."""
-        self._end(trial, failure=failure, traceback=traceback)
-
-    def revoke(self, trial: Trial, failure: str, traceback: str | None = None) -> None:
-        """Fails a trial that has crashed, whatever result it had given before."""
-        cause = {"failure": failure} | ({"traceback": traceback} if traceback else {})
-        self.record("ended", trial=trial.number, **cause, time=time.time())
-
-    def prune(self, trial: Trial) -> None:
-        """Ends a running trial that was stopped early for its intermediate values."""
-        self._end(trial, state=TrialState.PRUNED.value)
-
-    def interrupt(self, trial: Trial, cause: str) -> None:
-        """Ends a running trial through no fault of its own, so the next ask tries it again.
-
-        That happens once, as its configuration may be what made the user give up.
-        """
-        self._end(trial, failure=cause, interrupted=trial.source != RETRIED)
-
-    def record(self, event: str, **fields: Any) -> None:
-        """Applies an event and journals it. An adapter may store events of its own this way."""
-        with self.transaction():
-            self._apply(entry := {"event": event, **fields})
-            self._unsaved.append(entry)
+            is_warm = (self.trials[number].last_step or 0) >= self.settings.n_warmup_steps
+            return is_warm and super().should_prune(number)
 
     def set_space(self, space: Any) -> None:
         """Replaces the space. A new strategy learns from the trials that still lie in it."""
@@ -220,7 +185,7 @@ class StudyCore:
         try:
             if not self.is_in_space(trial):
                 self.check_params(self._given[trial.number])
-            elif not self._constraints.hold(self._points[trial.number][None])[0]:
+            elif not self._problem.constraints.hold(self._points[trial.number][None])[0]:
                 return f"it breaks {' or '.join(map(repr, self.settings.constraints))}"
         except OutOfSpaceError as error:
             return str(error)
@@ -231,31 +196,77 @@ class StudyCore:
 
     def check_params(self, params: Any) -> None:
         """Raises OutOfSpaceError, with the reason, unless the present space holds them."""
-        self._sampler.space.locate(params)
+        self._problem.space.locate(params)
+
+    def _next_enqueued(self, beside_trials: bool, notes: dict[str, Any]) -> Trial | None:
+        problem = self._problem
+        for place, stored in self._backlog.enqueued.items():
+            with contextlib.suppress(SpaceError):  # the space has changed since, so it waits
+                given = problem.space.restored(stored)
+                (point,) = problem.first_points([given], self._random)
+                if problem.leaves_open(given, point) and (
+                    proposal := self._sampler.propose(self._history(), beside_trials)
+                ):
+                    point = problem.blended(given, proposal.point, point)
+                params = problem.space.configuration(point)
+                return self.start(params, ENQUEUED, place=place, **notes)
+        return None
+
+    def _next_replicate(self, notes: dict[str, Any]) -> Trial | None:
+        for number in self._backlog.seeds_owed:
+            if number in self._points:
+                return self.start(self._given[number], REPLICATE, replicates=number, **notes)
+        return None
+
+    def _next_in_budgeted_finals(self, budget: int | None, notes: dict[str, Any]) -> Trial | None:
+        wanted = Finals.of(self.settings)
+        if not (budget and wanted and (finals := wanted.within(budget))):
+            return None
+        begun = sum(not (trial.interrupted or trial.source == "imported") for trial in self.trials)
+        if not 0 < budget - begun <= finals.trials:
+            return None
+        return self.ask_in_finals(finals, **notes)
+
+    def _next_to_try_first(self, notes: dict[str, Any]) -> Trial | None:
+        if (point := self._try_first.next_point(self._points.values())) is None:
+            return None
+        return self.start(self._problem.space.configuration(point), FROM_USER, **notes)
+
+    def _next_leader(self, notes: dict[str, Any]) -> Trial | None:
+        """A leader that was only lucky would draw the proposals after it."""
+        count = len(self.trials)
+        if count < _FIRST_REPEAT or count % _REPEAT_EVERY or len(self.objectives.names) > 1:
+            return None
+        if not self._noise().calls_for_repeats:
+            return None
+        standings = self.standings()
+        for leader in standings.ranked[:1]:
+            runs = standings.runs_of(first := leader.trials[0])
+            is_open = len(runs) < _MOST_RUNS and all(trial.has_ended for trial in runs)
+            if is_open and not self.why_outside(first):
+                return self.start(self._given[first.number], LEADER, **notes)
+        return None
+
+    def _next_proposal(self, beside_trials: bool, notes: dict[str, Any]) -> Trial | None:
+        if (proposal := self._sampler.propose(self._history(), beside_trials)) is None:
+            return None
+        params = self._problem.space.configuration(proposal.point)
+        return self.start(params, proposal.source, **notes)
+
+    def _as_written(self, params: Any) -> Any:
+        """A journal in memory keeps the options themselves, and is pickled with them."""
+        return self._problem.space.stored(params) if self.journal.path else params
+
+    def _may_retry(self, trial: Trial) -> bool:
+        return self.is_in_space(trial) or trial.source == FINALS
 
     def _apply(self, event: Event) -> None:
-        apply_event(self.trials, event)
-        if event["event"] == "trial":
-            self._given.append(event["parameters"])
-            self.trials[-1].host = self
-        elif event["event"] in ("result", "ended"):  # its code may have changed them
-            self.trials[event["trial"]].params = copied(self._given[event["trial"]])
-
-    def _end(self, trial: Trial, **fields: Any) -> None:
-        with self.transaction():
-            if trial.state is TrialState.RUNNING:
-                known = {name: value for name, value in fields.items() if value}
-                self.record("ended", trial=trial.number, **known, time=time.time())
-
-    def _save(self) -> None:
-        if self._unsaved:
-            self.journal.append(self._unsaved)  # after an error, the next transaction writes them
-            self._unsaved = []
+        super()._apply(event)
+        self._backlog.apply(event)
 
     def _catch_up(self) -> None:
-        """Applies what other processes have added to the journal."""
-        known, line = len(self.trials), len(self.journal.events) + 2
-        for_each_event(self.journal.read_new(may_grow=not self._unsaved), self._apply, line)
+        known = len(self.trials)
+        super()._catch_up()
         for trial in self.trials[known:]:
             self._place_stored(trial)
             if trial.source == FROM_USER:
@@ -268,16 +279,9 @@ class StudyCore:
         seed = self.settings.seed
         return np.random.default_rng(None if seed is None else [seed, len(self.trials)])
 
-    def _next_to_retry(self) -> int | None:
-        if not (
-            waiting := [t.number for t in self.trials if t.interrupted and self.is_in_space(t)]
-        ):
-            return None
-        retried = {event.get("retries") for event in [*self.journal.events, *self._unsaved]}
-        return next((number for number in waiting if number not in retried), None)
-
     def _enter_problem(self, problem: Problem) -> None:
-        self._points, self._constraints = {}, problem.constraints
+        self._points, self._problem = {}, problem
+        self._tasks = related_tasks(self._related, problem.space, self.settings.maximize)
         if self._warm_start:
             self._earlier = earlier = EarlierResults(self._warm_start, problem, self.objectives)
             for point in earlier.spent:
@@ -303,9 +307,20 @@ class StudyCore:
             params = space.configuration(point)
         self._given[trial.number], trial.params = copied(params), copied(params)
 
+    def _placed(self) -> dict[Trial, np.ndarray]:
+        return {self.trials[number]: point for number, point in self._points.items()}
+
+    def _noise(self) -> Noise:
+        groups = defaultdict(list)
+        for trial, point in self._placed().items():
+            groups[point.tobytes()].append(trial)
+        return noise_of(groups.values(), self.evidence)
+
     def _history(self) -> History:
-        placed = {self.trials[number]: point for number, point in self._points.items()}
+        placed = self._placed()
         if self._earlier:
             placed = self._earlier.level_with(placed) | placed
-        points = np.array(list(placed.values())).reshape(-1, len(self._sampler.space.axes))
-        return self._evidence.history(list(placed), points)
+        points = np.array(list(placed.values())).reshape(-1, len(self._problem.axes))
+        history = self.evidence.history(list(placed), points, self._noise().is_likely)
+        suggested = points[[trial.source == FROM_USER for trial in placed]]
+        return history._replace(suggested=tuple(suggested), related=self._tasks)

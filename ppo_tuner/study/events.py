@@ -15,7 +15,13 @@ def _trial(trials: list[Trial], event: Event) -> None:
     if event["trial"] != len(trials):
         raise IndexError(event["trial"])
     params = copied(event["parameters"])
-    trials.append(Trial(len(trials), params, event["source"], start_time=event.get("time")))
+    trial = Trial(len(trials), params, event["source"], start_time=event.get("time"))
+    trial.given_seed = event.get("seed")
+    if "retries" in event and trial.given_seed is not None:
+        earlier = trials[event["retries"]]
+        # A checkpoint in its folder serves only the same seed.
+        trial.retried = earlier.first_attempt if earlier.given_seed is not None else None
+    trials.append(trial)
 
 
 def _intermediate(trials: list[Trial], event: Event) -> None:
@@ -30,6 +36,7 @@ def _result(trials: list[Trial], event: Event) -> None:
     trial.job = None if event["job"] is None else Job(event["job"])
     trial.values = None if trial.value is None else event.get("values", [trial.value])
     trial.failure, trial.traceback, trial.interrupted = event.get("failure"), None, False
+    trial.used_seed = event.get("used_seed", False)
 
 
 def _ended(trials: list[Trial], event: Event) -> None:

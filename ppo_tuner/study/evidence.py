@@ -1,66 +1,106 @@
 """What a study's trials say, in the arrays and curves that the search works on."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ppo_tuner.search import pruning
-from ppo_tuner.search.curves import Curve, estimate_results
+from ppo_tuner.search.curves import Curve, are_jagged, estimate_results, steadied
 from ppo_tuner.search.strategy import History
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial, TrialState
+
+
+class Noise(NamedTuple):
+    """What a study knows of its trials' luck."""
+
+    is_likely: bool  # that a configuration would give another result if it ran again
+    calls_for_repeats: bool  # it has been seen, or the trials use their seeds
+
+
+def noise_of(groups: Iterable[Sequence[Trial]], evidence: "Evidence") -> Noise:
+    """`groups` has the trials of each configuration. Those that ran twice have the last word."""
+    complete = [[trial for trial in group if trial.value is not None] for group in groups]
+    if repeated := [group for group in complete if len(group) > 1]:
+        differ = any(not _are_alike(group[0], other) for group in repeated for other in group[1:])
+        return Noise(differ, differ)
+    trials = [trial for group in complete for trial in group]
+    if any(trial.used_seed for trial in trials):
+        return Noise(is_likely=True, calls_for_repeats=True)
+    return Noise(are_jagged([evidence.curve(each) for each in trials]), calls_for_repeats=False)
+
+
+def _are_alike(one: Trial, other: Trial) -> bool:
+    """Their curves count too, since a score with a ceiling is often reached twice."""
+    steps = one.intermediate_values.keys() & other.intermediate_values.keys()
+    pairs = [(one.intermediate_values[step], other.intermediate_values[step]) for step in steps]
+    return all(
+        math.isclose(a, b) or (math.isnan(a) and math.isnan(b))
+        for a, b in [(one.value or 0.0, other.value or 0.0), *pairs]
+    )
 
 
 class Evidence:
     """This reads trials for a strategy and for the pruning rule, and keeps their curves."""
 
     def __init__(self, objectives: Objectives) -> None:
-        self._objectives = objectives
+        self.objectives = objectives
         self._curves: dict[Trial, Curve] = {}
 
-    def history(self, trials: Sequence[Trial], points: np.ndarray) -> History:
-        objectives, constraints = self._objectives, self._objectives.constraints
-        complete, pruned = (
-            [row for row, trial in enumerate(trials) if trial.state is state]
-            for state in (TrialState.COMPLETE, TrialState.PRUNED)
-        )
-        finished = [trials[row] for row in complete]
-        values = np.full((len(trials), len(objectives.names)), np.nan)
+    def values(self, trials: Sequence[Trial], is_noisy: bool) -> np.ndarray:
+        """The trials' objectives [trial, objective], signed so that higher is better.
+
+        A pruned trial may have an estimate of the first. In noise, a curve's whole end counts.
+        """
+        complete, pruned = _rows(trials, TrialState.COMPLETE), _rows(trials, TrialState.PRUNED)
+        values = np.full((len(trials), len(self.objectives.names)), np.nan)
+        values[complete] = self.objectives.gains([trials[row] for row in complete])
+        finished = [self.curve(trials[row]) for row in complete] if is_noisy or pruned else []
+        if is_noisy:
+            values[complete, 0] = steadied(values[complete, 0], finished)
+        if pruned and (len(self.objectives.names) == 1 or not complete):
+            curves = [self.curve(trials[row]) for row in pruned]
+            values[pruned, 0] = estimate_results(curves, finished, values[complete, 0])
+        return values
+
+    def history(self, trials: Sequence[Trial], points: np.ndarray, is_noisy: bool) -> History:
+        constraints, pruned = self.objectives.constraints, _rows(trials, TrialState.PRUNED)
+        scored = _rows(trials, TrialState.COMPLETE) + pruned  # Optuna's pruned may have metrics
         margins = np.full((len(trials), len(constraints.texts)), np.nan)
-        values[complete] = objectives.gains(finished)
-        scored = [trials[row] for row in complete + pruned]  # Optuna's pruned ones may have metrics
-        margins[complete + pruned] = constraints.margins(
-            objectives.metrics(scored, constraints.names)
+        margins[scored] = constraints.margins(
+            self.objectives.metrics([trials[row] for row in scored], constraints.names)
         )
-        if pruned and (len(objectives.names) == 1 or not complete):
-            values[pruned, 0] = estimate_results(
-                [self._curve(trials[row]) for row in pruned],
-                [self._curve(trial) for trial in finished],
-                values[complete, 0],
-            )
         failed = np.array([self._has_failed(trial) for trial in trials], bool)
-        return History(points, values, np.isin(range(len(trials)), pruned), failed, margins)
+        values, is_pruned = self.values(trials, is_noisy), np.isin(range(len(trials)), pruned)
+        return History(points, values, is_pruned, failed, margins, is_noisy)
 
     def should_prune(self, trial: Trial, trials: Sequence[Trial]) -> bool:
         """The curve shows only the first objective. A trial may be on the front for another."""
-        if len(self._objectives.names) > 1:
+        if len(self.objectives.names) > 1:
             return False
-        finished = self._objectives.feasible(trials)
+        finished = self.objectives.feasible(trials)
         return pruning.should_prune(
-            self._curve(trial),
-            [self._curve(each) for each in finished],
-            self._objectives.gains(finished)[:, 0],
+            self.curve(trial),
+            [self.curve(each) for each in finished],
+            self.objectives.gains(finished)[:, 0],
+            stopped=len(_rows(trials, TrialState.PRUNED)),
         )
 
     def _has_failed(self, trial: Trial) -> bool:
         """A pruned trial has, unless its reports give an estimate of its whole result."""
         if trial.state is TrialState.PRUNED:
-            return not trial.intermediate_values or len(self._objectives.names) > 1
+            return not trial.intermediate_values or len(self.objectives.names) > 1
         return trial.state is TrialState.FAILED and not trial.interrupted
 
-    def _curve(self, trial: Trial) -> Curve:
+    def curve(self, trial: Trial) -> Curve:
         curve = self._curves.get(trial)
         if curve is None or curve.reports != len(trial.intermediate_values):
-            sign = self._objectives.signs[0]
+            sign = self.objectives.signs[0]
             curve = self._curves[trial] = Curve(trial.intermediate_values, sign)
         return curve
+
+
+def _rows(trials: Sequence[Trial], state: TrialState) -> list[int]:
+    return [row for row, trial in enumerate(trials) if trial.state is state]

@@ -10,7 +10,8 @@ from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import flatten
 from ppo_tuner.study.trial import Trial
 
-_LAST = "state", "datetime_start", "datetime_complete", "duration", "last_step", "source", "failure"
+_TIMES = "datetime_start", "datetime_complete", "duration"
+_LAST = "state", *_TIMES, "last_step", "source", "failure", "seed"
 
 
 def _time(seconds: float | None) -> datetime | None:
@@ -31,11 +32,11 @@ def as_frame(trials: Sequence[Trial], objectives: Objectives) -> pd.DataFrame:
             row["feasible"] = trial in feasible
         row |= {"state": trial.state.value, "datetime_start": start, "datetime_complete": end}
         row["duration"] = start and end and end - start
-        row["last_step"] = trial.last_step
+        row |= {"last_step": trial.last_step, "seed": trial.given_seed}
         rows.append(row | {"source": trial.source, "failure": trial.failure})
     found = dict.fromkeys(name for row in rows for name in row)
     middle = [
         n for kind in ("params_", "metrics_", "feasible") for n in found if n.startswith(kind)
     ]
     frame = pd.DataFrame(rows, columns=["number", *scores, *middle, *_LAST])
-    return frame.astype({"last_step": "Int64"} | dict.fromkeys(scores, "float64"))
+    return frame.astype({"last_step": "Int64", "seed": "Int64"} | dict.fromkeys(scores, "float64"))

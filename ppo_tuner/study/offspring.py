@@ -21,7 +21,7 @@ class Offspring:
         self._variable, self._seen = variable, {psutil.Process(pid)}
 
     def watch(self) -> None:
-        living = set(filter(_is_alive, self._seen))
+        living = set(filter(is_alive, self._seen))
         self._seen = set()
         for process in sorted(living, key=psutil.Process.create_time):
             if process not in self._seen:
@@ -48,7 +48,7 @@ class Offspring:
             return False
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

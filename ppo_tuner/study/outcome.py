@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     failure: str | None = None
     traceback: str | None = None
     error: Exception | bytes | None = None  # what was raised; from a worker, it comes pickled
+    used_seed: bool = False  # a worker has only a copy of the trial
 
 
 def is_pruning(error: BaseException) -> bool:
@@ -49,6 +50,6 @@ def _release_variables(error: BaseException | None) -> None:
 
 def attempt(objective: Objective, trial: Trial) -> Outcome:
     try:
-        return Outcome(plain(objective(trial)))
+        return Outcome(plain(objective(trial)), used_seed=trial.used_seed)
     except Exception as error:
         return Outcome(pruned=True) if is_pruning(error) else failed(error)

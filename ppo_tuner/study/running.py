@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.failures import all_fail_alike
 from ppo_tuner.study.interrupts import uninterrupted
+from ppo_tuner.study.ledger import Ledger
 from ppo_tuner.study.outcome import Objective, Outcome, attempt
 from ppo_tuner.study.owners import is_gone, this_process
 from ppo_tuner.study.trial import Trial, TrialState
@@ -86,7 +86,8 @@ class _Tally:
 
 
 def run_trials(
-    core: StudyCore,
+    ledger: Ledger,
+    ask: Callable[..., Trial | None],
     runner: Runner,
     n_trials: int | None,
     timeout: float | None,
@@ -94,6 +95,7 @@ def run_trials(
 ) -> Ending:
     """Runs trials until a budget or the space is spent, or all fail alike, and closes the runner.
 
+    `ask` starts a trial in the ledger, and stores its keyword arguments with it.
     After `timeout` seconds no trial starts, and the running ones finish. The same holds once
     `on_end`, which is called with each trial that has ended, returns True. At any exception, such
     as Ctrl-C, the results that are in are kept, and the other trials count as interrupted.
@@ -108,11 +110,11 @@ def run_trials(
         return has_room and not tally.is_hopeless(len(running))
 
     try:
-        end_abandoned(core)
+        end_abandoned(ledger)
         while True:
             while may_start():
                 with uninterrupted():
-                    if (trial := core.ask(owner=owner)) is None:
+                    if (trial := ask(owner=owner)) is None:
                         left, is_spent = 0, True
                         break
                     left -= 1
@@ -123,40 +125,43 @@ def run_trials(
             runner.wait()
             with uninterrupted():
                 for trial, outcome in (ended := runner.collect()):
-                    _tell(core, trial, outcome)
+                    _tell(ledger, trial, outcome)
                     tally.add(trial, outcome)
                     running.remove(trial)
             for trial, _ in ended:
                 left = 0 if on_end(trial) else left
     finally:
         try:
-            _interrupt(core, runner, running)
+            _interrupt(ledger, runner, running)
         finally:
             runner.close()
 
 
-def _interrupt(core: StudyCore, runner: Runner, running: set[Trial]) -> None:
+def _interrupt(ledger: Ledger, runner: Runner, running: set[Trial]) -> None:
     with uninterrupted():
         for trial, outcome in runner.collect():
             if not outcome.failure:  # which the same Ctrl-C may have caused
-                _tell(core, trial, outcome)
+                _tell(ledger, trial, outcome)
         for trial in sorted(running, key=lambda each: each.number):
-            core.interrupt(trial, "it was interrupted")
+            ledger.interrupt(trial, "it was interrupted")
 
 
-def end_abandoned(core: StudyCore) -> None:
+def end_abandoned(ledger: Ledger) -> None:
     """Ends the trials of a process that was killed, which would seem to run for ever."""
-    with core.transaction():
-        for event in core.journal.events:
-            is_running = "owner" in event and not core.trials[event["trial"]].has_ended
+    with ledger.transaction():
+        for event in ledger.journal.events:
+            is_running = "owner" in event and not ledger.trials[event["trial"]].has_ended
             if is_running and is_gone(event["owner"]):
-                core.interrupt(core.trials[event["trial"]], "the process that ran it was killed")
+                ledger.interrupt(
+                    ledger.trials[event["trial"]], "the process that ran it was killed"
+                )
 
 
-def _tell(core: StudyCore, trial: Trial, outcome: Outcome) -> None:
+def _tell(ledger: Ledger, trial: Trial, outcome: Outcome) -> None:
     if outcome.pruned:
-        core.prune(trial)
+        ledger.prune(trial)
     elif outcome.failure:
-        core.revoke(trial, outcome.failure, outcome.traceback)
+        ledger.revoke(trial, outcome.failure, outcome.traceback)
     else:
-        core.tell(trial, outcome.result)
+        trial.used_seed = outcome.used_seed
+        ledger.tell(trial, outcome.result)

@@ -11,6 +11,7 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.study.trial import copied
 
 _STORED = "direction", "objectives", "constraints", "metric_constraints"
+SHIPPED = "builtin:"  # begins the name of related searches that come with the package
 
 
 class StudySettings(Settings):
@@ -36,12 +37,25 @@ class StudySettings(Settings):
     warm_start: str | None = Field(
         default=None, min_length=1, description="the folder of a study or a run, or its trials.csv"
     )
+    related: list[str] = Field(
+        default=[], description="a list of the folders of studies or runs, or of their trials.csv"
+    )
+    n_warmup_steps: int = whole(0, 0)
+    finalists: int = whole(0, 0)  # that take the last trials of a budget
+    final_seeds: int = whole(3, 1)  # for each of those
 
     @field_validator("warm_start", mode="before")
     @classmethod
     def _in_full(cls, given: Any) -> Any:
         is_path = isinstance(given, str | os.PathLike) and given
         return os.path.abspath(os.path.expanduser(given)) if is_path else given
+
+    @field_validator("related", mode="before")
+    @classmethod
+    def _each_in_full(cls, given: Any) -> Any:
+        if "" in (sources := cls._listed(given)):
+            raise ValueError(given)
+        return [each if str(each).startswith(SHIPPED) else cls._in_full(each) for each in sources]
 
     @field_validator("objectives", mode="before")
     @classmethod
@@ -69,6 +83,7 @@ class RunSettings(Settings):
 
     n_trials: int | None = whole(None, 0)
     timeout: float | None = Field(default=None, ge=0, description="seconds, or None")
+    n_seeds: int = whole(1, 1)
     n_jobs: int = Field(1, ge=-1, description="a whole number of at least 1, or -1 for every core")
 
     @field_validator("n_jobs")

@@ -1,5 +1,6 @@
 """`Study`: a search from plain Python, with no server."""
 
+import functools
 import logging
 import os
 from collections import Counter
@@ -16,11 +17,14 @@ from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.direction import inherited_direction
 from ppo_tuner.study.failures import commonest_cause
+from ppo_tuner.study.finals import Finals
+from ppo_tuner.study.folders import Folders
 from ppo_tuner.study.journal import JOURNAL_NAME, Journal, SharedJournal
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.outcome import Objective
 from ppo_tuner.study.running import Ending, InProcess, Runner, end_abandoned, run_trials
 from ppo_tuner.study.settings import RunSettings, with_stored
+from ppo_tuner.study.standings import Configuration
 from ppo_tuner.study.stored_space import keys_with_lost_options
 from ppo_tuner.study.trial import Trial, TrialState, copied
 
@@ -50,6 +54,9 @@ class Study:
         objectives: In place of `direction`, such as {"accuracy": "maximize", "size": "minimize"}.
             Results are then dictionaries.
         metric_constraints: Conditions that a result must meet to be best, such as "size <= 5".
+        related: Earlier searches of other tasks, each given as for `warm_start`. Their scores may
+            have other scales, and their spaces may overlap this one only in part.
+        n_warmup_steps: No trial is pruned before this step.
 
     Raises:
         ValueError: For a bad argument, with the cause and the fix.
@@ -67,6 +74,8 @@ class Study:
         warm_start: PathLike | None = None,
         objectives: Mapping[str, str] | None = None,
         metric_constraints: Sequence[str] | None = None,
+        related: Sequence[PathLike] | PathLike | None = None,
+        n_warmup_steps: int = 0,
     ) -> None:
         if direction is not None and objectives is not None:
             raise InputError("Give direction or objectives, and not both.")
@@ -80,6 +89,8 @@ class Study:
             "warm_start": warm_start,
             "objectives": objectives,
             "metric_constraints": metric_constraints,
+            "related": related,
+            "n_warmup_steps": n_warmup_steps,
         }
         path = None if storage is None else _journal_path(storage)
         if space is None and path and not path.exists():
@@ -89,14 +100,16 @@ class Study:
         journal = SharedJournal(path) if path else Journal()
         self._open(space, {k: v for k, v in given.items() if v is not None}, journal)
 
-    def _open(self, space: Any, given: dict[str, Any], journal: Journal) -> None:
+    def _open(
+        self, space: Any, given: dict[str, Any], journal: Journal, folders: Folders | None = None
+    ) -> None:
         with journal.lock():
             journal.read_new(may_grow=True)  # another process may have come first
             settings, _ = with_stored(given, journal.events)
             if not given.keys() & {"direction", "objectives"}:
                 inherited = inherited_direction(journal, settings.warm_start)
                 settings, _ = with_stored(given | inherited, journal.events)
-            self.core = StudyCore(space, settings, journal=journal)
+            self.core = StudyCore(space, settings, journal=journal, folders=folders)
             end_abandoned(self.core)
         self._stopping, self._warned_of = False, set[Trial]()
         self._lost = keys_with_lost_options(journal.events) if space is None else []
@@ -122,6 +135,7 @@ class Study:
         timeout: float | None = None,
         n_jobs: int = 1,
         *,
+        n_seeds: int = 1,
         callbacks: Iterable[Callable[["Study", Trial], object]] | None = None,
         show_progress_bar: bool = True,
     ) -> None:
@@ -135,6 +149,7 @@ class Study:
             n_trials: How many new trials to run.
             timeout: Seconds after which no trial starts. The running ones finish.
             n_jobs: Above 1, so many worker processes run the trials. -1 is one for each core.
+            n_seeds: Each proposal runs as so many trials, with different seeds.
             callbacks: Each is called here, with the study and each trial that has ended.
             show_progress_bar: Whether to draw a bar on standard error.
 
@@ -142,14 +157,51 @@ class Study:
             Exception: The cause of the failures, if the call's first 20 trials all fail alike, or
                 if in the end several of the study's have failed and none is complete.
         """
-        from ppo_tuner.study.progress_bar import ProgressBar
-
-        run = RunSettings(n_trials=n_trials, timeout=timeout, n_jobs=n_jobs)
-        if not callable(objective):
-            raise InputError(f"The objective is {objective!r}. Give a function that takes a trial.")
+        run = RunSettings(n_trials=n_trials, timeout=timeout, n_jobs=n_jobs, n_seeds=n_seeds)
+        _check_objective(objective)
         if self._lost:
             _log.warning("No trial has run. %s", self._ask_for_space())
             return
+        ask = functools.partial(self.core.ask, n_seeds=run.n_seeds)
+        ending = self._run(objective, ask, run, callbacks, show_progress_bar)
+        if ending.is_spent:
+            _log.warning("%s", self.core.why_spent)
+        self._raise_if_fruitless(ending)
+
+    def finals(
+        self,
+        objective: Objective,
+        finalists: int = 3,
+        n_seeds: int = 3,
+        n_jobs: int = 1,
+        *,
+        callbacks: Iterable[Callable[["Study", Trial], object]] | None = None,
+        show_progress_bar: bool = True,
+    ) -> Configuration:
+        """Runs the leading configurations on fresh seeds, and returns `recommend()`.
+
+        Their runs are trials, and are never pruned. A second call runs only those that are missing,
+        unless the search has gone on since. The last three arguments are as for `optimize`.
+        """
+        finals = Finals(finalists=finalists, n_seeds=n_seeds)
+        _check_objective(objective)
+        if self._lost:
+            raise InputError(self._ask_for_space())
+        self.recommend()  # raises if there is no leader
+        ask = functools.partial(self.core.ask_in_finals, finals)
+        self._run(objective, ask, RunSettings(n_jobs=n_jobs), callbacks, show_progress_bar)
+        return self.recommend()
+
+    def _run(
+        self,
+        objective: Objective,
+        ask: Callable[..., Trial | None],
+        run: RunSettings,
+        callbacks: Iterable[Callable[["Study", Trial], object]] | None,
+        show_progress_bar: bool,
+    ) -> Ending:
+        from ppo_tuner.study.progress_bar import ProgressBar
+
         runner, listeners = _runner(objective, run.n_jobs, self.core.space), list(callbacks or ())
         self._stopping = False
         with ProgressBar(self.core, run.n_trials, show_progress_bar) as bar:
@@ -160,10 +212,30 @@ class Study:
                     listener(self, trial)
                 return self._stopping
 
-            ending = run_trials(self.core, runner, run.n_trials, run.timeout, on_end)
-        if ending.is_spent:
-            _log.warning("%s", self.core.why_spent)
-        self._raise_if_fruitless(ending)
+            return run_trials(self.core, ask, runner, run.n_trials, run.timeout, on_end)
+
+    def enqueue_trial(self, params: Mapping[str, Any]) -> None:
+        """Has a configuration run next, even if it has been tried. Missing keys are proposed."""
+        if self._lost:
+            raise InputError(self._ask_for_space())
+        self.core.enqueue(copied(params))
+
+    def recommend(self) -> Configuration:
+        """The configuration that should do best when it is trained again.
+
+        It has `params` and `trials`. Its `mean` and `interval` over seeds are None until it has
+        run on fresh ones. Raises ValueError where `best_trial` does.
+        """
+        self._check_one_objective()
+        with self.core.transaction():
+            if (winner := self.core.standings().winner) is None:
+                raise InputError(_why_none_is_best(self.core.trials, self.core.objectives))
+        self._with_warning(winner.trials[:1])
+        return winner
+
+    def _check_one_objective(self) -> None:
+        if len(self.core.objectives.names) > 1:
+            raise InputError("With several objectives no one trial is best. Use best_trials.")
 
     def stop(self) -> None:
         """Makes `optimize` return once its running trials have ended. Call it from a callback."""
@@ -211,10 +283,9 @@ class Study:
 
     @property
     def best_trial(self) -> Trial:
-        """The best trial that meets the constraints. Raises ValueError if there is none."""
+        """The best single result that meets the constraints. Raises ValueError if there is none."""
+        self._check_one_objective()
         objectives, trials = self.core.objectives, self.trials
-        if len(objectives.names) > 1:
-            raise InputError("With several objectives no one trial is best. Use best_trials.")
         if not (ranked := objectives.ranked(trials)):
             raise InputError(_why_none_is_best(trials, objectives))
         return self._with_warning(ranked[:1])[0]
@@ -254,12 +325,13 @@ class Study:
                 "settings": dict(self.core.settings),
                 "journal": journal.path,
                 "events": [] if journal.path else list(journal.events),
+                "folders": self.core.folders,
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         path = state["journal"]
         journal = SharedJournal(path) if path else Journal(events=state["events"])
-        self._open(state["space"], state["settings"], journal)
+        self._open(state["space"], state["settings"], journal, state.get("folders"))
 
     def _ask_for_space(self) -> str:
         return (
@@ -306,6 +378,11 @@ def _journal_path(storage: PathLike) -> Path:
     if "://" in str(storage):
         raise InputError(f"The storage is {storage!r}. Give a folder, such as 'search', not a URL.")
     return Path(storage).expanduser().absolute() / JOURNAL_NAME
+
+
+def _check_objective(objective: object) -> None:
+    if not callable(objective):
+        raise InputError(f"The objective is {objective!r}. Give a function that takes a trial.")
 
 
 def _runner(objective: Objective, n_jobs: int, space: Any) -> Runner:

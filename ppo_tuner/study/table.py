@@ -62,6 +62,8 @@ def _course(trial: Trial) -> dict[str, Any]:
         "end_time": _moment(trial.end_time),
         "seconds": trial.seconds and round(trial.seconds, 3),
         "last_step": trial.last_step,
+        "seed": trial.given_seed,
+        "source": trial.source,
     }
 
 

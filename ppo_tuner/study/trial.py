@@ -7,7 +7,9 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from ppo_tuner.common.seeds import FINALS, LEADER
 from ppo_tuner.errors import InputError
+from ppo_tuner.study.folders import Folders
 from ppo_tuner.study.metric import plain
 
 
@@ -27,6 +29,13 @@ class Job(NamedTuple):
 
     name: str
     folder: Path | None = None  # of its logs and its model
+
+
+class Attempt(NamedTuple):
+    """A trial that a retry stands in for."""
+
+    number: int
+    source: str
 
 
 class Host(Protocol):
@@ -62,7 +71,17 @@ class Trial:
     values: list[float] | None = None  # of every objective, if it is complete; `value` is the first
     traceback: str | None = field(default=None, repr=False)  # of the exception that failed it
     interrupted: bool = False  # it failed through no fault of its own, and teaches nothing
+    given_seed: int | None = None  # as `seed`, but reading it tells the study nothing
+    used_seed: bool = field(default=False, repr=False)  # it read `seed` while it ran
+    retried: Attempt | None = field(default=None, repr=False)  # the first, if this one is a retry
     host: Host | None = field(default=None, repr=False)
+    folders: Folders | None = field(default=None, repr=False)
+
+    @property
+    def seed(self) -> int | None:
+        """A whole number for the training's luck. None if no study has proposed the trial."""
+        self.used_seed |= not self.has_ended
+        return self.given_seed
 
     def report(self, value: Any, step: int) -> None:
         """Records how the trial does at a step, such as an epoch, in the unit of its result."""
@@ -96,7 +115,19 @@ class Trial:
 
     @property
     def folder(self) -> Path | None:
-        return self.job.folder if self.job else None
+        """A folder of its own, which a retry takes over."""
+        if self.job:
+            return self.job.folder
+        return self.folders and self.folders.make(self.first_attempt.number)
+
+    @property
+    def first_attempt(self) -> Attempt:
+        return self.retried or Attempt(self.number, self.source)
+
+    @property
+    def must_finish(self) -> bool:
+        """Whether it runs again to measure a good configuration, which pruning would flatter."""
+        return self.first_attempt.source in (LEADER, FINALS)
 
     @property
     def seconds(self) -> float | None:

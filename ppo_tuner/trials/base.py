@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ppo_tuner.common.defaults import MAX_SEED
+from ppo_tuner.common.seeds import ON_FRESH_SEEDS
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.common.text import last_error, readable
 from ppo_tuner.errors import InputError
@@ -56,7 +57,12 @@ class BuiltinTrial(ABC):
         description = sys.modules[type(self).__module__].__doc__
         parser = argparse.ArgumentParser(prog=f"python -m {self.module}", description=description)
         parser.add_argument("--params", type=Path, help="a JSON or YAML file, for a run by hand")
-        parser.add_argument("--seed", type=between(int, 0, MAX_SEED), default=0)
+        parser.add_argument(
+            "--seed",
+            type=between(int, 0, MAX_SEED),
+            help="in a search, for each configuration's first trial (default: the trial's own, "
+            "or 0 by hand)",
+        )
         parser.add_argument(
             "--out",
             type=Path,
@@ -65,6 +71,16 @@ class BuiltinTrial(ABC):
         )
         self.add_options(parser)
         self.options = parser.parse_args(arguments)
+        self._fixed_seed, self.options.seed = self.options.seed, self.options.seed or 0
+
+    def seed_of(self, source: str | None, own: Callable[[], int]) -> int:
+        """The seed for a trial from this source. `own` is called only if its own is used."""
+        return own() if self._fixed_seed is None or source in ON_FRESH_SEEDS else self._fixed_seed
+
+    @property
+    def full_budget(self) -> list[str]:
+        """The arguments with which a search's winner is trained for longer; none if it is not."""
+        return []
 
     @abstractmethod
     def add_options(self, parser: argparse.ArgumentParser) -> None:

@@ -63,6 +63,12 @@ class DialogueTrial(BuiltinTrial):
             help=f"the training budget (default: {DEFAULT_TURNS})",
         )
         parser.add_argument(
+            "--winner-turns",
+            type=between(int, 1, 10**12),
+            metavar="TURNS",
+            help="`ppo-tuner run` trains the search's winner again, for so many turns",
+        )
+        parser.add_argument(
             "--metric",
             choices=("clean_success", "success"),
             default="clean_success",
@@ -91,6 +97,11 @@ class DialogueTrial(BuiltinTrial):
             type=Path,
             help=f"services, MultiWOZ or SGD (default: ${DATA_VARIABLE}, else the built-in town)",
         )
+
+    @property
+    def full_budget(self) -> list[str]:
+        turns = self.options.winner_turns
+        return ["--turns", str(turns)] if turns and self.options.algo != "clone" else []
 
     @cached_property
     def _world(self) -> "World":
@@ -243,25 +254,27 @@ class DialogueTrial(BuiltinTrial):
         """A report may be written where the data that the command names is not."""
         return self.data if self.data and self.data.exists() else self._given_data
 
-    def _seed_of(self, model: Path) -> int:
-        """The finals train with other seeds than the search's trials."""
+    def _how_trained(self, model: Path) -> tuple[int, bool]:
+        """A model's seed, and whether it has the default settings in place of the winner's."""
         from ppo_tuner.dialogue.model_file import load_model
 
         try:
-            return load_model(model).seed
+            loaded = load_model(model)
         except InputError:  # a report needs no model
-            return int(self.options.seed)
+            return int(self.options.seed), False
+        return loaded.seed, bool(self.full_budget) and loaded.settings == self._settings({})
 
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
         options, where = self.options, _flags(data=self._data_at_hand)
+        seed, has_defaults = self._how_trained(model)
         scoring = _flags(users=options.users, mishear_rate=options.mishear_rate)
         training = _flags(
             algo=options.algo,
-            turns=None if options.algo == "clone" else options.turns,
-            seed=self._seed_of(model),
+            turns=None if options.algo == "clone" else options.winner_turns or options.turns,
+            seed=seed,
             device=None if options.device == "cpu" else options.device,
             defaults_version=options.defaults_version,
-            params=parameters,
+            params=None if has_defaults else parameters,
         )
         # Only the trial has these two flags.
         is_plain = options.mishear_rate is None and options.defaults_version is None

@@ -16,8 +16,8 @@ _DATA = re.compile(rf"""\b{DATA_VARIABLE}=((?:"[^"]*"|'[^']*'|[^\s;&|'"])+)""")
 def pin_released_defaults(command: str, folder: Path, data: Path | None) -> str:
     """The migration of a trialCommand that was stored before realistic users were the default.
 
-    A dialogue trial, run in `folder`, keeps its users, budget and default parameters. Data that is
-    not at hand is taken to have the agenda user.
+    A dialogue trial, run in `folder`, keeps its users, budget, seed and default parameters. Data
+    that is not at hand is taken to have the agenda user.
     """
     if not (module := _MODULE.search(command)):
         return command
@@ -33,6 +33,8 @@ def pin_released_defaults(command: str, folder: Path, data: Path | None) -> str:
         return command
     at_hand = next((path for path in (trial.data, *places) if path and path.exists()), None)
     flags = "--defaults-version 1"
+    if "--seed" not in after:  # its checkpoints are of that seed
+        flags += " --seed 0"
     if trial.options.users is None and has_agenda_user(at_hand):
         flags += f" --users {Users.AGENDA.value}"
     return f"{before} {flags}{after}"

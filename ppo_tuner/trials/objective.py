@@ -24,7 +24,6 @@ _TIMEOUT = re.compile(rb"Timeout \(\d+:\d\d:\d\d\)!\n")
 
 def _log_into(folder: Path) -> None:
     """Redirects the descriptors, so that the output of compiled code is kept too."""
-    folder.mkdir(parents=True, exist_ok=True)
     for stream, name in (sys.stdout, "trial.stdout"), (sys.stderr, "trial.stderr"):
         stream.flush()
         with (folder / name).open("wb") as file:
@@ -54,10 +53,9 @@ class BuiltinObjective:
     kind: type[BuiltinTrial]
     arguments: list[str]
     code_folder: Path
-    outputs: Path  # each trial gets a folder in it, named by its number
     watched: str  # the metric that is reported on the way
-    prunes: bool
-    seconds: int | None  # that a trial may take
+    prunes: bool = False
+    seconds: int | None = None  # that a trial may take
 
     @cached_property
     def _builtin(self) -> BuiltinTrial:
@@ -67,11 +65,13 @@ class BuiltinObjective:
 
     def has_timed_out(self, trial: Trial) -> bool:
         """Whether a trial's log has the words with which `faulthandler` ends a process."""
-        log = self.outputs / str(trial.number) / "trial.stderr"
+        log = Path(trial.folder or "", "trial.stderr")
         return bool(self.seconds and log.is_file() and _TIMEOUT.search(log.read_bytes()))
 
     def __call__(self, trial: Trial) -> Metrics:
-        _log_into(folder := self.outputs / str(trial.number))
+        folder = trial.folder
+        assert folder is not None
+        _log_into(folder)
         steps = count(1)
 
         def report(metrics: Metrics) -> None:
@@ -81,8 +81,10 @@ class BuiltinObjective:
 
         try:
             with _time_limit(self.seconds):
-                self._builtin.options.out = folder / MODEL_FOLDER
-                return self._builtin(trial.params, report)
+                builtin, source = self._builtin, trial.first_attempt.source
+                builtin.options.out = folder / MODEL_FOLDER
+                builtin.options.seed = builtin.seed_of(source, lambda: trial.seed or 0)
+                return builtin(trial.params, report)
         except Exception as error:
             if is_pruning(error):
                 script.say("Pruned.")

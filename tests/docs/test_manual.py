@@ -63,6 +63,9 @@ def test_the_guide_to_studies(tmp_path, monkeypatch):
     assert {metrics["latency"] for _, metrics in names["front"]} <= {2, 4}
     assert (tmp_path / "report.html").is_file()
     assert names["later"].trials[0].params["layers"] == 3
+    low, high = names["winner"].interval
+    assert low < names["objective"](names["winner"]) < high
+    assert names["other"].trials[0].params["layers"] == 3
 
 
 @pytest.mark.slow

@@ -196,14 +196,22 @@ def test_the_engine_cost_counts_each_trial_after_the_warm_up(runner, tmp_path, m
     assert watch.milliseconds() == ["2.0", "2.0", "2.0"]
 
 
+def test_the_noisy_curves_benchmark_counts_the_finals_and_uses_related_tasks(curves_path):
+    options = "--data", curves_path, "--tasks", 1, "--seeds", 1, "--jobs", 1
+    found = table("curves.py", "ppo", *options)
+    assert (found["Random search"][-1], found["Random search, with finals"][-1]) == ("24", "18")
+    at_8, at_12, *_ = found["PPOTuner, related"]
+    assert (0 <= number(at_8) <= 1.5, at_12) == (True, "")
+    assert "Earlier winners first" in found
+
+
 def test_the_dialogue_search_benchmark_runs():
-    options = "--turns", 20_000, "--trainings", 1, "--searches", 1, "--fresh-seeds", 1
-    found = table("dialogue_search.py", *options, "--jobs", 1)
-    ours = number(found["PPOTuner"][3])
-    for name in "Random search", "Optuna TPE, median", "The defaults":
-        theirs, lead = map(number, found[name][3:5])
-        assert theirs != ours
-        assert lead == pytest.approx(ours - theirs, abs=2e-3)
+    names = "PPOTuner, related", "The defaults"
+    options = "--turns", 20_000, "--related-trainings", 1, "--searches", 1, "--fresh-seeds", 1
+    found = table("dialogue_search.py", *options, "--jobs", 1, "--contenders", *names)
+    ours, theirs = (number(found[name][-3 if name == names[1] else 2]) for name in names)
+    assert theirs != ours
+    assert number(found["The defaults"][-1]) == pytest.approx(ours - theirs, abs=2e-3)
 
 
 def test_the_shipped_search_benchmark_runs(tmp_path, monkeypatch):
@@ -220,15 +228,16 @@ def test_the_shipped_search_benchmark_runs(tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess, "run", search_here)
     monkeypatch.setattr(BuiltinTrial, "run_apart", train_here)
     text = (ROOT / "config.yml").read_text()
-    text = re.sub(r"(trials\.dialogue.*)", r"\1 --turns 4096", text)
+    text = re.sub(r"(trials\.dialogue.*)", r"\1 --turns 4096 --winner-turns 8192", text)
     text = re.sub(r"(maxTrialNumber|trialConcurrency): \d+", r"\1: 1", text)
     (config := tmp_path / "job.yml").write_text(text.replace("File: ", f"File: {ROOT}/"))
     options = "--config", config, "--searches", 1, "--dialogues", 100, "--probes", 2
+    options += "--fresh-seeds", 1
     found = table("shipped_search.py", *options)
-    winner, defaults, lead, rule, behind = map(number, found["15%"][:5])
+    winner, defaults, lead = map(number, found["1"][:3])
     assert (winner, lead) == (defaults, 0)  # the only trial has the default settings
-    assert found["1"] == ["1"]
-    assert behind == pytest.approx(winner - rule)
+    kept, rule, behind = map(number, found["15%"][:3])
+    assert behind == pytest.approx(kept - rule)
     assert behind < 0
     assert "Greets without facts" in found
 

@@ -36,11 +36,12 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
         model = load_model(Path(job["logPath"], "model"))
         shown = json.loads(job["hyperParameters"][0])["parameters"]
         assert model.settings == read_settings("ppo", town, shown)
-        assert model.turns_trained == 1_000_000
+        assert model.turns_trained == 200_000
+        assert model.seed == json.loads(job["hyperParameters"][0])["seed"]
         trained.append(model.settings)
         again = evaluate(town.with_users(1), model.policy.act, "dev", mishear_rate=0.15)
         assert all(again[name] == metrics.get(name) for name in METRICS)
-    assert results[trained.index(defaults)][1]["default"] > 0.9
+    assert results[trained.index(defaults)][1]["default"] > 0.5
 
 
 def test_the_registered_name_works_and_a_resume_keeps_the_data(shell):

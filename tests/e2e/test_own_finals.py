@@ -2,8 +2,10 @@
 
 import json
 
-from commands import LIGHT, best_parameters, resume, run, table
+from commands import LIGHT, OURS, best_parameters, finish, resume, run, table
 from searching import choice
+
+from ppo_tuner.study.events import replay
 
 # The configuration 1.0 is lucky once, and 3.0 crashes when it is repeated.
 LUCKY = """
@@ -25,7 +27,7 @@ def test_the_best_are_repeated_on_request_and_only_once(shell):
     runs = (shell.folder / "runs").read_text()
     assert sorted(runs.split()) == ["0.5"] + ["1.0"] * 3 + ["2.0"] * 3 + ["3.0"] * 3
     assert best_parameters(shell) == {"x": 2.0}
-    assert "When repeated it scored 2, 2." in done.stdout
+    assert "On fresh seeds it scored 2 on average" in done.stdout
     assert "One repeat has no score: AssertionError" in done.stderr
     finalists = json.loads((out / "winner.json").read_text())["finalists"]
     assert list(finalists.values()) == [[1, 1], [], [2, 2]]
@@ -34,6 +36,31 @@ def test_the_best_are_repeated_on_request_and_only_once(shell):
 
     assert "the winner stands" in resume(shell).stderr
     assert ((shell.folder / "runs").read_text(), best_parameters(shell)) == (runs, {"x": 2.0})
+
+
+SEEDED = """
+x, seed = nni.get_next_parameter()["x"], nni.get_seed()
+nni.report_final_result({"default": x + seed % 1000 / 1e5, "seed": seed})
+"""
+
+
+def test_under_plain_nnictl_each_trial_has_its_seed_and_the_last_are_the_finals(shell):
+    tuner = OURS | {"classArgs": OURS["classArgs"] | {"finalists": 2, "final_seeds": 2}}
+    space = {"x": choice(*range(50))}
+    shell.write_config(
+        LIGHT + SEEDED, searchSpace=space, tuner=tuner, trialConcurrency=1, maxTrialNumber=8
+    )
+    finish(rest := shell.create())
+    trials = replay(shell.journal())[:8]
+    assert [trial.metrics["seed"] for trial in trials] == [trial.seed for trial in trials]
+    assert len({trial.seed for trial in trials}) == 8
+    assert trials[0].used_seed
+    *_, second, first = sorted(trial.params["x"] for trial in trials[:4])
+    assert [trial.params["x"] for trial in trials[4:]] == [first, first, second, second]
+    shell.call("ppo-tuner", "report", shell.stop(rest))
+    page = (shell.folder / "report.html").read_text()
+    assert "It won the finals, in which 2 ran again" in page
+    assert "95% interval over seeds" in page
 
 
 CURVES = """

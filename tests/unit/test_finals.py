@@ -1,6 +1,5 @@
 """Which trial wins the finals, with a built-in trial whose scores are given."""
 
-import functools
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,10 +9,11 @@ from paths import ROOT
 from ruamel.yaml import YAML
 
 from ppo_tuner.common.summaries import Lead
-from ppo_tuner.experiment.checks import meets_constraints
-from ppo_tuner.experiment.finals import Finals, standing_winner
+from ppo_tuner.experiment import settling
 from ppo_tuner.experiment.winner import read_winner
+from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.running import InProcess
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Job, Trial, TrialState
 from ppo_tuner.trials.dialogue import DialogueTrial
@@ -21,26 +21,33 @@ from ppo_tuner.trials.gym import GymTrial
 
 
 @pytest.fixture(params=[1, -1], ids=["maximize", "minimize"])
-def hold(request, tmp_path):
-    """Holds the finals of trials, each given by its scores: in the search, and on seeds 1 and 2.
+def hold(request, tmp_path, monkeypatch):
+    """Holds the finals of trials, each given by its scores: in the search, and in runs 1 and 2.
 
     `untried` are those of default settings that are no trial. `tests` are the test's scores, which
-    are sure to 5 either way. The `aim` "small" rules out the default settings.
+    are sure to 5 either way, and `in_full` those with the full budget. The `aim` "small" rules out
+    the default settings.
     """
     sign = request.param
 
-    def held(count=3, untried=(0, 0), tests=(), aim=(), constraints=(), **scores):
+    def held(count=3, untried=(0, 0), tests=(), in_full=(), aim=(), constraints=(), **scores):
         trained = []
 
-        def train(arguments, variables):
-            given = dict(zip(arguments[::2], arguments[1::2], strict=True))
-            name = json.loads(Path(given["--params"]).read_text())["name"]
-            trained.append(label := f"{name} on seed {given['--seed']}")
-            Path(given["--out"]).mkdir()
-            Path(given["--out"], "weights").write_text(label)
-            score = scores.get(name, (None, *untried))[int(given["--seed"])]
+        def leave(folder, name, run, score):
+            folder.mkdir(parents=True)
+            (folder / "weights").write_text(f"{name} in run {run}")
             value = float("nan") if score is None else sign * score
             return {"default": value, "other": value, "size": len(name)}
+
+        def train(trial):
+            trained.append(name := trial.params["name"])
+            run = trained.count(name)
+            return leave(trial.folder / "model", name, run, scores.get(name, (0, *untried))[run])
+
+        def train_in_full(arguments, variables):
+            given = dict(zip(arguments[::2], arguments[1::2], strict=True))
+            name = json.loads(Path(given["--params"]).read_text())["name"]
+            return leave(Path(given["--out"]), name, given["--turns"], in_full[name])
 
         def in_test(model):
             return sign * dict(tests).get((model / "weights").read_text().split()[0], 0)
@@ -49,9 +56,12 @@ def hold(request, tmp_path):
             return Lead("x", theirs, ours - theirs, ours - theirs - 5, ours - theirs + 5)
 
         builtin = SimpleNamespace(
-            options=SimpleNamespace(seed=0),
+            arguments=[],
+            folder=tmp_path,
             model_files=["weights"],
-            run_apart=train,
+            full_budget=["--turns", "long"] if in_full else [],
+            seed_of=lambda source, own: own(),
+            run_apart=train_in_full,
             test=lambda model: {"of": (model / "weights").read_text()},
             leads=lambda model, others: {
                 name: lead(in_test(model), in_test(other)) for name, other in others.items()
@@ -59,38 +69,38 @@ def hold(request, tmp_path):
             is_default=lambda params: params["name"] == "defaults",
             default_parameters=lambda: {"name": "defaults", "unsearched": 1},
         )
-        ranked = []
-        for name, (own, *_) in scores.items():
-            (model := tmp_path / name / "model").mkdir(parents=True)
-            (model / "weights").write_text(f"{name} on seed 0")
-            job = Job(f"job-{name}", model.parent)
-            metrics = {"size": len(name), "other": sign * own}
-            ranked.append(
-                Trial(0, {"name": name}, "tuner", TrialState.COMPLETE, sign * own, metrics, job=job)
-            )
+        trials = []
+        for number, (name, (own, *_)) in enumerate(scores.items()):
+            metrics = leave(tmp_path / name / "model", name, 0, own)
+            trial = Trial(number, {"name": name}, "tuner", TrialState.COMPLETE, sign * own, metrics)
+            trial.job = Job(f"job-{name}", tmp_path / name)
+            trials.append(trial)
         direction = "maximize" if sign > 0 else "minimize"
         settings = (
             {"objectives": {"other": direction}} if aim == "other" else {"direction": direction}
         )
-        space = {"name": {"_type": "choice", "_value": [*scores.keys() | {"defaults"}]}}
-        config = SimpleNamespace(space=space, class_arguments={"constraints": constraints})
         if aim == "small":
             settings["metric_constraints"] = ["size < 6"]
-        objectives = Objectives(StudySettings(**settings))
-        allows = functools.partial(meets_constraints, config)
-        finals = Finals(builtin, objectives, tmp_path / "finals", {}, 2, print, allows)
-        best, winner = finals.hold(ranked, count, tmp_path)
+        config = SimpleNamespace(
+            space={"name": {"_type": "choice", "_value": [*scores.keys() | {"defaults"}]}},
+            class_arguments={"constraints": constraints},
+            objectives=Objectives(StudySettings(**settings)),
+            concurrency=2,
+        )
+        monkeypatch.setattr(settling, "Workers", lambda *arguments: InProcess(train))
+        engine = SimpleNamespace(config=config, folder=tmp_path / "experiment")
+        settle = settling.BuiltinSettling(builtin, engine, tmp_path, print).settle
+        best, winner = settle(trials, finals := Finals(finalists=count, n_seeds=2))
 
         assert json.loads((tmp_path / "best_params.json").read_text()) == best.params
-        assert (tmp_path / "best/weights").read_text() == winner.tests["winner"]["of"]
         assert winner.tests["winner"]["of"].split()[0] == best.params["name"]
         assert winner.trial == best.name
-        stored = read_winner(tmp_path)
-        assert stored == winner
-        for asked in None, count:
-            again = standing_winner(stored, ranked, asked, builtin)
-            assert (again.name, again.params, again.value) == (best.name, best.params, best.value)
-        assert standing_winner(stored, ranked, 0, builtin) is None
+        assert read_winner(tmp_path) == winner
+        again = winner.among(trials)
+        assert (again.name, again.params, again.value) == (best.name, best.params, best.value)
+        if not in_full:
+            assert (tmp_path / "best/weights").read_text() == winner.tests["winner"]["of"]
+            assert settle(trials, finals)[1] == winner  # from the journal, as no score is left
         fresh = {
             name.removeprefix("job-"): [sign * each for each in own]
             for name, own in winner.finalists.items()
@@ -111,37 +121,43 @@ def test_a_lucky_trial_does_not_win(hold):
     winner, _ = hold(lucky=(99, 51, 52), good=(80, 81, 82), fair=(70, 71, 72))
     assert (winner.trial, winner.finalists["good"]) == ("good", [81, 82])
     assert winner.tests == {
-        "winner": {"of": "good on seed 2"},
-        "default settings": {"of": "defaults on seed 1"},
+        "winner": {"of": "good in run 2"},
+        "default settings": {"of": "defaults in run 1"},
     }
 
 
 def test_defaults_that_the_search_tried_are_a_finalist_and_train_twice(hold):
     winner, trained = hold(1, lucky=(99, 51, 52), fair=(70, 71, 72), defaults=(60, 61, 62))
     assert (winner.trial, list(winner.finalists)) == ("defaults", ["lucky", "defaults"])
-    assert sorted(trained) == [f"{n} on seed {s}" for n in ("defaults", "lucky") for s in (1, 2)]
-    assert winner.tests["default settings"] == {"of": "defaults on seed 2"}
+    assert sorted(trained) == ["defaults"] * 2 + ["lucky"] * 2
+    assert winner.tests["default settings"] == {"of": "defaults in run 2"}
 
 
 @pytest.mark.parametrize(
     ("other", "defaults", "wins"),
     [
         ((90, 83, 84), (80, 81, 82), "other"),
-        ((90, 99, 81), (80, 81, 82), "defaults"),  # a better mean is not enough
-        ((90, 82, 84), (80, 81, 82), "defaults"),  # nor is a tie
-        ((90, 83, 84), (83.5, 84.5, 70), "defaults"),
-        ((90, 83, 85), (84, 81, 82), "defaults"),  # their score in the search counts too
+        ((90, 70, 71), (80, 81, 82), "defaults"),
+        ((90, 83, 85), (99, 81, 82), "other"),  # their score in the search may be luck too
         ((90, 99, None), (80, 81, 82), "defaults"),
         ((90, 70, 71), (80, 81, None), "other"),  # defaults that fail lose their place
     ],
 )
-def test_the_defaults_give_way_only_if_every_score_is_better(hold, other, defaults, wins):
+def test_the_defaults_are_judged_as_any_finalist(hold, other, defaults, wins):
     assert hold(other=other, defaults=defaults)[0].trial == wins
 
 
-def test_a_steady_finalist_beats_the_defaults_where_the_best_mean_does_not(hold):
-    winner, _ = hold(erratic=(95, 99, 79), steady=(90, 84, 85), defaults=(80, 81, 82))
-    assert winner.trial == "steady"
+@pytest.mark.parametrize(("theirs", "kept"), [(97, "good"), (98, "good"), (99, "defaults")])
+def test_the_winner_is_trained_in_full_and_leaves_no_worse_a_model(hold, tmp_path, theirs, kept):
+    in_full, tests = {"good": 98, "defaults": theirs}, {"good": 82, "defaults": 71}
+    winner, _ = hold(good=(90, 81, 82), untried=(70, 71), in_full=in_full, tests=tests)
+    assert (winner.trial, (tmp_path / "best/weights").read_text()) == (
+        "good",
+        f"{kept} in run long",
+    )
+    assert winner.tests["default settings"] == {"of": "defaults in run long"}
+    assert abs(winner.leads["default settings"].difference) == 11
+    assert ("their model is kept" in winner.note) == (kept == "defaults")
 
 
 @pytest.mark.parametrize(
@@ -157,14 +173,14 @@ def test_a_steady_finalist_beats_the_defaults_where_the_best_mean_does_not(hold)
 def test_defaults_that_no_trial_had_win_by_a_better_mean(hold, untried, aim, wins):
     winner, _ = hold(good=(90, 81, 82), untried=untried, aim=aim)
     assert winner.trial == wins
-    assert ("best mean" in (winner.reason or "")) == (wins == "defaults")
+    assert ("best on fresh seeds" in (winner.reason or "")) == (wins == "defaults")
     assert list(winner.leads) == ["best other trial" if wins == "defaults" else "default settings"]
 
 
 @pytest.mark.parametrize("defaults", [{"untried": (70, 71)}, {"defaults": (60, 70, 71)}])
 def test_defaults_that_are_clearly_better_in_the_test_are_kept(hold, defaults):
     winner, _ = hold(good=(90, 81, 82), tests={"good": 219, "defaults": 251}, **defaults)
-    assert winner.tests["winner"] == {"of": "defaults on seed 2"}
+    assert winner.tests["winner"] == {"of": "defaults in run 2"}
     assert "Trial job-good led on fresh seeds" in winner.reason
     assert "219 against 251" in winner.reason.replace("-", "")
     lead = winner.leads["best other trial"]

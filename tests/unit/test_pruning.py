@@ -17,9 +17,9 @@ def rising(top, steps=STEPS):
     return top * (1 - 0.5**steps)
 
 
-def stopped_at(finished, curve, direction="maximize", flying=0):
+def stopped_at(finished, curve, direction="maximize", flying=0, **settings):
     """Return the step at which a study would stop the curve, or None."""
-    study = Study(PLANE, direction=direction, seed=0)
+    study = Study(PLANE, direction=direction, seed=0, **settings)
     trials = [study.ask() for _ in range(len(finished) + flying + 1)]
     for trial in trials[len(finished) : -1]:
         trial.report(100.0, 1)
@@ -54,10 +54,43 @@ def test_noise_buys_a_trial_time():
     assert stopped_at(FINISHED, rising(0.7)) < (stopped_at(noisy, rising(0.7)) or 10)
 
 
-def test_a_late_bloomer_is_spared_once_one_has_won():
-    late = np.where(STEPS < 7, 0.1, 1.0)
-    assert stopped_at(FINISHED, late) == 2
-    assert stopped_at([*FINISHED, 0.95 * late], late) is None
+def test_a_curve_that_has_not_begun_is_spared_until_its_like_have_come_to_nothing():
+    late, dead = np.where(STEPS < 7, 0.1, 1.0), np.full(10, 0.1)
+    assert stopped_at(FINISHED, late) is None
+    assert stopped_at(FINISHED, dead) == 7
+    assert stopped_at([*FINISHED, dead, dead], dead) == 2
+    assert stopped_at([*FINISHED, dead, dead, 0.95 * late], late) is None
+
+
+def test_poor_trials_go_on_being_let_finish_ever_more_seldom():
+    study = Study(PLANE, direction="maximize", seed=0)
+    for top in 0.7, 0.8, 0.9, *[0.3] * 40:
+        trial = study.core.add({"x": top, "y": len(study.trials) / 100}, "user")
+        for step, value in enumerate(rising(top), 1):
+            trial.report(value, step)
+            if trial.should_prune():
+                study.tell(trial, state="pruned")
+                break
+        else:
+            study.tell(trial, value)
+    # After 3, 12 and 27 have been pruned.
+    assert [t.number for t in study.trials[3:] if t.state == "complete"] == [6, 16, 32]
+
+
+def test_jagged_curves_are_not_judged_early_or_by_few():
+    jagged = [rising(top) + 0.03 * (-1) ** STEPS for top in np.linspace(0.4, 0.9, 6)]
+    assert stopped_at(jagged[1:], rising(0.2)) is None
+    assert stopped_at(jagged, rising(0.2)) == 4
+
+
+def test_nothing_is_stopped_before_the_warm_up_steps():
+    assert stopped_at(FINISHED, rising(0.3), n_warmup_steps=6) == 6
+    assessor = ppo_tuner.PPOAssessor(n_warmup_steps=6)
+    for job, curve in enumerate(FINISHED):
+        assessor.assess_trial(job, list(curve))
+        assessor.trial_end(job, True)
+    verdicts = [assessor.assess_trial("new", list(rising(0.3))[:step]).value for step in STEPS]
+    assert verdicts.index(False) + 1 == 6
 
 
 def test_a_steady_climber_is_spared_if_it_is_on_its_way_to_the_top():

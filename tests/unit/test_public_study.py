@@ -237,16 +237,16 @@ def interrupt(*arguments):
     time.sleep(0.01)
 
 
-def test_an_interrupted_trial_is_tried_again_once():
+def test_an_interrupted_trial_is_tried_again_each_time():
     study = told([1])
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             study.optimize(interrupt, 5)
     study.optimize(summed, 1)
     _, first, second, third = study.trials
-    assert first.params == second.params != third.params
+    assert first.params == second.params == third.params
     assert states(study) == ["complete", "failed", "failed", "complete"]
-    assert study.core._history().failed.tolist() == [False, False, True, False]
+    assert study.core._history().failed.tolist() == [False] * 4
 
 
 @pytest.mark.parametrize("during", ["trial", "result"])

@@ -34,7 +34,10 @@ def experiment(tmp_path):
 def test_a_released_search_keeps_its_users_and_is_migrated_once(experiment, data, users):
     for _ in range(2):
         bring_up_to_date(experiment, data)
-        assert read_experiment(experiment).trial_command == f"{TRIAL} --defaults-version 1{users}"
+        assert (
+            read_experiment(experiment).trial_command
+            == f"{TRIAL} --defaults-version 1 --seed 0{users}"
+        )
     assert read_notes(experiment) == Notes(data)
 
 

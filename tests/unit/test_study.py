@@ -43,8 +43,10 @@ def test_its_trials_come_back_whole_from_the_journal(tmp_path):
     assert (complete.name, complete.metrics, odd.name) == ("a", {"loss": 0.5}, "1")
     assert complete.start_time <= late.start_time <= complete.end_time
     again = StudyCore(SMALL, StudySettings(), journal=FileJournal(path))
-    for trials in again.trials, replay(read_journal(path)):
-        assert [t.__getstate__() for t in trials] == [t.__getstate__() for t in study.trials]
+    expected = [t.__getstate__() for t in study.trials]
+    assert [t.__getstate__() for t in again.trials] == expected
+    replayed = replay(read_journal(path))
+    assert [t.__getstate__() | {"folders": study.folders} for t in replayed] == expected
 
 
 def test_a_transaction_is_written_at_its_end(tmp_path):
@@ -102,15 +104,17 @@ def test_text_stays_text_in_the_table():
     lines = as_csv([finished("j", params, -2.0, metrics={"default": -2})])
     assert lines.decode("utf-8-sig").splitlines() == [
         "trial,score,failure,parameter.=a,parameter.n,parameter.b,parameter.b.k,metric.default"
-        ",number,state,start_time,end_time,seconds,last_step",
-        'j,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2,0,complete,,,,',
+        ",number,state,start_time,end_time,seconds,last_step,seed,source",
+        'j,-2.0,,\'=1+1,-1,\'@x,"[""é""]",-2,0,complete,,,,,,tuner',
     ]
 
 
 def test_the_table_ends_with_the_course_of_each_trial():
     pruned = Trial(7, {"b": 1}, "tuner", TrialState.PRUNED, None, {}, {1: 0.1, 5: 0.2}, 60, 62.5)
     text = as_csv([finished("j", {"a": 1}, 1.0), pruned]).decode("utf-8-sig")
-    head, _, (*released, number, state, start, end, seconds, step) = csv.reader(text.splitlines())
+    head, _, (*course, seed, source) = csv.reader(text.splitlines())
+    *released, number, state, start, end, seconds, step = course
+    assert (seed, source) == ("", "tuner")
     assert head[:6] == ["trial", "score", "failure", "parameter.a", "parameter.b", "number"]
     assert released == ["7", "", "", "", "1"]
     assert (number, state, seconds, step) == ("7", "pruned", "2.5", "5")

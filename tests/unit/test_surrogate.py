@@ -9,8 +9,9 @@ from scipy.optimize import approx_fprime
 from searching import PLANE, choice, entry, inputs
 
 from ppo_tuner.search.policy.network import LstmPolicy
-from ppo_tuner.search.strategy import History
+from ppo_tuner.search.strategy import History, Task
 from ppo_tuner.search.surrogate.acquisition import Surrogate
+from ppo_tuner.search.surrogate.experience import Experience
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
 from ppo_tuner.search.surrogate.improvement import OpenRegion
@@ -66,16 +67,19 @@ def test_the_fit_finds_which_parameter_matters():
     assert matters > 5 * idle
 
 
+@pytest.mark.parametrize("is_informed", [False, True])
 @pytest.mark.parametrize(("objectives", "constraints"), [(1, 0), (1, 1), (2, 0), (2, 1)])
-def test_the_slopes_are_those_of_the_acquisition(objectives, constraints):
+def test_the_slopes_are_those_of_the_acquisition(objectives, constraints, is_informed):
     features, points = sampled(PLANE, trials := 30)
     values = np.c_[points.sum(1), np.sin(9 * points[:, 1])][:, :objectives]
     values[2] = 2
     failed = (points[:, 0] > 0.7) & (np.arange(trials) > 2)
     values[:2] = values[failed] = np.nan  # the first two are pending
     margins = np.where(np.isnan(values[:, :1]), np.nan, 0.9 - points[:, 1:])[:, :constraints]
-    surrogate = Surrogate(features)
-    surrogate.update(History(points, values, np.zeros(trials, bool), failed, margins))
+    surrogate = Surrogate(features, np.random.default_rng(0))
+    if is_informed:
+        surrogate.experience = Experience([Task(points, points[:, 0] ** 2)], features)
+    surrogate.update(History(points, values, np.zeros(trials, bool), failed, margins, is_informed))
     places = np.array([[0.2, 0.3], [0.68, 0.5], [0.72, 0.9]])
     acquisition, slopes = surrogate.acquisition_with_gradient(places)
     assert acquisition == pytest.approx(surrogate.acquisition(places))
@@ -86,7 +90,7 @@ def test_the_slopes_are_those_of_the_acquisition(objectives, constraints):
 
 def test_a_long_history_keeps_its_best_in_the_model():
     features, points = sampled(PLANE, 3000)
-    surrogate = Surrogate(features)
+    surrogate = Surrogate(features, np.random.default_rng(0))
     values, none = -((points - [0.3, 0.8]) ** 2).sum(1, keepdims=True), np.zeros(3000, bool)
     surrogate.update(History(points, values, none, none, points[:, :0]))
     assert points[surrogate.acquisition(points).argmax()] == pytest.approx([0.3, 0.8], abs=0.05)

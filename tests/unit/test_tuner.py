@@ -20,7 +20,7 @@ def test_it_keeps_the_originals_signature():
     assert " ".join(inspect.signature(PPOTuner).parameters) == (
         "optimize_mode trials_per_update epochs_per_update minibatch_size ent_coef lr vf_coef "
         "max_grad_norm gamma lam cliprange seed surrogate try_first constraints warm_start "
-        "objectives metric_constraints"
+        "objectives metric_constraints related finalists final_seeds"
     )
 
 

@@ -16,7 +16,8 @@ from ppo_tuner.integrations.nni.presence import needs_nni
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.settings import StudySettings
+from ppo_tuner.study.related import read_related
+from ppo_tuner.study.settings import SHIPPED, StudySettings
 from ppo_tuner.study.warm_start.sources import read_source
 
 _NNIS_OWN = "nni.algorithms.hpo."
@@ -25,8 +26,8 @@ _NNIS_OWN = "nni.algorithms.hpo."
 def checked_arguments(given: Mapping[str, Any], space: Any, base: Path) -> dict[str, Any]:
     """Refuses what our tuner would refuse only once it has started.
 
-    The tuner runs in another folder, so `warm_start` comes back as a full path. It is looked for
-    here, and then in `base`, the config's folder.
+    The tuner runs in another folder, so `warm_start` and `related` come back as full paths. They
+    are looked for here, and then in `base`, the config's folder.
     """
     try:
         settings = read_arguments(given).study
@@ -35,12 +36,22 @@ def checked_arguments(given: Mapping[str, Any], space: Any, base: Path) -> dict[
         Objectives(settings)
     except (SchemaError, SpaceError) as error:
         raise InputError(str(error)) from None
-    if not settings.warm_start:
-        return dict(given)
-    source = Path(given["warm_start"]).expanduser()
-    source = (source if source.exists() else base / source).resolve()
-    read_source(source)
-    return {**given, "warm_start": str(source)}
+    in_full = dict(given)
+    if settings.warm_start:
+        in_full["warm_start"] = _found(given["warm_start"], base)
+        read_source(Path(in_full["warm_start"]))
+    if settings.related:
+        names = (
+            given["related"] if isinstance(given["related"], list | tuple) else [given["related"]]
+        )
+        in_full["related"] = [n if str(n).startswith(SHIPPED) else _found(n, base) for n in names]
+        read_related(in_full["related"])
+    return in_full
+
+
+def _found(name: str, base: Path) -> str:
+    source = Path(name).expanduser()
+    return str((source if source.exists() else base / source).resolve())
 
 
 def registered_class(name: str) -> str:

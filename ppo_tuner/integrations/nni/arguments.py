@@ -31,6 +31,9 @@ _SETTINGS = {
     "warm_start": "warm_start",
     "objectives": "objectives",
     "metric_constraints": "metric_constraints",
+    "related": "related",
+    "finalists": "finalists",
+    "final_seeds": "final_seeds",
 }
 # For these, None stands for the default.
 _OPTIONAL = (

@@ -8,12 +8,14 @@ import numpy as np
 from nni.assessor import Assessor, AssessResult
 from schema import SchemaError
 
+from ppo_tuner.common.settings import SettingError
 from ppo_tuner.integrations.nni.algorithms import objectives_of
 from ppo_tuner.integrations.nni.dispatcher import manager, running_dispatcher
 from ppo_tuner.integrations.nni.tuner import PPOTuner
 from ppo_tuner.search.curves import Curve
 from ppo_tuner.search.pruning import should_prune
 from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.settings import StudySettings
 
 
 class PPOAssessor(Assessor):
@@ -25,13 +27,20 @@ class PPOAssessor(Assessor):
     Args:
         optimize_mode: "maximize" or "minimize". In an experiment it is the tuner's unless given,
             and elsewhere "maximize".
+        n_warmup_steps: No trial is stopped before it has reported so many times.
     """
 
-    def __init__(self, optimize_mode: str | None = None) -> None:
+    def __init__(self, optimize_mode: str | None = None, n_warmup_steps: int = 0) -> None:
         if optimize_mode is not None and str(optimize_mode).lower() not in ("maximize", "minimize"):
             raise SchemaError(
                 f"PPOAssessor's optimize_mode is {optimize_mode!r}. Give 'maximize' or 'minimize'."
             )
+        try:
+            self._warmup = StudySettings(n_warmup_steps=n_warmup_steps).n_warmup_steps
+        except SettingError as error:
+            raise SchemaError(
+                f"PPOAssessor's n_warmup_steps is {n_warmup_steps!r}. Give {error.expected}."
+            ) from None
         self._mode, self._sign = optimize_mode, 0  # 0 until the first report
         self._tuner: PPOTuner | None = None
         self._curves: dict[str, Curve] = {}  # by job
@@ -46,9 +55,10 @@ class PPOAssessor(Assessor):
             is_bad = self._tuner._should_prune(trial_job_id)
         else:
             is_bad = trial_job_id in self._stopped or self._judge(trial_job_id, trial_history)
-        if is_bad:
-            self._stopped.add(trial_job_id)
-        return AssessResult.Bad if is_bad else AssessResult.Good
+        if not is_bad or len(trial_history) < self._warmup:
+            return AssessResult.Good
+        self._stopped.add(trial_job_id)
+        return AssessResult.Bad
 
     def trial_end(self, trial_job_id: str, success: bool) -> None:
         """A job that was stopped may exit cleanly, and has no result all the same."""
@@ -72,4 +82,4 @@ class PPOAssessor(Assessor):
         values = (math.nan if value is None else value for value in map(read_metric, history))
         self._curves[job] = own = Curve(dict(enumerate(values, 1)), self._sign)
         results = np.array([curve.values[-1] for curve in self._finished])
-        return should_prune(own, self._finished, results)
+        return should_prune(own, self._finished, results, len(self._stopped))

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from ppo_tuner.errors import InputError
 
@@ -34,7 +35,14 @@ class Budget:
 
     trials: int | None = None
     duration: str | None = None
+    finalists: int | None = None
 
     def __post_init__(self) -> None:
         if self.duration is not None:
             in_seconds(self.duration, "--duration")
+
+    def in_arguments(self, tuners: dict[str, Any]) -> dict[str, Any]:
+        """A tuner's class arguments, with these `finalists` if it holds finals itself."""
+        if self.finalists is None or not tuners.get("finalists"):
+            return tuners
+        return tuners | {"finalists": self.finalists}

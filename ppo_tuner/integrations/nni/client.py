@@ -10,13 +10,15 @@ import json
 import os
 import time
 import urllib.error
+import zlib
 from pathlib import Path
 from typing import Any
 
+from ppo_tuner.common.seeds import SEEDS
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
 from ppo_tuner.integrations.nni.payloads import plain
-from ppo_tuner.integrations.nni.rest import PATIENCE, Rest, call, sent_to
+from ppo_tuner.integrations.nni.rest import PATIENCE, USES_SEED, Rest, call, sent_to
 
 _intermediates = itertools.count()
 
@@ -28,6 +30,25 @@ def get_next_parameter() -> Any:
     if (manager := _manager()) is None:
         return _stock().get_next_parameter()
     return with_floats(_record()["parameters"], space_as_written(manager.config()))
+
+
+@functools.cache
+def get_seed() -> int:
+    """Returns this trial's own seed, a whole number below 2**31. Run by hand, it is 0."""
+    if _by_hand():
+        return 0
+    record = _record() if _manager() else {}
+    if (seed := record.get("seed")) is None:  # another tuner has proposed it, or a user
+        job = f"{os.getenv('NNI_EXP_ID')}/{os.getenv('NNI_TRIAL_JOB_ID')}"
+        return zlib.crc32(job.encode()) % SEEDS
+    if record.get("uses_seed") is False:
+        _send(None, USES_SEED, 0)
+    return int(seed)
+
+
+def get_source() -> str | None:
+    """What has chosen this trial's configuration, if our tuner has."""
+    return _record().get("source") if not _by_hand() and _manager() else None
 
 
 def report_intermediate_result(metric: Any) -> None:
@@ -93,22 +114,26 @@ def _result_is_stored() -> bool:
     return False
 
 
+def _send(metric: Any, kind: str, sequence: int) -> None:
+    report = {
+        "parameter_id": _record()["parameter_id"],
+        "trial_job_id": os.environ["NNI_TRIAL_JOB_ID"],
+        "type": kind,
+        "sequence": sequence,
+        "value": json.dumps(metric, default=plain),
+    }
+    message = {"type": "metric", "metric": json.dumps(report)}
+    call("PUT", os.environ["NNI_TRIAL_COMMAND_CHANNEL"], message)
+
+
 def _report(metric: Any, kind: str, sequence: int) -> None:
     if _by_hand():
         named = metric if isinstance(metric, dict) else {"default": metric}
         print(json.dumps({"final": kind == "FINAL", **named}, default=plain), flush=True)
     elif _manager():
-        report = {
-            "parameter_id": _record()["parameter_id"],
-            "trial_job_id": os.environ["NNI_TRIAL_JOB_ID"],
-            "type": kind,
-            "sequence": sequence,
-            "value": json.dumps(metric, default=plain),
-        }
-        message = {"type": "metric", "metric": json.dumps(report)}
         deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
-            call("PUT", os.environ["NNI_TRIAL_COMMAND_CHANNEL"], message)
+            _send(metric, kind, sequence)
             if kind != "FINAL" or _result_is_stored():
                 return
         raise InputError(f"NNI did not store the result {metric!r}. See its nnimanager.log.")

@@ -17,12 +17,15 @@ from ppo_tuner.integrations.nni.algorithms import (
     objectives_of,
     registered_class,
 )
+from ppo_tuner.integrations.nni.arguments import read_arguments
 from ppo_tuner.integrations.nni.budget import Budget
 from ppo_tuner.integrations.nni.config_file import digests, read_config
 from ppo_tuner.integrations.nni.floats import with_exact_options
 from ppo_tuner.integrations.nni.naming import is_our_tuner
 from ppo_tuner.integrations.nni.repeats import RepeatTuner
 from ppo_tuner.storage.documents import read_document
+from ppo_tuner.study.finals import Finals
+from ppo_tuner.study.trial import Trial
 
 _PLATFORMS = "local, remote, aml, dlc, frameworkcontroller, kubeflow and openpai"
 
@@ -53,20 +56,25 @@ class Config:
         self.max_trials: int | None = nni.max_trial_number
         self.duration: str | int | None = nni.max_experiment_duration
 
+    @property
+    def tuners_finals(self) -> Finals | None:
+        is_ours = is_our_tuner(self.tuner_class)
+        return Finals.of(read_arguments(self.class_arguments).study) if is_ours else None
+
     def set_trial(self, command: str, folder: Path) -> None:
         for holder in self.nni, self.nni.training_service:
             holder.trial_command, holder.trial_code_directory = command, str(folder)
 
-    def repeating(self, configurations: Sequence[Any], experiments_folder: Path) -> "Config":
-        """The config of an experiment that runs the same trial to its end, once with each."""
+    def repeating(self, trials: Sequence[Trial], experiments_folder: Path) -> "Config":
+        """The config of an experiment that runs these trials to their end, with their seeds."""
         again = copy.deepcopy(self.nni)
         again.tuner = CustomAlgorithmConfig(
             class_name=f"{RepeatTuner.__module__}.{RepeatTuner.__name__}",
             code_directory=str(Path(__file__).parents[3]),
-            class_args={"configurations": json.dumps(configurations)},
+            class_args={"runs": json.dumps([(each.params, each.given_seed) for each in trials])},
         )
         again.assessor = again.advisor = again.max_experiment_duration = None
-        again.max_trial_number = len(configurations)
+        again.max_trial_number = len(trials)
         again.experiment_working_directory = str(experiments_folder)
         config = Config(again)
         config.objectives = self.objectives
@@ -160,6 +168,8 @@ def _refuse_what_cannot_run(nni: Any) -> None:
 def load_config(path: Path, budget: Budget, experiments_folder: Path) -> Config:
     """Reads and checks a config. NNI works in `experiments_folder`, unless it names another."""
     nni, entries = read_nni_config(path, experimentworkingdirectory=str(experiments_folder))
+    if isinstance(arguments := getattr(nni.tuner, "class_args", None), dict):
+        nni.tuner.class_args = budget.in_arguments(arguments)
     config = checked_config(_with_budget(nni, budget), path)
     config.digests = entries
     return config

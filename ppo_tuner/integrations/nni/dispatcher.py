@@ -10,6 +10,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,8 @@ from nni.runtime.tuner_command_channel import CommandType
 from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
 from ppo_tuner.integrations.nni.interpreter import check_command, check_errors
 from ppo_tuner.integrations.nni.payloads import decode, is_opaque
-from ppo_tuner.integrations.nni.rest import ENDED, Rest, sent_to
+from ppo_tuner.integrations.nni.rest import ENDED, USES_SEED, Rest, sent_to
+from ppo_tuner.study.offspring import is_alive
 
 if TYPE_CHECKING:
     from ppo_tuner.integrations.nni.router import Router
@@ -48,6 +50,18 @@ def _load(text: Any, layers: int = 1) -> Any:
 
 def decode_with_care() -> None:
     msg_dispatcher.load = _load
+
+
+def send_with_parameters(facts: Callable[[int], dict[str, Any]]) -> None:
+    """Adds keys to the record in which a parameter id goes out, ahead of the parameters."""
+    pack = msg_dispatcher._pack_parameter
+
+    def pack_with_facts(parameter_id: int, *values: Any, **options: Any) -> str:
+        added = "".join(f'"{k}": {json.dumps(v)}, ' for k, v in facts(parameter_id).items())
+        text: str = pack(parameter_id, *values, **options)
+        return text.replace('"parameters": ', f'{added}"parameters": ', 1)
+
+    msg_dispatcher._pack_parameter = pack_with_facts
 
 
 def running_dispatcher() -> Any:
@@ -110,10 +124,17 @@ class Dispatcher:
         # An imported value that is not JSON would kill it, and again at every resume.
         self._dispatcher.handle_import_data = self._import
         decode_with_care()
+        send_with_parameters(router.facts)
+        if router.study.settings.finalists and self.budget() is None:
+            _log.warning("The finals take a search's last trials, so they need a maxTrialNumber.")
         self._follow_curves(router)
         self._follow_crashes(router)
         self._catch_up(router)
         threading.Thread(target=self._finish_when_spent, daemon=True).start()
+
+    def budget(self) -> int | None:
+        """The experiment's trials in all. A user may change that at any time."""
+        return self._rest.config().get("maxTrialNumber")
 
     def note_sent(self, parameter_ids: list[int], asked: int, refusal: str) -> None:
         self._refusal = refusal
@@ -154,6 +175,10 @@ class Dispatcher:
         handle, send = self._dispatcher.handle_report_metric_data, self._dispatcher.send
 
         def handle_and_note(data: dict[str, Any]) -> None:
+            if data["type"] == USES_SEED:
+                with router.study.transaction():
+                    router.note_use_of_seed(data["parameter_id"])
+                return
             if data["type"] == "PERIODICAL":
                 job, value = data["trial_job_id"], _load(data.get("value"))
                 with router.study.transaction():
@@ -163,7 +188,9 @@ class Dispatcher:
         def note_and_send(command: CommandType, data: Any) -> None:
             if command is CommandType.KillTrialJob:
                 with router.study.transaction():
-                    router.prune(json.loads(data))
+                    if router.must_finish(job := json.loads(data)):
+                        return
+                    router.prune(job)
             send(command, data)
 
         self._dispatcher.handle_report_metric_data = handle_and_note
@@ -218,7 +245,7 @@ class Dispatcher:
                 # Its idle workers would notice only after 3 seconds.
                 self._dispatcher.default_command_queue.put((CommandType.Ping, None))
                 self._dispatcher.assessor_command_queue.put((CommandType.Ping, None))
-            if manager and not _is_alive(manager):
+            if manager and not is_alive(manager):
                 # Otherwise it lingers, and its attempts to reconnect crash a resumed manager.
                 os._exit(1)
 
@@ -237,10 +264,3 @@ class Dispatcher:
                 if self._refused and not unsubmitted and not running:
                     _log.info("The search ends. %s", self._refusal)
                     self._rest.set_budget(len(jobs))
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return False

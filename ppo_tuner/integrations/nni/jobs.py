@@ -73,7 +73,9 @@ class TrialReader:
     def read(self, job: JobRecord, reports: Iterable[Report]) -> Trial:
         """The job's trial. It is still running while only our tuner could say what it scored."""
         source = "tuner" if job.sent["parameter_id"] is not None else "customised"
+        source = job.sent.get("source", source)  # our tuner says more
         trial = Trial(self._numbers[job.name], job.sent["parameters"], source)
+        trial.given_seed, trial.used_seed = job.sent.get("seed"), bool(job.sent.get("uses_seed"))
         trial.job = Job(job.name, folder := self._folder(job))
         trial.start_time = job.start_time and job.start_time / _MILLISECONDS
         trial.end_time = job.end_time and job.end_time / _MILLISECONDS

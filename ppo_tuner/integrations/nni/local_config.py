@@ -17,7 +17,9 @@ from ppo_tuner.integrations.nni.config_file import SPELLINGS, digests, plain_key
 from ppo_tuner.integrations.nni.naming import is_our_assessor, is_our_tuner
 from ppo_tuner.integrations.nni.presence import why_absent
 from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.settings import StudySettings
 
 STORED_NAME, _VERSION = "config.json", 1
 
@@ -38,19 +40,29 @@ class LocalConfig:
     trial_duration: Duration | None
     experiments_folder: Path
     digests: dict[str, str]
+    n_warmup_steps: int = 0  # the assessor's
     local = True
 
     @cached_property
     def arguments(self) -> Arguments:
-        return read_arguments(self.class_arguments)
+        arguments = read_arguments(self.class_arguments)
+        study = arguments.study.model_copy(update={"n_warmup_steps": self.n_warmup_steps})
+        return arguments._replace(study=study)
 
     @cached_property
     def objectives(self) -> Objectives:
         return Objectives(self.arguments.study)
 
+    @property
+    def tuners_finals(self) -> Finals | None:
+        return Finals.of(self.arguments.study)
+
     def with_budget(self, budget: Budget) -> "LocalConfig":
         trials, duration = budget.trials or self.max_trials, budget.duration or self.duration
-        return dataclasses.replace(self, max_trials=trials, duration=duration)
+        arguments = budget.in_arguments(self.class_arguments)
+        return dataclasses.replace(
+            self, max_trials=trials, duration=duration, class_arguments=arguments
+        )
 
     def store(self, experiment: Path) -> None:
         content = json.dumps(
@@ -120,6 +132,11 @@ def _refuse_what_needs_nni(content: Mapping[str, Any]) -> None:
         raise only_with_nni(f"The assessor {name}", "Write `className: ppo_tuner.PPOAssessor`")
 
 
+def _warmup_steps(class_arguments: Any) -> int:
+    given = dict(class_arguments).get("n_warmup_steps", 0)
+    return StudySettings(n_warmup_steps=given).n_warmup_steps
+
+
 def _folder(config: Path, given: Any) -> Path:
     return (config.parent / Path(str(given)).expanduser()).resolve()
 
@@ -150,6 +167,7 @@ def load_local_config(path: Path, experiments_folder: Path) -> LocalConfig:
                 path, content.get("experimentworkingdirectory") or experiments_folder
             ),
             digests=entries,
+            n_warmup_steps=_warmup_steps(_section(content, "assessor").get("classargs") or {}),
         )
     except InputError:
         raise

@@ -6,15 +6,19 @@ from typing import Any
 import nni
 from nni.tuner import Tuner
 
-from ppo_tuner.integrations.nni.dispatcher import decode_with_care
+from ppo_tuner.common.seeds import FINALS
+from ppo_tuner.integrations.nni.dispatcher import decode_with_care, send_with_parameters
 
 
 class RepeatTuner(Tuner):
     """Proposes the configurations in order, and learns nothing."""
 
-    def __init__(self, configurations: str) -> None:
-        """They come as JSON text, in which NNI's manager cannot turn 1.0 into 1."""
-        self._left = iter(json.loads(configurations))
+    def __init__(self, runs: str) -> None:
+        """Takes pairs of parameters and a seed as JSON, where the manager leaves 1.0 a float."""
+        configurations, seeds = zip(*json.loads(runs), strict=True)
+        self._left = iter(configurations)
+        facts = {number: {"seed": seed, "source": FINALS} for number, seed in enumerate(seeds)}
+        send_with_parameters(lambda parameter_id: facts.get(parameter_id, {}))
         decode_with_care()
 
     def generate_parameters(self, parameter_id: int, **kwargs: Any) -> Any:

@@ -7,6 +7,9 @@ from typing import Any
 
 ENDED = ("SUCCEEDED", "FAILED", "USER_CANCELED", "SYS_CANCELED", "EARLY_STOPPED")
 PATIENCE = 60  # seconds
+# The type of a report by which a trial says that it uses its seed. The manager passes this type on
+# to the tuner, and neither stores nor shows it.
+USES_SEED = "REQUEST_PARAMETER"
 # A proxy from the environment must not get calls to the manager.
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

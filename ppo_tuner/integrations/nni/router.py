@@ -38,23 +38,42 @@ class Router:
         self._results: dict[str, Trial] = {}  # by job
         self._crashed: set[str] = set()  # jobs
         self._unsent: deque[Trial] = deque()
+        self._is_seeded = any(trial.used_seed for trial in study.trials)
         for trial in study.trials:
             self._index(trial)
         for_each_event(earlier, self._restore)
 
-    def propose(self, parameter_id: int) -> dict[str, Any] | None:
-        """Returns the parameters to send under an id, or None if the study has none left."""
+    def propose(self, parameter_id: int, budget: int | None = None) -> dict[str, Any] | None:
+        """Returns the parameters to send under an id, or None if the study has none left.
+
+        The finals take the last trials of the `budget`.
+        """
         while self._unsent and not self.study.is_in_space(self._unsent[0]):
             self._unsent.popleft()  # the space has changed
         if self._unsent:
             trial = self._unsent.popleft()
-        elif asked := self.study.ask():
+        elif asked := self.study.ask(budget=budget):
             trial = self._index(asked)
         else:
             return None
         self.study.record("sent", trial=trial.number, ticket=parameter_id)
         self.sent[parameter_id] = trial
         return dict(copy.deepcopy(trial.params))
+
+    def facts(self, parameter_id: int) -> dict[str, Any]:
+        """What goes out with the parameters, for the trial and for whoever reads NNI's records."""
+        trial = self.sent.get(parameter_id)
+        if trial is None:
+            return {}
+        return {"seed": trial.given_seed, "source": trial.source, "uses_seed": self._is_seeded}
+
+    def note_use_of_seed(self, parameter_id: int | None) -> None:
+        self._is_seeded = True
+        if parameter_id is not None and (trial := self.sent.get(parameter_id)):
+            trial.used_seed = True
+
+    def must_finish(self, job: str) -> bool:
+        return job in self._running_in and self._running_in[job].must_finish
 
     def has_counted(self, job: str, parameter_id: int | None) -> bool:
         return parameter_id in self._ids_by_job.get(job, ())

@@ -1,6 +1,7 @@
 """Has NNI start its server with preload.js, and wait for it, whoever starts the experiment."""
 
 import contextlib
+import functools
 import logging
 import os
 import subprocess
@@ -55,14 +56,13 @@ class Server:
     @contextlib.contextmanager
     def starting(self, variables: Mapping[str, str]) -> Iterator[None]:
         """Mends the server that NNI starts within the block. Its trials get `variables`."""
-        start = launcher._start_rest_server
         script = Path(__file__).with_name("preload.js").as_posix().replace('"', r"\"")
         ours = {
             "NODE_OPTIONS": f'--require="{script}" {os.getenv("NODE_OPTIONS", "")}',
             PUBLIC_VARIABLE: "1" if self.public else "",
         }
 
-        def start_and_keep(*arguments: Any) -> Any:
+        def start_and_keep(start: Any, *arguments: Any) -> Any:
             with mock.patch.dict(os.environ, {**variables, **ours}):
                 self.process = start(*arguments)
             return self.process
@@ -70,7 +70,11 @@ class Server:
         _exempt_from_proxy()
         with (
             _starting,
-            mock.patch.object(launcher, "_start_rest_server", start_and_keep),
+            mock.patch.object(
+                launcher,
+                "_start_rest_server",
+                functools.partial(start_and_keep, launcher._start_rest_server),
+            ),
             mock.patch.object(launcher, "_check_rest_server", self._wait),
             mock.patch.object(launcher.rest, "timeout", _SET_UP_SECONDS),
             mock.patch.object(logging.getLogger("nni.experiment"), "filters", [self._true_address]),

@@ -53,6 +53,11 @@ class PPOTuner(Tuner):
         objectives: In place of `optimize_mode`, such as {"accuracy": "maximize", "size":
             "minimize"}. Results are then dictionaries.
         metric_constraints: Conditions that a result must meet to be best, such as "size <= 5".
+        related: Earlier searches of other tasks, each given as for `warm_start`, or the name of
+            shipped ones, such as "builtin:dialogue".
+        finalists: So many leading configurations run again on fresh seeds, in the last trials of
+            `maxTrialNumber`.
+        final_seeds: How many trials each of them gets.
     """
 
     def __init__(
@@ -76,6 +81,9 @@ class PPOTuner(Tuner):
         warm_start: str | os.PathLike[str] | None = None,
         objectives: Mapping[str, str] | None = None,
         metric_constraints: Sequence[str] | None = None,
+        related: Sequence[str | os.PathLike[str]] | None = None,
+        finalists: int = 0,
+        final_seeds: int = 3,
     ) -> None:
         given = {
             "optimize_mode": optimize_mode,
@@ -96,6 +104,9 @@ class PPOTuner(Tuner):
             "warm_start": warm_start,
             "objectives": objectives,
             "metric_constraints": metric_constraints,
+            "related": related,
+            "finalists": finalists,
+            "final_seeds": final_seeds,
         }
         super().__init__()
         # The validator's own check. NNI never calls that for a config in its current format.
@@ -118,9 +129,11 @@ class PPOTuner(Tuner):
             self._dispatcher.ask_again()
 
     def generate_parameters(self, parameter_id: int, **kwargs: Any) -> dict[str, Any]:
-        """Returns a new configuration. Raises `nni.NoMoreTrialError` once the space is spent."""
+        """Returns a configuration. Raises `nni.NoMoreTrialError` once the space is spent."""
+        has_finals = self._arguments.study.finalists
+        budget = self._dispatcher.budget() if self._dispatcher and has_finals else None
         with self._transaction() as router:
-            parameters = router.propose(parameter_id)
+            parameters = router.propose(parameter_id, budget)
         if parameters is None:
             raise nni.NoMoreTrialError(self._refusal())
         return parameters

@@ -15,6 +15,7 @@ from ppo_tuner.integrations.optuna.strategy import TrialStrategy
 from ppo_tuner.integrations.optuna.tree import Step, Tree
 from ppo_tuner.search.remaining import Remaining
 from ppo_tuner.study.core import StudyCore
+from ppo_tuner.study.journal import Event, Journal
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Trial
 
@@ -55,7 +56,8 @@ class Mirror:
     only inferred, so the last word on what would be a repeat is a `Tree`'s.
     """
 
-    def __init__(self, directions: Sequence[str], seed: int) -> None:
+    def __init__(self, directions: Sequence[str], seed: int, related: Event) -> None:
+        self._related = related
         self._directions: dict[str, Any] = {f"value{n}": each for n, each in enumerate(directions)}
         self._random = np.random.default_rng(seed)
         self._inspected: set[int] = set()
@@ -108,7 +110,7 @@ class Mirror:
 
         self._strategy.prepare(space.pins(fixed), is_new)
         is_threaded = threading.current_thread() is not threading.main_thread()  # as with n_jobs
-        if (own := self._core.ask(beside_trials=is_threaded)) is None:
+        if (own := self._core.ask(beside_trials=is_threaded, may_repeat=False)) is None:
             return {}
         self._trials[trial.number] = own
         return space.decode(own.params)
@@ -194,7 +196,15 @@ class Mirror:
                 metric_constraints=[f"{name} <= 0" for name in self._constraints.values()],
             )
             self.space, self._trials = space, {}
-            self._core = StudyCore(space, settings, self._make_strategy) if space else None
+            journal = Journal([self._related_in(space)] if space else [])
+            self._core = StudyCore(space, settings, self._make_strategy, journal) if space else None
+
+    def _related_in(self, space: InferredSpace) -> Event:
+        def translated(task: Event) -> list[Event]:
+            return [r | {"parameters": space.nearest(r["parameters"])} for r in task["results"]]
+
+        tasks = [task | {"results": translated(task)} for task in self._related["tasks"]]
+        return self._related | {"tasks": tasks}
 
     def _make_strategy(self, remaining: Remaining, random: np.random.Generator) -> TrialStrategy:
         self._strategy = TrialStrategy(remaining, random)

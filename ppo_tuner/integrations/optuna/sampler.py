@@ -18,6 +18,7 @@ from ppo_tuner.integrations.optuna.distributions import Codec
 from ppo_tuner.integrations.optuna.mirror import Mirror, as_stored
 from ppo_tuner.integrations.optuna.tree import Step
 from ppo_tuner.space.axes import pick
+from ppo_tuner.study.related import read_related
 from ppo_tuner.study.settings import StudySettings
 
 _ATTEMPTS = 4  # at a configuration that no other process has taken meanwhile
@@ -45,6 +46,8 @@ class PPOSampler(BaseSampler):
         seed: The same seed and order of trials give the same proposals. Processes may share one.
         constraints_func: As for Optuna's samplers: it gives a complete or pruned trial's constraint
             values, which are met at 0 or below. `trial.set_constraint` needs no argument here.
+        related: Earlier searches of other tasks: saved `trials_dataframe()`s, or the folders of
+            this package's studies. They are read at once.
     """
 
     def __init__(
@@ -52,7 +55,10 @@ class PPOSampler(BaseSampler):
         seed: int | None = None,
         *,
         constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
+        related: Sequence[str | os.PathLike[str]] | None = None,
     ) -> None:
+        sources: Any = related  # the settings take paths, and one for a list of one
+        self._related = read_related(StudySettings(related=sources).related)
         self._seed, self._constraints_func = StudySettings(seed=seed).seed, constraints_func
         self._cache = _Cache()
 
@@ -140,7 +146,7 @@ class PPOSampler(BaseSampler):
         if cache.mirror is None or cache.key != key:
             directions = [direction.name.lower() for direction in study.directions]
             seed = int(self._random(trial.number).integers(2**63))
-            cache.key, cache.mirror = key, Mirror(directions, seed)
+            cache.key, cache.mirror = key, Mirror(directions, seed, self._related)
         cache.mirror.fixed = _fixed_by(study.sampler)
         cache.mirror.update(trials, trial.number)
         return cache.mirror

@@ -19,6 +19,7 @@ from ppo_tuner.integrations.optuna.layout import Layout
 from ppo_tuner.space.axes import Axis
 from ppo_tuner.space.parameters import Group, Single, Space
 from ppo_tuner.space.scales import Scale
+from ppo_tuner.study.warm_start.placing import is_spelt
 
 
 class Plan(NamedTuple):
@@ -73,6 +74,24 @@ class InferredSpace(Space):
 
     def decode(self, configuration: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self._codecs[name].decode(value) for name, value in configuration.items()}
+
+    def nearest(self, cells: Mapping[str, Any]) -> dict[str, Any]:
+        """Another search's values, which may be a table's texts, encoded as far as they fit."""
+        found = {}
+        for name in cells.keys() & self.layout.keys():
+            distribution, _, is_computed = self.layout[name]
+            if is_computed:
+                continue
+            if isinstance(distribution, CategoricalDistribution):
+                values = [c for c in distribution.choices if is_spelt(c, cells[name])]
+            else:
+                values = []
+                with contextlib.suppress(TypeError, ValueError):
+                    number = min(max(float(cells[name]), distribution.low), distribution.high)
+                    values = [at_share(distribution, share_of(distribution, number))]
+            for value in values[:1]:
+                found[name] = self._codecs[name].encode(value)
+        return found
 
     def pins(self, fixed: Mapping[str, Any]) -> np.ndarray:
         """A point with the codes of these values, and NaN elsewhere."""

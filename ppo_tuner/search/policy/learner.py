@@ -15,8 +15,6 @@ from ppo_tuner.search.policy.network import Episodes, LstmPolicy
 from ppo_tuner.search.settings import PolicySettings
 from ppo_tuner.space.axes import OptionWeights
 
-_ENTROPY_SHARE = 0.5  # of the most possible, where an adaptive bonus holds it
-
 
 def final_reward_advantages(
     *, rewards: Tensor, values: Tensor, real: Tensor, gamma: float, gae_lambda: float
@@ -55,11 +53,16 @@ class Learner:
 
     @isolated()
     def learn(
-        self, episodes: Episodes, rewards: np.ndarray, log_prob: Tensor | None = None
+        self,
+        episodes: Episodes,
+        rewards: np.ndarray,
+        log_prob: Tensor | None = None,
+        entropy_share: float = 0.5,
     ) -> Diagnostics | None:
         """Makes one PPO update. Returns None if the episodes held no choice.
 
-        `log_prob` is from when they were sampled, if the policy has changed since.
+        `log_prob` is from when they were sampled, if the policy has changed since. An adaptive
+        bonus holds the entropy near `entropy_share` of the most possible.
         """
         real = episodes.real
         useful = real.any(1)
@@ -77,7 +80,7 @@ class Learner:
         )
         if self.settings.adapt_entropy:
             most = batch.allowed.float().log().sum()
-            self._steer_entropy(float(now.entropy.sum() / most))
+            self._steer_entropy(entropy_share - float(now.entropy.sum() / most))
 
         def score(rows: Tensor) -> Scores:
             if unused:
@@ -88,7 +91,7 @@ class Learner:
         targets = Targets(then, advantage, advantage + now.value)
         return ppo_update(score, targets, self._optimizer, self.settings, self._generator, real)
 
-    def _steer_entropy(self, share: float) -> None:
+    def _steer_entropy(self, shortfall: float) -> None:
         """With a fixed bonus the policy collapses, and cannot follow the surrogate."""
-        coef = self.settings.entropy_coef * math.exp(_ENTROPY_SHARE - share)
+        coef = self.settings.entropy_coef * math.exp(shortfall)
         self.settings = self.settings.model_copy(update={"entropy_coef": min(max(coef, 1e-3), 3)})

@@ -1,38 +1,36 @@
 """The surrogate of the results so far, and its acquisition function: what a trial is worth."""
 
+import functools
 import math
-from collections import defaultdict
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
 from ppo_tuner.search.strategy import History
+from ppo_tuner.search.surrogate.experience import Experience
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
+from ppo_tuner.search.surrogate.guesses import Guess, Informed, Middle
 from ppo_tuner.search.surrogate.improvement import OpenRegion
-from ppo_tuner.search.surrogate.targets import unskew, warp
+from ppo_tuner.search.surrogate.targets import (
+    MOST_MODELLED,
+    among_the_good,
+    modelled_rows,
+    unskew,
+    warp,
+)
 
 _EXPLORATION = 2.0  # standard deviations above the mean
+_NOISY_EXPLORATION = 1.5
+_MIDDLE = 0.8  # what a bound is taken to cost in noise, in standard deviations of the targets
+_FADING = 50  # results, after which half of that is left
 _EDGE = 0.15  # how much of the std a bound loses, for each parameter on one, in a stalled search
 _STALL = 8  # complete trials without a new best
 _REFIT = 0.1  # the growth in results after which the kernel is fitted again
-_MOST_MODELLED = 400  # results; the cost grows with the cube
 _MOST_PENDING = 300
 _BELOW_WORST = 1.0  # where the hypervolume starts, in standard deviations of the targets
 _FAILURE = 2.0  # a failure's target, where a result's is 0, so that they spread as the others do
 _LEAST_GAIN = 1e-300  # keeps its logarithm finite
-
-
-def _modelled_rows(scores: np.ndarray) -> np.ndarray:
-    """Rows of a long history: the best, the latest, and an even sample of the others."""
-    rows = np.arange(len(scores))
-    if len(rows) <= _MOST_MODELLED:
-        return rows
-    quarter = _MOST_MODELLED // 4
-    best = np.argsort(scores, kind="stable")[-2 * quarter :]
-    others = np.setdiff1d(rows, best)
-    sample = np.linspace(0, len(others) - quarter - 1, quarter).astype(int)
-    return np.concatenate([best, others[sample], others[-quarter:]])
 
 
 def _stall(history: History, known: np.ndarray) -> int:
@@ -43,13 +41,13 @@ def _stall(history: History, known: np.ndarray) -> int:
 
 
 class _Regression:
-    def __init__(self, features: Features) -> None:
-        self._kernel, self._fitted_at = Kernel(features), 0
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel, self._fitted_at = kernel, 0
 
     def posterior(
         self, inputs: np.ndarray, targets: np.ndarray, pending: np.ndarray, results: int
     ) -> Posterior:
-        if results - self._fitted_at >= _REFIT * min(results, _MOST_MODELLED):
+        if results - self._fitted_at >= _REFIT * min(results, MOST_MODELLED):
             self._kernel.fit(inputs, targets)
             self._fitted_at = results
         return Posterior(self._kernel, inputs, targets, pending)
@@ -61,38 +59,51 @@ class Surrogate:
     Keeping the failures apart means that a chance crash does not condemn a good region.
     """
 
-    def __init__(self, features: Features) -> None:
-        self.features = features
-        self._regressions: dict[str, _Regression] = defaultdict(lambda: _Regression(features))
+    def __init__(self, features: Features, random: np.random.Generator) -> None:
+        self.features, self._random = features, random
+        self.experience: Experience | None = None
+        self.is_misled = False  # by that
+        self._regressions: dict[tuple[str, bool], _Regression] = {}
 
     def update(self, history: History) -> None:
         """Fits the models to a history in which at least one trial has ended."""
         # With failures alone, those are taken as equal results, and the search goes elsewhere.
         known = history.scored if history.scored.any() else history.failed
         scores = history.scores[known]
-        kept, stall = np.flatnonzero(known)[_modelled_rows(scores)], _stall(history, known)
+        kept, stall = np.flatnonzero(known)[modelled_rows(scores)], _stall(history, known)
         self.is_stalled, self._edge = stall >= _STALL, _EDGE * min(stall / _STALL, 1)
+        self._exploration = _NOISY_EXPLORATION if history.is_noisy else _EXPLORATION
         inputs = self.features(history.points[kept])
         pending = self.features(history.points[~history.scored][-_MOST_PENDING:])
-        self._models: list[Posterior] = []
+        self._models: list[Posterior | Informed] = []
 
-        def add_model(name: str, rows: np.ndarray, targets: np.ndarray) -> None:
+        def model(name: str, rows: np.ndarray, targets: np.ndarray, is_noisy: bool) -> Posterior:
             unknown = np.vstack([pending, inputs[~rows]])
-            regression = self._regressions[name]
-            self._models.append(regression.posterior(inputs[rows], targets, unknown, known.sum()))
+            regression = self._regression(name, is_noisy)
+            return regression.posterior(inputs[rows], targets, unknown, known.sum())
 
         targets = history.values[kept]
         targets[:, np.isnan(targets).all(0)] = 0
         for number, column in enumerate(targets.T):
-            rows = ~np.isnan(column)
-            column[rows] = warp(column[rows])
-            add_model(f"objective {number}", rows, column[rows])
+            rows, name = ~np.isnan(column), f"objective {number}"
+            # A front has a use for the worse half too.
+            is_noisy = history.is_noisy and targets.shape[1] == 1
+            own = column[rows] = (among_the_good if is_noisy else warp)(column[rows])
+            guesses: dict[Guess, float] = {}
+            if self.experience and not number:  # the related tasks' scores are of the first
+                guesses = self.experience.weights(inputs[rows], own, self._random)
+                self.is_misled = self.experience.misleads(inputs[rows], own)
+            if is_noisy:
+                middle = Middle(self.features, self._random)
+                guesses[middle] = _MIDDLE * _FADING / (_FADING + known.sum())
+            fit = functools.partial(model, name, rows, is_noisy=is_noisy)
+            self._models.append(Informed(guesses, inputs[rows], own, fit))
         self._limits = []  # of each modelled constraint, among its targets
         for number, column in enumerate(history.margins[kept].T):
             if (rows := ~np.isnan(column)).any():
                 margins, limit = unskew(column[rows])
                 self._limits.append(limit)
-                add_model(f"constraint {number}", rows, margins)
+                self._models.append(model(f"constraint {number}", rows, margins, False))
         self._objectives, self._floor = targets.shape[1], np.nanmin(targets, 0) - _BELOW_WORST
         self._open = OpenRegion(targets[history.feasible[kept]], self._floor)
         self._has_failures = history.failed.any() and (history.scored & ~history.failed).any()
@@ -124,7 +135,7 @@ class Surrogate:
         """The acquisition, from the predictions [model, point]."""
         count, risk = self._objectives, self._risk(means)
         if count == 1 and not self._limits:
-            bound = means[0] + _EXPLORATION * stds[0]
+            bound = means[0] + self._exploration * stds[0]
             return np.asarray(bound + risk * (self._floor[0] - bound))
         # By the square, as a front often lies at the edge of a region that fails.
         lowered = means[:count] + risk**2 * (self._floor[:, None] - means[:count])
@@ -139,8 +150,8 @@ class Surrogate:
         by_mean, by_std = np.zeros_like(means), np.zeros_like(stds)
         drop = self._floor[:, None] - means[:count]
         if count == 1 and not self._limits:
-            by_mean[0], by_std[0] = 1 - risk, _EXPLORATION * (1 - risk)
-            by_risk = drop[0] - _EXPLORATION * stds[0]
+            by_mean[0], by_std[0] = 1 - risk, self._exploration * (1 - risk)
+            by_risk = drop[0] - self._exploration * stds[0]
         else:
             lowered = means[:count] + risk**2 * drop
             gain = self._open.expected_gain(lowered, stds[:count])
@@ -176,7 +187,14 @@ class Surrogate:
 
     def _model_of_failures(self, history: History) -> Posterior:
         rows = np.flatnonzero(history.ended)
-        kept = rows[_modelled_rows(history.failed[rows].astype(float))]
+        kept = rows[modelled_rows(history.failed[rows].astype(float))]
         inputs = self.features(history.points[kept])
         targets = np.where(history.failed[kept], _FAILURE, 0)
-        return self._regressions["failures"].posterior(inputs, targets, inputs[:0], len(rows))
+        return self._regression("failures", False).posterior(inputs, targets, inputs[:0], len(rows))
+
+    def _regression(self, name: str, is_noisy: bool) -> _Regression:
+        if (name, is_noisy) not in self._regressions:
+            relevance = self.experience.relevance if self.experience else None
+            kernel = Kernel(self.features, is_noisy, relevance)
+            self._regressions[name, is_noisy] = _Regression(kernel)
+        return self._regressions[name, is_noisy]

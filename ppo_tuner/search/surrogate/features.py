@@ -8,6 +8,7 @@ from ppo_tuner.space.axes import Axes, Axis
 
 _MOST_ONE_HOT = 1200  # features in all; beyond them, wide choices are projected
 _PROJECTED = 64  # features of such a choice
+_FEW_VALUES = 8
 
 
 def _relevance(axis: Axis) -> float:
@@ -41,6 +42,8 @@ class Features:
         ordered = np.array([axis.scale.ordered for axis in axes])[self.owners]
         # Those with bounds that every point has. To count a branch's would count against it.
         self.ranged = ordered & np.array([not axis.branch for axis in axes])[self.owners]
+        has_many = np.array([len(axis.scale.weights) > _FEW_VALUES for axis in axes])
+        self.wide = self.ranged & has_many[self.owners]  # ranges, as against short lists
         projected = np.array([axis in self._signs for axis in axes])[self.owners]
         self._one_hot = np.flatnonzero(~ordered & ~projected)
         self._options = self._one_hot - self.first[self.owners[self._one_hot]]

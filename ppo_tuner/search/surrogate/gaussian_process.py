@@ -12,6 +12,8 @@ from ppo_tuner.search.surrogate.features import Features
 _SIGNAL, _SIGNAL_STD = 1.0, 1.0
 _NOISE, _NOISE_STD = 0.02, 2.0
 _RELEVANCE_STD = 0.8
+_KNOWN_NOISE, _KNOWN_NOISE_STD = 0.2, 1.0  # where results are known to be noisy
+_NOISY_RELEVANCE_STD = 1.0  # in a training, a few parameters decide nearly everything
 _FIT_STEPS = 8
 _PENDING_NOISE = 0.01  # of the real noise; with all of it, proposals bunch on noisy metrics
 _LEAST_NOISE = 1e-8
@@ -31,13 +33,23 @@ def _matern(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Kernel:
     """The hyperparameters, as logarithms: each axis's relevance, then signal and noise."""
 
-    def __init__(self, features: Features) -> None:
+    def __init__(
+        self, features: Features, is_noisy: bool = False, relevance: np.ndarray | None = None
+    ) -> None:
+        """`relevance` is what to expect of each axis, where more is known than its kind."""
+        expected = features.relevance if relevance is None else relevance
         self._owners = features.owners
-        self._prior_mean = np.log([*features.relevance, _SIGNAL, _NOISE])
+        noise, noise_std = (_KNOWN_NOISE, _KNOWN_NOISE_STD) if is_noisy else (_NOISE, _NOISE_STD)
+        relevance_std = _NOISY_RELEVANCE_STD if is_noisy else _RELEVANCE_STD
+        self._prior_mean = np.log([*expected, _SIGNAL, noise])
         self._prior_std = np.array(
-            [_RELEVANCE_STD] * len(features.relevance) + [_SIGNAL_STD, _NOISE_STD]
+            [relevance_std] * len(features.relevance) + [_SIGNAL_STD, noise_std]
         )
         self._logs = self._prior_mean
+
+    @property
+    def relevance(self) -> np.ndarray:
+        return np.asarray(np.exp(self._logs[:-2]))
 
     def unpack(self, logs: np.ndarray | None = None) -> tuple[np.ndarray, float, float]:
         """The factor of each feature, and the variances of signal and noise."""
@@ -118,6 +130,10 @@ class Posterior:
         # The generalised mean, which a crowd of points in one good place does not pull up.
         self._level = of_targets.sum() / of_ones.sum()
         self._alpha = np.append(of_targets - self._level * of_ones, np.zeros(len(pending)))
+
+    def mean(self, inputs: np.ndarray) -> np.ndarray:
+        correlation = _matern(inputs * self._factors, self._inputs)[0]
+        return np.asarray(self._level + self._signal * (correlation @ self._alpha))
 
     def predict(self, inputs: np.ndarray) -> Prediction:
         covariance = self._signal * _matern(inputs * self._factors, self._inputs)[0]

@@ -7,6 +7,20 @@ from ppo_tuner.search.ranks import ranks
 
 _CAP = 3.0  # how far a target may lie above its Gaussian rank
 _OFFSETS = np.logspace(-3, 2, 11)  # of a logarithm's pole from the values, in their ranges
+_WORSE = 0.5  # what is left of the differences among the worse half, where results are noisy
+MOST_MODELLED = 400  # results; the cost grows with the cube
+
+
+def modelled_rows(scores: np.ndarray, most: int = MOST_MODELLED) -> np.ndarray:
+    """Rows of a long history: the best, the latest, and an even sample of the others."""
+    rows = np.arange(len(scores))
+    if len(rows) <= most:
+        return rows
+    quarter = most // 4
+    best = np.argsort(scores, kind="stable")[-2 * quarter :]
+    others = np.setdiff1d(rows, best)
+    sample = np.linspace(0, len(others) - quarter - 1, quarter).astype(int)
+    return np.concatenate([best, others[sample], others[-quarter:]])
 
 
 def warp(scores: np.ndarray) -> np.ndarray:
@@ -22,6 +36,16 @@ def warp(scores: np.ndarray) -> np.ndarray:
         spaced = above[better] * np.median(gaussian[better]) / np.median(above[better])
         gaussian[better] = np.minimum(spaced, gaussian[better] + _CAP)
     return np.asarray((gaussian - gaussian.mean()) / (gaussian.std() or 1))
+
+
+def among_the_good(scores: np.ndarray) -> np.ndarray:
+    """Standardised targets in which the worse half of the results lie close together.
+
+    What saves a poor configuration may harm a good one, and a model of all would follow the first.
+    """
+    above = (warped := warp(scores)) - np.median(warped)
+    targets = np.where(above > 0, above, _WORSE * above)
+    return np.asarray((targets - targets.mean()) / (targets.std() or 1))
 
 
 def unskew(margins: np.ndarray) -> tuple[np.ndarray, float]:

@@ -49,7 +49,19 @@ def _spelling(cell: Any) -> str:
     return identity(value)
 
 
+def is_spelt(value: Any, cell: Any) -> bool:
+    """Whether a cell holds a value, as it is or as a table would write it."""
+    return _spelling(value) == _spelling(cell)
+
+
 _SPELLINGS = identity, _written, _spelling  # from the strictest
+
+
+def _nearest(axis: Axis, value: Any) -> float | None:
+    if not (axis.scale.ordered and is_number(value)):
+        return None
+    codes = np.append(axis.scale.first, axis.scale.last[-1])
+    return float(min(codes, key=lambda code: abs(axis.scale.value(code) - value)))
 
 
 class Placed(NamedTuple):
@@ -59,10 +71,14 @@ class Placed(NamedTuple):
 
 
 class Placer:
-    """A placer puts configurations of other spaces into one space."""
+    """A placer puts configurations of other spaces into one space.
 
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    If it `is_lenient`, a number that the space lacks becomes the nearest that it has, and any other
+    such value counts as missing.
+    """
+
+    def __init__(self, space: Space, is_lenient: bool = False) -> None:
+        self._space, self._is_lenient = space, is_lenient
         self._options = {
             axis: _OptionIndex(axis.name, axis.scale)
             for axis in space.axes
@@ -82,7 +98,9 @@ class Placer:
             try:
                 code = self._code(axis, cells)
             except OutOfSpaceError as error:
-                raise OutOfSpaceError(f"{axis.name}: {error}") from None
+                if not self._is_lenient:
+                    raise OutOfSpaceError(f"{axis.name}: {error}") from None
+                code = _nearest(axis, _parsed(cells.get(axis.name)))
             if code is None:
                 assumed.append(axis.name)
             point[axis.column] = axis.typical() if code is None else code

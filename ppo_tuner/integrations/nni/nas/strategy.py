@@ -137,7 +137,7 @@ class PPOStrategy(Strategy):
     def _valid_trial(self, study: StudyCore) -> Trial | None:
         """A sample that breaks a constraint counts as a failure, so the search avoids its like."""
         for _ in range(_MOST_INVALID):
-            if (trial := study.ask()) is None:
+            if (trial := study.ask(may_repeat=False)) is None:
                 _log.warning("%s", study.why_spent)
                 return None
             if (error := self.model_space.check_contains(self._sample(trial))) is None:
