@@ -34,9 +34,9 @@ from ppo_tuner.study.warm_start.sources import warm_start_event
 
 _log = logging.getLogger(__name__)
 
-# A noisy search looks at its leader after every so many trials, once it has so many to compare.
-_REPEAT_EVERY, _FIRST_REPEAT = 4, 12
-_MOST_RUNS = 3  # of one leader; after those, a new configuration teaches more
+# A noisy search looks at its leader at this trial, and then after every so many. A trial near the
+# leader teaches nearly as much as a repeat, and may do better.
+_FIRST_REPEAT, _REPEAT_EVERY = 12, 8
 
 
 class StudyCore(Ledger):
@@ -234,16 +234,15 @@ class StudyCore(Ledger):
 
     def _next_leader(self, notes: dict[str, Any]) -> Trial | None:
         """A leader that was only lucky would draw the proposals after it."""
-        count = len(self.trials)
-        if count < _FIRST_REPEAT or count % _REPEAT_EVERY or len(self.objectives.names) > 1:
+        since = len(self.trials) - _FIRST_REPEAT
+        if since < 0 or since % _REPEAT_EVERY or len(self.objectives.names) > 1:
             return None
         if not self._noise().calls_for_repeats:
             return None
         standings = self.standings()
         for leader in standings.ranked[:1]:
-            runs = standings.runs_of(first := leader.trials[0])
-            is_open = len(runs) < _MOST_RUNS and all(trial.has_ended for trial in runs)
-            if is_open and not self.why_outside(first):
+            first = leader.trials[0]
+            if len(standings.runs_of(first)) == 1 and not self.why_outside(first):
                 return self.start(self._given[first.number], LEADER, **notes)
         return None
 

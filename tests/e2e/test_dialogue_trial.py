@@ -131,7 +131,7 @@ def test_a_stored_offline_search_keeps_its_anchor(folder):
 )
 def test_a_stored_command_gains_only_flags_and_only_once(folder, command, data, added):
     pinned = pin_released_defaults(command.format(TRIAL), folder, data)
-    assert pinned == command.format(f"{TRIAL} --defaults-version 1 {added}".strip())
+    assert pinned == command.format(f"{TRIAL} --defaults-version 1 --seed 0 {added}".strip())
     assert pin_released_defaults(pinned, folder, data) == pinned
 
 

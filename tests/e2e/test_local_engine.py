@@ -54,7 +54,7 @@ def run(*arguments):
 def test_it_keeps_the_same_results_and_goes_on(shell):
     write_job(shell, [{"x": 1}, {"x": 3}, {"x": 2}, {"x": 4}], maxTrialNumber=3)
     done, out = run("--finalists", 1), shell.folder / "out"
-    assert done.stdout.startswith("Best score: 3 (trial 1)\nOn fresh seeds it scored 3, 3.")
+    assert done.stdout.startswith("Best score: 3 (trial 1)\nOn fresh seeds it scored 3 on average")
     assert best_parameters(shell) == {"x": 3, "fate": "ends"}
     assert json.loads((out / "best/model.json").read_text())[0] == 3
     tests = json.loads((out / "winner.json").read_text())["tests"]
@@ -68,6 +68,18 @@ def test_it_keeps_the_same_results_and_goes_on(shell):
     again = command("resume", "out", "--trials", 9, "--finalists", 0)
     assert "after 4 trials. Every configuration of the space has been proposed" in again.stderr
     assert ([row["score"] for row in table(shell)][3:], best_parameters(shell)["x"]) == (["4.0"], 4)
+
+
+def test_the_tuners_finals_are_its_last_trials_and_run_adds_only_the_defaults(shell):
+    arguments = OURS["classArgs"] | {"finalists": 2, "final_seeds": 2}
+    write_job(shell, [{"x": x} for x in (1, 5, 2, 4, 3)], arguments, maxTrialNumber=8)
+    run()
+    rows = [(row["parameter.x"], row["source"]) for row in table(shell)]
+    assert rows[3:] == [("4", "user"), *[(x, "finals") for x in "5544"]]
+    assert len({row["seed"] for row in table(shell)}) == 8
+    winner = json.loads((shell.folder / "out/winner.json").read_text())
+    assert winner["finalists"] == {"1": [5, 5], "3": [4, 4], "defaults": [0, 0]}
+    assert (winner["trial"], winner["mean"], winner["interval"]) == ("1", 5, [5, 5])
 
 
 def test_each_trial_ends_in_its_own_way_and_harms_no_other(shell, monkeypatch):

@@ -33,7 +33,7 @@ REPORT_X = "nni.report_final_result(nni.get_next_parameter()['x'])"
 def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
     shell.call("ppo-tuner", "init")
     config = shell.folder / "config.yml"
-    config.write_text(config.read_text().replace("1000000", "60000"))
+    config.write_text(config.read_text().replace("200000 --winner-turns 1000000", "60000"))
     done = run(shell, "--trials", 3, "--finalists", 2, "--data", multiwoz_path)
     assert "Portal: http://127.0.0.1:" in done.stderr
     assert "on the test goals of MultiWOZ" in done.stdout
@@ -43,22 +43,18 @@ def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_pat
     assert model.settings == read_settings("ppo", open_world(multiwoz_path), best_parameters(shell))
     options = "--data", multiwoz_path, "--split", "dev", "--users", "realistic", "--json"
     again = json.loads(shell.call("ppo-tuner", "evaluate", "out/best", *options).stdout)
-    own = float(done.stdout.split()[2])
-    fresh = [float(score) for score in re.search(r"it scored (.*)\.", done.stdout)[1].split(",")]
+    winner = json.loads((shell.folder / "out/winner.json").read_text())
+    own, fresh = float(done.stdout.split()[2]), (finalists := winner["finalists"])[winner["trial"]]
     assert again["clean_success"] == max(own, *fresh)
+    assert f"it scored {sum(fresh) / 2:.4g} on average" in done.stdout
     means = [float(mean) for mean in re.findall(r", then (.*)", done.stderr)]
-    finalists = json.loads((shell.folder / "out/winner.json").read_text())["finalists"]
-    default, *others = sorted(table(shell), key=lambda row: int(row["number"]))
-    entrants = sorted([default, *others], key=lambda row: -float(row["score"]))[:2]
-    assert finalists.keys() == {row["trial"] for row in (default, *entrants)}
     assert means == pytest.approx([sum(each) / 2 for each in finalists.values()], abs=1e-4)
-    bar = max(float(default["score"]), *finalists[default["trial"]])
-    better = [each for each in finalists.values() if min(each) > bar]
-    assert fresh == pytest.approx(max(better, key=sum, default=finalists[default["trial"]]))
+    default = min(table(shell), key=lambda row: int(row["number"]))
+    assert default["trial"] in finalists
+    assert len({row["seed"] for row in table(shell)}) == 3
     assert "default settings" in done.stdout
     page = (shell.folder / "out/report.html").read_text()
-    reason = json.loads((shell.folder / "out/winner.json").read_text()).get("reason")
-    assert (reason or f"It won the finals, in which {len(means)} trained again") in page
+    assert winner.get("reason", f"It won the finals, in which {len(means)} ran again") in page
     assert "dev goals of MultiWOZ" in page
     assert [float(row["metric.clean_success"]) for row in table(shell)] == scores(done)
 

@@ -193,7 +193,7 @@ def test_when_minimising_the_lowest_finalist_wins_and_a_resume_leaves_it(shell):
         return {path: path.stat().st_mtime_ns for path in out.glob("**/agent.safetensors")}
 
     before, again = stamps(), resume(shell)
-    assert "Retraining" in done.stderr
-    assert "Retraining" not in again.stderr
+    assert "The finals" in done.stderr
+    assert "The finals" not in again.stderr
     assert (again.stdout, stamps()) == (done.stdout, before)
     assert json.loads((out / "winner.json").read_text()) == winner

@@ -215,6 +215,14 @@ class Shell:
         (self.folder / "config.yml").write_text(yaml.safe_dump(config | changes))
 
     def processes(self):
-        """Those that this shell started, directly or not, and that still run."""
-        found = psutil.process_iter(["environ"])
+        """Those that this shell started, directly or not, and that still run.
+
+        The helpers of worker pools are left out if this process has them: they end with it.
+        """
+        found = (
+            each
+            for each in psutil.process_iter(["environ", "cmdline", "ppid"])
+            if each.info["ppid"] != os.getpid()
+            or "resource_tracker" not in str(each.info["cmdline"])
+        )
         return [p for p in found if (p.info["environ"] or {}).get("HOME") == self.variables["HOME"]]

@@ -153,8 +153,8 @@ def test_one_repeat_shows_that_a_seed_changes_nothing():
 
 
 def test_leaders_are_repeated_once_the_trial_uses_its_seed_or_noise_is_seen():
-    (seeded := Study(PLANE, seed=0)).optimize(noisy, 25, **QUIET)
-    assert Counter(trial.source for trial in seeded.trials)["leader"] == repeats(seeded) >= 2
+    (seeded := Study(PLANE, seed=0)).optimize(noisy, 30, **QUIET)
+    assert Counter(trial.source for trial in seeded.trials)["leader"] == repeats(seeded) >= 1
 
     random = np.random.default_rng(0)
     unseeded = Study(PLANE, seed=0)

@@ -10,7 +10,7 @@ from ppo_tuner.search.strategy import History
 from ppo_tuner.search.surrogate.experience import Experience
 from ppo_tuner.search.surrogate.features import Features
 from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
-from ppo_tuner.search.surrogate.guesses import Guess, Informed, Middle
+from ppo_tuner.search.surrogate.guesses import Guess, Hunch, Informed, Middle
 from ppo_tuner.search.surrogate.improvement import OpenRegion
 from ppo_tuner.search.surrogate.targets import (
     MOST_MODELLED,
@@ -23,7 +23,8 @@ from ppo_tuner.search.surrogate.targets import (
 _EXPLORATION = 2.0  # standard deviations above the mean
 _NOISY_EXPLORATION = 1.5
 _MIDDLE = 0.8  # what a bound is taken to cost in noise, in standard deviations of the targets
-_FADING = 50  # results, after which half of that is left
+_HUNCH = 0.5  # the spread of the random likings for options, in the same unit
+_FADING = 50  # results, after which half of each is left
 _EDGE = 0.15  # how much of the std a bound loses, for each parameter on one, in a stalled search
 _STALL = 8  # complete trials without a new best
 _REFIT = 0.1  # the growth in results after which the kernel is fitted again
@@ -94,8 +95,9 @@ class Surrogate:
                 guesses = self.experience.weights(inputs[rows], own, self._random)
                 self.is_misled = self.experience.misleads(inputs[rows], own)
             if is_noisy:
-                middle = Middle(self.features, self._random)
-                guesses[middle] = _MIDDLE * _FADING / (_FADING + known.sum())
+                left = _FADING / (_FADING + known.sum())
+                guesses[Middle(self.features, self._random)] = _MIDDLE * left
+                guesses[Hunch(self.features, self._random)] = _HUNCH * left
             fit = functools.partial(model, name, rows, is_noisy=is_noisy)
             self._models.append(Informed(guesses, inputs[rows], own, fit))
         self._limits = []  # of each modelled constraint, among its targets

@@ -44,6 +44,7 @@ class Features:
         self.ranged = ordered & np.array([not axis.branch for axis in axes])[self.owners]
         has_many = np.array([len(axis.scale.weights) > _FEW_VALUES for axis in axes])
         self.wide = self.ranged & has_many[self.owners]  # ranges, as against short lists
+        self.listed = ~has_many[self.owners]
         projected = np.array([axis in self._signs for axis in axes])[self.owners]
         self._one_hot = np.flatnonzero(~ordered & ~projected)
         self._options = self._one_hot - self.first[self.owners[self._one_hot]]

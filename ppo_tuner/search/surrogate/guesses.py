@@ -38,6 +38,22 @@ class Middle:
         return np.asarray(-8 * (inputs - self._peak) * self._wide)
 
 
+class Hunch:
+    """This guess is a random liking for some options of each short list, drawn for one proposal.
+
+    Without it, an option that has once met bad luck is never tried again.
+    """
+
+    def __init__(self, features: Features, random: np.random.Generator) -> None:
+        self._likings = random.normal(size=len(features.listed)) * features.listed
+
+    def mean(self, inputs: np.ndarray) -> np.ndarray:
+        return np.asarray(inputs @ self._likings)
+
+    def slopes(self, inputs: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(self._likings, inputs.shape)
+
+
 class Informed:
     """This posterior is a weighted sum of guesses, plus a Gaussian process of what they miss.
 
