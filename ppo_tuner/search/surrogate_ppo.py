@@ -36,9 +36,10 @@ _UNIFORM_CANDIDATES = 256
 # surrogate's very peak, which pays only if the surrogate is right.
 _TIGHT, _LOOSE = 0.5, 0.8
 _PRETRAINING = 20  # updates on the related tasks
-# With related tasks, the trials in these places are random, to see whether those tasks mislead.
-_PROBES = 3, 8
-_DOUBTFUL_START = 11  # trials, up to which all are random while they do
+_LONGEST_OPENING = 6  # trials that related tasks alone choose
+# So many trials after the opening, a random one tests whether those tasks mislead.
+_PROBES = 0, 5
+_DOUBT = 8  # trials after the opening, which are all random while they do
 
 
 class Candidates(NamedTuple):
@@ -49,6 +50,11 @@ class Candidates(NamedTuple):
         rows = np.argsort(-self.acquisition, kind="stable")[:count]
         rows = rows[np.isfinite(self.acquisition[rows])]
         return Candidates(self.points[rows], self.acquisition[rows])
+
+
+def _opening(history: History) -> int:
+    """How many results a search with related tasks waits for: about one for each task."""
+    return min(max(len(history.related), _FEWEST_ENDED), _LONGEST_OPENING)
 
 
 class SurrogatePPO:
@@ -112,14 +118,19 @@ class SurrogatePPO:
         return Candidates(*map(np.concatenate, zip(*written, strict=True)))
 
     def prior(self, history: History, count: int) -> OptionWeights:
-        """What the policy's logits add to, in so many episodes. Some are centred on the leaders.
+        """What the policy's logits add to, in so many episodes.
 
-        A model of noisy results cannot be trusted far from the trials. With related tasks it can.
+        A model of noisy results cannot be trusted far from the trials, so those are centred on the
+        leaders. Some are centred on what the user or related tasks suggest.
         """
-        if not (history.is_noisy or history.suggested):
+        if not (history.is_noisy or history.suggested or history.related):
             return self.remaining.feasible_weights
         points = centres(history, count, self.random)
-        if history.related or not history.is_noisy:
+        if history.related:
+            first = 0 if history.ended.sum() < _opening(history) else count // 2
+            winners = np.array([task.points[task.scores.argmax()] for task in history.related])
+            points[first:] = self.random.choice(winners, count - first)
+        elif not history.is_noisy:
             points[count // 2 :] = np.nan
         return around(points, self.axes, self.remaining.feasible_weights)
 
@@ -138,18 +149,18 @@ class SurrogatePPO:
         count = len(history.points)
         if history.is_noisy:  # its repeats do not count
             count = len({point.tobytes() for point in history.points[:_FIRST_TRIALS]})
-        has_results = history.ended.sum() >= _FEWEST_ENDED
+        ended, since_opening = history.ended.sum(), count - _opening(history)
         if history.related:
-            if count in _PROBES:
+            if since_opening in _PROBES:
                 return None
-            if not has_results:
+            if ended < _opening(history):
                 self._aim_at_related(history.points)
                 return self._choose(self.candidates(history), may_refine=False)
-        elif not has_results or count < self._random_start:
+        elif ended < _FEWEST_ENDED or count < self._random_start:
             return None
         self._surrogate.update(history)
         self._acquisition = self._surrogate.acquisition
-        if self._surrogate.is_misled and _PROBES[0] < count < _DOUBTFUL_START:
+        if self._surrogate.is_misled and since_opening < _DOUBT:
             return None
         if history.is_noisy:  # uphill on such a model lie the bounds, and a stall may be chance
             return self._choose(self.candidates(history), may_refine=False)

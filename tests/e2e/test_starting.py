@@ -1,11 +1,14 @@
 """Starting the real NNI on a slow machine, beside another search, and with stand-in GPUs."""
 
 import itertools
+import logging
 
 import pytest
 from commands import LIGHT, free_port, run, scores, table, wait_for
 from stand_ins import ON_A_GPU, in_the_tuner, with_gpus
 from without_nni import need_nni
+
+from ppo_tuner.integrations.nni.rest import Rest
 
 REPORTING = LIGHT + "nni.report_final_result(nni.get_next_parameter()['x'])"
 
@@ -70,3 +73,16 @@ def test_trials_wait_for_a_gpu_that_another_program_uses_and_a_hung_one_gives_wa
 def test_too_few_gpus_are_named(shell, count, words):
     with_gpus(shell, count, 2)
     assert f"trialGpuNumber is 2, but NNI {words}" in run(shell, ok=False).stderr
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_the_portal_is_announced_at_the_address_that_it_has(public):
+    need_nni()
+    from ppo_tuner.integrations.nni.server import Server
+
+    (server := Server(public)).rest = Rest("http://127.0.0.1:8080")
+    record = logging.makeLogRecord({"msg": "Web portal URLs: http://10.0.0.7:8080"})
+    with server.starting({}):
+        logging.getLogger("nni.experiment").filter(record)
+    assert ("10.0.0.7" in record.msg, "no authentication" in record.msg) == (public, public)
+    assert ("127.0.0.1:8080" in record.msg) != public

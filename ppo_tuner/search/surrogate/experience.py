@@ -11,8 +11,9 @@ from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
 from ppo_tuner.search.surrogate.guesses import Guess, Middle
 from ppo_tuner.search.surrogate.targets import among_the_good, modelled_rows
 
+_LOPSIDED = 0.1  # of a Dirichlet distribution, in whose draws one or two tasks count most
 _FITS = 3
-_MIDDLE = 0.3  # what a bound is taken to cost, in standard deviations of a task's targets
+_MIDDLE = 0.1  # what a bound is taken to cost, in standard deviations of a task's targets
 _MOST_RESULTS = 200  # of one task
 _FADING = 5  # results, after which the tasks keep half their weight unless those bear them out
 _FIRMNESS = 2.0  # how many results' worth of evidence it takes to move the weights
@@ -61,7 +62,7 @@ class Experience:
         The tasks count by random shares, as any of them may be the one that is like the present.
         """
         shares, middle = (
-            random.dirichlet(np.ones(len(self._models))),
+            random.dirichlet(np.full(len(self._models), _LOPSIDED)),
             Middle(self._features, random),
         )
         best = self.means(tried).max(1, keepdims=True) if len(tried) else None
