@@ -58,7 +58,7 @@ def ours(folder, trials, reports, watch):
         if line.startswith("["):
             watch.lap()
 
-    options = Options(folder / "out", Budget(WARM_UP + trials), None, False, 0, say)
+    options = Options(folder / "out", Budget(WARM_UP + trials, finalists=0), None, False, say)
     run_experiment(folder / "config.json", None, "local", options)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ppo_tuner.common.seeds import FINALS, LEADER
 from ppo_tuner.experiment.winner import keep_model, keep_parameters
 from ppo_tuner.report.columns import shown
 from ppo_tuner.study.objectives import Objectives
@@ -46,6 +47,7 @@ class Progress:
                 front = self._objectives.pareto_front([*self.front, trial])
                 self.front = front if len(self._objectives.names) > 1 else front[:1]
             label = f"[{len(self.trials)}/{self._budget or '?'}] trial {trial.name}"
+            label += {FINALS: ", in the finals,", LEADER: ", a repeat,"}.get(trial.source, "")
             self._say(f"{label} {self._outcome(trial)}")
         if self.front and self.front[0] is not self._kept and len(self.trials) > self._settled:
             self._kept = best = self.front[0]

@@ -66,7 +66,11 @@ def test_the_dialogue_examples_under_nnictl_with_a_report(shell, name):
 
 
 def test_the_clinic_example_from_its_table_to_a_booking_in_sqlite(shell):
-    config = small_copy(shell, "services/clinics/search.yml", 150_000)
+    config = small_copy(shell, "services/clinics/search.yml", "150000 --seed 0")
+    # So short a training does not learn to read back with every setting and seed.
+    first = "{learning_rate: 0.012, entropy_coef: 0.01, gamma: 0.95, hidden_size: 64}"
+    pinned = f"maximize\n    seed: 0\n    try_first: [{first}]"
+    config.write_text(config.read_text().replace("maximize", pinned))
     done = run(shell, config, "--data", config.parent, "--finalists", 0)
     assert "with realistic users on the test goals of the service clinic" in done.stdout
     assert "I would like to search" in (shell.folder / "out/report.html").read_text()

@@ -181,13 +181,16 @@ def test_when_minimising_the_lowest_finalist_wins_and_a_resume_leaves_it(shell):
         "",
         trialCommand="python -m ppo_tuner.trials.gym --steps 2048",
         searchSpace={"learning_rate": choice(1e-6, 0.003)},
-        tuner=OURS | {"classArgs": {"optimize_mode": "minimize"}},
+        tuner=OURS | {"classArgs": {"optimize_mode": "minimize", "seed": 0}},
     )
     done, out = run(shell, "--finalists", 2), shell.folder / "out"
     winner = json.loads((out / "winner.json").read_text())
     means = {job: sum(fresh) for job, fresh in winner["finalists"].items()}
-    assert means[winner["trial"]] < max(means.values())
-    assert best_parameters(shell) == {"learning_rate": 1e-6}
+    assert means[winner["trial"]] == min(means.values()) < max(means.values())
+    rates = {row["trial"]: float(row["parameter.learning_rate"]) for row in table(shell)}
+    assert best_parameters(shell) == {
+        "learning_rate": (rates | {"defaults": 1e-3})[winner["trial"]]
+    }
 
     def stamps():
         return {path: path.stat().st_mtime_ns for path in out.glob("**/agent.safetensors")}

@@ -36,13 +36,15 @@ def test_nni_is_required_only_where_it_installs_and_imports(platform, has_nni):
 def test_the_shipped_job_runs_and_compares_its_winner(shell, python):
     shell.run(python, "-m", "ppo_tuner.cli", "init")
     config = shell.folder / "config.yml"
-    config.write_text(re.sub(r"--turns \d+", "--turns 4096", config.read_text()))
+    budgets = "--turns 4096 --winner-turns 8192"
+    config.write_text(re.sub(r"--turns \d+ --winner-turns \d+", budgets, config.read_text()))
     options = "--trials", 1, "--finalists", 0, "--out", "out"
     done = shell.run(python, "-m", "ppo_tuner.cli", "run", *options)
     assert "so the local engine runs the trials" in done.stderr
     assert shell.processes() == []
 
     (row,), policy = table(shell), load_model(shell.folder / "out/best").policy
+    assert load_model(shell.folder / "out/best").turns_trained == 8192
     assert float(row["metric.network_size"]) == sum(each.numel() for each in policy.parameters())
     assert 0 < float(row["metric.training_seconds"]) < float(row["seconds"])
     assert int(row["last_step"]) >= 1

@@ -160,6 +160,6 @@ def test_leaders_are_repeated_once_the_trial_uses_its_seed_or_noise_is_seen():
     unseeded = Study(PLANE, seed=0)
     unseeded.optimize(objective := lambda t: bowl(t) + random.normal(0, 0.05), 14, **QUIET)
     assert repeats(unseeded) == 0
-    unseeded.enqueue_trial(unseeded.best_params)
+    unseeded.enqueue_trial(max(unseeded.trials, key=lambda trial: trial.value).params)
     unseeded.optimize(objective, 24, **QUIET)
     assert repeats(unseeded) > 1
