@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
 from ppo_tuner.search.strategy import Task
 from ppo_tuner.space.parameters import Space
@@ -83,7 +84,17 @@ def related_event(
             ", ".join(useless),
             _FEWEST_RESULTS,
         )
+    elif unknown := _unknown_names(event, space):
+        _log.warning("No related search has %s, so those are searched afresh.", readable(unknown))
     return event, True
+
+
+def _unknown_names(event: Event, space: Space) -> str:
+    """The space's top-level parameters that no task has, which may be for want of one spelling."""
+    results = (result for task in event["tasks"] for result in task["results"])
+    columns = {column for result in results for column in result["parameters"]}
+    names = dict.fromkeys(axis.name for axis in space.axes if not axis.branch)
+    return ", ".join(n for n in names if not any(f"{c}.".startswith(f"{n}.") for c in columns))
 
 
 def related_tasks(event: Event | None, space: Space, maximize: bool) -> tuple[Task, ...]:

@@ -112,6 +112,11 @@ def test_the_tuner_and_the_sampler_take_related_tasks(earlier):
     assert np.mean([trial.value for trial in study.trials[1:]]) < 0.2
 
 
+def test_parameters_that_no_task_has_are_named(earlier, caplog):
+    Study(CUBE, related=[earlier / "breakout"])
+    assert "No related search has d, e," in caplog.text
+
+
 def test_a_task_with_nothing_in_common_is_named_and_changes_nothing(earlier, caplog):
     study = Study(PLANE, seed=0, related=[earlier / "pong"])
     assert f"Nothing is learnt from {earlier / 'pong'}" in caplog.text
