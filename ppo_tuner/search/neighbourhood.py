@@ -10,13 +10,13 @@ _WIDTH = 0.15  # the standard deviation around a centre, as a share of the range
 _STEP = 0.45  # the least, as a share of the gap between two listed numbers
 _REDRAWN = 5.0  # how many values of an episode are expected to ignore their centre
 _MOST_REDRAWN = 0.35  # as a share
-_FADING = 8  # trials, after which the user's suggestions are half of the parents
+_FADING = 8  # trials, after which the user's suggestions are a quarter of the centres, not half
 
 
 def centres(history: History, count: int, random: np.random.Generator) -> np.ndarray:
-    """Points [count, axis] that take each value from the best trial or from a second parent.
+    """Points [count, axis] that take each value from the best trial or from one of the leaders.
 
-    That is one of the leaders or, less often as trials accrue, a suggestion of the user's.
+    Some, ever fewer as trials accrue, are a suggestion of the user's instead.
     """
     order = np.argsort(-history.scores, kind="stable")[: history.scored.sum()]
     distinct = {point.tobytes(): point for point in history.points[order[: 4 * _LEADERS]]}
