@@ -22,7 +22,7 @@ from harness import row, with_margin
 from tuning import curve_tasks
 from tuning.ablations import WITH_RELATED
 from tuning.contenders import OURS
-from tuning.curve_runs import TRIALS, Run, search
+from tuning.curve_runs import SPOILT, TRIALS, Run, search
 from tuning.runs import Results
 from tuning.tables import section
 
@@ -43,7 +43,11 @@ ENTRIES = {
         *((name, "whole", TRIALS) for name in (OURS, "Optuna GP")),
     ],
     "rl": NOISY,
-    "ppo": [*NOISY, *((name, "pruned", 8) for name in WITH_RELATED)],
+    "ppo": [
+        *NOISY,
+        *((name, "pruned", 8) for name in WITH_RELATED),
+        *((name, "pruned", 24) for name in SPOILT),
+    ],
     "time": [
         *((name, "front", TRIALS) for name in (OURS, *FRONTS)),
         *((name, "limit", TRIALS) for name in (OURS, "Optuna TPE")),

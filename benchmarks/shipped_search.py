@@ -61,10 +61,11 @@ def show_leads(options, folders):
     winners = [json.loads((folder / "best_params.json").read_text()) for folder in folders]
     ours = np.array([retrained(winner, nth) for nth, winner in enumerate(winners)])
     theirs = np.array([retrained({}, nth) for nth in range(len(folders))])
-    header("Searches", "Winners", "Defaults", "Lead", "Least", f"Leads of {CLEAR_LEAD} or more")
-    leads = ours - theirs
-    figures = map(with_margin, (ours, theirs, leads))
-    row(len(folders), *figures, f"{leads.min():.3f}", (leads >= CLEAR_LEAD).sum())
+    header("Defaults on", "Winners", "Defaults", "Lead", "Least", f"Leads of {CLEAR_LEAD} or more")
+    # The defaults are the same in every search, so all their trainings tell what they score.
+    for seeds, leads in ("Its seeds", ours - theirs), ("All seeds", ours - theirs.mean()):
+        figures = with_margin(ours), with_margin(theirs), f"{leads.mean():.3f}"
+        row(seeds, *figures, f"{leads.min():.3f}", f"{(leads >= CLEAR_LEAD).sum()} of {len(leads)}")
 
 
 def main(options):

@@ -16,6 +16,11 @@ from tuning.problems import sample
 TRIALS = 50  # of a search with two metrics
 NOTED = 8, 12, 24  # trainings, after which a search's pick is scored
 RELATED_TRIALS = 32
+# Related searches whose scores tell nothing, or the opposite of the truth.
+SPOILT = {
+    "PPOTuner, unrelated tasks": lambda scores, random: random.permutation(scores),
+    "PPOTuner, reversed tasks": lambda scores, random: -scores,
+}
 LIMIT = 0.25  # the share of random configurations that are quick enough
 
 
@@ -59,24 +64,29 @@ def _trainer(task, seed):
 def _with_curves(data, task, run):
     plan = Plan(run.trainings, prunes=run.job == "pruned", has_finals=run.job == "finals")
     arguments = task.space, run.seed, _trainer(task, run.seed), plan
-    if run.contender != OURS and run.contender not in WITH_RELATED:
+    if run.contender not in (OURS, *WITH_RELATED, *SPOILT):
         return search_with_peer(run.contender, *arguments)
     with tempfile.TemporaryDirectory() as folder:
         given = {}
-        if run.contender in WITH_RELATED:
+        if run.contender != OURS:
             others = curve_tasks.recorded_names(data, run.task.partition("/")[0])
-            tables = [_table(data, n, run.seed, Path(folder)) for n in others if n != run.task]
-            given = WITH_RELATED[run.contender](tables, task.space)
+            tables = [_table(data, n, run, Path(folder)) for n in others if n != run.task]
+            use = WITH_RELATED.get(run.contender)
+            given = use(tables, task.space) if use else {"related": tables}
         return search_with_study(*arguments, is_seeded=task.is_noisy, noted=NOTED, **given)
 
 
-def _table(data, name, seed, folder):
+def _table(data, name, run, folder):
     """Write the results of a random search on a related task, and return the file."""
-    task, random = curve_tasks.load(data, name), np.random.default_rng([seed, RELATED_TRIALS])
+    task, random = curve_tasks.load(data, name), np.random.default_rng([run.seed, RELATED_TRIALS])
+    drawn = (sample(task.space, random) for _ in range(RELATED_TRIALS))
+    rows = [[np.mean(task.curve(each, random)[-3:]), *each.values()] for each in drawn]
+    scores = np.array([row[0] for row in rows])
+    if spoil := SPOILT.get(run.contender):
+        scores = spoil(scores, np.random.default_rng([run.seed, *name.encode()]))
     with (file := folder / f"{Path(name).name}.csv").open("w", newline="") as table:
         (writer := csv.writer(table)).writerow(["score", *(f"parameter.{n}" for n in task.space)])
-        for parameters in (sample(task.space, random) for _ in range(RELATED_TRIALS)):
-            writer.writerow([np.mean(task.curve(parameters, random)[-3:]), *parameters.values()])
+        writer.writerows([score, *row[1:]] for score, row in zip(scores, rows, strict=True))
     return file
 
 

@@ -10,7 +10,9 @@ from ppo_tuner.search import pruning
 from ppo_tuner.search.curves import Curve, are_jagged, estimate_results, steadied
 from ppo_tuner.search.strategy import History
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.trial import Trial, TrialState
+from ppo_tuner.study.trial import Trial, TrialState, best_first
+
+_LATEST, _EARLIER_BEST = 64, 16  # complete trials, which the pruning rule compares with
 
 
 class Noise(NamedTuple):
@@ -80,7 +82,11 @@ class Evidence:
         """The curve shows only the first objective. A trial may be on the front for another."""
         if len(self.objectives.names) > 1:
             return False
-        finished = self.objectives.feasible(trials)
+        complete = [each for each in trials if each.value is not None]
+        if len(complete) > _LATEST:  # a verdict must not cost more as the study grows
+            best = best_first(complete[:-_LATEST], self.objectives.maximize)[:_EARLIER_BEST]
+            complete, trials = [*best, *complete[-_LATEST:]], trials[complete[-_LATEST].number :]
+        finished = self.objectives.feasible(complete)
         return pruning.should_prune(
             self.curve(trial),
             [self.curve(each) for each in finished],

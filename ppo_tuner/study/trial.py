@@ -157,4 +157,4 @@ _Item = TypeVar("_Item", bound=_Valued)
 def best_first(items: Iterable[_Item], maximize: bool) -> list[_Item]:
     """Those that have a value, from best to worst. Of equal ones, the earlier comes first."""
     valued = [each for each in items if each.value is not None]
-    return sorted(valued, key=lambda each: each.value or 0, reverse=maximize)
+    return sorted(valued, key=operator.attrgetter("value"), reverse=maximize)

@@ -35,6 +35,6 @@ def expected_scores(
         kernel, seen = Kernel(features, is_noisy=True), inputs[places[owners[rows]]]
         for _ in range(_FITS):
             kernel.fit(seen, targets[rows])
-        predicted[placed] = Posterior(kernel, seen, targets[rows], seen[:0]).predict(inputs).mean
+        predicted[placed] = Posterior(kernel, seen, targets[rows], seen[:0]).mean(inputs)
     total = np.bincount(owners, targets) + _MODELS_WEIGHT * predicted
     return np.asarray(total / (counts + _MODELS_WEIGHT))

@@ -10,7 +10,7 @@ from ppo_tuner.dialogue.compiled import Record, below, entry, kernel, mix, to_un
 from ppo_tuner.dialogue.environment import Observation, Step
 from ppo_tuner.dialogue.worlds.habits import Population
 from ppo_tuner.dialogue.worlds.multiwoz.data.database import Database
-from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import TAXI
+from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import BOOK, DETAILS, TAXI
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import AGENDA_USER, REALISTIC_USER
 from ppo_tuner.dialogue.worlds.multiwoz.realistic import judge, shaping, speaking
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import take_turn, write_mask
@@ -18,7 +18,13 @@ from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import write_features
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.hearing import HEARD, mishear
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.listening import REACTION, listen
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.tasks import USER, start_user
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.tracker import TRACKER, start_tracker, track_user
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.tracker import (
+    SYSTEM_ASKED,
+    TRACKER,
+    USER_INFORMED,
+    start_tracker,
+    track_user,
+)
 from ppo_tuner.dialogue.worlds.multiwoz.turn import ACTS
 from ppo_tuner.dialogue.worlds.records import ENDED, NEW, SYSTEM_TURN, report_totals
 
@@ -121,6 +127,21 @@ def start_trackers(db: Database, states: np.ndarray, indices: np.ndarray) -> Non
 def track_users(db: Database, states: np.ndarray, indices: np.ndarray) -> None:
     for index in indices:
         track_user(db, states[index].tracker, states[index].heard)
+
+
+def track_person(db: Database, states: np.ndarray) -> None:
+    """Track a real user's turn, in the only state.
+
+    A simulated user who volunteers a booking's first details says that it wants one. People leave
+    that unsaid, and a policy that has hardly met such a turn may pass it over.
+    """
+    tracker = states[0]["tracker"]
+    wanted = int(tracker["booking_set"])
+    track_users(db, states, np.zeros(1, np.int64))
+    if tracker["booking_set"] & ~wanted:
+        notes = tracker["notes"][:, (domain := int(tracker["domain"]))]
+        if notes[USER_INFORMED] & DETAILS[domain] & ~notes[SYSTEM_ASKED]:
+            tracker["user_intents"] |= 1 << BOOK
 
 
 @entry

@@ -60,7 +60,7 @@ class FullTextTracker:
             raise ValueError(f"A turn has {len(acts)} acts; the most is {MAX_ACTS}.")
         heard["acts"]["count"], heard["confidences"] = len(acts), CERTAIN
         heard["acts"]["items"][: len(acts)] = acts
-        loop.track_users(self._db, later._states, _ONLY)
+        loop.track_person(self._db, later._states)
         later.obs = blank_observation(LAYOUT, 1)
         loop.show_systems(later._states, later.obs)
         return later

@@ -116,7 +116,7 @@ class FullTracking:
         for nth, act in enumerate(acts):
             heard["acts"]["items"][nth] = full_plain.code_user_act(words, act)
             heard["confidences"][nth] = act.confidence
-        loop.track_users(db, states, _ONLY)
+        loop.track_person(db, states)
         loop.show_systems(states, obs)
         tracker[:] = states["tracker"]
         return obs
