@@ -14,9 +14,9 @@ from harness import header, row
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from toy_trial import ToyTrial
 
+from ppo_tuner.config.budget import Budget
 from ppo_tuner.experiment.engine import Options
 from ppo_tuner.experiment.run import run_experiment
-from ppo_tuner.integrations.nni.budget import Budget
 
 WARM_UP = 10  # trials that are not counted, as the worker starts
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from ppo_tuner.integrations.nni.presence import needs_nni
+from ppo_tuner.config.presence import needs_nni
 
 with needs_nni(
     "PPOStrategy", "`ppo_tuner.Study` searches layer_choice and input_choice without it."

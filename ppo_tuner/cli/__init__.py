@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ppo_tuner.cli import chat, data, dialogue, experiment
+from ppo_tuner.cli import chat, data, dialogue, experiment, tune, viewing
 from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
@@ -21,8 +21,10 @@ for command in (
     experiment.init,
     experiment.register,
     experiment.run,
+    tune.tune,
     experiment.resume,
-    experiment.report,
+    viewing.report,
+    viewing.dashboard,
     dialogue.train,
     dialogue.evaluate,
     chat.chat,

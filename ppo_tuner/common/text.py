@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import signal
 from collections.abc import Iterable
 
 from ppo_tuner.common.escapes import inert
@@ -40,6 +41,15 @@ def last_error(lines: list[str]) -> str | None:
             found = found if ignored else line.lstrip(" |")
             in_traceback = ignored = False
     return found
+
+
+def signal_name(number: int) -> str:
+    return {each.value: each.name for each in signal.Signals}.get(number, f"signal {number}")
+
+
+def killed_by(name: str) -> str:
+    reason = ", as when memory runs out" if name == "SIGKILL" else ""
+    return f"killed by {name}{reason}"
 
 
 def did_you_mean(word: str, known: Iterable[str], quote: str = "'") -> str | None:

@@ -13,11 +13,10 @@ import numpy as np
 
 from ppo_tuner.common.settings import no_effect
 from ppo_tuner.common.text import did_you_mean
+from ppo_tuner.config.file import Convert, changed_entries
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.engine import Config
 from ppo_tuner.experiment.record import Record
-from ppo_tuner.integrations.nni.config_file import changed_entries
-from ppo_tuner.integrations.nni.floats import space_as_written
 from ppo_tuner.search.problem import Problem
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.study.objectives import Objectives
@@ -63,7 +62,7 @@ def meets_constraints(config: Config, parameters: Mapping[str, Any]) -> bool:
     """The tuner's constraints are judged within its space, so nothing outside meets them."""
     if not (given := config.class_arguments.get("constraints")):
         return True
-    space = space_as_written({"searchSpace": config.space})
+    space = config.written_space
     try:
         problem = Problem(space, StudySettings(constraints=given).constraints)
         problem.first_points([parameters], np.random.default_rng(0))
@@ -72,12 +71,12 @@ def meets_constraints(config: Config, parameters: Mapping[str, Any]) -> bool:
     return True
 
 
-def warn_of_edits(record: Record) -> None:
+def warn_of_edits(record: Record, convert: Convert) -> None:
     """Says so if the config of a search that is resumed has changed since it began."""
     if (
         record.config
         and record.digests
-        and (keys := changed_entries(record.config, record.digests))
+        and (keys := changed_entries(record.config, record.digests, convert))
     ):
         _log.warning(
             "%s has changed in %s, but a resumed search keeps the config and the search space "

@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from ppo_tuner.config.budget import Budget, Duration
+from ppo_tuner.config.cluster import Cluster
 from ppo_tuner.experiment.progress import Progress
-from ppo_tuner.integrations.nni.budget import Budget, Duration
 from ppo_tuner.study.finals import Finals
-from ppo_tuner.study.ledger import Ledger
+from ppo_tuner.study.ledger import Ask, Ledger
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.base import BuiltinTrial
 
 
@@ -24,13 +24,14 @@ class Options:
     port: int | None
     public: bool
     say: Callable[[str], None]
+    cluster: Cluster = field(default_factory=Cluster)
 
 
 class Config(Protocol):
     """What a search needs of its config, whichever engine has read it."""
 
     @property
-    def space(self) -> Any: ...
+    def written_space(self) -> Any: ...  # with its floats, which NNI's manager turns into integers
     @property
     def class_arguments(self) -> dict[str, Any]: ...  # the tuner's
     @property
@@ -60,15 +61,15 @@ class Spent(NamedTuple):
     seconds: int
 
 
+def gave_up(failures: int) -> str:
+    return f"It gave up, as the last {failures} all failed alike."
+
+
 class Engine(ABC):
     """An engine runs the trials of one search, and stores them so that it can go on."""
 
     folder: Path  # of its records and its trials' output; a new search has one once it is prepared
     spent = Spent(0, 0)  # before this run
-
-    @abstractmethod
-    def __init__(self, source: Path, options: Options, resumes: bool) -> None:
-        """Reads and checks a config file, or if it `resumes`, the folder of a stopped search."""
 
     @property
     @abstractmethod
@@ -83,5 +84,5 @@ class Engine(ABC):
         """Hands `progress` every ended trial, earlier ones too. Returns why the search ended."""
 
     @abstractmethod
-    def repeat(self, ledger: Ledger, ask: Callable[..., Trial | None]) -> None:
-        """Runs the command for each trial that `ask` starts, and tells the ledger its result."""
+    def repeat(self, ledger: Ledger, ask: Ask) -> None:
+        """Runs each trial that `ask` starts, and tells the ledger its result."""

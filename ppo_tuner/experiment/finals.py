@@ -9,16 +9,13 @@ from ppo_tuner.experiment.engine import Config
 from ppo_tuner.experiment.progress import with_metrics
 from ppo_tuner.experiment.record import FINALS_NAME
 from ppo_tuner.experiment.winner import DEFAULTS
-from ppo_tuner.integrations.nni.floats import space_as_written
 from ppo_tuner.space.scales import identity
 from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.journal import JOURNAL_NAME, FileJournal
-from ppo_tuner.study.ledger import Ledger
-from ppo_tuner.study.running import end_abandoned
+from ppo_tuner.study.ledger import Ask, Ledger
 from ppo_tuner.study.standings import Configuration, Standings
 from ppo_tuner.study.trial import Trial
 
-Ask = Callable[..., Trial | None]
 Play = Callable[[Ledger, Ask], None]  # runs every trial that it is handed, and tells the ledger
 
 
@@ -38,7 +35,7 @@ class Playoff:
     ) -> None:
         self._searched = sorted(searched, key=lambda trial: trial.number)
         self._config, self.defaults = config, defaults
-        self._space = space_as_written({"searchSpace": config.space})
+        self._space = config.written_space
         # A search that goes on has other leaders, and so other finals.
         self._journal = experiment / FINALS_NAME / f"after-{len(searched)}" / JOURNAL_NAME
         self._ledger: Ledger | None = None
@@ -52,7 +49,6 @@ class Playoff:
         seed = self._config.class_arguments.get("seed")
         entropy = [seed, len(self._searched)] if type(seed) is int and seed >= 0 else None
         self._ledger = ledger = Ledger(FileJournal(self._journal), self._config.objectives, entropy)
-        end_abandoned(ledger)
         known = len(ledger.trials)
 
         def ask(**notes: Any) -> Trial | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ppo_tuner.common.processes import end_orphans
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import (
     LOCAL,
@@ -17,7 +18,6 @@ from ppo_tuner.experiment.record import (
     write_record,
 )
 from ppo_tuner.experiment.winner import MODEL_NAME, PARAMETERS_NAME, WINNER_NAME
-from ppo_tuner.integrations.nni.processes import end_orphans
 from ppo_tuner.storage.files import make_folder
 
 TABLE_NAME, FRONT_NAME, REPORT_NAME = "trials.csv", "front.csv", "report.html"

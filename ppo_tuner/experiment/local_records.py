@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from ppo_tuner.integrations.nni.database import Experiment
-from ppo_tuner.integrations.nni.local_config import stored_local_config
-from ppo_tuner.integrations.nni.naming import CLASS_NAME
+from ppo_tuner.config.local import stored_local_config
+from ppo_tuner.config.names import CLASS_NAME
+from ppo_tuner.config.stored import Experiment
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.folders import TRIALS_NAME
 from ppo_tuner.study.journal import JOURNAL_NAME, Event, read_journal

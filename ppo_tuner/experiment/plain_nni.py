@@ -22,8 +22,8 @@ def mend(module: ModuleType) -> None:
 
 def _prepare(folder: Path, resumes: bool, config: "Config | None") -> dict[str, str]:
     from ppo_tuner.common.defaults import DATA_VARIABLE
+    from ppo_tuner.config.notes import Notes, read_notes, write_notes
     from ppo_tuner.experiment.stored import bring_up_to_date
-    from ppo_tuner.integrations.nni.notes import Notes, read_notes, write_notes
 
     named = os.getenv(DATA_VARIABLE)
     data = Path(named).expanduser().resolve() if named else None
@@ -42,9 +42,10 @@ def _prepare(folder: Path, resumes: bool, config: "Config | None") -> dict[str, 
 
 def _prepare_trial(config: "Config", folder: Path, data: Path | None) -> None:
     from ppo_tuner.experiment.checks import check_space, checked_trial
-    from ppo_tuner.experiment.nni_engine import pack_for_workers
+    from ppo_tuner.experiment.nni_engine import pack_for_workers, wrap_placeholders
 
     if builtin := checked_trial(config, data):
-        check_space(config.space, builtin)
+        check_space(config.written_space, builtin)
         builtin.prepare(lambda message: print(message, file=sys.stderr))
         pack_for_workers(builtin, config, folder / "upload")
+    wrap_placeholders(config)

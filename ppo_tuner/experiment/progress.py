@@ -1,14 +1,16 @@
 """Shows each trial as it ends, and keeps the best so far in the results folder."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from ppo_tuner.common.seeds import FINALS, LEADER
+from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.winner import keep_model, keep_parameters
 from ppo_tuner.report.columns import shown
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
+from ppo_tuner.trials.command.causes import HOPELESS
 
 
 def with_metrics(trial: Trial, names: Iterable[str]) -> str:
@@ -32,15 +34,21 @@ class Progress:
         budget: int | None,
         say: Callable[[str], None],
         settled: int,
+        known: int,
     ) -> None:
-        """While no more than `settled` trials have ended, the folder keeps their finals' winner."""
+        """While no more than `settled` trials have ended, the folder keeps their finals' winner.
+
+        The first `known` ones have ended before this run.
+        """
+        self._known, self._has_values = known, False
         self._out, self._builtin, self._objectives = out, builtin, objectives
         self._budget, self._say, self._settled = budget, say, settled
         self.trials: list[Trial] = []
         self.front: list[Trial] = []  # the best first; with one objective, that alone
         self._kept: Trial | None = None
 
-    def add(self, ended: Iterable[Trial]) -> None:
+    def add(self, ended: Collection[Trial]) -> None:
+        """Raises InputError at a failure that every trial would meet, unless one has reported."""
         for trial in ended:
             self.trials.append(trial)
             if trial.value is not None:
@@ -54,6 +62,14 @@ class Progress:
             keep_parameters(best.params, self._out)
             if self._builtin and best.folder:
                 keep_model(best.folder / MODEL_FOLDER, self._builtin.model_files, self._out)
+        self._has_values |= any(t.value is not None or t.intermediate_values for t in ended)
+        if not self._has_values and len(self.trials) > self._known:
+            for trial in ended:
+                if cause := (trial.failure or "").partition(HOPELESS)[2]:
+                    raise InputError(
+                        f"The search stops, as {HOPELESS}{cause}\n"
+                        f"The logs of trial {trial.name} are in {trial.folder}."
+                    )
 
     def _outcome(self, trial: Trial) -> str:
         if trial.state is TrialState.PRUNED:

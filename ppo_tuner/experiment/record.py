@@ -10,7 +10,8 @@ from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
 
 RECORD_NAME, _VERSION = "run.json", 1
-NNI, LOCAL = "nni", "local"  # the engines. Each has a folder of its name in a results folder.
+# The engines. In a results folder the first has a folder of its name, and the others `local`.
+NNI, LOCAL, SLURM = "nni", "local", "slurm"
 FINALS_NAME = "finals"  # in an experiment's folder
 
 
@@ -65,7 +66,7 @@ def read_record(out: Path) -> Record:
                 old,
                 relocated(Path(config), old, out) if config else None,
                 content.get("digests"),
-                LOCAL if content.get("engine") == LOCAL else NNI,
+                content["engine"] if content.get("engine") in (LOCAL, SLURM) else NNI,
                 content.get("finalists"),
             )
     raise InputError(f"{path} is damaged. Restore it, or use `nnictl resume`.")

@@ -9,9 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from ppo_tuner.config.budget import time_is_spent
+from ppo_tuner.config.notes import Notes, write_notes
+from ppo_tuner.config.presence import why_absent
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.checks import check_space, checked_trial, warn_of_edits
 from ppo_tuner.experiment.engine import Config, Engine, Options
+from ppo_tuner.experiment.engines import check_engine, from_older_format, open_engine
 from ppo_tuner.experiment.folder import (
     FRONT_NAME,
     REPORT_NAME,
@@ -40,9 +44,6 @@ from ppo_tuner.experiment.winner import (
     read_winner,
     write_winner,
 )
-from ppo_tuner.integrations.nni.budget import time_is_spent
-from ppo_tuner.integrations.nni.notes import Notes, write_notes
-from ppo_tuner.integrations.nni.presence import needs_nni, why_absent
 from ppo_tuner.report.columns import shown
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.finals import Finals
@@ -50,6 +51,7 @@ from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.trials.base import TALK, BuiltinTrial
+from ppo_tuner.trials.command.script import script_of
 
 _log = logging.getLogger(__name__)
 
@@ -64,34 +66,32 @@ class Result:
     objectives: Objectives
     front: list[Trial]  # the Pareto front; empty with one objective
     talk: str | None  # the command by which to talk to the winner, if it talks
+    again: str | None  # the command that runs a script with its parameters
 
 
-def _engine(name: str, instead: str) -> type[Engine]:
-    if name == LOCAL:
-        from ppo_tuner.experiment.local_engine import LocalEngine
+def run_experiment(
+    file: Path, data: Path | None, name: str | None, options: Options, is_kept: bool = True
+) -> Result:
+    """`name` is the engine's, and None takes NNI wherever there is one.
 
-        return LocalEngine
-    with needs_nni("`--engine nni`", instead):
-        from ppo_tuner.experiment.nni_engine import NNIEngine
-    return NNIEngine
-
-
-def run_experiment(file: Path, data: Path | None, name: str | None, options: Options) -> Result:
-    """`name` is the engine's. None takes NNI wherever there is one."""
+    Unless the config's file `is_kept`, a resume does not look for edits to it.
+    """
     out, data = options.out.resolve(), data and data.resolve()
     if name is None:
         name = LOCAL if (reason := why_absent()) else NNI
         if reason:
             options.say(f"NNI {reason}, so the local engine runs the trials.")
-    engine = _engine(name, "Use `--engine local`.")(file, options, resumes=False)
+    check_engine(name, options, "Use `--engine local`.")
+    engine = open_engine(name, file, options, resumes=False)
     if builtin := checked_trial(engine.config, data):
-        check_space(engine.config.space, builtin)
+        check_space(engine.config.written_space, builtin)
     with sole_use(options.out):
         engine.prepare(builtin, data)
         if earlier := set_aside(options.out):
             options.say(f"The results that were in {options.out} are now in {earlier}.")
         digests, finalists = engine.config.digests, options.budget.finalists
-        record = Record(engine.folder, data, out, file.resolve(), digests, name, finalists)
+        config = file.resolve() if is_kept else None
+        record = Record(engine.folder, data, out, config, digests, name, finalists)
         write_notes(engine.folder, Notes(data))
         write_record(out, record)
         return _conduct(engine, builtin, options)
@@ -104,7 +104,9 @@ def resume_experiment(options: Options) -> Result:
             f"{out} is a copy of {record.folder}, and shares its search in {record.experiment}. "
             "Resume that folder. `ppo-tuner report` reads either."
         )
-    kind = _engine(record.engine, f"It began the search in {out}, and no other can go on with it.")
+    check_engine(
+        record.engine, options, f"It began the search in {out}, and no other can go on with it."
+    )
     with sole_use(out):
         moved = functools.partial(relocated, old=record.folder, new=out)
         bring_up_to_date(record.experiment, record.data, moved)
@@ -112,8 +114,8 @@ def resume_experiment(options: Options) -> Result:
             budget = dataclasses.replace(options.budget, finalists=record.finalists)
             options = dataclasses.replace(options, budget=budget)
         write_record(out, record._replace(folder=out.resolve(), finalists=options.budget.finalists))
-        engine = kind(record.experiment, options, resumes=True)
-        warn_of_edits(record)
+        engine = open_engine(record.engine, record.experiment, options, resumes=True)
+        warn_of_edits(record, from_older_format)
         config, spent, asked = engine.config, engine.spent, options.budget
         wants_more = asked.duration or (asked.trials or 0) > spent.trials
         if wants_more and time_is_spent(config.duration, spent.seconds):
@@ -144,7 +146,7 @@ def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> 
     for name in WINNER_NAME, REPORT_NAME:
         (out / name).unlink(missing_ok=True)
     settled = known if winner else 0
-    progress = Progress(out, builtin, objectives, config.max_trials, options.say, settled)
+    progress = Progress(out, builtin, objectives, config.max_trials, options.say, settled, known)
     try:
         with _resumable(out):
             reason = engine.search(progress)
@@ -162,7 +164,9 @@ def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> 
     front = progress.front if has_front else []
     best, winner = _settle(progress.trials, engine, builtin, options, had=winner)
     commands = builtin.commands(out / MODEL_NAME, out / PARAMETERS_NAME) if builtin else {}
-    return Result(best, winner, objectives, front, commands.get(TALK))
+    script = script_of(config.trial_command, config.written_space, objectives)
+    again = None if builtin else script.by_hand(best.params, best.given_seed)
+    return Result(best, winner, objectives, front, commands.get(TALK), again)
 
 
 def _keep_table(trials: list[Trial], file: Path) -> None:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.common.processes import kill_processes, marks
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.experiment.checks import meets_constraints
 from ppo_tuner.experiment.engine import Engine
-from ppo_tuner.experiment.finals import Ask, Playoff
+from ppo_tuner.experiment.finals import Playoff
 from ppo_tuner.experiment.record import FINALS_NAME
 from ppo_tuner.experiment.winner import (
     DEFAULTS,
@@ -23,16 +24,11 @@ from ppo_tuner.experiment.winner import (
     keep_parameters,
     write_winner,
 )
-from ppo_tuner.integrations.nni.processes import kill_processes, marks
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.finals import Finals
-from ppo_tuner.study.ledger import Ledger
-from ppo_tuner.study.running import run_trials
 from ppo_tuner.study.standings import Configuration, Standings
 from ppo_tuner.study.trial import Job, Trial
-from ppo_tuner.study.workers import Workers
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
-from ppo_tuner.trials.objective import BuiltinObjective
 
 _WINNER = "winner"
 # Whom the winner is compared with.
@@ -70,7 +66,7 @@ def settle_own_trial(
 
 @dataclasses.dataclass(frozen=True)
 class BuiltinSettling:
-    """This trains a built-in trial's finalists on this machine, and tests the winner's model."""
+    """This holds a built-in trial's finals, and trains and tests the winner on this machine."""
 
     builtin: BuiltinTrial
     engine: Engine
@@ -86,7 +82,7 @@ class BuiltinSettling:
             defaults = self._defaults(trials)
             playoff = Playoff(trials, self.engine.config, self.engine.folder, defaults)
             if finals:
-                playoff.hold(finals, self._play, self.say)
+                playoff.hold(finals, self.engine.repeat, self.say)
             playoff.announce(standings := playoff.standings(), self.say)
             return self._crown(playoff, standings)
         finally:
@@ -106,13 +102,6 @@ class BuiltinSettling:
     @property
     def _slots(self) -> int:
         return min(self.engine.config.concurrency, os.cpu_count() or 1)
-
-    def _play(self, ledger: Ledger, ask: Ask) -> None:
-        config, builtin = self.engine.config, self.builtin
-        watched = config.objectives.names[0]
-        objective = BuiltinObjective(type(builtin), builtin.arguments, builtin.folder, watched)
-        workers = Workers(objective, self._slots, self._variables)
-        run_trials(ledger, ask, workers, None, None, lambda trial: False)
 
     def _crown(self, playoff: Playoff, standings: Standings) -> tuple[Trial, Winner]:
         default, builtin = playoff.with_defaults(standings), self.builtin

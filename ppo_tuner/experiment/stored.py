@@ -4,10 +4,9 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
+from ppo_tuner.config.local import STORED_NAME, stored_local_config
+from ppo_tuner.config.notes import Notes, read_notes, write_notes
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.database import rewrite_config
-from ppo_tuner.integrations.nni.local_config import STORED_NAME, stored_local_config
-from ppo_tuner.integrations.nni.notes import Notes, read_notes, write_notes
 from ppo_tuner.trials.migrations import pin_released_defaults
 from ppo_tuner.trials.registry import find_trial
 
@@ -42,5 +41,7 @@ def bring_up_to_date(
             experiments_folder=experiment.parent,
         ).store(experiment)
     else:
+        from ppo_tuner.integrations.nni.database import rewrite_config
+
         rewrite_config(experiment, moved, command)
     write_notes(experiment, Notes(data))

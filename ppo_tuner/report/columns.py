@@ -44,11 +44,11 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
 
 
-def _ranges(name: str, given: Mapping[int, Any], trials: int, on_log_scale: bool) -> Column:
+def _ranges(name: str, given: Mapping[int, Any], trials: int, wants_log: bool) -> Column:
     numbers = np.full(trials, np.nan)
     numbers[list(given)] = list(given.values())
     low, high = np.nanmin(numbers), np.nanmax(numbers)
-    logarithmic = bool(on_log_scale and low > 0)
+    logarithmic = bool(wants_log and low > 0)
     edges = (np.geomspace if logarithmic else np.linspace)(low, high, _RANGES + 1)
     bands = np.where(np.isnan(numbers), ABSENT, np.searchsorted(edges[1:-1], numbers))
     # The fewest digits that keep every edge near its place.
@@ -87,14 +87,14 @@ def _members(name: str, given: Mapping[int, Any], trials: int) -> Iterator[Colum
         yield _options(f"{name}: {member}", held, trials)
 
 
-def _on_log_scale(space: Any, prefix: str = "") -> Iterator[str]:
+def on_log_scale(space: Any, prefix: str = "") -> Iterator[str]:
     """The names of the parameters on a log scale, as `flatten` gives them."""
     for key, entry in space.items() if isinstance(space, Mapping) else ():
         if isinstance(entry, Mapping) and "log" in str(entry.get("_type")).lower():
             yield f"{prefix}{key}"
         elif isinstance(entry, Mapping) and isinstance(entry.get("_value"), list):
             for option in entry["_value"]:
-                yield from _on_log_scale(option, f"{prefix}{key}.")
+                yield from on_log_scale(option, f"{prefix}{key}.")
 
 
 def read_columns(configurations: Sequence[Any], space: Any) -> list[Column]:
@@ -103,7 +103,7 @@ def read_columns(configurations: Sequence[Any], space: Any) -> list[Column]:
     for trial, parameters in enumerate(configurations):
         for name, value in flatten(stored(parameters or {})).items():
             by_name.setdefault(name, {})[trial] = value
-    columns, trials, logarithmic = [], len(configurations), set(_on_log_scale(space))
+    columns, trials, logarithmic = [], len(configurations), set(on_log_scale(space))
     for name, given in by_name.items():
         if all(map(_is_number, given.values())) and len(set(given.values())) > _MOST_OPTIONS:
             columns.append(_ranges(name, given, trials, name in logarithmic))

@@ -15,6 +15,7 @@ from ppo_tuner.report.columns import ABSENT, Column
 FEWEST_TRIALS = 8
 _FOLDS, _ROUNDS = 8, 6
 _ENOUGH_HELD_OUT = 500  # trials; further folds would only cost time
+_FITTING = 0.2  # the share of the variance that it must predict
 _LEAST_NOISE = 0.1  # of the ranks' variance; with none, a few trials are fitted exactly
 
 
@@ -27,6 +28,11 @@ class Effect(NamedTuple):
 class Analysis(NamedTuple):
     effects: list[Effect]  # the largest first
     explained: float  # the share of variance, in trials that the model was not fitted to
+
+    @property
+    def fits(self) -> bool:
+        """Whether its effects tell more than chance would."""
+        return self.explained >= _FITTING
 
 
 def _basis(column: Column, rows: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """Makes the report, one HTML page, from a list of trials."""
 
+import base64
+import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from ppo_tuner.report.columns import read_columns, shares_over_time, short, show
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
 from ppo_tuner.report.listing import list_trials, other_metrics, read_metrics
 from ppo_tuner.report.pruned import standings
+from ppo_tuner.report.search import Search
 from ppo_tuner.space.objects import stored
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.standings import Standings
@@ -24,24 +27,6 @@ from ppo_tuner.study.table import flatten
 from ppo_tuner.study.trial import Trial, TrialState
 
 _CHARTED, _TRACED, _PERIODS = 6, 12, 8
-
-
-class Search(NamedTuple):
-    """A search as the report shows it: its trials, and the facts for the page's head and foot."""
-
-    trials: Sequence[Trial]
-    objectives: Objectives
-    space: Any
-    title: str
-    tuner: str
-    objective: str  # what gave the scores, such as the trials' command
-    budget: int | None  # in trials
-    seconds: int  # that it has run
-    origin: str  # where its records are
-
-    @property
-    def maximize(self) -> bool:
-        return self.objectives.maximize
 
 
 class Best(NamedTuple):
@@ -86,7 +71,7 @@ def _parameters(search: Search, ended: list[Trial], outcomes: charts.Outcomes) -
         "effect_charts": [
             (each, charts.effect(each.column, outcomes, search.maximize))
             for each in effects[:_CHARTED]
-            if each.share >= 0.01
+            if each.share >= 0.01 or not (analysis and analysis.fits)
         ],
         "periods": [outcomes.numbers[period[[0, -1]]].tolist() for period in periods],
         "preferences": [(column, shares_over_time(column, periods)) for column in traced],
@@ -173,5 +158,8 @@ def render(search: Search, best: Best | None) -> str:
         shown=shown, short=short, flatten=flatten, caption=caption, with_interval=with_interval
     )
     templates.filters.update(json=_as_json, over_seeds=over_seeds)
+    # The page may run this script and no other.
+    facts["script"] = script = Path(__file__).with_suffix(".js").read_text()
+    facts["script_digest"] = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = templates.get_template("page.html")
     return inert(page.render(facts, fewest_trials=FEWEST_TRIALS, most_points=charts.MOST_POINTS))

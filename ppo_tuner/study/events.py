@@ -29,6 +29,10 @@ def _intermediate(trials: list[Trial], event: Event) -> None:
     trials[event["trial"]].intermediate_values[event["step"]] = value
 
 
+def _user_attr(trials: list[Trial], event: Event) -> None:
+    trials[event["trial"]].user_attrs[event["key"]] = copied(event["value"])
+
+
 def _result(trials: list[Trial], event: Event) -> None:
     trial = trials[event["trial"]]
     trial.value, trial.metrics, trial.end_time = event["value"], event["metrics"], event.get("time")
@@ -50,6 +54,7 @@ def _ended(trials: list[Trial], event: Event) -> None:
 _EFFECTS: dict[str, Callable[[list[Trial], Event], None]] = {
     "trial": _trial,
     "intermediate": _intermediate,
+    "user_attr": _user_attr,
     "result": _result,
     "ended": _ended,
 }

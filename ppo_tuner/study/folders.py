@@ -23,9 +23,9 @@ class Folders(NamedTuple):
         name = f"ppo-tuner-{secrets.token_hex(8)}"
         return cls(Path(tempfile.gettempdir(), name), is_temporary=True)
 
-    def make(self, number: int) -> Path:
+    def make(self, name: int | str) -> Path:
         if self.is_temporary:  # the machine's other users share its parent
             self.root.mkdir(0o700, exist_ok=True)
-        if not (folder := self.root / str(number)).is_dir():
+        if not (folder := self.root / str(name)).is_dir():
             make_folder(folder)
         return folder

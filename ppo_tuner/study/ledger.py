@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,9 @@ from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial, TrialState, copied
 
 RETRIED = "retried"  # the source of a trial that repeats an interrupted one
+
+# Starts a trial in a ledger, and stores its keyword arguments with it. None if none is left.
+Ask = Callable[..., Trial | None]
 
 
 class Ledger:
@@ -117,6 +120,9 @@ class Ledger:
             trial = self.trials[number]
             return not trial.must_finish and self.evidence.should_prune(trial, self.trials)
 
+    def set_user_attr(self, number: int, key: str, value: Any) -> None:
+        self.record("user_attr", trial=number, key=key, value=value)
+
     def tell(self, trial: Trial, result: Any, job: str | None = None, **notes: Any) -> None:
         """Ends a trial with its result, in place of any earlier end.
 
@@ -131,7 +137,11 @@ class Ledger:
             fields["values"] = values
         if trial.used_seed:
             fields["used_seed"] = True
-        self.record("result", trial=trial.number, **notes, job=job, **fields, time=time.time())
+        with self.transaction():
+            for name, text in result.items() if isinstance(result, Mapping) else ():
+                if isinstance(text, str):  # metrics are numbers
+                    self.set_user_attr(trial.number, str(name), text)
+            self.record("result", trial=trial.number, **notes, job=job, **fields, time=time.time())
 
     def fail(self, trial: Trial, failure: str | None = None, traceback: str | None = None) -> None:
         """Ends a running trial that has given no result. A late one may still be told."""

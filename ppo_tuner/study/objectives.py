@@ -9,7 +9,7 @@ from ppo_tuner.common.text import readable
 from ppo_tuner.space.constraints import Constraints
 from ppo_tuner.space.expressions import Expression, ExpressionError
 from ppo_tuner.space.parse import SpaceError, parse_space
-from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.metric import in_order, read_metric
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Trial, best_first
 
@@ -63,6 +63,7 @@ class Objectives:
     def __init__(self, settings: StudySettings) -> None:
         directions: Mapping[str, str] = settings.objectives or {_SCORE: settings.direction}
         self.names = list(directions)
+        self.order = self.names  # of the numbers in a result that is a tuple
         self.signs = np.array([1 if each == "maximize" else -1 for each in directions.values()])
         self.constraints = MetricConstraints(settings.metric_constraints)
 
@@ -74,6 +75,8 @@ class Objectives:
     def read(self, result: Any) -> Result:
         """A result must hold a finite number for each objective and each constrained metric."""
         given = result if isinstance(result, Mapping) else {self.names[0]: result}
+        if len(row := in_order(result) or ()) == len(self.names):
+            given = dict(zip(self.order, row, strict=True))
         numbers = {str(name): read_metric(each) for name, each in given.items()}
         metrics = {name: each for name, each in numbers.items() if name != _SCORE}
         needed = list(dict.fromkeys([*self.names, *self.constraints.names]))
@@ -82,6 +85,8 @@ class Objectives:
         wanted = f"a dictionary with a finite number under {', '.join(map(repr, missing))}"
         if needed == [_SCORE] and not isinstance(result, Mapping):
             wanted = "a finite number"
+        elif row and needed == self.names:
+            wanted = f"one finite number for each of {', '.join(map(repr, self.order))}"
         return Result(None, metrics, f"its result is {readable(repr(result), 100)}, not {wanted}")
 
     def metrics(self, trials: Sequence[Trial], names: Sequence[str]) -> np.ndarray:

@@ -19,6 +19,11 @@ class Outcome(NamedTuple):
     traceback: str | None = None
     error: Exception | bytes | None = None  # what was raised; from a worker, it comes pickled
     used_seed: bool = False  # a worker has only a copy of the trial
+    interrupted: bool = False  # the failure is not its own, so it runs again
+
+
+class TrialFailed(Exception):  # noqa: N818 (as TrialPruned)
+    """An objective of ours raises this with a cause that needs no traceback."""
 
 
 def is_pruning(error: BaseException) -> bool:
@@ -51,5 +56,7 @@ def _release_variables(error: BaseException | None) -> None:
 def attempt(objective: Objective, trial: Trial) -> Outcome:
     try:
         return Outcome(plain(objective(trial)), used_seed=trial.used_seed)
+    except TrialFailed as error:
+        return Outcome(failure=str(error))
     except Exception as error:
         return Outcome(pruned=True) if is_pruning(error) else failed(error)

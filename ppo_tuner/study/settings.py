@@ -83,6 +83,7 @@ class RunSettings(Settings):
 
     n_trials: int | None = whole(None, 0)
     timeout: float | None = Field(default=None, ge=0, description="seconds, or None")
+    trial_timeout: float | None = Field(default=None, gt=0, description="seconds above 0, or None")
     n_seeds: int = whole(1, 1)
     n_jobs: int = Field(1, ge=-1, description="a whole number of at least 1, or -1 for every core")
 

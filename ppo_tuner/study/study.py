@@ -5,13 +5,13 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
-from ppo_tuner.space.objects import objects_in
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.core import StudyCore
@@ -20,9 +20,12 @@ from ppo_tuner.study.failures import commonest_cause
 from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.folders import Folders
 from ppo_tuner.study.journal import JOURNAL_NAME, Journal, SharedJournal
+from ppo_tuner.study.ledger import Ask
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.outcome import Objective
-from ppo_tuner.study.running import Ending, InProcess, Runner, end_abandoned, run_trials
+from ppo_tuner.study.runners.base import Runner
+from ppo_tuner.study.runners.choice import runner_for
+from ppo_tuner.study.running import Ending, end_abandoned, run_trials
 from ppo_tuner.study.settings import RunSettings, with_stored
 from ppo_tuner.study.standings import Configuration
 from ppo_tuner.study.stored_space import keys_with_lost_options
@@ -52,7 +55,7 @@ class Study:
         warm_start: Earlier results to learn from: the folder of a study or of `ppo-tuner run`, or
             its trials.csv. Their space may differ. They do not become trials of this study.
         objectives: In place of `direction`, such as {"accuracy": "maximize", "size": "minimize"}.
-            Results are then dictionaries.
+            Results are then dictionaries, or tuples in that order.
         metric_constraints: Conditions that a result must meet to be best, such as "size <= 5".
         related: Earlier searches of other tasks, each given as for `warm_start`. Their scores may
             have other scales, and their spaces may overlap this one only in part.
@@ -111,6 +114,8 @@ class Study:
                 settings, _ = with_stored(given | inherited, journal.events)
             self.core = StudyCore(space, settings, journal=journal, folders=folders)
             end_abandoned(self.core)
+        # A storage keeps its own order, but a tuple follows the one that the caller has written.
+        self.core.objectives.order = list(given.get("objectives") or self.core.objectives.names)
         self._stopping, self._warned_of = False, set[Trial]()
         self._lost = keys_with_lost_options(journal.events) if space is None else []
         self._warn_of_changes()
@@ -136,6 +141,8 @@ class Study:
         n_jobs: int = 1,
         *,
         n_seeds: int = 1,
+        executor: Executor | None = None,
+        trial_timeout: float | None = None,
         callbacks: Iterable[Callable[["Study", Trial], object]] | None = None,
         show_progress_bar: bool = True,
     ) -> None:
@@ -150,6 +157,8 @@ class Study:
             timeout: Seconds after which no trial starts. The running ones finish.
             n_jobs: Above 1, so many worker processes run the trials. -1 is one for each core.
             n_seeds: Each proposal runs as so many trials, with different seeds.
+            executor: It runs the trials, `n_jobs` at a time, in place of worker processes.
+            trial_timeout: Seconds after which a trial is stopped, and counts as pruned.
             callbacks: Each is called here, with the study and each trial that has ended.
             show_progress_bar: Whether to draw a bar on standard error.
 
@@ -157,13 +166,19 @@ class Study:
             Exception: The cause of the failures, if the call's first 20 trials all fail alike, or
                 if in the end several of the study's have failed and none is complete.
         """
-        run = RunSettings(n_trials=n_trials, timeout=timeout, n_jobs=n_jobs, n_seeds=n_seeds)
-        _check_objective(objective)
+        run = RunSettings(
+            n_trials=n_trials,
+            timeout=timeout,
+            n_jobs=n_jobs,
+            n_seeds=n_seeds,
+            trial_timeout=trial_timeout,
+        )
+        runner = runner_for(objective, run, executor, self.core.space)
         if self._lost:
             _log.warning("No trial has run. %s", self._ask_for_space())
             return
         ask = functools.partial(self.core.ask, n_seeds=run.n_seeds)
-        ending = self._run(objective, ask, run, callbacks, show_progress_bar)
+        ending = self._run(runner, ask, run, callbacks, show_progress_bar)
         if ending.is_spent:
             _log.warning("%s", self.core.why_spent)
         self._raise_if_fruitless(ending)
@@ -175,35 +190,35 @@ class Study:
         n_seeds: int = 3,
         n_jobs: int = 1,
         *,
+        executor: Executor | None = None,
         callbacks: Iterable[Callable[["Study", Trial], object]] | None = None,
         show_progress_bar: bool = True,
     ) -> Configuration:
         """Runs the leading configurations on fresh seeds, and returns `recommend()`.
 
         Their runs are trials, and are never pruned. A second call runs only those that are missing,
-        unless the search has gone on since. The last three arguments are as for `optimize`.
+        unless the search has gone on since. The last four arguments are as for `optimize`.
         """
-        finals = Finals(finalists=finalists, n_seeds=n_seeds)
-        _check_objective(objective)
+        finals, run = Finals(finalists=finalists, n_seeds=n_seeds), RunSettings(n_jobs=n_jobs)
+        runner = runner_for(objective, run, executor, self.core.space)
         if self._lost:
             raise InputError(self._ask_for_space())
         self.recommend()  # raises if there is no leader
         ask = functools.partial(self.core.ask_in_finals, finals)
-        self._run(objective, ask, RunSettings(n_jobs=n_jobs), callbacks, show_progress_bar)
+        self._run(runner, ask, run, callbacks, show_progress_bar)
         return self.recommend()
 
     def _run(
         self,
-        objective: Objective,
-        ask: Callable[..., Trial | None],
+        runner: Runner,
+        ask: Ask,
         run: RunSettings,
         callbacks: Iterable[Callable[["Study", Trial], object]] | None,
         show_progress_bar: bool,
     ) -> Ending:
         from ppo_tuner.study.progress_bar import ProgressBar
 
-        runner, listeners = _runner(objective, run.n_jobs, self.core.space), list(callbacks or ())
-        self._stopping = False
+        listeners, self._stopping = list(callbacks or ()), False
         with ProgressBar(self.core, run.n_trials, show_progress_bar) as bar:
 
             def on_end(trial: Trial) -> bool:
@@ -254,7 +269,7 @@ class Study:
 
         Args:
             trial: One that `ask` returned, or its number.
-            value: Its result: a number, or a dictionary of metrics. Anything else fails it.
+            value: Its result: a number, a dictionary of metrics, or a tuple of the objectives.
             state: "pruned" or "failed", in place of a result.
         """
         ending = _ending(state, value)
@@ -378,19 +393,6 @@ def _journal_path(storage: PathLike) -> Path:
     if "://" in str(storage):
         raise InputError(f"The storage is {storage!r}. Give a folder, such as 'search', not a URL.")
     return Path(storage).expanduser().absolute() / JOURNAL_NAME
-
-
-def _check_objective(objective: object) -> None:
-    if not callable(objective):
-        raise InputError(f"The objective is {objective!r}. Give a function that takes a trial.")
-
-
-def _runner(objective: Objective, n_jobs: int, space: Any) -> Runner:
-    if n_jobs == 1:
-        return InProcess(objective)
-    from ppo_tuner.study.workers import Workers
-
-    return Workers(objective, n_jobs, options=list(objects_in(space)))
 
 
 def _ending(state: str | None, value: Any) -> TrialState:

@@ -40,9 +40,9 @@ def as_cell(value: Any) -> Any:
     return inert(f"'{value}" if is_formula else value)
 
 
-def _metrics(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    """The first metrics, cut short: a trial may report more than a spreadsheet holds."""
-    found = islice(flatten(metrics, "metric").items(), _MOST_METRICS)
+def _first(kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The first values, cut short: a trial may report more than a spreadsheet holds."""
+    found = islice(flatten(values, kind).items(), _MOST_METRICS)
     first = ((name, as_cell(value) if isinstance(value, list) else value) for name, value in found)
     return {
         readable(name): readable(cell, _LONGEST_METRIC) if isinstance(cell, str) else cell
@@ -72,7 +72,8 @@ def as_rows(trials: Sequence[Trial]) -> list[dict[str, Any]]:
     rows = [
         {"trial": each.name, "score": each.value, "failure": each.failure}
         | flatten(each.params or {}, "parameter")
-        | _metrics(each.metrics)
+        | _first("metric", each.metrics)
+        | _first("attribute", each.user_attrs)
         for each in trials
     ]
     blank = dict.fromkeys(name for row in rows for name in row)

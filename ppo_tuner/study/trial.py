@@ -1,6 +1,8 @@
 """The one record of a trial, which progress, the CSV, the finals and the report all read."""
 
+import json
 import operator
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -45,12 +47,22 @@ class Host(Protocol):
 
     def should_prune(self, number: int) -> bool: ...
 
+    def set_user_attr(self, number: int, key: str, value: Any) -> None: ...
+
 
 def copied(value: Any) -> Any:
     """A copy of nested dictionaries and lists. Other options are known by identity, so stay."""
     if isinstance(value, Mapping):
         return {key: copied(part) for key, part in value.items()}
     return [copied(part) for part in value] if type(value) is list else value
+
+
+def _attribute(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}. Give text, numbers, lists or dictionaries")
 
 
 @dataclass(eq=False)
@@ -74,6 +86,7 @@ class Trial:
     given_seed: int | None = None  # as `seed`, but reading it tells the study nothing
     used_seed: bool = field(default=False, repr=False)  # it read `seed` while it ran
     retried: Attempt | None = field(default=None, repr=False)  # the first, if this one is a retry
+    user_attrs: dict[str, Any] = field(default_factory=dict, repr=False)
     host: Host | None = field(default=None, repr=False)
     folders: Folders | None = field(default=None, repr=False)
 
@@ -99,6 +112,17 @@ class Trial:
     def should_prune(self) -> bool:
         """Whether the values reported so far say that the trial is not worth finishing."""
         return self._study().should_prune(self.number)
+
+    def set_user_attr(self, key: str, value: Any) -> None:
+        """Stores anything that JSON can hold with the trial, such as the path of its model."""
+        if not isinstance(key, str):
+            raise InputError(f"The attribute's key is {key!r}. Give a text.")
+        try:
+            stored = json.loads(json.dumps(value, default=_attribute))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The attribute {key!r} cannot be stored as JSON: {error}.") from None
+        self._study().set_user_attr(self.number, key, stored)
+        self.user_attrs[key] = stored  # a worker's copy of the trial knows them too
 
     def _study(self) -> Host:
         if self.host is None:

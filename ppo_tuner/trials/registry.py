@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ppo_tuner.errors import InputError
 from ppo_tuner.trials.base import BuiltinTrial
+from ppo_tuner.trials.command.script import is_wrapped
 from ppo_tuner.trials.dialogue import DialogueTrial
 from ppo_tuner.trials.gym import GymTrial
 
@@ -26,7 +27,7 @@ def is_plain_builtin(command: str) -> bool:
 def find_trial(command: str, folder: Path, data: Path | None) -> BuiltinTrial | None:
     """The built-in trial that a command runs in `folder`; None for a user's own."""
     modules = "|".join(map(re.escape, TRIALS))
-    if not (found := re.search(rf"({modules})\b(.*)", command, re.DOTALL)):
+    if is_wrapped(command) or not (found := re.search(rf"({modules})\b(.*)", command, re.DOTALL)):
         return None
     words = shlex.shlex(re.sub(r"\s\d>", " >", found[2]), posix=True, punctuation_chars=True)
     words.whitespace_split = True

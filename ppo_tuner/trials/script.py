@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from ppo_tuner import client
 from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.client import get_source
 from ppo_tuner.storage.documents import read_parameters
 from ppo_tuner.trials.base import BuiltinTrial
 
@@ -56,5 +55,5 @@ def run(trial: BuiltinTrial) -> None:
     """Gets the parameters, trains, and reports."""
     file = trial.options.params
     parameters = read_parameters(file) if file else dict(client.get_next_parameter())
-    trial.options.seed = trial.seed_of(get_source(), client.get_seed)
+    trial.options.seed = trial.seed_of(client.get_source(), client.get_seed)
     client.report_final_result(trial(parameters, client.report_intermediate_result))

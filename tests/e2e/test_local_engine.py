@@ -143,12 +143,12 @@ def test_no_trial_starts_once_the_time_is_spent(shell):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"trialCommand": "python trial.py"}, "needs NNI.*ppo_tuner.Study"),
-        ({"trialCommand": "python -m fated_trial | tee log"}, "needs NNI"),
+        ({"trialCommand": "python trial.py {x} {y}"}, "{y} names no parameter"),
+        ({"trialCommand": "python trial.py {x} | tee log"}, "no shell runs it"),
         ({"tuner": {"name": "TPE"}}, "The tuner TPE needs NNI"),
         ({"assessor": {"name": "Medianstop"}}, "className: ppo_tuner.PPOAssessor"),
         ({"trainingService": {"platform": "remote"}}, "remote` needs NNI"),
-        ({"trialGpuNumber": 1}, "trialGpuNumber needs NNI"),
+        ({"trialGpuNumber": -1}, "trialGpuNumber is -1"),
         ({"maxTrialsNumber": 3}, "Did you mean .*maxTrialNumber"),
         ({"trialConcurrency": 0}, "trialConcurrency is 0"),
         ({"maxTrialDuration": "soon"}, "maxTrialDuration is 'soon'"),

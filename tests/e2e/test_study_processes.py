@@ -14,7 +14,7 @@ import pytest
 from searching import PLANE, choice, keys
 
 from ppo_tuner import Study, TrialPruned
-from ppo_tuner.study import workers
+from ppo_tuner.study.runners import workers
 
 
 def script(folder, body):

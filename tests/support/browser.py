@@ -1,4 +1,4 @@
-"""Headless Chromium, which reaches nothing but the file that it is given."""
+"""Headless Chromium, which reaches nothing but files and loopback."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ def chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = browser
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in *FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND":
+    for flag in *FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1":
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")

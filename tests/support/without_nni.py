@@ -9,7 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from paths import ROOT
 
-from ppo_tuner.integrations.nni.presence import NNIAbsentError, why_absent
+from ppo_tuner.config.presence import NNIAbsentError, why_absent
 
 try:
     import tomllib

@@ -12,11 +12,11 @@ from commands import OURS
 from paths import ROOT
 from searching import choice, entry, inputs
 
+from ppo_tuner.config.budget import Budget
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.record import read_record
-from ppo_tuner.integrations.nni.budget import Budget
 from ppo_tuner.integrations.nni.config import load_config
 from ppo_tuner.space.parse import SpaceError, parse_space
 from ppo_tuner.storage.documents import read_document

@@ -13,7 +13,8 @@ from ppo_tuner.experiment import settling
 from ppo_tuner.experiment.winner import read_winner
 from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.running import InProcess
+from ppo_tuner.study.runners.base import InProcess
+from ppo_tuner.study.running import run_trials
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Job, Trial, TrialState
 from ppo_tuner.trials.dialogue import DialogueTrial
@@ -21,7 +22,7 @@ from ppo_tuner.trials.gym import GymTrial
 
 
 @pytest.fixture(params=[1, -1], ids=["maximize", "minimize"])
-def hold(request, tmp_path, monkeypatch):
+def hold(request, tmp_path):
     """Holds the finals of trials, each given by its scores: in the search, and in runs 1 and 2.
 
     `untried` are those of default settings that are no trial. `tests` are the test's scores, which
@@ -82,13 +83,16 @@ def hold(request, tmp_path, monkeypatch):
         if aim == "small":
             settings["metric_constraints"] = ["size < 6"]
         config = SimpleNamespace(
-            space={"name": {"_type": "choice", "_value": [*scores.keys() | {"defaults"}]}},
+            written_space={"name": {"_type": "choice", "_value": [*scores.keys() | {"defaults"}]}},
             class_arguments={"constraints": constraints},
             objectives=Objectives(StudySettings(**settings)),
             concurrency=2,
         )
-        monkeypatch.setattr(settling, "Workers", lambda *arguments: InProcess(train))
-        engine = SimpleNamespace(config=config, folder=tmp_path / "experiment")
+
+        def repeat(ledger, ask):
+            run_trials(ledger, ask, InProcess(train), None, None, lambda trial: False)
+
+        engine = SimpleNamespace(config=config, folder=tmp_path / "experiment", repeat=repeat)
         settle = settling.BuiltinSettling(builtin, engine, tmp_path, print).settle
         best, winner = settle(trials, finals := Finals(finalists=count, n_seeds=2))
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from paths import ROOT
 
+from ppo_tuner.config.notes import Notes, read_notes, write_notes
 from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.stored import bring_up_to_date
 from ppo_tuner.integrations.nni.database import read_experiment
-from ppo_tuner.integrations.nni.notes import Notes, read_notes, write_notes
 
 FIXTURES = ROOT / "tests/fixtures"
 TRIAL = "python -m ppo_tuner.trials.dialogue"

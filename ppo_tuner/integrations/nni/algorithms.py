@@ -3,55 +3,15 @@
 import inspect
 import pkgutil
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from schema import SchemaError
-
+from ppo_tuner.config.names import CLASS_NAME, NAME, is_our_tuner
+from ppo_tuner.config.presence import needs_nni
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.arguments import read_arguments
-from ppo_tuner.integrations.nni.naming import CLASS_NAME, NAME, is_our_tuner
-from ppo_tuner.integrations.nni.presence import needs_nni
-from ppo_tuner.search.problem import Problem
-from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.related import read_related
-from ppo_tuner.study.settings import SHIPPED, StudySettings
-from ppo_tuner.study.warm_start.sources import read_source
+from ppo_tuner.study.settings import StudySettings
 
 _NNIS_OWN = "nni.algorithms.hpo."
-
-
-def checked_arguments(given: Mapping[str, Any], space: Any, base: Path) -> dict[str, Any]:
-    """Refuses what our tuner would refuse only once it has started.
-
-    The tuner runs in another folder, so `warm_start` and `related` come back as full paths. They
-    are looked for here, and then in `base`, the config's folder.
-    """
-    try:
-        settings = read_arguments(given).study
-        problem = Problem(space, settings.constraints)
-        problem.first_points(settings.try_first, np.random.default_rng(0))
-        Objectives(settings)
-    except (SchemaError, SpaceError) as error:
-        raise InputError(str(error)) from None
-    in_full = dict(given)
-    if settings.warm_start:
-        in_full["warm_start"] = _found(given["warm_start"], base)
-        read_source(Path(in_full["warm_start"]))
-    if settings.related:
-        names = (
-            given["related"] if isinstance(given["related"], list | tuple) else [given["related"]]
-        )
-        in_full["related"] = [n if str(n).startswith(SHIPPED) else _found(n, base) for n in names]
-        read_related(in_full["related"])
-    return in_full
-
-
-def _found(name: str, base: Path) -> str:
-    source = Path(name).expanduser()
-    return str((source if source.exists() else base / source).resolve())
 
 
 def registered_class(name: str) -> str:

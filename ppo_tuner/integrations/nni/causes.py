@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.common.text import last_error, readable
+from ppo_tuner.common.text import killed_by, last_error, readable
 from ppo_tuner.integrations.nni.payloads import is_opaque
 
 _TAIL_BYTES = 16 << 20
@@ -23,11 +23,6 @@ def _last_lines(log: Path) -> list[str]:
             return file.read().decode(errors="replace").rstrip().splitlines()
     except OSError:
         return []
-
-
-def killed_by(name: str) -> str:
-    reason = ", as when memory runs out" if name == "SIGKILL" else ""
-    return f"killed by {name}{reason}"
 
 
 def bad_report(reported: Any) -> str:

@@ -1,4 +1,4 @@
-"""The calls of `ppo_tuner.client`.
+"""The calls of `ppo_tuner.client`, under NNI or by hand.
 
 They read the job's own record. Where preload.js is not loaded, NNI hands out parameters from one
 queue, so that jobs which start together swap them.
@@ -14,17 +14,16 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from ppo_tuner.common.json_lines import plain
 from ppo_tuner.common.seeds import SEEDS
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
-from ppo_tuner.integrations.nni.payloads import plain
 from ppo_tuner.integrations.nni.rest import PATIENCE, USES_SEED, Rest, call, sent_to
 
 _intermediates = itertools.count()
 
 
 def get_next_parameter() -> Any:
-    """Returns this trial's parameters, or an empty dictionary when it is run by hand."""
     if _by_hand():
         return {}
     if (manager := _manager()) is None:
@@ -32,32 +31,33 @@ def get_next_parameter() -> Any:
     return with_floats(_record()["parameters"], space_as_written(manager.config()))
 
 
-@functools.cache
-def get_seed() -> int:
-    """Returns this trial's own seed, a whole number below 2**31. Run by hand, it is 0."""
+def peek_at_seed() -> int:
+    """The trial's seed, without telling the tuner that it is used."""
     if _by_hand():
         return 0
     record = _record() if _manager() else {}
     if (seed := record.get("seed")) is None:  # another tuner has proposed it, or a user
         job = f"{os.getenv('NNI_EXP_ID')}/{os.getenv('NNI_TRIAL_JOB_ID')}"
         return zlib.crc32(job.encode()) % SEEDS
-    if record.get("uses_seed") is False:
-        _send(None, USES_SEED, 0)
     return int(seed)
 
 
+@functools.cache
+def get_seed() -> int:
+    if not _by_hand() and _manager() and _record().get("uses_seed") is False:
+        _send(None, USES_SEED, 0)
+    return peek_at_seed()
+
+
 def get_source() -> str | None:
-    """What has chosen this trial's configuration, if our tuner has."""
     return _record().get("source") if not _by_hand() and _manager() else None
 
 
 def report_intermediate_result(metric: Any) -> None:
-    """Sends a number, or a dictionary with one under "default". Run by hand, it is printed."""
     _report(metric, "PERIODICAL", next(_intermediates))
 
 
 def report_final_result(metric: Any) -> None:
-    """Sends a number, or a dictionary with one under "default". Run by hand, it is printed."""
     _report(metric, "FINAL", 0)
 
 

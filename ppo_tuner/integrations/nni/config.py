@@ -10,18 +10,19 @@ from typing import Any
 from nni.experiment.config import CustomAlgorithmConfig, ExperimentConfig, utils
 from nni.tools.nnictl import config_utils
 
+from ppo_tuner.config.arguments import read_arguments
+from ppo_tuner.config.budget import Budget
+from ppo_tuner.config.file import digests, read_config
+from ppo_tuner.config.names import is_our_tuner
+from ppo_tuner.config.tuning import checked_arguments
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.algorithms import (
-    checked_arguments,
     imported,
     objectives_of,
     registered_class,
 )
-from ppo_tuner.integrations.nni.arguments import read_arguments
-from ppo_tuner.integrations.nni.budget import Budget
-from ppo_tuner.integrations.nni.config_file import digests, read_config
-from ppo_tuner.integrations.nni.floats import with_exact_options
-from ppo_tuner.integrations.nni.naming import is_our_tuner
+from ppo_tuner.integrations.nni.floats import space_as_written, with_exact_options
+from ppo_tuner.integrations.nni.older_format import from_older_format
 from ppo_tuner.integrations.nni.repeats import RepeatTuner
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.study.finals import Finals
@@ -55,6 +56,10 @@ class Config:
         self.concurrency: int = nni.trial_concurrency
         self.max_trials: int | None = nni.max_trial_number
         self.duration: str | int | None = nni.max_experiment_duration
+
+    @property
+    def written_space(self) -> Any:
+        return space_as_written({"searchSpace": self.space})
 
     @property
     def tuners_finals(self) -> Finals | None:
@@ -106,7 +111,7 @@ def read_nni_config(path: Path, **defaults: Any) -> tuple[Any, dict[str, str]]:
     utils.set_base_path(path.parent)
     try:
         with _explained(path):
-            content = read_config(path)
+            content = read_config(path, from_older_format)
             _refuse_unknown_platform(content.get("trainingservice"))
             return ExperimentConfig(**defaults | content), digests(content)
     finally:

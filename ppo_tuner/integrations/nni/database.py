@@ -6,36 +6,21 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from ppo_tuner.config.presence import why_absent
+from ppo_tuner.config.stored import Experiment
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.algorithms import objectives_of
+from ppo_tuner.integrations.nni.floats import space_as_written
 from ppo_tuner.integrations.nni.jobs import JobRecord, Report, TrialReader
-from ppo_tuner.integrations.nni.presence import why_absent
 from ppo_tuner.integrations.nni.rest import ENDED, sent_to
-from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.trial import Trial
 
 _DATABASE = Path("db", "nni.sqlite")
 _PATHS = {"trialCodeDirectory", "codeDirectory", "searchSpaceFile"}  # in a config
 FINDING_ADVICE = (
     "Name the folder that `ppo-tuner run` wrote, or an id from `nnictl experiment list --all`."
 )
-
-
-class Experiment(NamedTuple):
-    """An experiment's trials, and what its config says of them."""
-
-    trials: list[Trial]  # in the order in which they were proposed
-    ended_jobs: int  # a job that has reported may still run
-    seconds: int  # that it has run
-    objectives: Objectives
-    space: Any
-    title: str
-    tuner: str
-    trial_command: str
-    trial_folder: Path
-    max_trials: int | None
 
 
 def experiments_home() -> Path:
@@ -103,7 +88,7 @@ def read_experiment(folder: Path) -> Experiment:
         ended_jobs=sum(job.status in ENDED for job in jobs),
         seconds=int(seconds or 0),
         objectives=objectives,
-        space=config.get("searchSpace"),
+        space=space_as_written({"searchSpace": config.get("searchSpace")}),
         title=str(config.get("experimentName") or ""),
         tuner=str(tuner.get("name") or tuner.get("className")),
         trial_command=str(service.get("trialCommand", "")),

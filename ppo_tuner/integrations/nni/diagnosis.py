@@ -6,10 +6,9 @@ import shutil
 import signal
 from typing import Any
 
-from ppo_tuner.common.text import last_error, readable
+from ppo_tuner.common.text import killed_by, last_error, readable
+from ppo_tuner.config.budget import TRIALS_SPENT, time_is_spent, time_spent
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.budget import TRIALS_SPENT, time_is_spent, time_spent
-from ppo_tuner.integrations.nni.causes import killed_by
 from ppo_tuner.integrations.nni.manager import MANAGER_ERRORS, Manager
 
 _LEAST_ROOM = 1 << 20  # bytes

@@ -19,11 +19,11 @@ import psutil
 from nni.runtime import msg_dispatcher
 from nni.runtime.tuner_command_channel import CommandType
 
+from ppo_tuner.common.offspring import is_alive
 from ppo_tuner.integrations.nni.floats import space_as_written, with_floats
 from ppo_tuner.integrations.nni.interpreter import check_command, check_errors
 from ppo_tuner.integrations.nni.payloads import decode, is_opaque
 from ppo_tuner.integrations.nni.rest import ENDED, USES_SEED, Rest, sent_to
-from ppo_tuner.study.offspring import is_alive
 
 if TYPE_CHECKING:
     from ppo_tuner.integrations.nni.router import Router

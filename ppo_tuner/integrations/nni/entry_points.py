@@ -57,7 +57,7 @@ def _is_our_nas(experiment: Any) -> bool:
     """`nnictl view` knows nothing of the strategy."""
     if experiment.config.experiment_type != "nas":
         return False
-    from ppo_tuner.integrations.nni.notes import read_notes
+    from ppo_tuner.config.notes import read_notes
 
     return read_notes(_folder(experiment)) is not None
 
@@ -95,7 +95,7 @@ def _start_for_nas(start: Any, experiment: Any, *values: Any, **options: Any) ->
     if not is_our_strategy(getattr(experiment, "strategy", None)):
         return start(experiment, *values, **options)
 
-    from ppo_tuner.integrations.nni.notes import Notes, write_notes
+    from ppo_tuner.config.notes import Notes, write_notes
     from ppo_tuner.integrations.nni.server import Server, check_reach
 
     server = Server(public_is_asked())

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from ppo_tuner.common.processes import ours_first
 from ppo_tuner.errors import InputError
 
 _ADVICE = (
@@ -32,11 +33,6 @@ def _has(python: str, modules: list[str], folder: str) -> bool:
 
 def _is_local(service: Any) -> bool:
     return isinstance(service, Mapping) and service.get("platform") == "local"
-
-
-def ours_first() -> str:
-    """PATH, with this environment before all others."""
-    return os.pathsep.join(filter(None, [os.path.dirname(sys.executable), os.getenv("PATH")]))
 
 
 def path_for_trials(service: Any) -> str:

@@ -11,10 +11,9 @@ import psutil
 from nni.experiment import Experiment, RunMode
 from nni.runtime.log import silence_stdout
 
+from ppo_tuner.common.processes import kill_processes, marks, ours_first
 from ppo_tuner.errors import InputError
 from ppo_tuner.integrations.nni.config import Config
-from ppo_tuner.integrations.nni.interpreter import ours_first
-from ppo_tuner.integrations.nni.processes import kill_processes, marks
 from ppo_tuner.integrations.nni.rest import Rest
 from ppo_tuner.integrations.nni.server import Server
 

@@ -4,19 +4,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from ppo_tuner.config.names import NAME, is_our_tuner
 from ppo_tuner.errors import InputError
-
-NAME = "TorchPPO"  # NNI reserves PPO and PPOTuner
-CLASS_NAME = "ppo_tuner.PPOTuner"
-
-
-def is_our_tuner(name: object) -> bool:
-    """Takes a class's name, or the one that `ppo-tuner register` gives it."""
-    return name in (CLASS_NAME, "ppo_tuner.tuner.PPOTuner") or str(name).lower() == NAME.lower()
-
-
-def is_our_assessor(name: object) -> bool:
-    return name in ("ppo_tuner.PPOAssessor", "ppo_tuner.tuner.PPOAssessor")
 
 
 def _is_ours(section: object) -> bool:

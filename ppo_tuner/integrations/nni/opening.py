@@ -1,14 +1,12 @@
 """Opens the study behind a `PPOTuner`."""
 
-import functools
 import logging
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.integrations.nni.arguments import Arguments
+from ppo_tuner.config.arguments import Arguments
+from ppo_tuner.config.tuning import strategy_of
 from ppo_tuner.integrations.nni.router import Router
-from ppo_tuner.search.strategy import StrategyFactory
-from ppo_tuner.search.surrogate_ppo import SurrogatePPO
 from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.events import last_space
@@ -17,20 +15,11 @@ from ppo_tuner.study.journal import JOURNAL_NAME, FileJournal
 _log = logging.getLogger(__name__)
 
 
-def _strategy(arguments: Arguments) -> StrategyFactory:
-    if arguments.surrogate:
-        return functools.partial(SurrogatePPO, settings=arguments.policy)
-    # It needs torch at once. The other lets the first trials start while torch is not yet loaded.
-    from ppo_tuner.search.direct_ppo import DirectPPO
-
-    return functools.partial(DirectPPO, settings=arguments.policy)
-
-
 def open_study(space: Any, arguments: Arguments, folder: str | None) -> Router:
     """Returns the router of a study that is journalled in `folder`, if there is one."""
     journal = FileJournal(Path(folder, JOURNAL_NAME)) if folder else None
     earlier = list(journal.events) if journal else []
-    strategy = _strategy(arguments)
+    strategy = strategy_of(arguments)
     try:
         study = StudyCore(space, arguments.study, strategy, journal)
     except SpaceError as error:

@@ -11,22 +11,9 @@ import pickle
 from collections import OrderedDict
 from typing import Any
 
+from ppo_tuner.common.json_lines import plain
+
 _PICKLE = "__nni_obj__"
-
-
-def plain(value: Any) -> Any:
-    """An object that JSON lacks as a number, or else as a list of them or as text."""
-    if hasattr(value, "tolist"):
-        items = value.tolist()
-        only = items
-        while isinstance(only, list) and len(only) == 1:
-            (only,) = only
-        if isinstance(only, list | int | float | str):
-            return items if isinstance(only, list) else only
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return repr(value)
 
 
 class _TensorUnpickler(pickle.Unpickler):

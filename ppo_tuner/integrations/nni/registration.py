@@ -4,9 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ppo_tuner.config.names import CLASS_NAME, NAME
+from ppo_tuner.config.presence import needs_nni
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.naming import CLASS_NAME, NAME
-from ppo_tuner.integrations.nni.presence import needs_nni
 
 # This interpreter's nnictl; the first on PATH may belong to another environment.
 _NNICTL = [sys.executable, "-c", "from nni.tools.nnictl.nnictl import parse_args; parse_args()"]

@@ -10,19 +10,27 @@ from typing import TYPE_CHECKING, Any
 import nni
 from nni.tuner import Tuner
 from nni.utils import ClassArgsValidator
+from schema import SchemaError
 
+from ppo_tuner.config.arguments import Arguments, read_arguments
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.arguments import read_arguments
 from ppo_tuner.integrations.nni.dispatcher import Dispatcher
 
 if TYPE_CHECKING:
     from ppo_tuner.integrations.nni.router import Router
 
 
+def _validated(given: Mapping[str, Any]) -> Arguments:
+    try:
+        return read_arguments(given)
+    except InputError as error:
+        raise SchemaError(str(error)) from None  # as NNI's own tuners do
+
+
 class PPOClassArgsValidator(ClassArgsValidator):
     def validate_class_args(self, **kwargs: Any) -> None:
         """Raise `schema.SchemaError`, naming the argument, unless `PPOTuner` takes these."""
-        read_arguments(kwargs)
+        _validated(kwargs)
 
 
 class PPOTuner(Tuner):
@@ -110,7 +118,7 @@ class PPOTuner(Tuner):
         }
         super().__init__()
         # The validator's own check. NNI never calls that for a config in its current format.
-        self._arguments = read_arguments(given)
+        self._arguments = _validated(given)
         self._starting = threading.Lock()  # NNI calls from several threads
         self._router: Router | None = None
         self._dispatcher: Dispatcher | None = None

@@ -2,21 +2,18 @@
 
 import hashlib
 import json
-import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.presence import needs_nni
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.yaml_loader import BOOLEAN_WORDS
 
-_log = logging.getLogger(__name__)
+Convert = Callable[[dict[Any, Any]], dict[str, Any]]  # from the older format
 
-_ALGORITHMS = "tuner", "assessor", "advisor"
+ALGORITHMS = "tuner", "assessor", "advisor"
 _KEYS = (
     "experimentName experimentType searchSpaceFile searchSpace trialCommand trialCodeDirectory "
     "trialConcurrency trialGpuNumber maxExperimentDuration maxTrialNumber maxTrialDuration "
@@ -32,34 +29,6 @@ def plain_keys(section: dict[Any, Any]) -> dict[str, Any]:
     if len(plain) < len(section):
         raise ValueError(f"two of the keys {', '.join(map(str, section))} mean the same")
     return plain
-
-
-def _from_older_format(config: dict[Any, Any]) -> dict[str, Any]:
-    """Converts a config of the older format, whose tuner may be named in either format's way."""
-    with needs_nni("A config in the older format", "`ppo-tuner init` writes a current one."):
-        from nni.experiment.config import convert
-
-    older, current = dict(config), {}
-    for kind in _ALGORITHMS:
-        section = older.get(kind)
-        older_names = {f"builtin{kind.title()}Name", "classFileName"}
-        if isinstance(section, dict) and not section.keys() & older_names:
-            current[kind] = section = dict(older.pop(kind))
-            if "codeDir" in section:
-                section["codeDirectory"] = section.pop("codeDir")
-            if "gpuIndices" in section:
-                current["tunerGpuIndices"] = section.pop("gpuIndices")
-            section.pop("includeIntermediateResults", None)  # NNI drops it too
-    older["trainingServicePlatform"] = str(older["trainingServicePlatform"]).lower()
-    try:
-        # NNI would print its remarks on standard output, in colour.
-        with mock.patch.object(convert, "_logger", _log):
-            converted: dict[str, Any] = convert.to_v2(older) | current
-    except KeyError as error:
-        raise ValueError(f"it is in the older format, and lacks the key {error}") from None
-    if converted["trainingService"]["platform"] == "local":
-        converted["trainingService"].setdefault("useActiveGpu", False)  # that format's default
-    return converted
 
 
 def _as_option(value: Any, entry: Any) -> Any:
@@ -90,7 +59,7 @@ def _tidy_arguments(arguments: dict[Any, Any], space: Any) -> None:
         arguments["try_first"] = [_with_options(each, space) for each in listed]
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path, convert: Convert) -> dict[str, Any]:
     """The config with its space read from its file, and its keys as NNI compares them.
 
     Spellings that NNI would refuse or misread are mended. Raises ValueError, among other kinds.
@@ -99,7 +68,7 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise InputError(f"{path} is not an NNI config. `ppo-tuner init` writes an example.")
     is_older = "trainingServicePlatform" in config
-    content = plain_keys(_from_older_format(config) if is_older else config)
+    content = plain_keys(convert(config) if is_older else config)
     if content.get("searchspacefile"):
         file = Path(content.pop("searchspacefile")).expanduser()
         content["searchspace"] = read_document(path.parent / file)
@@ -109,7 +78,7 @@ def read_config(path: Path) -> dict[str, Any]:
     if isinstance(service := content.get("trainingservice"), dict):
         content["trainingservice"] = service = plain_keys(service)
         service["platform"] = str(service.get("platform")).lower()
-    for kind in _ALGORITHMS:
+    for kind in ALGORITHMS:
         section = content.get(kind)
         arguments = plain_keys(section).get("classargs") if isinstance(section, dict) else None
         if isinstance(arguments, dict):
@@ -123,10 +92,10 @@ def digests(content: dict[str, Any]) -> dict[str, str]:
     return {key: hashlib.sha256(text).hexdigest()[:16] for key, text in texts.items()}
 
 
-def changed_entries(path: Path, earlier: Mapping[str, str]) -> list[str]:
+def changed_entries(path: Path, earlier: Mapping[str, str], convert: Convert) -> list[str]:
     """The keys of a config whose entries no longer have these digests."""
     try:
-        now = digests(read_config(path))
+        now = digests(read_config(path, convert))
     except Exception:  # a resume does not need the file
         return []
     changed = [key for key in {**earlier, **now} if now.get(key) != earlier.get(key)]

@@ -12,13 +12,13 @@ import time
 from multiprocessing.connection import Connection
 from typing import Any
 
-import cloudpickle
-
-from ppo_tuner.study.offspring import Offspring
+from ppo_tuner.common.offspring import Offspring
 from ppo_tuner.study.outcome import Objective, Outcome, attempt, failed
+from ppo_tuner.study.runners.pickling import with_pickled_error
 from ppo_tuner.study.trial import Trial
 
 _WATCH_SECONDS = 0.5
+BEGUN = "begun"  # the call that says that the imports are done
 DISMISSAL = b""  # sent in place of a trial
 
 
@@ -40,6 +40,7 @@ class _RemoteStudy:
             objective, options = self._loaded
             trial: Trial = _TrialUnpickler(pickled_trial, options).load()
             trial.host = self
+            self._call(BEGUN)
             outcome = attempt(objective, trial)
             status = 1 if outcome.failure else 0
         except SystemExit as stop:
@@ -49,13 +50,16 @@ class _RemoteStudy:
         sys.stdout.flush()
         if os.getpid() != self._pid:  # a fork has left the objective, and must not answer for it
             os._exit(status or 0)
-        return outcome._replace(error=_pickled(outcome.error))
+        return with_pickled_error(outcome)
 
     def report(self, number: int, value: Any, step: int) -> None:
         self._call("report", number, value, step)
 
     def should_prune(self, number: int) -> bool:
         return bool(self._call("should_prune", number))
+
+    def set_user_attr(self, number: int, key: str, value: Any) -> None:
+        self._call("set_user_attr", number, key, value)
 
     def _call(self, *request: Any) -> Any:
         with self._lock:
@@ -94,13 +98,6 @@ def serve(jobs: Connection, calls: Connection, pickled: bytes, parent: int, mark
             jobs.send(study.run(job))
     except (EOFError, ConnectionError):  # the study was killed
         watcher.join()
-
-
-def _pickled(error: object) -> bytes | None:
-    try:
-        return None if error is None else bytes(cloudpickle.dumps(error))
-    except Exception:  # an object's own __reduce__ may raise anything
-        return None
 
 
 def _end_with(parent: int, mark: str) -> None:

@@ -1,7 +1,8 @@
-"""Finds and ends an experiment's processes, by variables that they all inherit."""
+"""The variables that an experiment's processes inherit, by which they are found and ended."""
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -15,6 +16,11 @@ _EXPERIMENT, _OWNER = "PPO_TUNER_EXPERIMENT", "PPO_TUNER_OWNER"
 def marks(experiment: Path) -> dict[str, str]:
     """The variables for the processes that this one starts for the experiment in that folder."""
     return {_EXPERIMENT: str(experiment), _OWNER: str(os.getpid())}
+
+
+def ours_first() -> str:
+    """PATH, with this environment before all others."""
+    return os.pathsep.join(filter(None, [os.path.dirname(sys.executable), os.getenv("PATH")]))
 
 
 def _marked(chosen: Callable[[Path], bool]) -> Iterator[tuple[psutil.Process, str | None]]:

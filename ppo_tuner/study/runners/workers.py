@@ -3,39 +3,45 @@
 import contextlib
 import io
 import logging
+import math
 import multiprocessing
 import os
 import pickle
 import secrets
-import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from multiprocessing import connection
 from typing import Any
 
-import cloudpickle
 import loky
 
-from ppo_tuner.common.text import readable
+from ppo_tuner.common.offspring import Offspring
+from ppo_tuner.common.text import signal_name
 from ppo_tuner.errors import InputError
-from ppo_tuner.study import worker
 from ppo_tuner.study.interrupts import uninterrupted
-from ppo_tuner.study.offspring import Offspring
 from ppo_tuner.study.outcome import Objective, Outcome
+from ppo_tuner.study.runners import worker
+from ppo_tuner.study.runners.base import Runner
+from ppo_tuner.study.runners.pickling import pickled_objective
 from ppo_tuner.study.trial import Trial
 
 _log = logging.getLogger(__name__)
 
 _THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
-_POLL_SECONDS = 0.05  # a worker's forks keep its pipes open, so those do not tell of its death
-_WATCH_SECONDS = 1.0  # between two looks at its offspring, each of which lists every process
+_POLL_SECONDS = 0.05
+_ROUND_SECONDS = 1.0  # a worker's forks keep its pipes open, so those do not tell of its death
+# Between two looks at its offspring, each of which lists every process. It grows as a trial runs.
+_WATCH_SECONDS, _LONGEST_WATCH = 1.0, 30.0
+_PRUNED = Outcome(pruned=True)
 _GRACE_SECONDS = 3.0  # in which a dismissed worker may finish its threads and its exit handlers
 
 
 class _Worker:
     """One process, with a pipe for its trials and one for their calls to the study."""
 
-    def __init__(self, pickled: bytes, environment: dict[str, str]) -> None:
+    def __init__(self, pickled: bytes, environment: dict[str, str], slot: int) -> None:
+        self.slot, self.begun = slot, math.inf  # when its trial entered the objective
+        self._sent = self._watched = time.monotonic()
         self.jobs, far_jobs = multiprocessing.Pipe()
         self.calls, far_calls = multiprocessing.Pipe()
         mark = f"PPO_TUNER_WORKER_{secrets.token_hex(8).upper()}"  # a nested study adds its own
@@ -53,7 +59,14 @@ class _Worker:
     def is_alive(self) -> bool:
         return bool(self._process.is_alive())
 
+    def watch_if_due(self) -> None:
+        pause = min(max(self._watched - self._sent, _WATCH_SECONDS), _LONGEST_WATCH)
+        if time.monotonic() >= self._watched + pause:
+            self.offspring.watch()
+            self._watched = time.monotonic()
+
     def send(self, job: bytes) -> None:
+        self.begun, self._sent = math.inf, time.monotonic()
         with contextlib.suppress(OSError):  # it has just died, which `hear` will find
             self.jobs.send_bytes(job)
 
@@ -71,8 +84,10 @@ class _Worker:
 
     def _answer(self, trial: Trial) -> None:
         method, *arguments = self.calls.recv()
+        if method == worker.BEGUN:
+            self.begun = time.monotonic()
         try:
-            answer = getattr(trial.host, method)(*arguments)
+            answer = None if method == worker.BEGUN else getattr(trial.host, method)(*arguments)
         except InputError as error:
             answer = error
         self.calls.send(answer)
@@ -101,7 +116,7 @@ class _TrialPickler(pickle.Pickler):
         return self._indices.get(id(value))
 
 
-class Workers:
+class Workers(Runner):
     """This runner has a process for each slot. One that dies fails its own trial, and is replaced.
 
     Whatever a worker has started ends with it.
@@ -111,6 +126,8 @@ class Workers:
         slots: The number of processes; -1 is one for each core.
         environment: Variables to set in them.
         options: The objects among the space's options, which are pickled with the objective.
+        seconds: A trial that runs longer is killed, and has the outcome `late`.
+        gpus: For each slot, the devices that its trials see. There are no more slots than those.
     """
 
     def __init__(
@@ -119,53 +136,61 @@ class Workers:
         slots: int,
         environment: Mapping[str, str] | None = None,
         options: Sequence[Any] = (),
+        *,
+        seconds: float | None = None,
+        late: Outcome = _PRUNED,
+        gpus: Sequence[str] = (),
     ) -> None:
-        try:
-            self._pickled = cloudpickle.dumps((objective, list(options)))
-        except Exception as error:  # an object's own __reduce__ may raise anything
-            what = "The objective, or an option," if options else "The objective"
-            raise InputError(
-                f"{what} cannot be sent to worker processes: {readable(str(error))}. Make what "
-                "it uses, such as a connection, inside it, or give n_jobs=1."
-            ) from error
+        self._pickled = pickled_objective(objective, options, list(options))
         self._indices = {id(option): index for index, option in enumerate(options)}
         slots = loky.cpu_count() if slots == -1 else slots
+        super().__init__(slots := min(slots, len(gpus) or slots))
         # Otherwise each worker's libraries would start a thread for every core.
         threads = os.environ.get(_THREAD_VARIABLES[0]) or str(max(loky.cpu_count() // slots, 1))
         shares = {name: os.environ.get(name, threads) for name in _THREAD_VARIABLES}
-        self.slots, self._environment = slots, shares | dict(environment or {})
+        devices = [{"CUDA_VISIBLE_DEVICES": each} for each in gpus] or [{}] * slots
+        self._environments = [shares | dict(environment or {}) | each for each in devices]
+        self._seconds, self._late = seconds or math.inf, late
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Trial] = {}
-        self._ended: list[tuple[Trial, Outcome]] = []
-        self._watched = time.monotonic()
+        self._next_round = time.monotonic()
 
     def start(self, trial: Trial) -> None:
         _TrialPickler(job := io.BytesIO(), self._indices).dump(trial)
         while self._idle and not self._idle[-1].is_alive:  # it died between two trials
             self._idle.pop().kill()
-        chosen = self._idle.pop() if self._idle else _Worker(self._pickled, self._environment)
+        chosen = self._idle.pop() if self._idle else self._new_worker()
         self._busy[chosen] = trial
         chosen.send(job.getvalue())
 
+    def _new_worker(self) -> _Worker:
+        slot = min(set(range(self.slots)) - {each.slot for each in self._busy})
+        return _Worker(self._pickled, self._environments[slot], slot)
+
     def wait(self) -> None:
         while not self._ended:
-            pipes = [pipe for each in self._busy for pipe in (each.jobs, each.calls)]
-            connection.wait(pipes, _POLL_SECONDS)
+            pipes = {pipe: each for each in self._busy for pipe in (each.jobs, each.calls)}
+            limit = min(each.begun for each in self._busy) + self._seconds
+            pause = max(min(self._next_round, limit) - time.monotonic(), 0)
+            ready = {pipes[pipe] for pipe in connection.wait(list(pipes), pause)}  # type: ignore[index]
             with uninterrupted():
-                self._listen()
-                if time.monotonic() > self._watched + _WATCH_SECONDS:
-                    self._watch()
+                is_round = time.monotonic() >= min(self._next_round, limit)
+                self._listen(list(self._busy) if is_round else ready)
+                if is_round:
+                    self._next_round = time.monotonic() + _ROUND_SECONDS
+                for each in self._busy:
+                    each.watch_if_due()
 
     def collect(self) -> list[tuple[Trial, Outcome]]:
-        self._listen()
-        ended, self._ended = self._ended, []
-        return ended
+        self._listen(list(self._busy))
+        return super().collect()
 
     def close(self) -> None:
         """Kills the busy workers. The idle may exit by themselves, unless Ctrl-C says otherwise."""
         try:
             with uninterrupted():
-                self._watch()
+                for each in self._idle:
+                    each.offspring.watch()
                 while self._busy:
                     self._busy.popitem()[0].kill()
                 for each in self._idle:
@@ -181,23 +206,21 @@ class Workers:
                 while self._idle:
                     self._idle.pop().kill()
 
-    def _listen(self) -> None:
-        for each, trial in list(self._busy.items()):
-            if (outcome := each.hear(trial)) is not None:
-                del self._busy[each]
-                self._ended.append((trial, outcome))
+    def _listen(self, workers: Iterable[_Worker]) -> None:
+        for each in workers:
+            outcome = each.hear(self._busy[each])
+            if outcome is None and time.monotonic() >= each.begun + self._seconds:
+                each.kill()
+                outcome = self._late
+            if outcome is not None:
+                self._ended.append((self._busy.pop(each), outcome))
                 if not each.jobs.closed:
                     self._idle.append(each)
-
-    def _watch(self) -> None:
-        for each in *self._busy, *self._idle:
-            each.offspring.watch()
-        self._watched = time.monotonic()
 
 
 def _cause_of_death(code: int | None) -> str:
     if code is None or code >= 0:
         return f"its worker process died with exit code {code}"
-    name = {each.value: each.name for each in signal.Signals}.get(-code, f"signal {-code}")
+    name = signal_name(-code)
     hint = ", perhaps for lack of memory" if name == "SIGKILL" else ""
     return f"its worker process died with {name}{hint}"

@@ -1,4 +1,4 @@
-"""Reads an NNI config without NNI, as far as the local engine can follow it."""
+"""Reads an NNI config without NNI, as far as the local and Slurm engines can follow it."""
 
 import dataclasses
 import json
@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.common.text import did_you_mean
+from ppo_tuner.config.arguments import Arguments, read_arguments
+from ppo_tuner.config.budget import Budget, Duration, in_seconds
+from ppo_tuner.config.cluster import Cluster
+from ppo_tuner.config.file import SPELLINGS, Convert, digests, plain_keys, read_config
+from ppo_tuner.config.names import is_our_assessor, is_our_tuner
+from ppo_tuner.config.presence import why_absent
+from ppo_tuner.config.tuning import checked_arguments
 from ppo_tuner.errors import InputError
-from ppo_tuner.integrations.nni.algorithms import checked_arguments
-from ppo_tuner.integrations.nni.arguments import Arguments, read_arguments
-from ppo_tuner.integrations.nni.budget import Budget, Duration, in_seconds
-from ppo_tuner.integrations.nni.config_file import SPELLINGS, digests, plain_keys, read_config
-from ppo_tuner.integrations.nni.naming import is_our_assessor, is_our_tuner
-from ppo_tuner.integrations.nni.presence import why_absent
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.objectives import Objectives
@@ -26,7 +27,7 @@ STORED_NAME, _VERSION = "config.json", 1
 
 @dataclass(frozen=True)
 class LocalConfig:
-    """A config for our tuner and trials on this machine."""
+    """A config for our tuner and for trials that we start ourselves."""
 
     title: str
     space: Any
@@ -41,7 +42,15 @@ class LocalConfig:
     experiments_folder: Path
     digests: dict[str, str]
     n_warmup_steps: int = 0  # the assessor's
+    gpus: int | None = None  # for each trial. With None it sees all
+    gpu_indices: list[int] | None = None  # of those that trials may have
+    trials_per_gpu: int = 1
+    cluster: Cluster | None = None  # under Slurm
     local = True
+
+    @property
+    def written_space(self) -> Any:
+        return self.space
 
     @cached_property
     def arguments(self) -> Arguments:
@@ -78,23 +87,35 @@ def stored_local_config(experiment: Path) -> LocalConfig:
         if (version := content.pop("version")) == _VERSION:
             for key in "trial_folder", "experiments_folder":
                 content[key] = Path(content[key])
+            if content.get("cluster") is not None:
+                content["cluster"] = Cluster(**content["cluster"])
             return LocalConfig(**content)
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{path} is missing or damaged. Restore it, or start anew.") from None
     raise InputError(f"{path} has version {version}, of a later release. Upgrade ppo-tuner.")
 
 
-def only_with_nni(what: str, instead: str) -> InputError:
+def _only_with_nni(what: str, instead: str) -> InputError:
     """The error for what the local engine cannot do."""
     if reason := why_absent():
         return InputError(f"{what} needs NNI, which {reason}. {instead}.")
     return InputError(f"{what} needs NNI. {instead}, or use `--engine nni`.")
 
 
-def _whole(content: Mapping[str, Any], key: str) -> int | None:
-    if (value := content.get(key)) is not None and not (type(value) is int and value > 0):
-        raise ValueError(f"{SPELLINGS[key]} is {value!r}. Give a whole number above 0.")
+def _whole(content: Mapping[str, Any], key: str, least: int = 1) -> int | None:
+    if (value := content.get(key)) is not None and not (type(value) is int and value >= least):
+        name = SPELLINGS.get(key, "maxTrialNumberPerGpu")
+        raise ValueError(f"{name} is {value!r}. Give a whole number of at least {least}.")
     return value
+
+
+def _indices(given: Any) -> list[int] | None:
+    if given is None:
+        return None
+    parts = given if isinstance(given, list) else str(given).split(",")
+    if not all(str(part).strip().isdecimal() for part in parts):
+        raise ValueError(f"gpuIndices is {given!r}. Give a list such as [0, 2].")
+    return list(dict.fromkeys(map(int, parts)))
 
 
 def _duration(content: Mapping[str, Any], key: str) -> Duration | None:
@@ -122,14 +143,12 @@ def _refuse_what_needs_nni(content: Mapping[str, Any]) -> None:
     service = content["trainingservice"]
     if not isinstance(service, dict) or service["platform"] != "local":
         named = f"`platform: {service['platform']}`" if isinstance(service, dict) else "A hybrid"
-        raise only_with_nni(named, "Write `platform: local`")
-    if content.get("trialgpunumber"):
-        raise only_with_nni("trialGpuNumber", "Leave it out, and every trial sees every GPU")
+        raise _only_with_nni(named, "Write `platform: local`")
     tuner, assessor = _section(content, "tuner"), _section(content, "assessor")
     if not is_our_tuner(name := tuner.get("classname") or tuner.get("name")):
-        raise only_with_nni(f"The tuner {name}", "Write `className: ppo_tuner.PPOTuner`")
+        raise _only_with_nni(f"The tuner {name}", "Write `className: ppo_tuner.PPOTuner`")
     if assessor and not is_our_assessor(name := assessor.get("classname") or assessor.get("name")):
-        raise only_with_nni(f"The assessor {name}", "Write `className: ppo_tuner.PPOAssessor`")
+        raise _only_with_nni(f"The assessor {name}", "Write `className: ppo_tuner.PPOAssessor`")
 
 
 def _warmup_steps(class_arguments: Any) -> int:
@@ -141,10 +160,10 @@ def _folder(config: Path, given: Any) -> Path:
     return (config.parent / Path(str(given)).expanduser()).resolve()
 
 
-def load_local_config(path: Path, experiments_folder: Path) -> LocalConfig:
+def load_local_config(path: Path, experiments_folder: Path, convert: Convert) -> LocalConfig:
     """Reads and checks a config. Its search goes in `experiments_folder`, unless it names one."""
     try:
-        content = read_config(path)
+        content = read_config(path, convert)
         entries, service = digests(content), content.get("trainingservice")
         # These may stand in either place.
         for key in "trialcommand", "trialcodedirectory", "trialgpunumber":
@@ -168,6 +187,9 @@ def load_local_config(path: Path, experiments_folder: Path) -> LocalConfig:
             ),
             digests=entries,
             n_warmup_steps=_warmup_steps(_section(content, "assessor").get("classargs") or {}),
+            gpus=_whole(content, "trialgpunumber", least=0),
+            gpu_indices=_indices(content["trainingservice"].get("gpuindices")),
+            trials_per_gpu=_whole(content["trainingservice"], "maxtrialnumberpergpu") or 1,
         )
     except InputError:
         raise

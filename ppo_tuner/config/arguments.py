@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from schema import SchemaError
-
 from ppo_tuner.common.settings import SettingError, Settings, flag
 from ppo_tuner.common.text import did_you_mean
+from ppo_tuner.errors import InputError
 from ppo_tuner.search.settings import DirectSettings, PolicySettings
 from ppo_tuner.space.parse import SpaceError
 from ppo_tuner.study.objectives import MetricConstraints
@@ -57,16 +56,16 @@ class Arguments(NamedTuple):
 
 
 def read_arguments(given: Mapping[str, Any]) -> Arguments:
-    """The settings for these arguments. Raises SchemaError with the cause and the fix."""
+    """The settings for these arguments. Raises InputError with the cause and the fix."""
     for name in given:
         if name not in _SETTINGS:
             advice = did_you_mean(str(name), _SETTINGS) or f"Use {', '.join(_SETTINGS)}."
-            raise SchemaError(f"PPOTuner has no argument {name!r}. {advice}")
+            raise InputError(f"PPOTuner has no argument {name!r}. {advice}")
     has_mode = given.get("optimize_mode") is not None
     if not (has_mode or given.get("objectives")):
-        raise SchemaError("PPOTuner needs optimize_mode. Give 'maximize' or 'minimize'.")
+        raise InputError("PPOTuner needs optimize_mode. Give 'maximize' or 'minimize'.")
     if has_mode and given.get("objectives"):
-        raise SchemaError("Give PPOTuner optimize_mode or objectives, and not both.")
+        raise InputError("Give PPOTuner optimize_mode or objectives, and not both.")
     values = {_SETTINGS[k]: v for k, v in given.items() if v is not None or k not in _OPTIONAL}
     if "entropy_coef" in values:
         values["adapt_entropy"] = False
@@ -81,7 +80,7 @@ def read_arguments(given: Mapping[str, Any]) -> Arguments:
         MetricConstraints(study.metric_constraints)
         return Arguments(study, policy(**share(policy)), surrogate)
     except SpaceError as error:
-        raise SchemaError(str(error)) from None
+        raise InputError(str(error)) from None
     except SettingError as error:
         name = next(name for name, setting in _SETTINGS.items() if setting == error.name)
-        raise SchemaError(f"PPOTuner's {name} is {error.value!r}. Give {error.expected}.") from None
+        raise InputError(f"PPOTuner's {name} is {error.value!r}. Give {error.expected}.") from None

@@ -1,0 +1,164 @@
+"""Runs a script once, and hands on what it reports."""
+
+import json
+import math
+import shutil
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ppo_tuner.common import trial_link
+from ppo_tuner.common.json_lines import JsonLines, plain
+from ppo_tuner.common.text import readable
+from ppo_tuner.study.metric import read_metric
+from ppo_tuner.trials.command import causes
+from ppo_tuner.trials.command.log import Log
+from ppo_tuner.trials.command.placeholders import FOLDER, SEED, filled, placeholders
+from ppo_tuner.trials.command.process import Process
+from ppo_tuner.trials.command.readings import OutputReader, Reading
+from ppo_tuner.trials.command.scalars import Scalars
+from ppo_tuner.trials.command.script import Script
+from ppo_tuner.trials.command.series import AmbiguityError, Series
+
+_OUTPUT, _SCALARS, _CLIENT = "output", "scalars", "client"  # the sources of values
+# Seconds between two looks at its files. They grow while nothing is new there.
+_SOONEST, _LATEST = 0.05, 2.0
+_NNI_CHANNEL = "import://ppo_tuner.integrations.nni.channel.Channel"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What an engine gives one run of a script, and how it hears of that run."""
+
+    params: Mapping[str, Any]
+    seed: int
+    source: str | None
+    folder: Path
+    code_folder: Path
+    watched: str  # the metric of the intermediate results
+    logs: tuple[BinaryIO, BinaryIO]  # for its standard output and error
+    report: Callable[[float, int], None]
+    use_seed: Callable[[], object]
+    checkpoint: Callable[[], None] = lambda: None  # after new reports. It may raise, to stop it
+    grace: float = 2.0  # the seconds that it then has to end
+
+
+class Attempt:
+    """An attempt is one run of a script."""
+
+    def __init__(self, script: Script, given: Assignment) -> None:
+        self._script, self._given = script, given
+        self._logs = [Log(file) for file in given.logs]
+        self._readers = [OutputReader(script.metrics) for _ in given.logs] if script.metrics else []
+        self._series = [Series(name, script.last) for name in script.metrics or [given.watched]]
+        self._scalars = Scalars(given.folder) if script.metrics else None
+        self._calls = JsonLines(given.folder / trial_link.REPORTS_NAME)
+        self._results: list[Any] = []  # from the client
+
+    def run(self) -> Any:
+        """Returns its result, or raises TrialFailed."""
+        try:
+            status = self._follow(self._start())
+        except AmbiguityError as error:
+            one, other = map(readable, error.args)
+            raise causes.hopeless(
+                f"the metric may be {one} or {other}. Name one in full."
+            ) from None
+        if status:
+            raise causes.crash(status, self._logs[::-1], bool(self._series[0].source))
+        return self._results[0] if self._results else self._result()
+
+    def _start(self) -> Process:
+        given, script, folder = self._given, self._script, self._given.folder
+        facts = {"parameters": given.params, "seed": given.seed, "source": given.source}
+        (folder / trial_link.GIVEN_NAME).write_text(json.dumps(facts, default=plain))
+        self._calls.path.write_bytes(b"")
+        if script.is_shell:
+            words = [shutil.which("bash") or "/bin/sh", "-c", *script.words]
+        else:
+            own = {SEED: given.seed, FOLDER: str(folder)}
+            words = filled(script.words, given.params, own, script.appends)
+            if SEED in placeholders(script.words) and SEED not in given.params:
+                given.use_seed()
+        variables = {
+            trial_link.VARIABLE: str(folder),
+            "NNI_OUTPUT_DIR": str(folder),
+            "NNI_TRIAL_JOB_ID": folder.name,
+            "NNI_TRIAL_COMMAND_CHANNEL": _NNI_CHANNEL,
+        }
+        try:
+            return Process(words, given.code_folder, variables)
+        except (OSError, ValueError) as error:
+            raise causes.hopeless(f"it cannot start: {readable(str(error))}") from None
+
+    def _follow(self, process: Process) -> int:
+        pause, looked = _SOONEST, time.monotonic()
+        try:
+            try:
+                while (status := process.status) is None:
+                    self._hear(process.read(max(looked + pause - time.monotonic(), 0)))
+                    if time.monotonic() >= looked + pause:
+                        pause = _SOONEST if self._look() else min(1.5 * pause, _LATEST)
+                        looked = time.monotonic()
+                    # One that has just ended has nothing left to save.
+                    if self._report() and process.status is None and not self._results:
+                        self._given.checkpoint()
+            except BaseException:
+                for stream, chunk in process.rest(self._given.grace):
+                    self._logs[stream].write(chunk)
+                raise
+            self._hear(process.rest(0))
+        finally:
+            process.kill()
+        for reader in self._readers:
+            self._take(_OUTPUT, reader.feed(b""))
+        self._look()
+        self._series[0].end_block()
+        self._report()
+        return status
+
+    def _hear(self, chunks: Iterable[tuple[int, bytes]]) -> None:
+        for stream, chunk in chunks:
+            self._logs[stream].write(chunk)
+            if self._readers:
+                self._take(_OUTPUT, self._readers[stream].feed(chunk))
+
+    def _look(self) -> bool:
+        """Reads what is new in its files, and says whether the client has called."""
+        for kind, metric in (calls := self._calls.receive() if self._calls.path.exists() else []):
+            if kind == trial_link.USES_SEED:
+                self._given.use_seed()
+            elif kind == trial_link.FINAL:
+                self._results.append(metric)
+            else:
+                named = metric.get(self._given.watched, metric) if type(metric) is dict else metric
+                value = math.nan if (number := read_metric(named)) is None else number
+                self._series[0].add(_CLIENT, Reading(self._series[0].name, value))
+        if self._scalars and any(each.source in ("", _SCALARS) for each in self._series):
+            self._take(_SCALARS, self._scalars.read_new())
+        return bool(calls)
+
+    def _take(self, source: str, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            for series in self._series:
+                series.add(source, reading)
+
+    def _report(self) -> bool:
+        due, *_ = [series.take_due() for series in self._series]
+        for value, step in due:
+            self._given.report(value, step)
+        return bool(due)
+
+    def _result(self) -> dict[str, float | None]:
+        if self._scalars is None:
+            cause = "it ended without calling report_final_result of ppo_tuner.client."
+            raise causes.hopeless(f"{cause} For a script that prints its metric, see `tune`.")
+        for series in self._series:
+            if series.result is None:
+                cause = causes.missing_metric(series.name, self._logs, self._scalars.names)
+                if self._scalars.lacks_reader:
+                    cause = f"{cause} To read its TensorBoard files: pip install tensorboard"
+                raise causes.hopeless(cause)
+        return {"default": self._series[0].result} | {s.name: s.result for s in self._series}
