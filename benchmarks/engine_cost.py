@@ -17,6 +17,7 @@ from toy_trial import ToyTrial
 from ppo_tuner.config.budget import Budget
 from ppo_tuner.experiment.engine import Options
 from ppo_tuner.experiment.run import run_experiment
+from ppo_tuner.trials.command.script import Script
 
 WARM_UP = 10  # trials that are not counted, as the worker starts
 
@@ -39,13 +40,21 @@ class Stopwatch:
         return [f"{1000 * each:.1f}" for each in seconds]
 
 
-def ours(folder, trials, reports, watch):
+def as_command(folder, trials, reports, watch):
+    """As `tune` runs a script. Its own time is not counted. It sleeps between reports."""
+    lines = f"for n in $(seq {reports}); do sleep 0.1; echo reward=$n; done; echo reward={{x}}"
+    ours(
+        folder, trials, reports, watch, Script(("sh", "-c", lines), ("reward",)).as_trial_command()
+    )
+
+
+def ours(folder, trials, reports, watch, command=None):
     """The whole of `ppo-tuner run --engine local`. Listed configurations stand in for proposals."""
     listed = [{"x": x} for x in np.random.default_rng(0).random(WARM_UP + trials).tolist()]
     arguments = {"optimize_mode": "maximize", "try_first": listed}
     config = {
         "searchSpace": {"x": {"_type": "uniform", "_value": [0, 1]}},
-        "trialCommand": f"python -m toy_trial --reports {reports}",
+        "trialCommand": command or f"python -m toy_trial --reports {reports}",
         "trialCodeDirectory": str(Path(__file__).parent),
         "trialConcurrency": 1,
         "tuner": {"className": "ppo_tuner.PPOTuner", "classArgs": arguments},
@@ -86,7 +95,11 @@ def main():
     ToyTrial.register()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     header("Runner", "Reports a trial", "CPU ms a trial", "Median ms", "Mean ms")
-    runners = {"The local engine": ours, "Optuna with a journal file": theirs}
+    runners = {
+        "A built-in trial": ours,
+        "A script": as_command,
+        "Optuna with a journal file": theirs,
+    }
     for reports in 0, 10:
         for name, run in runners.items():
             with tempfile.TemporaryDirectory() as folder:

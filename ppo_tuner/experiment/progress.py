@@ -8,9 +8,9 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.experiment.winner import keep_model, keep_parameters
 from ppo_tuner.report.columns import shown
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.outcome import HOPELESS
 from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
-from ppo_tuner.trials.command.causes import HOPELESS
 
 
 def with_metrics(trial: Trial, names: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.standings import Standings
 from ppo_tuner.trials.base import MODEL_FOLDER
-from ppo_tuner.trials.command.script import script_of
+from ppo_tuner.trials.command.script import by_hand
 from ppo_tuner.trials.registry import find_trial
 
 
@@ -35,8 +35,9 @@ def _winner(experiment: Experiment, run: Path | None) -> Best | None:
 def _with_uses(best: Best, experiment: Experiment, run: Path | None, data: Path | None) -> Best:
     """Adds the commands that use a winner and, for a built-in trial, how it talks."""
     if not (builtin := find_trial(experiment.trial_command, experiment.trial_folder, data)):
-        script = script_of(experiment.trial_command, experiment.space, experiment.objectives)
-        again = script.by_hand(best.trial.params, best.trial.given_seed)
+        again = by_hand(
+            experiment.trial_command, experiment.space, experiment.objectives, best.trial
+        )
         return best._replace(commands={"Run it again": again} if again else {})
     model = run / MODEL_NAME if run else Path(best.trial.folder or "", MODEL_FOLDER)
     best = best._replace(

@@ -51,7 +51,7 @@ from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.trials.base import TALK, BuiltinTrial
-from ppo_tuner.trials.command.script import script_of
+from ppo_tuner.trials.command.script import by_hand
 
 _log = logging.getLogger(__name__)
 
@@ -164,8 +164,7 @@ def _conduct(engine: Engine, builtin: BuiltinTrial | None, options: Options) -> 
     front = progress.front if has_front else []
     best, winner = _settle(progress.trials, engine, builtin, options, had=winner)
     commands = builtin.commands(out / MODEL_NAME, out / PARAMETERS_NAME) if builtin else {}
-    script = script_of(config.trial_command, config.written_space, objectives)
-    again = None if builtin else script.by_hand(best.params, best.given_seed)
+    again = by_hand(config.trial_command, config.written_space, objectives, best)
     return Result(best, winner, objectives, front, commands.get(TALK), again)
 
 

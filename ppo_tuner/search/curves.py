@@ -40,9 +40,13 @@ class Curve:
         """The mean of the last third of its values up to a step. After its end, it stays."""
         return float(np.interp(step, self.steps, self._levels))
 
+    @cached_property
+    def last_level(self) -> float:
+        return float(self._levels[-1])
+
     def pace(self, step: float) -> float:
         """What its level has gained over the last third of its values up to a step."""
-        count = int(np.searchsorted(self.steps, step, "right"))
+        count = int(self.steps.searchsorted(step, "right"))
         return float(self._levels[max(count - 1, 0)] - self._levels[max(count * 2 // 3 - 1, 0)])
 
     @property
@@ -74,13 +78,13 @@ def _root_mean_square(values: np.ndarray) -> float:
 
 def _noise_and_spread(curves: Sequence[Curve]) -> tuple[float, float]:
     """The better curves' noise in their second half, and their spread. 0 if there are too few."""
-    long = sorted((c for c in curves if len(c.values) > 3), key=lambda c: c.level(math.inf))
+    long = sorted((c for c in curves if len(c.values) > 3), key=lambda c: c.last_level)
     if len(long) < _FEWEST_CURVES:
         return 0, 0
     better = long[min(len(long) // 2, len(long) - _FEWEST_CURVES) :][-_MOST_CURVES:]
     noise = float(np.mean([curve.late_change[0] for curve in better]))
-    middle = long[len(long) // 2].level(math.inf)
-    return noise, better[-1].level(math.inf) - middle
+    middle = long[len(long) // 2].last_level
+    return noise, better[-1].last_level - middle
 
 
 def are_jagged(curves: Sequence[Curve]) -> bool:
@@ -119,7 +123,7 @@ class Forecast:
     def __init__(self, finished: Sequence[Curve], step: float) -> None:
         self._step = step
         levels, paces, ends = np.array(
-            [(curve.level(step), curve.pace(step), curve.level(math.inf)) for curve in finished]
+            [(curve.level(step), curve.pace(step), curve.last_level) for curve in finished]
         ).T
         units = paces / (abs(paces).max() or 1)  # the squares of the paces might overflow
         self.carry = max(float(units @ (ends - levels) / (units @ paces or math.inf)), 0)
@@ -149,6 +153,6 @@ def estimate_results(
             own, theirs = forecast(curve), np.sort(forecast.of_finished)
             estimates[row] = np.interp(own, theirs, ordered) + min(own - theirs[0], 0)
         else:
-            estimates[row] = min(curve.level(math.inf), results.min(initial=np.inf))
+            estimates[row] = min(curve.last_level, results.min(initial=np.inf))
     known = np.append(results, estimates[~np.isnan(estimates)])
     return np.where(np.isnan(estimates), known.min() if len(known) else 0, estimates)

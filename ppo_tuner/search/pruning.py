@@ -76,7 +76,7 @@ def should_prune(own: Curve, finished: Sequence[Curve], results: np.ndarray, sto
     carried = max(carried, own.steady_slope * (np.median(lengths) - step))
     return bool(
         forecast(own) + surprise + margin < results[rival]
-        and own.level(step) + carried + margin < finished[rival].level(math.inf)
+        and own.level(step) + carried + margin < finished[rival].last_level
         and _foretells(forecast.of_finished, results)
     )
 

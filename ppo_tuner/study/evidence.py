@@ -1,7 +1,9 @@
 """What a study's trials say, in the arrays and curves that the search works on."""
 
+import heapq
 import math
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from ppo_tuner.search import pruning
 from ppo_tuner.search.curves import Curve, are_jagged, estimate_results, steadied
 from ppo_tuner.search.strategy import History
 from ppo_tuner.study.objectives import Objectives
-from ppo_tuner.study.trial import Trial, TrialState, best_first
+from ppo_tuner.study.trial import Trial, TrialState
 
 _LATEST, _EARLIER_BEST = 64, 16  # complete trials, which the pruning rule compares with
 
@@ -84,7 +86,8 @@ class Evidence:
             return False
         complete = [each for each in trials if each.value is not None]
         if len(complete) > _LATEST:  # a verdict must not cost more as the study grows
-            best = best_first(complete[:-_LATEST], self.objectives.maximize)[:_EARLIER_BEST]
+            first = heapq.nlargest if self.objectives.maximize else heapq.nsmallest
+            best = first(_EARLIER_BEST, complete[:-_LATEST], attrgetter("value"))
             complete, trials = [*best, *complete[-_LATEST:]], trials[complete[-_LATEST].number :]
         finished = self.objectives.feasible(complete)
         return pruning.should_prune(

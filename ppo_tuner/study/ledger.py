@@ -114,6 +114,12 @@ class Ledger:
             if step not in trial.intermediate_values:
                 self.record("intermediate", trial=number, step=step, value=read_metric(value))
 
+    def report_all(self, number: int, reports: Sequence[tuple[Any, int]]) -> None:
+        """Takes values with their steps, and journals them at once."""
+        with self.transaction():
+            for value, step in reports:
+                self.report(number, value, step)
+
     def should_prune(self, number: int) -> bool:
         """Whether a running trial's intermediate values say that it is not worth finishing."""
         with self.transaction():

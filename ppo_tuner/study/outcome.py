@@ -11,6 +11,9 @@ from ppo_tuner.study.trial import Trial, TrialPruned
 
 Objective = Callable[[Trial], Any]
 
+# Begins a failure that other parameters would not mend, so that a search stops at once.
+HOPELESS = "the command cannot give a score: "
+
 
 class Outcome(NamedTuple):
     result: Any = None

@@ -3,7 +3,7 @@
 import json
 import operator
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -43,7 +43,7 @@ class Attempt(NamedTuple):
 class Host(Protocol):
     """What a running trial reports to: its study, or a line to it from a worker process."""
 
-    def report(self, number: int, value: Any, step: int) -> None: ...
+    def report_all(self, number: int, reports: Sequence[tuple[Any, int]]) -> None: ...
 
     def should_prune(self, number: int) -> bool: ...
 
@@ -105,7 +105,7 @@ class Trial:
             raise InputError(
                 f"The step is {step!r}. Give report(value, step) a whole number of at least 0."
             )
-        self._study().report(self.number, number, operator.index(step))
+        self._study().report_all(self.number, [(number, operator.index(step))])
         if isinstance(number, float):  # a worker's copy of the trial knows them too
             self.intermediate_values.setdefault(operator.index(step), number)
 

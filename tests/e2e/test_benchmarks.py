@@ -8,6 +8,7 @@ import runpy
 import subprocess
 from unittest import mock
 
+import driver_load
 import engine_cost
 import harness
 import library
@@ -187,13 +188,20 @@ def test_the_proposal_cost_is_the_mean_and_the_most_of_twenty(runs):
     assert number(slowest) == pytest.approx(1000 * max(seconds), abs=0.51)
 
 
-@pytest.mark.parametrize("runner", [engine_cost.ours, engine_cost.theirs])
+@pytest.mark.parametrize("runner", [engine_cost.ours, engine_cost.as_command, engine_cost.theirs])
 def test_the_engine_cost_counts_each_trial_after_the_warm_up(runner, tmp_path, monkeypatch):
     monkeypatch.setitem(TRIALS, engine_cost.ToyTrial.module, engine_cost.ToyTrial)
     runner(tmp_path, 3, 2, watch := engine_cost.Stopwatch(3))
     assert (len(watch.ends), len(watch.cpu)) == (engine_cost.WARM_UP + 3, 2)
     watch.ends[-3:], watch.cpu = [50, 50.001, 50.004], [1, 1.006]
     assert watch.milliseconds() == ["2.0", "2.0", "2.0"]
+
+
+def test_the_drivers_load_counts_the_gaps_between_trials():
+    assert driver_load.busy_share([(0, 4), (1, 9), (5, 8), (10, 12)], jobs=2) == 15 / 20
+    options = "--jobs", 2, "--seconds", 0.2, "--rounds", 2
+    assert table("driver_load.py", "workers", *options)["2"][:2] == ["0.2", "4"]
+    assert table("driver_load.py", "reports", "--trials", 10)["10"][0] == "200"
 
 
 def test_the_noisy_curves_benchmark_counts_the_finals_and_uses_related_tasks(curves_path):

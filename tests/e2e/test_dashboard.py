@@ -63,9 +63,9 @@ def test_a_running_study_is_shown_live_and_only_to_this_machine(shell):
             return lambda: text in window.find_element(By.TAG_NAME, "body").text
 
         window.get(f"{address}/dashboard/studies/0")
-        wait_for(shows("Objective Values = [0.25]"), 90)
+        wait_for(shows("Best Trial (number=0)\n0.25"), 90)
         study.tell(running, 0.875)
-        wait_for(shows("Objective Values = [0.875]"), 90)
+        wait_for(shows("Best Trial (number=3)\n0.875"), 90)
         assert shows("Study cartpole")()
 
 

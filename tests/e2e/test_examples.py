@@ -121,3 +121,13 @@ def test_scikit_learn_from_python(shell):
     assert float(re.search(r"Accuracy: (\S+)", printed)[1]) == pytest.approx(best, abs=1e-3)
     shell.call("ppo-tuner", "report", re.search(r"ppo-tuner report (\w+)", printed)[1])
     assert "kernel" in (shell.folder / "report.html").read_text()
+
+
+def test_the_callback_logs_what_tensorboard_can_read(shell):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    shell.run("python", ROOT / "examples/tensorboard_callback.py", "logs")
+    assert len(list(shell.folder.glob("logs/trial-*"))) == 12
+    first = EventAccumulator(str(shell.folder / "logs/trial-0")).Reload()
+    assert [each.step for each in first.Scalars("loss")] == list(range(1, 21))
+    assert first.Scalars("score")[0].value == first.Scalars("loss")[-1].value

@@ -18,13 +18,15 @@ from stored_search import SPACE, made_up, store
 from ppo_tuner import Study
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError
+from ppo_tuner.experiment.reading import latest_experiment
 from ppo_tuner.experiment.record import Record, write_record
-from ppo_tuner.experiment.reporting import latest_experiment, write_report
+from ppo_tuner.experiment.reporting import write_report
 from ppo_tuner.experiment.winner import DEFAULTS, Winner, write_winner
 from ppo_tuner.report.columns import read_columns, shares_over_time
 from ppo_tuner.report.importance import analyse
-from ppo_tuner.report.page import Best, Search, render
+from ppo_tuner.report.page import Best, render
 from ppo_tuner.report.pruned import standings
+from ppo_tuner.report.search import Search
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import StudySettings
 from ppo_tuner.study.trial import Trial, TrialState
@@ -150,7 +152,7 @@ def test_every_trial_is_listed_with_its_state_and_its_other_metrics(window, tmp_
         ["3", "0.9", "complete", "", "3", "40"],
         ["5", "0.7", "complete", "", "5", "20"],
         ["0", "0.5", "complete", "", "0", "10"],
-        ["2", "", "pruned", "2", "2", ""],
+        ["2", "0.2", "pruned", "2", "2", ""],
         ["4", "", "running", "", "4", ""],
         ["1", "", "failed", "", "1", ""],
     ]
@@ -190,12 +192,46 @@ def test_a_value_that_is_always_pruned_is_seen_to_matter(tmp_path):
     assert (int(share) > 90, best) == (True, "a")
 
 
+def test_the_table_sorts_and_a_pruned_trial_shows_its_last_value(window, tmp_path):
+    study = Study({"x": choice(9, 10, -1.00001, -1.00002)}, "maximize")
+    for x in 9, -1.00002, 10, -1.00001:
+        study.enqueue_trial({"x": x})
+    trials = [study.ask() for _ in range(4)]
+    trials[1].report(0.25, 3)
+    for trial, ending in zip(
+        trials, [(2,), (None, "pruned"), (None, "failed"), (11,)], strict=True
+    ):
+        study.tell(trial, *ending)
+    check_page(window, study.report(tmp_path / "report.html"))
+    assert cells(window, "#trials tbody tr")[2][:3] == ["1", "0.25", "pruned"]
+
+    def sorted_by(name):
+        window.find_element("xpath", f"//*[@id='trials']//button[.='{name}']").click()
+        return "".join(row[0] for row in cells(window, "#trials tbody tr"))
+
+    assert [sorted_by(name) for name in ("score", "score", "x")] == ["1032", "3012", "1302"]
+
+
+@pytest.mark.parametrize("matters", [False, True])
+def test_no_best_range_is_drawn_from_a_model_that_fits_nothing(matters, tmp_path):
+    random = np.random.default_rng(0)
+    study = Study({"x": {"_type": "uniform", "_value": [0, 1]}})
+    for x in random.random(40).tolist():
+        study.enqueue_trial({"x": x})
+        study.tell(study.ask(), x if matters else random.random())
+    page = study.report(tmp_path / "report.html").read_text()
+    assert ("best at" in page, "too little to rank" in page) == (matters, not matters)
+    assert "Scores against x" in page
+
+
 def test_users_text_stays_text(window, tmp_path):
     options = [HOSTILE, "x" * 500, None, [1, HOSTILE], {"_name": "b", HOSTILE: 1e308}]
     trials = [({HOSTILE: options[n % 5], "n": n}, -n - n % 5 * 9) for n in range(30)]
     trials[3] = trials[3][0], HOSTILE
     check_page(window, report(tmp_path, trials, experimentName=HOSTILE, trialCommand=HOSTILE))
-    assert window.find_elements("css selector", "script, [onerror]") == []
+    assert window.find_elements("css selector", "script, [onerror]") == window.find_elements(
+        "css selector", "footer + script:last-child"
+    )
     source = (tmp_path / "report.html").read_text("utf-8")
     assert set(source).isdisjoint("\x07\x1b\x9b\u202e")
     assert "\\u001b[2J" in text(window, "winner")

@@ -80,7 +80,7 @@ def test_workers_stay_warm_and_each_failure_is_its_own_trials(tmp_path):
 
 def test_what_a_worker_has_started_ends_with_it(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(workers, "_GRACE_SECONDS", 0.3)
-    monkeypatch.setattr(workers, "_WATCH_SECONDS", 0)
+    monkeypatch.setattr(workers, "_LONGEST_WATCH", 0)
 
     def objective(trial):
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -130,13 +130,15 @@ from tensorboard.summary import Writer
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 tensors, plain = Writer(sys.argv[1] + "/a"), EventFileWriter(sys.argv[1] + "/runs/b")
 tensors.add_scalar("charts/size", 4, 100)
+journal = glob.glob("out/local/*/journal.jsonl")[0]
 for step, value in (100, 1.25), (200, 2.5):
-    plain.add_event(Event(step=step, summary=dict(value=[dict(tag="c/reward", simple_value=value)])))
+    scalar = dict(tag="c/reward", simple_value=value)
+    plain.add_event(Event(step=step, summary=dict(value=[scalar])))
     plain.flush()
-    while sys.argv[2] == "waits" and f": {value}" not in open(*glob.glob("out/local/*/journal.jsonl")).read():
+    while sys.argv[2] == "waits" and f": {{value}}" not in open(journal).read():
         time.sleep(0.05)
 tensors.close()
-""".replace("{value}", "{{value}}")
+"""
     tune(shell, "--trials", 1, command=(*python(code), "{folder}", "waits"))
     assert [(row["score"], row["last_step"]) for row in table(shell)] == [("2.5", "200")]
     tune(shell, "--trials", 1, command=(*python(code), "{folder}", "ends"), metric="size")
@@ -207,6 +209,13 @@ def test_a_config_may_have_placeholders_and_its_objectives_are_read(shell, engin
         (float(r["metric.reward"]) - int(r["parameter.x"]), r["metric.loss"]) for r in table(shell)
     ]
     assert found == [(0, "0.5")] * 2
+
+
+def test_plain_nnictl_fills_placeholders_and_stops_at_a_missing_metric(shell):
+    need_nni()
+    shell.write_config("", trialCommand=as_line("--x={x}"), maxTrialNumber=3, trialConcurrency=1)
+    finish(shell.create(), "ERROR")
+    assert "The names that were seen: reward, loss" in shell.manager_log()
 
 
 def test_nni_runs_the_script_too_and_stops_at_a_missing_metric(shell):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from commands import table
-from paths import ROOT
+from scripts import tune_arguments
 from without_nni import APPLE_SILICON, make_environment, required
 
 from ppo_tuner.dialogue.model_file import load_model
@@ -61,12 +61,18 @@ def test_the_shipped_job_runs_and_compares_its_winner(shell, python):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("register",), ("run", "--engine", "nni"), ("run", ROOT / "examples/own_trial/config.yml")],
-    ids=["register", "engine", "own trial"],
+    [("register",), ("run", "--engine", "nni")],
 )
 def test_a_command_that_needs_it_says_so(shell, python, arguments):
     done = shell.run(python, "-m", "ppo_tuner.cli", *arguments, ok=False)
     assert re.search(NEEDS_NNI, done.stderr)
+
+
+def test_a_script_is_tuned_and_extras_say_how_to_get_them(shell, python):
+    shell.run(python, "-m", "ppo_tuner.cli", *tune_arguments(shell, "--trials", 3))
+    assert sorted(row["score"] for row in table(shell)) == ["1.0", "2.0", "3.0"]
+    refused = shell.run(python, "-m", "ppo_tuner.cli", "dashboard", "out", ok=False)
+    assert "pip install 'ppo-tuner[dashboard]'" in refused.stderr
 
 
 def test_a_study_works_and_the_tuner_points_to_it(shell, python):

@@ -211,3 +211,17 @@ def test_a_region_whose_trials_are_pruned_is_left_however_well_it_looks(goal, re
         study.tell(trial, state="pruned")
     assert sum(trial.state == "pruned" for trial in study.trials[10:]) < 4  # at random, 4.8
     assert min(trial.value for trial in study.trials if trial.value) < 0.5
+
+
+def test_in_a_long_study_an_early_leader_still_sets_the_bar():
+    def is_pruned(first):
+        core = Study({"x": {"_type": "uniform", "_value": [0, 1]}}, "maximize").core
+        for level in first, *np.linspace(0, 1, 200).tolist(), 2:
+            trial = core.start({"x": 0.5}, "random")
+            for step in range(1, 6 if level == 2 else 11):
+                trial.report(level + min(step, 2), step)
+            if level != 2:
+                core.tell(trial, level + 2)
+        return trial.should_prune()
+
+    assert (is_pruned(first=50), is_pruned(first=0)) == (True, False)

@@ -36,7 +36,7 @@ def curve(text, name="reward", size=None):
         for reading in reader.feed(chunk):
             series.add("output", reading)
     series.end_block()
-    return series.take_due()
+    return series.due
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_long_curve_is_thinned_to_means_and_the_score_is_not():
         series.add("output", Reading("x", number))
     series.add("scalars", Reading("x", -1))
     series.end_block()
-    due = series.take_due()
+    due = series.due
     assert (len(due), series.result) == (1000 + 900 + 900 + 1, 100_003.5)
     assert (due[999], due[1000], due[-1]) == ((1000, 1000), (1005.5, 1010), (100_003, 100_005))
 

@@ -157,7 +157,7 @@ class Dispatcher:
         return with_floats(parameters, space_as_written(self._rest.config()))
 
     def check_failures(self) -> None:
-        """Raise if the trials fail for want of the right Python. NNI would end in DONE."""
+        """Raise if the trials fail whatever their parameters. NNI would end in DONE."""
         for job in self._rest.get("trial-jobs"):
             # Not those from before a resume, which may have mended the cause.
             if job["status"] == "FAILED" and sent_to(job)["parameter_id"] in self._sent:

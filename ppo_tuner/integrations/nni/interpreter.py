@@ -10,6 +10,7 @@ from typing import Any
 
 from ppo_tuner.common.processes import ours_first
 from ppo_tuner.errors import InputError
+from ppo_tuner.study.outcome import HOPELESS
 
 _ADVICE = (
     "NNI runs trials with the first python on PATH. Give the trialCommand the full path of one "
@@ -66,7 +67,9 @@ def check_command(service: Any, path: str | None = None) -> None:
 
 
 def check_errors(errors: str) -> None:
-    """Refuse to go on if a trial's standard error shows the wrong Python."""
+    """Refuse to go on if a trial's standard error shows the wrong Python, or a hopeless script."""
+    if HOPELESS in errors:
+        raise InputError(f"The search stops, as {errors[errors.rindex(HOPELESS) :].strip()}")
     signs = r"No module named '(nni|ppo_tuner)'|python[\d.]*: command not found"
     if found := re.search(signs, errors):
         raise InputError(f"Trials fail with {found[0]!r}. {_ADVICE}")

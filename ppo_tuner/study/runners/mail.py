@@ -4,6 +4,7 @@ import contextlib
 import secrets
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ class Inbox:
                 self.begun, self.outcome = self.begun or time.monotonic(), None
             elif kind == _REPORT:
                 with contextlib.suppress(InputError):  # it lacks the objective, as its result will
-                    host.report(number, *arguments)
+                    host.report_all(number, *arguments)
             elif kind == _ATTRIBUTE:
                 host.set_user_attr(number, *arguments)
             elif kind == _ASK:
@@ -102,8 +103,8 @@ class Outbox:
         with contextlib.suppress(TrialPruned):
             self._send(_ENDED, outcome._replace(error=None)._asdict())
 
-    def report(self, number: int, value: Any, step: int) -> None:
-        self._send(_REPORT, value, step)
+    def report_all(self, number: int, reports: Sequence[tuple[Any, int]]) -> None:
+        self._send(_REPORT, reports)
 
     def set_user_attr(self, number: int, key: str, value: Any) -> None:
         self._send(_ATTRIBUTE, key, value)

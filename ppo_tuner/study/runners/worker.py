@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -52,8 +53,8 @@ class _RemoteStudy:
             os._exit(status or 0)
         return with_pickled_error(outcome)
 
-    def report(self, number: int, value: Any, step: int) -> None:
-        self._call("report", number, value, step)
+    def report_all(self, number: int, reports: Sequence[tuple[Any, int]]) -> None:
+        self._call("report_all", number, reports)
 
     def should_prune(self, number: int) -> bool:
         return bool(self._call("should_prune", number))

@@ -14,6 +14,11 @@ from ppo_tuner.trials.command.script import Script
 from ppo_tuner.trials.script import as_script
 
 
+def _report(reports: list[tuple[float, int]]) -> None:
+    for value, _ in reports:  # NNI counts the steps itself
+        client.report_intermediate_result(value)
+
+
 def main() -> None:
     script = Script.parse(sys.argv[1:])
     for number in signal.SIGTERM, signal.SIGHUP:  # the script must not outlive this process
@@ -26,7 +31,7 @@ def main() -> None:
         Path.cwd(),
         script.metrics[0],
         logs=(sys.stdout.buffer, sys.stderr.buffer),
-        report=lambda value, step: client.report_intermediate_result(value),
+        report=_report,
         use_seed=client.get_seed,
     )
     try:

@@ -25,6 +25,9 @@ from ppo_tuner.trials.command.series import AmbiguityError, Series
 _OUTPUT, _SCALARS, _CLIENT = "output", "scalars", "client"  # the sources of values
 # Seconds between two looks at its files. They grow while nothing is new there.
 _SOONEST, _LATEST = 0.05, 2.0
+# Each report costs the study a verdict. So values wait for this share of the time that the script
+# has run, and no longer than `_LATEST`.
+_DELAY = 0.05
 _NNI_CHANNEL = "import://ppo_tuner.integrations.nni.channel.Channel"
 
 
@@ -39,7 +42,7 @@ class Assignment:
     code_folder: Path
     watched: str  # the metric of the intermediate results
     logs: tuple[BinaryIO, BinaryIO]  # for its standard output and error
-    report: Callable[[float, int], None]
+    report: Callable[[list[tuple[float, int]]], None]  # values with their steps
     use_seed: Callable[[], object]
     checkpoint: Callable[[], None] = lambda: None  # after new reports. It may raise, to stop it
     grace: float = 2.0  # the seconds that it then has to end
@@ -94,17 +97,9 @@ class Attempt:
             raise causes.hopeless(f"it cannot start: {readable(str(error))}") from None
 
     def _follow(self, process: Process) -> int:
-        pause, looked = _SOONEST, time.monotonic()
         try:
             try:
-                while (status := process.status) is None:
-                    self._hear(process.read(max(looked + pause - time.monotonic(), 0)))
-                    if time.monotonic() >= looked + pause:
-                        pause = _SOONEST if self._look() else min(1.5 * pause, _LATEST)
-                        looked = time.monotonic()
-                    # One that has just ended has nothing left to save.
-                    if self._report() and process.status is None and not self._results:
-                        self._given.checkpoint()
+                status = self._wait(process)
             except BaseException:
                 for stream, chunk in process.rest(self._given.grace):
                     self._logs[stream].write(chunk)
@@ -117,6 +112,22 @@ class Attempt:
         self._look()
         self._series[0].end_block()
         self._report()
+        return status
+
+    def _wait(self, process: Process) -> int:
+        start = next_report = time.monotonic()
+        next_look = start + (pause := _SOONEST)
+        while (status := process.status) is None:
+            wake = min(next_look, next_report) if self._series[0].due else next_look
+            self._hear(process.read(max(wake - time.monotonic(), 0)))
+            if (now := time.monotonic()) >= next_look:
+                pause = _SOONEST if self._look() else min(1.5 * pause, _LATEST)
+                next_look = time.monotonic() + pause
+            if self._series[0].due and now >= next_report:
+                self._report()
+                next_report = now + min(_DELAY * (now - start), _LATEST)
+                if process.status is None and not self._results:  # else nothing is left to save
+                    self._given.checkpoint()
         return status
 
     def _hear(self, chunks: Iterable[tuple[int, bytes]]) -> None:
@@ -145,11 +156,10 @@ class Attempt:
             for series in self._series:
                 series.add(source, reading)
 
-    def _report(self) -> bool:
-        due, *_ = [series.take_due() for series in self._series]
-        for value, step in due:
-            self._given.report(value, step)
-        return bool(due)
+    def _report(self) -> None:
+        if due := self._series[0].due:
+            self._series[0].due = []
+            self._given.report(due)
 
     def _result(self) -> dict[str, float | None]:
         if self._scalars is None:

@@ -5,12 +5,10 @@ import re
 from collections.abc import Iterable
 
 from ppo_tuner.common.text import killed_by, last_error, readable, signal_name
-from ppo_tuner.study.outcome import TrialFailed
+from ppo_tuner.study.outcome import HOPELESS, TrialFailed
 from ppo_tuner.trials.command.log import Log
 from ppo_tuner.trials.command.readings import OutputReader
 
-# Begins a failure that other parameters would not mend, so that a search stops at once.
-HOPELESS = "the command cannot give a score: "
 _USAGE, _NOT_EXECUTABLE, _NOT_FOUND = 2, 126, 127  # exit statuses
 _AT_START = re.compile(r"ModuleNotFoundError|ImportError|SyntaxError|No module named")
 _MOST_NAMES = 20

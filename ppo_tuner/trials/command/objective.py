@@ -1,5 +1,6 @@
 """A script as the objective of a study, for a worker process or a Slurm job."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,9 @@ class ScriptObjective:
     grace: float  # the seconds that a stopped script has to end
 
     def __call__(self, trial: Trial) -> Any:
-        folder = trial.folder
+        folder, host = trial.folder, trial.host
         assert folder is not None
+        assert host is not None
 
         def stop_if_poor() -> None:
             if self.prunes and trial.should_prune():
@@ -35,7 +37,7 @@ class ScriptObjective:
                 self.code_folder,
                 self.watched,
                 logs=(out, err),
-                report=trial.report,
+                report=functools.partial(host.report_all, trial.number),
                 use_seed=lambda: trial.seed,
                 checkpoint=stop_if_poor,
                 grace=self.grace,

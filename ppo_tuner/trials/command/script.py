@@ -1,6 +1,7 @@
 """A trial's command, and how a config's `trialCommand` describes it."""
 
 import argparse
+import contextlib
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ from typing import Any
 from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.command.placeholders import (
     FOLDER,
     SEED,
@@ -64,13 +66,6 @@ class Script:
             options.append("--no-append")
         return shlex.join([python, "-m", MODULE, *options, "--", *self.words])
 
-    def by_hand(self, params: Any, seed: int | None) -> str | None:
-        """A line for a shell that runs it with these parameters. None if they need the client."""
-        if self.is_shell or not self.appends:
-            return None
-        own = {SEED: seed or 0, FOLDER: "winner"}
-        return shlex.join(filled(self.words, params, own, appends=True))
-
     def check(self, space: Any, folder: Path, path: str | None = None) -> None:
         """Refuses what no trial could run in that folder, with that PATH."""
         if self.is_shell:
@@ -106,6 +101,16 @@ def script_of(command: str, space: Any, objectives: Objectives) -> Script:
     metrics = dict.fromkeys([*objectives.names, *objectives.constraints.names])
     # With only {seed} or {folder}, the script gets its parameters from the client.
     return Script(tuple(map(os.path.expandvars, words)), tuple(metrics), appends=bool(used & names))
+
+
+def by_hand(command: str, space: Any, objectives: Objectives, trial: Trial) -> str | None:
+    """A line for a shell that repeats a trial. None unless its parameters are all arguments."""
+    with contextlib.suppress(InputError):  # its braces were no placeholders when it ran
+        script = script_of(command, space, objectives)
+        if script.appends and not script.is_shell:
+            own = {SEED: trial.given_seed or 0, FOLDER: "winner"}
+            return shlex.join(filled(script.words, trial.params, own, appends=True))
+    return None
 
 
 def _words(command: str) -> list[str]:

@@ -23,7 +23,7 @@ class Series:
         self._recent: deque[float] = deque(maxlen=last)
         self._count, self._step, self._stride = 0, -1, 1
         self._block: list[float] = []
-        self._due: list[tuple[float, int]] = []
+        self.due: list[tuple[float, int]] = []  # intermediate results, each with its step
 
     def add(self, source: str, reading: Reading) -> None:
         if not (is_named(reading.name, self.name) and self._follows(source, reading.name)):
@@ -41,13 +41,8 @@ class Series:
 
     def end_block(self) -> None:
         if self._block:
-            self._due.append((sum(self._block) / len(self._block), self._step))
+            self.due.append((sum(self._block) / len(self._block), self._step))
             self._block = []
-
-    def take_due(self) -> list[tuple[float, int]]:
-        """The intermediate results since the last call, each with its step."""
-        due, self._due = self._due, []
-        return due
 
     @property
     def result(self) -> float | None:
