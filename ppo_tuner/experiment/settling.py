@@ -56,7 +56,7 @@ def settle_own_trial(
         playoff.hold(finals, engine.repeat, say)
     playoff.announce(standings := playoff.standings(), say)
     if standings.finals and all(set(c.fresh) == {c.trials[0].value} for c in standings.finals):
-        say("Every repeat scored as before. If the trial has a seed, give it client.get_seed().")
+        say("Every repeat scored as before. If it has a seed, give it {seed} or client.get_seed().")
     assert standings.winner is not None
     best, winner = _verdict(standings.winner, playoff, standings)
     keep_parameters(best.params, out)

@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,14 +13,20 @@ from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.storage.files import write_atomically
+from ppo_tuner.study.checks import (
+    PathLike,
+    ending_of,
+    journal_path,
+    running_trial,
+    why_none_is_best,
+)
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.study.direction import inherited_direction
 from ppo_tuner.study.failures import commonest_cause
 from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.folders import Folders
-from ppo_tuner.study.journal import JOURNAL_NAME, Journal, SharedJournal
+from ppo_tuner.study.journal import Journal, SharedJournal
 from ppo_tuner.study.ledger import Ask
-from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.outcome import Objective
 from ppo_tuner.study.runners.base import Runner
 from ppo_tuner.study.runners.choice import runner_for
@@ -35,8 +40,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _log = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 class Study:
@@ -95,7 +98,7 @@ class Study:
             "related": related,
             "n_warmup_steps": n_warmup_steps,
         }
-        path = None if storage is None else _journal_path(storage)
+        path = None if storage is None else journal_path(storage)
         if space is None and path and not path.exists():
             raise InputError(
                 f"{storage} holds no study. Check the path, or give a space to start one."
@@ -244,7 +247,7 @@ class Study:
         self._check_one_objective()
         with self.core.transaction():
             if (winner := self.core.standings().winner) is None:
-                raise InputError(_why_none_is_best(self.core.trials, self.core.objectives))
+                raise InputError(why_none_is_best(self.core.trials, self.core.objectives))
         self._with_warning(winner.trials[:1])
         return winner
 
@@ -272,9 +275,9 @@ class Study:
             value: Its result: a number, a dictionary of metrics, or a tuple of the objectives.
             state: "pruned" or "failed", in place of a result.
         """
-        ending = _ending(state, value)
+        ending = ending_of(state, value)
         with self.core.transaction():
-            own = self._running(trial)
+            own = running_trial(trial, self.core.trials)
             if ending is TrialState.PRUNED:
                 self.core.prune(own)
             elif ending is TrialState.FAILED:
@@ -302,7 +305,7 @@ class Study:
         self._check_one_objective()
         objectives, trials = self.core.objectives, self.trials
         if not (ranked := objectives.ranked(trials)):
-            raise InputError(_why_none_is_best(trials, objectives))
+            raise InputError(why_none_is_best(trials, objectives))
         return self._with_warning(ranked[:1])[0]
 
     @property
@@ -376,40 +379,3 @@ class Study:
         elif states[TrialState.COMPLETE] or states[TrialState.FAILED] < 2 or not ending.failures:
             return
         raise commonest_cause(ending.failures)
-
-    def _running(self, trial: Trial | int) -> Trial:
-        number, trials = trial.number if isinstance(trial, Trial) else trial, self.core.trials
-        is_known = isinstance(number, Integral) and 0 <= number < len(trials)
-        if not is_known or (
-            isinstance(trial, Trial) and trial.start_time != trials[number].start_time
-        ):
-            raise InputError(f"{trial!r} is no trial of this study. Give one that ask() returned.")
-        if (own := trials[number]).has_ended:
-            raise InputError(f"Trial {number} is {own.state.value} already. Tell each trial once.")
-        return own
-
-
-def _journal_path(storage: PathLike) -> Path:
-    if "://" in str(storage):
-        raise InputError(f"The storage is {storage!r}. Give a folder, such as 'search', not a URL.")
-    return Path(storage).expanduser().absolute() / JOURNAL_NAME
-
-
-def _ending(state: str | None, value: Any) -> TrialState:
-    endings = [each for each in TrialState if each is not TrialState.RUNNING]
-    if state is not None and state not in endings:
-        raise InputError(f"The state is {state!r}. Give 'pruned' or 'failed', or a value alone.")
-    ending = TrialState(state or "complete")
-    if value is not None and ending is not TrialState.COMPLETE:
-        raise InputError(f"A {ending.value} trial has no result. Give a value or a state.")
-    return ending
-
-
-def _why_none_is_best(trials: list[Trial], objectives: Objectives) -> str:
-    if complete := sum(trial.state is TrialState.COMPLETE for trial in trials):
-        texts = " and ".join(map(repr, objectives.constraints.texts))
-        return f"None of the {complete} complete trials meets {texts}. Run more, or loosen that."
-    if causes := Counter(trial.failure for trial in trials if trial.failure):
-        cause, count = causes.most_common(1)[0]
-        return f"No trial is complete. Of {len(trials)}, {count} failed so: {cause}"
-    return "No trial is complete yet. Call optimize, or ask and tell."

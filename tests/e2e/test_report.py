@@ -277,7 +277,7 @@ def test_any_finite_numbers_are_charted(numbers, label, median):
     page = render(Search(trials, aims, {}, "", "", "", None, 0, ""), Best(trials[0], None))
     progress = re.search(r'The best so far</figcaption><img src="[^,]*,([^"]*)', page)[1]
     assert f">{label}<" in base64.b64decode(progress).decode()
-    assert re.search(r'"row">c</th>(<td>(.*?)</td>){3}', page)[2] == median
+    assert re.search(r'"row">c</th>(<td.*?>(.*?)</td>){3}', page)[2] == median
 
 
 def test_a_studys_storage_gives_the_studys_own_report(tmp_path):
