@@ -21,7 +21,6 @@ for command in (
     experiment.init,
     experiment.register,
     experiment.run,
-    tune.tune,
     experiment.resume,
     viewing.report,
     viewing.dashboard,
@@ -30,6 +29,8 @@ for command in (
     chat.chat,
 ):
     app.command()(command)
+# Its options end where the script's command begins, even without `--`.
+app.command(context_settings={"allow_interspersed_args": False})(tune.tune)
 app.add_typer(data.app, name="data")
 
 

@@ -21,7 +21,7 @@ def tune(
     command: Annotated[
         list[str],
         typer.Argument(
-            metavar="-- COMMAND...",
+            metavar="COMMAND",
             help="{name} stands for a parameter, {seed} for the trial's seed and {folder} for its "
             "folder. A parameter with no placeholder is added as --name value.",
         ),

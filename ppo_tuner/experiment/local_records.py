@@ -20,7 +20,8 @@ RUN_EVENT = "run"  # in the journal, at the start of `run` and of each `resume`
 def as_job(trial: Trial, experiment: Path, objectives: Objectives) -> Trial:
     """A copy of a study's trial, with its folder, and its whole result as under NNI."""
     # A study keeps "default" only as the score.
-    metrics = dict(zip(objectives.names, trial.values or (), strict=False)) | trial.metrics
+    scores = dict(zip(objectives.names, trial.values or (), strict=False))
+    metrics = trial.metrics and scores | trial.metrics
     job = Job(str(trial.number), experiment / TRIALS_NAME / str(trial.first_attempt.number))
     return dataclasses.replace(trial, job=job, metrics=metrics, host=None)
 

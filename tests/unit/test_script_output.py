@@ -56,6 +56,9 @@ def curve(text, name="reward", size=None):
         ("| epoch | reward |\n|---|---|\n| 1 | 0.5 |\n| 2 | 0.75 |", [0.5, 0.75]),
         ("epoch  loss  reward\n1  0.3  10\nsaved 2 files\n2  0.2  20", [10, 20]),
         ("epoch,reward\n1,10\n2,200", [10, 200]),
+        ('"epoch";"loss";"reward";\n1;;"1,200.5";\nsaved; bye; now;', [1200.5]),
+        ("┃ epoch ┃ reward ┃\n│ 1 │ 1,200 │", [1200]),
+        ("reward=0,125, x=1\nreward: 12,5\nreward=1,2,3\nn;reward\n1;-0,5", [0.125, 12.5, 1, -0.5]),
         ("│ reward │ 3.5 │\n│ loss │ 1 │", [3.5]),
     ],
 )
@@ -101,7 +104,7 @@ def test_a_long_curve_is_thinned_to_means_and_the_score_is_not():
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.text("reward=:|[]{}\"',.e-19 \r\n\x1b/k") | st.text())
+@given(st.text("reward=:|[]{}\"',;\t\0.e-19 \r\n\x1b/k") | st.text())
 def test_no_output_breaks_a_reader(text):
     for names in ["reward"], None:
         readings = OutputReader(names).feed(f"{text}\nreward=5\n".encode(errors="replace"))

@@ -13,6 +13,7 @@ from ppo_tuner.common import trial_link
 from ppo_tuner.common.json_lines import JsonLines, plain
 from ppo_tuner.common.text import readable
 from ppo_tuner.study.metric import read_metric
+from ppo_tuner.study.outcome import TrialFailed
 from ppo_tuner.trials.command import causes
 from ppo_tuner.trials.command.log import Log
 from ppo_tuner.trials.command.placeholders import FOLDER, SEED, filled, placeholders
@@ -70,7 +71,8 @@ class Attempt:
                 f"the metric may be {one} or {other}. Name one in full."
             ) from None
         if status:
-            raise causes.crash(status, self._logs[::-1], bool(self._series[0].source))
+            program = "its command" if self._script.is_shell else self._script.words[0]
+            raise causes.crash(status, self._logs[::-1], bool(self._series[0].source), program)
         return self._results[0] if self._results else self._result()
 
     def _start(self) -> Process:
@@ -161,14 +163,19 @@ class Attempt:
             self._series[0].due = []
             self._given.report(due)
 
-    def _result(self) -> dict[str, float | None]:
+    def _result(self) -> float | dict[str, float]:
         if self._scalars is None:
             cause = "it ended without calling report_final_result of ppo_tuner.client."
             raise causes.hopeless(f"{cause} For a script that prints its metric, see `tune`.")
+        results = {}
         for series in self._series:
-            if series.result is None:
+            if (result := series.result) is None:
                 cause = causes.missing_metric(series.name, self._logs, self._scalars.names)
                 if self._scalars.lacks_reader:
                     cause = f"{cause} To read its TensorBoard files: pip install tensorboard"
                 raise causes.hopeless(cause)
-        return {"default": self._series[0].result} | {s.name: s.result for s in self._series}
+            if not math.isfinite(result):
+                raise TrialFailed(f"its {readable(series.name)} ended at {result}")
+            results[series.name] = result
+        score = results[self._series[0].name]
+        return score if len(results) == 1 else {"default": score} | results

@@ -18,13 +18,15 @@ def hopeless(cause: str) -> TrialFailed:
     return TrialFailed(f"{HOPELESS}{cause}")
 
 
-def crash(status: int, logs: Iterable[Log], has_values: bool) -> TrialFailed:
+def crash(status: int, logs: Iterable[Log], has_values: bool, program: str) -> TrialFailed:
     """`logs` are its standard error, and then its standard output."""
     if status < 0:
         return TrialFailed(f"it was {killed_by(signal_name(-status))}")
     errors, out = (log.end.decode(errors="replace").strip().splitlines() for log in logs)
     said = last_error(errors) or next(reversed(errors), None) or last_error(out)
     cause = readable(said) if said else f"it exited with status {status} and no message"
+    if "No module named" in cause:  # often for want of an activated environment
+        cause = f"{cause}, under {readable(program)}"
     is_wrong = status in (_USAGE, _NOT_EXECUTABLE, _NOT_FOUND) or _AT_START.search(cause)
     return hopeless(cause) if is_wrong and not has_values else TrialFailed(cause)
 

@@ -1,5 +1,6 @@
 """Finds metrics in what a script prints."""
 
+import csv
 import json
 import math
 import re
@@ -10,15 +11,18 @@ from typing import Any, NamedTuple
 _LONGEST_LINE = 1 << 20  # bytes; of a longer one, only the end is read
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))|\x08")
 _BORDERS = "|│┃║"
-_CELLS = re.compile(rf"[{_BORDERS}]")
+_DELIMITERS = f"{_BORDERS}\t;,"
+_LONGEST_ROW = 10_000  # characters
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?)\b)"
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?![,\d]\d|\d)(?:\.\d+)?"  # 1,234.5
+_WITH_COMMA = r"[-+]?\d+,\d+(?![,.]?\d)"  # 0,75
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6}
 # As in 1.5, '1.5', [1.5], tensor(1.5), np.float32(1.5) and 1.5k.
 _VALUE = (
     r"""["']?(?:[A-Za-z_][\w.]{0,30}\()?"""
-    rf"(?:\[+(?P<several>[^\]]{{0,1000}})\]|(?P<one>{_GROUPED}|{_NUMBER})(?P<scale>[kKM]\b)?)"
+    r"(?:\[+(?P<several>[^\]]{0,1000})\]|"
+    rf"(?:(?P<grouped>{_GROUPED})|(?P<one>{_WITH_COMMA}|{_NUMBER}))(?P<scale>[kKM]\b)?)"
 )
 _CELL = re.compile(rf"{_VALUE}\)?%?")
 _WORD = r"[^\W\d][\w.@-]{0,100}"
@@ -49,8 +53,9 @@ def _number(found: re.Match[str] | None) -> float | None:
     """A list counts as its mean, as from environments that run side by side."""
     if found is None:
         return None
-    if found["one"]:
-        return float(found["one"].replace(",", "")) * _SCALES.get(found["scale"], 1)
+    if found["several"] is None:
+        digits = found["grouped"].replace(",", "") if found["grouped"] else found["one"]
+        return float(digits.replace(",", ".")) * _SCALES.get(found["scale"], 1)
     parts = found["several"].replace(",", " ").split()
     if parts and all(re.fullmatch(_NUMBER, part) for part in parts):
         return sum(map(float, parts)) / len(parts)
@@ -76,6 +81,17 @@ def _as_record(line: str) -> dict[str, float] | None:
         return None
 
 
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None:
+        return line[:_LONGEST_ROW].split()
+    if delimiter in _BORDERS:  # a table's heading may have heavier ones than its rows
+        return [cell.strip() for cell in re.split(f"[{_BORDERS}]", line.strip(_BORDERS))]
+    row = csv.reader(
+        [line[:_LONGEST_ROW].replace("\0", "")], delimiter=delimiter, skipinitialspace=True
+    )
+    return [cell.strip() for cell in next(row)]
+
+
 def _as_step(number: float | None) -> int | None:
     return int(number) if number is not None and math.isfinite(number) else None
 
@@ -93,6 +109,7 @@ class OutputReader:
         self._hint = re.compile("|".join(re.escape(n.rpartition("/")[2]) for n in names or [""]))
         self._section, self._is_redrawn = "", False
         self._heading: list[str] = []  # of a table that has a metric as a column
+        self._delimiter: str | None = None  # of its cells; None is any space
 
     def feed(self, chunk: bytes) -> list[Reading]:
         """An empty chunk is the end of the stream."""
@@ -120,27 +137,24 @@ class OutputReader:
         return [Reading(n, value) for n, value in self._in_table(line) if self._is_wanted(n)]
 
     def _in_table(self, line: str) -> list[tuple[str, float]]:
-        """A row may name its value, as in Stable-Baselines3's tables, or a heading its column."""
-        has_borders = _CELLS.search(line)
-        parts = _CELLS.split(line.strip(_BORDERS)) if has_borders else re.split(r"[,\s]+", line)
-        cells = [part.strip() for part in parts]
+        """A heading may name a column, or a row its value, as in Stable-Baselines3's tables."""
+        cells = _cells(line, self._delimiter)
         numbers = [_number(_CELL.fullmatch(cell)) for cell in cells]
-        if has_borders and len(cells) == 2 and numbers[0] is None:
-            if not cells[1] and cells[0].endswith("/"):
-                self._section = cells[0]
-                return []
-            if numbers[1] is not None and not self._is_row(numbers):
-                is_indented = parts[0].startswith("  ")
-                return [(f"{self._section if is_indented else ''}{cells[0]}", numbers[1])]
-        if self._is_row(numbers):
+        # Half of a row's cells must be numbers, or a sentence could pass for one.
+        count = sum(number is not None for number in numbers)
+        if len(cells) == len(self._heading) and 2 * count >= sum(map(bool, cells)) > 0:
             row = zip(self._heading, numbers, strict=True)
             return [(name, value) for name, value in row if value is not None]
-        is_heading = len(cells) > 1 and not any(number is not None for number in numbers)
-        if is_heading and all(cells) and any(map(self._is_wanted, cells)):
-            self._heading = cells
+        delimiter = next((each for each in _DELIMITERS if each in line), None)
+        cells = _cells(line, delimiter)
+        numbers = [_number(_CELL.fullmatch(cell)) for cell in cells]
+        if len(cells) == 2 and line[0] in _BORDERS:
+            if not cells[1] and cells[0].endswith("/"):
+                self._section = cells[0]
+            elif numbers[1] is not None:
+                is_indented = line[1:].startswith("  ")
+                return [(f"{self._section if is_indented else ''}{cells[0]}", numbers[1])]
+        is_heading = sum(map(bool, cells)) > 1 and all(number is None for number in numbers)
+        if is_heading and any(map(self._is_wanted, cells)):
+            self._heading, self._delimiter = cells, delimiter
         return []
-
-    def _is_row(self, numbers: list[float | None]) -> bool:
-        """Most of its cells must be numbers, or a sentence could pass for one."""
-        count = sum(number is not None for number in numbers)
-        return len(numbers) == len(self._heading) and 2 * count > len(numbers)
