@@ -1,5 +1,6 @@
 """The command that tunes a script as it is."""
 
+import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -10,6 +11,7 @@ import typer
 from ppo_tuner.cli import search_options as shared
 from ppo_tuner.cli.common import new_folder, say
 from ppo_tuner.cli.results import conduct
+from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.config.budget import Budget
 from ppo_tuner.config.cluster import Cluster
 from ppo_tuner.errors import InputError
@@ -92,9 +94,10 @@ def tune(
         )
         return
     options = Options(out or new_folder("search"), budget, port, public, say, cluster)
+    data = Path(named) if (named := os.getenv(DATA_VARIABLE)) else None  # the script keeps it
     with tempfile.TemporaryDirectory() as folder:
         tuning.write_config(file := Path(folder, "config.yml"), holds_finals=False)
         say(f"Results go to {options.out}.")
         conduct(
-            options.out, lambda: run_experiment(file, None, engine.value, options, is_kept=False)
+            options.out, lambda: run_experiment(file, data, engine.value, options, is_kept=False)
         )

@@ -31,11 +31,15 @@ _GRACE, _GRACE_IN_JOBS = 2.0, 25.0
 class _SelfTimedWorkers(Workers):
     """These workers run a built-in trial, which ends itself when late and logs where it was."""
 
-    objective: BuiltinObjective
+    def __init__(
+        self, objective: BuiltinObjective, slots: int, variables: dict[str, str], gpus: list[str]
+    ) -> None:
+        super().__init__(objective, slots, variables, gpus=gpus)
+        self._objective = objective
 
     def collect(self) -> list[tuple[Trial, Outcome]]:
         return [
-            (trial, _LATE if outcome.failure and self.objective.has_timed_out(trial) else outcome)
+            (trial, _LATE if outcome.failure and self._objective.has_timed_out(trial) else outcome)
             for trial, outcome in super().collect()
         ]
 
@@ -47,6 +51,7 @@ def runner_maker(
     variables = {DATA_VARIABLE: str((builtin.data if builtin else data) or "")}
     if not is_wrapped(config.trial_command):  # `tune` runs a script as the user's shell would
         variables["PATH"] = ours_first()
+    slots = config.concurrency
     seconds = in_seconds(config.trial_duration) if config.trial_duration else None
     objective = _objective(config, builtin, None if config.cluster else seconds, variables)
     if config.cluster:
@@ -55,18 +60,12 @@ def runner_maker(
                 raise InputError(f"`--engine slurm` needs {program}. Start it on a login node.")
         usual = Cluster(time=f"{seconds}s" if seconds else None, gpus=config.gpus)
         flags = config.cluster.over(usual).flags()
-        return lambda: Slurm(objective, config.concurrency, flags, variables)
+        return lambda: Slurm(objective, slots, flags, variables)
     gpus, variables = gpus_by_slot(config), variables | marks(experiment)
 
-    def workers() -> Workers:
-        slots = config.concurrency
-        if not isinstance(objective, BuiltinObjective):
-            return Workers(objective, slots, variables, seconds=seconds, late=_LATE, gpus=gpus)
-        made = _SelfTimedWorkers(objective, slots, variables, gpus=gpus)
-        made.objective = objective
-        return made
-
-    return workers
+    if isinstance(objective, BuiltinObjective):
+        return lambda: _SelfTimedWorkers(objective, slots, variables, gpus)
+    return lambda: Workers(objective, slots, variables, seconds=seconds, late=_LATE, gpus=gpus)
 
 
 def _objective(
