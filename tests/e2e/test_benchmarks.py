@@ -242,7 +242,8 @@ def test_the_shipped_search_benchmark_runs(tmp_path, monkeypatch):
     options = "--config", config, "--searches", 1, "--dialogues", 100, "--probes", 2
     options += "--fresh-seeds", 1
     found = table("shipped_search.py", *options)
-    winner, defaults, lead = map(number, found["1"][:3])
+    winner, defaults, lead = map(number, found["Its seeds"][:3])
+    assert found["All seeds"] == found["Its seeds"]
     assert (winner, lead) == (defaults, 0)  # the only trial has the default settings
     kept, rule, behind = map(number, found["15%"][:3])
     assert behind == pytest.approx(kept - rule)

@@ -155,7 +155,7 @@ def test_one_switch_opens_the_portal_and_its_tensorboard(shell, switch, is_open)
     (site / "tensorboard").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{site}/arguments"\n')
     (site / "tensorboard").chmod(0o755)
     shell.activate()
-    shell.variables["PATH"] += f"{os.pathsep}{site}"
+    shell.variables["PATH"] = f"{site}{os.pathsep}{shell.variables['PATH']}"  # before the real one
     shell.variables |= {"PYTHONPATH": str(site), "PPO_TUNER_PUBLIC": switch}
     shell.write_config(WAITING, maxTrialNumber=1)
     rest = shell.nnictl_server("create", "--config", "config.yml")

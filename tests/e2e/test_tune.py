@@ -213,7 +213,7 @@ def test_plain_nnictl_fills_placeholders_and_stops_at_a_missing_metric(shell):
     need_nni()
     shell.write_config("", trialCommand=as_line("--x={x}"), maxTrialNumber=3, trialConcurrency=1)
     finish(shell.create(), "ERROR")
-    assert "The names that were seen: reward, loss" in shell.manager_log()
+    wait_for(lambda: "The names that were seen: loss, reward" in shell.manager_log(), 10)
 
 
 def test_nni_runs_the_script_too_and_stops_at_a_missing_metric(shell):
