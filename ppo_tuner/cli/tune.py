@@ -30,10 +30,10 @@ def tune(
     ],
     space: Annotated[Path, typer.Option(help="The search space, as JSON or YAML.")],
     maximize: Annotated[
-        str | None, typer.Option(metavar="NAME", help=_METRIC.format("raise"))
+        list[str] | None, typer.Option(metavar="NAME", help=_METRIC.format("raise"))
     ] = None,
     minimize: Annotated[
-        str | None, typer.Option(metavar="NAME", help=_METRIC.format("lower"))
+        list[str] | None, typer.Option(metavar="NAME", help=_METRIC.format("lower"))
     ] = None,
     last: Annotated[int, typer.Option(min=1, help="The score is the mean of so many values.")] = 1,
     trials: Annotated[
@@ -77,9 +77,9 @@ def tune(
     from ppo_tuner.experiment.tune import Tuning
     from ppo_tuner.trials.command.script import Script
 
-    if not (metric := maximize or minimize) or (maximize and minimize):
-        raise InputError("Name the metric with --maximize NAME or with --minimize NAME.")
-    script, budget = Script(tuple(command), (metric,), last), Budget(trials, duration, finalists)
+    if len(metrics := (*(maximize or ()), *(minimize or ()))) != 1 or not metrics[0]:
+        raise InputError("Name one metric, with --maximize NAME or with --minimize NAME.")
+    script, budget = Script(tuple(command), metrics, last), Budget(trials, duration, finalists)
     direction, cluster = (
         "maximize" if maximize else "minimize",
         Cluster(partition, time, cpus, None, memory),

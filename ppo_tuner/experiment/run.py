@@ -48,6 +48,7 @@ from ppo_tuner.report.columns import shown
 from ppo_tuner.storage.files import write_atomically
 from ppo_tuner.study.finals import Finals
 from ppo_tuner.study.objectives import Objectives
+from ppo_tuner.study.outcome import HOPELESS
 from ppo_tuner.study.table import as_csv
 from ppo_tuner.study.trial import Trial, TrialState
 from ppo_tuner.trials.base import TALK, BuiltinTrial
@@ -133,6 +134,8 @@ def _resumable(out: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
+        if HOPELESS in str(error):  # a resume would keep the command and the metric
+            raise
         command = f"ppo-tuner resume {shlex.quote(str(out))}"
         raise InputError(f"{error}\nThe results so far are kept. To go on: {command}") from None
 

@@ -47,4 +47,6 @@ def why_none_is_best(trials: list[Trial], objectives: Objectives) -> str:
     if causes := Counter(trial.failure for trial in trials if trial.failure):
         cause, count = causes.most_common(1)[0]
         return f"No trial is complete. Of {len(trials)}, {count} failed so: {cause}"
+    if trials and all(trial.state is TrialState.PRUNED for trial in trials):
+        return f"All {len(trials)} trials were pruned, or stopped by trial_timeout."
     return "No trial is complete yet. Call optimize, or ask and tell."

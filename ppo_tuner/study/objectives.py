@@ -85,8 +85,9 @@ class Objectives:
         wanted = f"a dictionary with a finite number under {', '.join(map(repr, missing))}"
         if needed == [_SCORE] and not isinstance(result, Mapping):
             wanted = "a finite number"
-        elif row and needed == self.names:
-            wanted = f"one finite number for each of {', '.join(map(repr, self.order))}"
+        elif not isinstance(result, Mapping) and len(self.names) > 1 and needed == self.names:
+            names = ", ".join(map(repr, self.order))
+            wanted = f"a tuple or a dictionary with a finite number for each of {names}"
         return Result(None, metrics, f"its result is {readable(repr(result), 100)}, not {wanted}")
 
     def metrics(self, trials: Sequence[Trial], names: Sequence[str]) -> np.ndarray:

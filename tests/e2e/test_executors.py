@@ -90,6 +90,24 @@ def test_a_broken_executor_loses_nothing(tmp_path):
     assert [trial.value for trial in study.trials] == [1, None, 2, 3]
 
 
+def test_a_trial_that_breaks_every_executor_fails_the_second_time():
+    study = in_order(1, 2)
+
+    def objective(trial):
+        return os._exit(1) if trial.params["x"] == 1 else 2
+
+    for _ in range(2):
+        with processes() as executor, pytest.raises(ValueError, match="runs no more trials"):
+            study.optimize(objective, executor=executor)
+    with processes() as executor:
+        study.optimize(objective, executor=executor)
+    assert [(t.value, t.interrupted) for t in study.trials] == [
+        (None, True),
+        (None, False),
+        (2, False),
+    ]
+
+
 def test_workers_that_cannot_reach_the_study_bring_their_reports_along(monkeypatch, caplog):
     make = Outbox.__init__
     monkeypatch.setattr(Outbox, "__init__", lambda self, path, p: make(self, Path("/absent/x"), p))

@@ -83,6 +83,7 @@ def test_ctrl_c_cancels_the_jobs_and_a_resume_goes_on_in_their_folders(shell, cl
 
 
 def test_a_pre_empted_trial_runs_again_in_its_folder(shell, cluster):
+    shell.variables["SQUEUE_PARTITION"] = "long"  # which must not hide the job
     write_job(shell, [{"x": 1, "fate": "waits"}])
     until_waiting(shell, driver := shell.start("ppo-tuner", *RUN), 1)
     cluster.call("sbatch", "-p", "urgent", "-c", "8", "-o", "/dev/null", "--wrap", "true")

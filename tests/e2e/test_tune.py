@@ -9,6 +9,8 @@ from commands import LIGHT, OURS, best_parameters, finish, free_port, table, wai
 from scripts import ASSESSOR, SCRIPT, as_line, starts, tune_arguments, write_job
 from without_nni import need_nni
 
+from ppo_tuner.trials.command.process import Process
+
 LOCAL = "run", "--engine", "local", "--out", "out"
 OWN = *SCRIPT, "--seed", "{seed}", "--dir={folder}"
 
@@ -41,8 +43,8 @@ def test_a_script_is_tuned_as_it_is_and_goes_on(shell):
 @pytest.mark.parametrize(
     ("job", "words"),
     [
-        ({"metric": "rewards"}, "'rewards' never appeared in its output or in TensorBoard files. "
-         "The names that were seen: reward, loss"),
+        ({"metric": "rewards"}, "'rewards' never appeared in its output, or in TensorBoard files "
+         "in {folder}. The names that were seen: reward, loss"),
         ({"command": (*SCRIPT, "--nonsense")}, "unrecognized arguments: --nonsense"),
         ({"command": (sys.executable, "absent.py")}, "can't open file"),
         ({"command": python("import absent")}, f"No module named 'absent', under {sys.executable}"),
@@ -60,6 +62,9 @@ def test_a_script_that_cannot_give_a_score_stops_the_search_at_once(shell, job, 
         ([], (*SCRIPT, "--y={y}"), "{y} names no parameter"),
         ([], ("absent", "{x}"), "cannot start: absent is not found"),
         ([], SCRIPT[1:], "is not executable. Put `python` before"),
+        ([], (*SCRIPT, "{x:.3f}"), "{x:.3f} has a format. Write {x}."),
+        ([], ("python t.py {x}",), "no quotes around them all"),
+        (["--maximize", "loss"], SCRIPT, "--maximize NAME or"),
         (["--minimize", "loss"], SCRIPT, "--maximize NAME or"),
         (["--partition", "long"], SCRIPT, "--partition is for `--engine slurm`"),
         (["--gpus", 3], SCRIPT, "needs 3 GPUs, by trialGpuNumber or --gpus, but there are 2"),
@@ -118,6 +123,23 @@ def test_a_program_that_buffers_for_a_pipe_is_heard_as_it_prints(shell):
     )
     tune(shell, "--trials", 1, command=(sys.executable, "-E", "-c", code))
     assert table(shell)[0]["score"] == "1.25"
+
+
+def test_a_progress_bar_on_standard_output_is_read(shell):
+    code = (
+        "import sys, tqdm\nfor n in (b := tqdm.trange(5, file=sys.stdout)): b.set_postfix(reward=n)"
+    )
+    tune(shell, "--trials", 1, command=python(code))
+    assert [(row["score"], row["last_step"]) for row in table(shell)] == [("4.0", "5")]
+
+
+def test_a_stopped_script_has_its_time_behind_a_shell_too(tmp_path):
+    slow = 'trap "sleep 1.5; touch saved; exit" TERM; echo ready; sleep 60 & wait'
+    process = Process(["sh", "-c", 'sh -c "$0"; true', slow], tmp_path, {})
+    assert process.read(60) == [(0, b"ready\n")]
+    list(process.rest(grace=30))
+    process.kill()
+    assert (tmp_path / "saved").exists()
 
 
 def test_tensorboards_scalars_are_read_as_they_come(shell):

@@ -20,6 +20,8 @@ from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import DIALOGUE, REALISTIC_USER
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.actions import ACT_NAMES, SLOT_AT
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.batch import FullBatch
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import SHARED_FEATURES
+from ppo_tuner.dialogue.worlds.multiwoz.realistic.text_tracker import FullTextTracker
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.tracker import TOLD
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.world import RealisticWorld
 from ppo_tuner.dialogue.worlds.records import new_dialogues
@@ -349,3 +351,17 @@ def test_either_layout_meets_either_kind_of_user(town):
 def test_the_stored_rates_are_the_counted_ones(multiwoz_path):
     logs = Source(multiwoz_path).read_json("val.json.zip", 1024)
     assert count_habits.count(logs.values()) == json.loads(RATES_FILE.read_text())
+
+
+def test_a_persons_first_details_count_as_a_wish_to_book(town):
+    def wishes_to_book(*turns):
+        tracker, belief = FullTextTracker(town.db, town.lexicon), {}
+        for slot, short, value in turns:
+            belief[slot] = value
+            semi, book = ({k: v for k, v in belief.items() if (k == "area") == s} for s in (1, 0))
+            state = {"restaurant": {"semi": semi, "book": book}}
+            tracker = tracker.after([], [["Inform", "Restaurant", short, value]], state)
+        return bool(tracker.obs.features[0, SHARED_FEATURES.index("user_acts.book")])
+
+    turns = ("area", "Area", "centre"), ("day", "Day", "friday"), ("people", "People", "2")
+    assert [wishes_to_book(*turns[:count]) for count in (1, 2, 3)] == [False, True, False]

@@ -59,6 +59,12 @@ def curve(text, name="reward", size=None):
         ('"epoch";"loss";"reward";\n1;;"1,200.5";\nsaved; bye; now;', [1200.5]),
         ("┃ epoch ┃ reward ┃\n│ 1 │ 1,200 │", [1200]),
         ("reward=0,125, x=1\nreward: 12,5\nreward=1,2,3\nn;reward\n1;-0,5", [0.125, 12.5, 1, -0.5]),
+        ("Computing reward\nreward=0.1\nElapsed 42\n3 4", [0.1]),
+        ("epoch reward\n1 0.5\nsaving model\n2 0.9\nElapsed 123\nepoch lr\n1 0.001", [0.5, 0.9]),
+        ("reward: 5 (best reward: 100)\nBest reward: 100", [5]),
+        ("INFO {'a': 1, 'reward': 2, 'train': {'b': 3, 'reward': 9}}", [2]),
+        ("reward=[0. 0.]\nreward=[100. 110.\n 120. 130.\n 140.] x=1", [0, 120]),
+        ("reward: 45/50\nreward=1_000\nreward=1m30s\nreward: 1:23:45\nreward=2s", [0.9, 1000, 2]),
         ("│ reward │ 3.5 │\n│ loss │ 1 │", [3.5]),
     ],
 )
@@ -90,6 +96,9 @@ def test_a_name_that_fits_two_metrics_is_not_guessed():
     with pytest.raises(AmbiguityError, match=r"train/reward.*eval/reward"):
         curve("train/reward=1 eval/reward=2")
     assert curve("train/reward=1 eval/reward=2", "eval/reward") == [(2, 1)]
+    with pytest.raises(AmbiguityError, match=r"Val reward.*train reward"):
+        curve("Val reward: 1\ntrain reward: 2")
+    assert curve("val reward: 1, train reward: 2", "val reward") == [(1, 1)]
 
 
 def test_a_long_curve_is_thinned_to_means_and_the_score_is_not():

@@ -76,6 +76,7 @@ class OnExecutor(Runner):
         self._seconds, self._is_warned = seconds or math.inf, False
         self._running: dict[Future[_Returned], Inbox] = {}
         self._news = threading.Event()
+        self._broken: BaseException | None = None
 
     def start(self, trial: Trial) -> None:
         own, inbox = copy.copy(trial), Inbox(trial)  # a thread must not change the study's
@@ -110,6 +111,8 @@ class OnExecutor(Runner):
                 future, inbox = self._running.popitem()
                 future.cancel()
                 inbox.close()
+        if self._broken:
+            raise _unusable(self._broken) from self._broken
 
     def _follow(self, future: Future[_Returned]) -> bool:
         """Says whether its trial has made a call."""
@@ -124,8 +127,13 @@ class OnExecutor(Runner):
     def _outcome(self, future: Future[_Returned]) -> Outcome:
         try:
             outcome, unsent = future.result()
-        except (BrokenExecutor, CancelledError, InputError) as error:
-            raise _unusable(error) from error
+        except (BrokenExecutor, CancelledError) as error:
+            self.slots, self._broken = 0, error
+            # A trial that breaks one executor after another must not hold up the search for ever.
+            is_suspect = isinstance(error, BrokenExecutor) and self._running[future].trial.retried
+            return Outcome(failure="its executor broke while it ran", interrupted=not is_suspect)
+        except InputError:
+            raise
         except Exception as error:  # as when Dask has lost several workers to it
             return failed(error)
         if unsent and not self._is_warned:

@@ -32,12 +32,13 @@ _POLL_SECONDS = 0.5  # between two looks at the mail
 _SOON, _LATER = 1.0, 10.0
 _FILE_LAG = 90.0  # seconds, after which a network file system shows a job's last words
 _UNKNOWN = "UNKNOWN"  # the controller forgets a job some minutes after its end
-_LOST = "PREEMPTED", "NODE_FAIL", "BOOT_FAIL", _UNKNOWN
+_LOST = "PREEMPTED", "NODE_FAIL", "BOOT_FAIL"
 _STOPPED = {
     "TIMEOUT": "its job reached its time limit",
     "DEADLINE": "its job reached its deadline",
     "OUT_OF_MEMORY": "its job ran out of memory",
     "CANCELLED": "its job was cancelled",
+    _UNKNOWN: "squeue does not list its job",
 }
 _OVER = "COMPLETED", "FAILED", *_LOST, *_STOPPED
 
@@ -52,16 +53,23 @@ def _call(*words: str, script: str = "", environment: Mapping[str, str] | None =
     return done.stdout
 
 
+def _unfiltered() -> dict[str, str]:
+    """A user's own defaults for `squeue` and `scancel` could hide our jobs from them."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+    return kept | ({"SLURM_CLUSTERS": named} if (named := kept.get("SBATCH_CLUSTERS")) else {})
+
+
 def _queue() -> dict[str, str]:
     """The state of each of this user's jobs, by name. It needs no accounting, as `sacct` would."""
     every = f"--user={os.getuid()}", "--all", "--states=all"
-    lines = _call("squeue", *every, "--noheader", "--format=%T %j")
+    lines = _call("squeue", *every, "--noheader", "--format=%T %j", environment=_unfiltered())
     return {name: state for state, _, name in (line.partition(" ") for line in lines.splitlines())}
 
 
 @dataclass
 class _Job:
     inbox: Inbox
+    is_adopted: bool = False
     state: str = "PENDING"
     over_since: float = math.inf
 
@@ -84,10 +92,10 @@ class _Job:
         # A script may answer the signal that stops its job with an early result.
         if mailed and self.state in ("COMPLETED", "FAILED", _UNKNOWN):
             return mailed
+        if self.state in _LOST or (self.state == _UNKNOWN and self.is_adopted):
+            return Outcome(failure=f"its job was lost ({self.state})", interrupted=True)
         if self.state in _STOPPED:
             return Outcome(failure=_STOPPED[self.state])
-        if self.state in _LOST:
-            return Outcome(failure=f"its job was lost ({self.state})", interrupted=True)
         if self.state == "COMPLETED" and time.monotonic() < self.over_since + _FILE_LAG:
             return None
         log = Path(self.inbox.trial.folder or "", _LOG_NAME)
@@ -114,7 +122,6 @@ class Slurm(Runner):
         self._environment = {**os.environ, **environment}
         self._jobs: list[_Job] = []
         self._asked, self._is_cut_off = time.monotonic(), False
-        self._earlier: dict[str, str] | None = None
 
     def start(self, trial: Trial) -> None:
         self._jobs.append(job := _Job(Inbox(trial)))
@@ -128,11 +135,8 @@ class Slurm(Runner):
         )
 
     def adopt(self, trial: Trial) -> bool:
-        if self._earlier is None:
-            self._earlier = _queue()
-        job = _Job(Inbox(trial))
-        job.state, self._asked = self._earlier.get(job.name, _UNKNOWN), -math.inf
-        self._jobs.append(job)
+        self._jobs.append(_Job(Inbox(trial), is_adopted=True))
+        self._asked = -math.inf
         return True
 
     def wait(self) -> None:
@@ -167,6 +171,8 @@ class Slurm(Runner):
                 self._cancel(job)
                 outcome = Outcome(pruned=True)
             if outcome is not None:
+                if job.state == _UNKNOWN:  # lest it runs on, unlisted
+                    self._cancel(job)
                 self._forget(job)
                 self._ended.append((job.inbox.trial, outcome))
 
@@ -188,7 +194,9 @@ class Slurm(Runner):
 
     def _cancel(self, job: _Job) -> None:
         try:
-            _call("scancel", f"--user={os.getuid()}", f"--name={job.name}")
+            _call(
+                "scancel", f"--user={os.getuid()}", f"--name={job.name}", environment=_unfiltered()
+            )
         except InputError as error:
             _log.warning("%s The job %s ends at its next report.", error, job.name)
 

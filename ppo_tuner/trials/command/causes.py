@@ -46,4 +46,5 @@ def missing_metric(name: str, logs: Iterable[Log], scalars: Iterable[str]) -> st
     )
     if name == "default":
         return f"it reported no result. To read one, give the tuner `objectives`. {said}"
-    return f"{readable(name)!r} never appeared in its output or in TensorBoard files. {said}"
+    where = "in its output, or in TensorBoard files in {folder}"
+    return f"{readable(name)!r} never appeared {where}. {said}"

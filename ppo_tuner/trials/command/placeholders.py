@@ -39,6 +39,10 @@ def parameter_names(space: Any, prefix: str = "") -> Iterator[str]:
 
 def check_placeholders(words: Sequence[str], space: Any) -> None:
     known = list(dict.fromkeys([*parameter_names(space), SEED, FOLDER]))
+    with_format = rf"(?<![$\{{])\{{({'|'.join(map(re.escape, known))})[:!][^{{}}]*\}}"
+    for found in (found for word in words for found in re.finditer(with_format, word)):
+        if found[0][1:-1] not in known:
+            raise InputError(f"{readable(found[0])} has a format. Write {{{readable(found[1])}}}.")
     for name in placeholders(words, known):
         if name not in known:
             advice = did_you_mean(name, known) or f"For those very braces, write {{{{{name}}}}}."

@@ -2,11 +2,14 @@
 
 import contextlib
 import errno
+import fcntl
 import os
 import secrets
 import selectors
 import signal
+import struct
 import subprocess
+import termios
 import time
 import tty
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +18,7 @@ from pathlib import Path
 from ppo_tuner.common.offspring import Offspring
 
 STDOUT, STDERR = 0, 1
+_ROWS, _COLUMNS = 50, 400  # a progress bar is cut to fit its terminal
 _CHUNK = 1 << 16
 _LAST_WORDS = 1.0  # seconds for which its output is read after its end, if a stray keeps writing
 
@@ -26,13 +30,14 @@ class Process:
         """Raises OSError or ValueError if it cannot start."""
         mark = f"PPO_TUNER_SCRIPT_{secrets.token_hex(8).upper()}"
         # With a dumb terminal, it draws no table again and again.
-        plain = {"PYTHONUNBUFFERED": "1", "TERM": "dumb", "COLUMNS": "200", mark: "1"}
+        plain = {"PYTHONUNBUFFERED": "1", "TERM": "dumb", "COLUMNS": str(_COLUMNS), mark: "1"}
         (out, far_out), (errors, far_errors) = os.openpty(), os.pipe()
         self._streams = selectors.DefaultSelector()
         self._streams.register(out, selectors.EVENT_READ, STDOUT)
         self._streams.register(errors, selectors.EVENT_READ, STDERR)
         try:
             tty.setraw(far_out)
+            fcntl.ioctl(far_out, termios.TIOCSWINSZ, struct.pack("4H", _ROWS, _COLUMNS, 0, 0))
             self._child = subprocess.Popen(
                 words,
                 cwd=folder,
@@ -73,7 +78,7 @@ class Process:
             else:
                 self._streams.unregister(key.fd)
                 os.close(key.fd)
-        return chunks
+        return sorted(chunks)
 
     def rest(self, grace: float) -> Iterator[tuple[int, bytes]]:
         """Asks what still runs to end within so many seconds, and yields its last output."""
@@ -81,7 +86,8 @@ class Process:
             self._offspring.watch()
         self._signal(signal.SIGTERM)
         deadline = time.monotonic() + grace
-        while self.status is None and time.monotonic() < deadline:
+        # A shell around it ends at once, while its child still holds the streams.
+        while (self.status is None or self._streams.get_map()) and time.monotonic() < deadline:
             yield from self.read(0.05)
         deadline = time.monotonic() + _LAST_WORDS
         while self._streams.get_map() and time.monotonic() < deadline:

@@ -72,10 +72,19 @@ class Script:
             return
         check_placeholders(self.words, space)
         program = os.path.join(folder, word) if os.sep in (word := self.words[0]) else word
-        if not placeholders([word]) and shutil.which(program, path=path) is None:
+        if (" " in word or not placeholders([word])) and shutil.which(program, path=path) is None:
             problem = "is not executable" if Path(folder, word).is_file() else "is not found"
-            advice = f" Put `python` before {word}." if word.endswith(".py") else ""
-            raise InputError(f"The command cannot start: {readable(word)} {problem}.{advice}")
+            raise InputError(
+                readable(f"The command cannot start: {word} {problem}.{_advice(word)}")
+            )
+
+
+def _advice(program: str) -> str:
+    if re.match(r"\w+=", program):
+        return " To set a variable, put `env` before it."
+    if " " in program:
+        return " Give its words one by one, with no quotes around them all."
+    return f" Put `python` before {program}." if program.endswith(".py") else ""
 
 
 def is_wrapped(command: str) -> bool:

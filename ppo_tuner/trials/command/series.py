@@ -11,6 +11,10 @@ class AmbiguityError(Exception):
     """A metric's name fits two that the script reports, which are its arguments."""
 
 
+def _depth(name: str) -> int:
+    return name.count("/") + name.count(" ")
+
+
 class Series:
     """A series keeps a metric's last values, and turns all of them into intermediate results.
 
@@ -52,9 +56,9 @@ class Series:
         if not self.source:
             self.source, self._full = source, full
         elif source == self.source and full != self._full:
-            if full.count("/") == self._full.count("/"):
+            if _depth(full) == _depth(self._full):
                 raise AmbiguityError(self._full, full)
-            if full.count("/") < self._full.count("/"):
+            if _depth(full) < _depth(self._full):
                 self._full = full
                 self._recent.clear()
         return (source, full) == (self.source, self._full)
