@@ -20,6 +20,7 @@ from ppo_tuner.common.defaults import DEFAULT_TURNS
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training import ppo
+from ppo_tuner.dialogue.training.rewards import make_reward
 from ppo_tuner.dialogue.training.rollout import collect
 from ppo_tuner.dialogue.worlds import open_world
 
@@ -60,7 +61,8 @@ def simulator_alone(world, policy, steps):
     """Replays a trained policy's turns: short dialogues, and so many new goals."""
     seeds = dialogue_seeds(1, NUM_ENVS)
     environment = world.environment("train", seeds)
-    turns = collect(environment, policy, Settings().reward, seeds.copy(), steps).turns.chosen
+    reward = make_reward(Settings().rewards, policy.layout)
+    turns = collect(environment, policy, reward, seeds.copy(), steps).turns.chosen
     environment, start = world.environment("train", seeds), time.process_time()
     for chosen in turns:
         environment.observe()

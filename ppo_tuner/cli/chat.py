@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppo_tuner.cli.common import Data, Population, Split, System, load_system, own_users
+from ppo_tuner.cli.common import Data, Networks, Population, Split, System, load_system, own_users
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def chat(
         int, typer.Option(min=0, metavar="N", help="Print N simulated dialogues instead.")
     ] = 0,
     users: Population = None,
+    networks: Networks = None,
 ) -> None:
     """Play the user against a policy. Tab completes topics, slots and values."""
     if not watch:
@@ -31,7 +32,8 @@ def chat(
         # The bot reads PPO_TUNER_DATA itself, and takes it only if that is the model's own data.
         source = context.get_parameter_source("data")
         is_given = source is not None and source.name == "COMMANDLINE"
-        _converse(Bot.load(model, data if is_given else None, split=split))
+        network = networks[-1] if networks else None
+        _converse(Bot.load(model, data if is_given else None, split=split, network=network))
         return
     from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
@@ -39,7 +41,7 @@ def chat(
     from ppo_tuner.dialogue.worlds import open_world
 
     users = users or own_users(model, data)
-    world, system = load_system(model, open_world(data), users)
+    world, system = load_system(model, open_world(data), users, networks)
     split = split or world.final_split
     for nth, seed in enumerate(dialogue_seeds(GOAL_SEED, watch), 1):
         goal, turns, fault = transcribe(world, system, split, seed, users.mishear_rate())

@@ -47,6 +47,26 @@ Split = Annotated[
 ]
 
 
+def _find_here(names: Any) -> Any:
+    """Users' modules are looked for in the working folder too."""
+    if names:
+        from ppo_tuner.dialogue.own_code import look_in
+
+        look_in(Path())
+    return names
+
+
+Networks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--network",
+        metavar="MODULE:CLASS",
+        callback=_find_here,
+        help="The network of your own that a model has. No code runs unless it is named here.",
+    ),
+]
+
+
 def say(message: str) -> None:
     """Progress goes to standard error, and is never read as markup."""
     print(inert(message), file=sys.stderr, flush=True)
@@ -58,15 +78,17 @@ def new_folder(kind: str) -> Path:
 
 def own_users(name: str, data: Path | None) -> Users:
     """Return the users whom the named system faces unless others are asked for."""
-    from ppo_tuner.dialogue.model_file import load_model
+    from ppo_tuner.dialogue.model_file import read_card
     from ppo_tuner.dialogue.worlds import has_agenda_user
 
     if name == SCRIPTED or not has_agenda_user(data):
         return Users.REALISTIC
-    return load_model(Path(name)).users
+    return read_card(Path(name)).users
 
 
-def load_system(name: str, world: "World", users: Users) -> tuple["World", "Actor"]:
+def load_system(
+    name: str, world: "World", users: Users, networks: list[str] | None
+) -> tuple["World", "Actor"]:
     """Return the world in which the named system meets these users, and that system."""
     import torch
 
@@ -76,7 +98,7 @@ def load_system(name: str, world: "World", users: Users) -> tuple["World", "Acto
         world = world.with_users(users.share)
         return world, world.scripted_system()
     torch.set_num_threads(1)
-    model = load_model(Path(name))
+    model = load_model(Path(name), networks=networks)
     world = world.with_users(users.share, model.policy.layout)
     check_fit(model, world)
     return world, model.policy.act

@@ -8,6 +8,7 @@ import typer
 from ppo_tuner.cli.common import (
     Data,
     Json,
+    Networks,
     Population,
     Split,
     System,
@@ -64,6 +65,12 @@ def train(
         Users | None,
         typer.Option(help="The scripted users whom scoring faces.", show_default="realistic"),
     ] = None,
+    reward: Annotated[
+        str | None, typer.Option(metavar="MODULE:FUNCTION", help="A training reward of your own.")
+    ] = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="MODULE:CLASS", help="A network of your own.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Train one dialogue policy, and score it on the test goals.
@@ -76,11 +83,14 @@ def train(
         raise InputError("Cloning alone takes no --turns and no --start.")
     import torch
 
-    from ppo_tuner.dialogue import evaluation
+    from ppo_tuner.dialogue import evaluation, own_code
     from ppo_tuner.dialogue.environment import USER
     from ppo_tuner.dialogue.training.algorithms import ONLY_CLONING, idle_parameters, make_trainer
     from ppo_tuner.dialogue.worlds import open_world
 
+    parameters = own_code.with_flags(parameters, reward=reward, network=network)
+    if own_code.named_in(parameters):
+        own_code.look_in(Path())
     torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
     name = "clone" if clone_only and algo is not Algorithm.MADPL else algo.value
     world = open_world(data)
@@ -149,6 +159,7 @@ def evaluate(
         str | None,
         typer.Option(metavar="MODEL", help="A system to compare with, on the same dialogues."),
     ] = None,
+    networks: Networks = None,
     as_json: Json = False,
 ) -> None:
     """Score a system, learned or scripted, against a user of either kind."""
@@ -162,7 +173,7 @@ def evaluate(
     # A learned user takes the agenda user's place.
     users = Users.AGENDA if partner else users or own_users(model, data)
     names = [model] if against is None else [model, against]
-    systems = [load_system(name, world, users) for name in names]
+    systems = [load_system(name, world, users, networks) for name in names]
     split, rate = split or world.final_split, users.mishear_rate(mishear_rate)
     ours, *others = (evaluation.play(*each, split, dialogues, rate, partner) for each in systems)
     summary = evaluation.report(ours, world, split, rate) | {"users": users.value}

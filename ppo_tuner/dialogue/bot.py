@@ -108,12 +108,12 @@ def _own_world(trained_on: str) -> World:
     )
 
 
-def _load_system(model: Path, data: Path | None) -> tuple[World, Actor]:
+def _load_system(model: Path, data: Path | None, network: str | type | None) -> tuple[World, Actor]:
     from ppo_tuner.dialogue.model_file import check_fit, load_model  # torch takes seconds
     from ppo_tuner.rl.torch_state import default_state
 
     with default_state():
-        loaded = load_model(model)
+        loaded = load_model(model, networks=network)
     world = open_world(data) if data else _own_world(loaded.origin.data)
     world = world.with_users(1, loaded.policy.layout)
     check_fit(loaded, world)
@@ -135,6 +135,7 @@ class Bot:
         backend: Backend | None = None,
         *,
         split: str | None = None,
+        network: str | type | None = None,
     ) -> "Bot":
         """Open a model's folder, or "scripted" for the rule policy, on some data.
 
@@ -142,7 +143,8 @@ class Bot:
         was trained on: the built-in town, or what PPO_TUNER_DATA names. The rule policy gets what
         that variable names, or else the town. With SGD, `split` names the schema and the tables.
         `backend(service, intent, values)` returns a list of dictionaries, and by default the
-        tables answer.
+        tables answer. A model with a network of one's own needs its class, or its name, in
+        `network`.
         """
         if not (backend is None or callable(backend)):
             raise InputError("backend must be a function of a service, an intent and its values.")
@@ -151,7 +153,7 @@ class Bot:
             world = open_world(given or _named_data()).with_users(1)
             system = world.scripted_system()
         else:
-            world, system = _load_system(Path(model), given)
+            world, system = _load_system(Path(model), given, network)
         return cls(world.responder(system, split or world.final_split, backend), world.origin.data)
 
     def ontology(self) -> Ontology:

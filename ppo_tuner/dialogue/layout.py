@@ -52,6 +52,10 @@ def names_by_slot(shared: Sequence[str], per_slot: Sequence[str], slots: int) ->
     return *shared, *(f"{name}{_SLOT_MARK}{slot}" for slot in range(slots) for name in per_slot)
 
 
+def feature_group(name: str) -> str:
+    return name.partition(".")[0]
+
+
 def _of(names: Sequence[str], slot: str) -> list[str]:
     return [name for name in names if name.partition(_SLOT_MARK)[2] == slot]
 
@@ -60,4 +64,4 @@ def _section(features: Sequence[str], acts: Sequence[str]) -> Section:
     topics = np.array([name.partition(_USERS_DOMAIN)[2] for name in features], str)[:, None]
     domains = np.array([name.partition(".")[0] for name in acts], str)
     off_topic = (topics != "") & (topics != domains) & (topics == domains).any(0)
-    return Section(tuple(name.partition(".")[0] for name in features), len(acts), off_topic)
+    return Section(tuple(map(feature_group, features)), len(acts), off_topic)

@@ -1,7 +1,7 @@
 """A trained policy on disk: a folder with a safetensors file that describes itself."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,24 @@ _log = logging.getLogger(__name__)
 FILE_NAME = "policy.safetensors"
 FILE_NAMES = {SYSTEM: FILE_NAME, USER: "user.safetensors"}  # only MADPL trains a user
 FORMAT = 2
+_CHECKPOINT_PARTS = "optimizer.", "others."  # tensors beside the policy's
+
+
+# The classes that a user has named again, as `module:Class` or as the class itself.
+Networks = Sequence[str] | str | type | None
+
+
+@dataclass(frozen=True)
+class Card:
+    """All that a model's file says of it. Reading this builds no network."""
+
+    layout: Layout
+    settings: Settings
+    origin: Origin
+    seed: int
+    turns_trained: int
+    curve: tuple[Point, ...]
+    users: Users
 
 
 @dataclass(frozen=True)
@@ -41,14 +59,18 @@ class Model:
     curve: tuple[Point, ...] = ()
     users: Users = Users.REALISTIC  # whom scoring faces, unless others are named
 
+    @property
+    def layout(self) -> Layout:
+        return self.policy.layout
 
-def describe(model: Model) -> dict[str, Any]:
+
+def describe(model: Model | Card) -> dict[str, Any]:
     """Return all of a model but its weights."""
     return {
         "format": FORMAT,
         "settings": model.settings.to_parameters(),
-        "features": model.policy.layout.feature_names,
-        "acts": model.policy.layout.act_names,
+        "features": model.layout.feature_names,
+        "acts": model.layout.act_names,
         "origin": asdict(model.origin),
         "users": model.users.value,
         "seed": model.seed,
@@ -76,20 +98,51 @@ def _record_users(description: dict[str, Any]) -> dict[str, Any]:
     return description | {"format": 2, "settings": settings, "users": users.value}
 
 
-def rebuild(description: dict[str, Any], weights: Tensors) -> Model:
+def card_of(description: dict[str, Any]) -> Card:
     if description["format"] == 1:
         description = _record_users(description)
     check_format(description, FORMAT)
-    settings = Settings.from_parameters(description["settings"])
-    layout = Layout.from_names(description["features"], description["acts"])
+    return Card(
+        layout=Layout.from_names(description["features"], description["acts"]),
+        settings=Settings.from_parameters(description["settings"]),
+        origin=Origin(**description["origin"]),
+        seed=description["seed"],
+        turns_trained=description["turns_trained"],
+        curve=read_curve(description["curve"]) if "curve" in description else (),
+        users=Users(description["users"]),
+    )
+
+
+def check_named(card: Card, networks: Networks) -> None:
+    """A file may name any module, so its network is imported only if the user names it too."""
+    own = card.settings.policy.own_network
+    if own is None or isinstance(networks, type):
+        return
+    if own not in ([networks] if isinstance(networks, str) else networks or ()):
+        raise InputError(
+            f"Its network is the class {own}, and loading it would run that code. If you trust "
+            f'it, name it again: with --network {own}, or network="{own}" in Python.'
+        )
+
+
+def rebuild(description: dict[str, Any], weights: Tensors, networks: Networks = None) -> Model:
+    card = card_of(description)
+    check_named(card, networks)
+    settings, kind = card.settings.policy, networks if isinstance(networks, type) else None
     with seeded(0):
-        policy = make_policy(settings.network, layout)
-    # A checkpoint holds more.
-    policy.load_state_dict({name: weights[name] for name in policy.state_dict()})
-    origin = Origin(**description["origin"])
-    curve = read_curve(description["curve"]) if "curve" in description else ()
-    seed, turns, users = description["seed"], description["turns_trained"], description["users"]
-    return Model(policy, settings, origin, seed, turns, curve, Users(users))
+        policy = make_policy(settings, card.layout, kind)
+    own = {name: each for name, each in weights.items() if not name.startswith(_CHECKPOINT_PARTS)}
+    try:
+        policy.load_state_dict(own)
+    except RuntimeError as error:
+        if not settings.own_network:
+            raise
+        raise InputError(
+            f"Its weights do not fit {settings.own_network}, which must have changed since it was "
+            f"trained. {str(error).splitlines()[1].strip()}"
+        ) from None
+    seed, turns = card.seed, card.turns_trained
+    return Model(policy, card.settings, card.origin, seed, turns, card.curve, card.users)
 
 
 def save_models(models: Mapping[str, Model], folder: Path) -> None:
@@ -101,8 +154,7 @@ def save_models(models: Mapping[str, Model], folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def load_model(path: Path, role: str = SYSTEM) -> Model:
-    """Open a model's folder, or its file."""
+def _file(path: Path, role: str) -> Path:
     file = path / FILE_NAMES[role] if path.is_dir() else path
     if not file.is_file():
         advice = (
@@ -111,8 +163,18 @@ def load_model(path: Path, role: str = SYSTEM) -> Model:
             else "`ppo-tuner train --algo madpl` wrote: no other algorithm trains a user"
         )
         raise InputError(f"There is no model at {file}. Name a folder that {advice}.")
-    with reading(file):
-        return rebuild(*read_tensors(file))
+    return file
+
+
+def read_card(path: Path) -> Card:
+    with reading(file := _file(path, SYSTEM)):
+        return card_of(read_tensors(file)[0])
+
+
+def load_model(path: Path, role: str = SYSTEM, networks: Networks = None) -> Model:
+    """Open a model's folder, or its file."""
+    with reading(file := _file(path, role)):
+        return rebuild(*read_tensors(file), networks)
 
 
 def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:

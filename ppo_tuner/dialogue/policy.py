@@ -1,14 +1,17 @@
 """Dialogue policies: one network with a logit for each act, and a value."""
 
 import math
+from abc import ABC, abstractmethod
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ppo_tuner.dialogue import own_code
 from ppo_tuner.dialogue.environment import Observation
-from ppo_tuner.dialogue.layout import Layout, Section
+from ppo_tuner.dialogue.layout import Layout, Section, feature_group
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NO_BLOCK, NetworkSettings
+from ppo_tuner.errors import InputError
 from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.rl.distributions import MaskedBernoulli
 from ppo_tuner.rl.fused_network import fused_network
@@ -29,16 +32,44 @@ def _initial_logit(settings: NetworkSettings) -> float:
     return -math.log(1 / settings.initial_act_prob - 1)
 
 
-class Policy(nn.Module):
-    """A network that gives each act a logit, and the state a value.
-
-    The chosen features pass through a stem and one or two blocks to the heads, which also see
-    the skips. It reads the shared section of its layout.
-    """
+class Policy(nn.Module, ABC):
+    """A network that gives each act of a layout a logit, and the state a value."""
 
     def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
         super().__init__()
-        self.settings, self.layout, shared = settings, layout, layout.shared
+        self.settings, self.layout = settings, layout
+
+    @abstractmethod
+    def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the logits and the value, given boolean features [dialogue, feature]."""
+
+    def forward(self, features: Tensor, mask: Tensor) -> tuple[MaskedBernoulli, Tensor]:
+        """Return the distribution of turns and the value, given boolean features and mask."""
+        logits, value = self.outputs(features.reshape(-1, features.shape[-1]))
+        logits, value = logits.reshape(mask.shape), value.reshape(mask.shape[:-1])
+        return MaskedBernoulli(logits, mask, nonempty_mode=self.layout.can_always_speak), value
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """Return an array as a tensor on this network's device."""
+        return torch.from_numpy(array).to(next(self.parameters()).device)
+
+    @torch.no_grad()
+    def act(self, obs: Observation) -> np.ndarray:
+        """Return the likeliest turn for each dialogue."""
+        acts, _ = self.forward(*map(self.tensor, obs))
+        return acts.mode().cpu().numpy()
+
+
+class BuiltinPolicy(Policy):
+    """The built-in network, which reads the shared section of its layout.
+
+    The chosen features pass through a stem and one or two blocks to the heads, which also see
+    the skips.
+    """
+
+    def __init__(self, settings: NetworkSettings, layout: Layout) -> None:
+        super().__init__(settings, layout)
+        shared = layout.shared
         used = _used_columns(settings, shared)
         self._columns: Tensor | None
         columns = None if len(used) == len(shared.feature_groups) else torch.tensor(used)
@@ -66,14 +97,7 @@ class Policy(nn.Module):
             self.heads.bias.fill_(_initial_logit(settings))
             self.heads.bias[-1] = 0
 
-    def forward(self, features: Tensor, mask: Tensor) -> tuple[MaskedBernoulli, Tensor]:
-        """Return the distribution of turns and the value, given boolean features and mask."""
-        logits, value = self.outputs(features.reshape(-1, features.shape[-1]))
-        logits, value = logits.reshape(mask.shape), value.reshape(mask.shape[:-1])
-        return MaskedBernoulli(logits, mask, nonempty_mode=self.layout.can_always_speak), value
-
     def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the logits and the value, given features [dialogue, feature]."""
         _, logits, value = self._run(features)
         return logits, value
 
@@ -94,18 +118,8 @@ class Policy(nn.Module):
         logits, value = outputs.split_with_sizes([outputs.shape[-1] - 1, 1], -1)
         return hidden, logits, value.squeeze(-1)
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        """Return an array as a tensor on this network's device."""
-        return torch.from_numpy(array).to(self.heads.weight.device)
 
-    @torch.no_grad()
-    def act(self, obs: Observation) -> np.ndarray:
-        """Return the likeliest turn for each dialogue."""
-        acts, _ = self.forward(*map(self.tensor, obs))
-        return acts.mode().cpu().numpy()
-
-
-class SlotPolicy(Policy):
+class SlotPolicy(BuiltinPolicy):
     """A policy that scores every slot's acts with the same weights, and so serves any schema."""
 
     def __init__(self, settings: NetworkSettings, layout: Layout, per_slot: Section) -> None:
@@ -143,8 +157,40 @@ class SlotPolicy(Policy):
         return torch.cat([logits, (scores + self.slot_heads.bias).flatten(1)], 1), value
 
 
-def make_policy(settings: NetworkSettings, layout: Layout) -> Policy:
-    """Return an untrained policy of the kind that the layout needs."""
+class OwnPolicy(Policy):
+    """A policy around a user's network, which maps features as floats to logits and a value."""
+
+    def __init__(self, settings: NetworkSettings, layout: Layout, kind: type | None) -> None:
+        super().__init__(settings, layout)
+        name, self.network = settings.own_network, own_code.load(settings.network, kind)(layout)
+        if not (isinstance(self.network, nn.Module) and list(self.network.parameters())):
+            raise InputError(f"{name} must be a torch.nn.Module with weights.")
+        hidden = set(FEATURE_GROUPS) - set(settings.features)
+        seen = [feature_group(feature) not in hidden for feature in layout.feature_names]
+        self._seen: Tensor
+        self.register_buffer("_seen", torch.tensor(seen).float(), persistent=False)
+        self.initial_logit: Tensor
+        self.register_buffer("initial_logit", torch.tensor(_initial_logit(settings)))
+        with torch.no_grad():  # this also gives lazy layers their weights
+            outputs = self.network.eval()(torch.zeros(2, len(seen)))
+        given = outputs if isinstance(outputs, tuple | list) else [outputs]
+        shapes = [list(getattr(each, "shape", ())) for each in given]
+        if shapes not in ([[2, len(layout.act_names)], value] for value in ([2], [2, 1])):
+            raise InputError(
+                f"For 2 dialogues, {name} returns the shapes {shapes}. Return logits of the shape "
+                f"[2, {len(layout.act_names)}], by layout.act_names, and values of [2]."
+            )
+
+    def outputs(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        # Dropout and batch norm act only in the updates.
+        logits, value = self.network.train(torch.is_grad_enabled())(features * self._seen)
+        return logits + self.initial_logit, value.reshape(-1)
+
+
+def make_policy(settings: NetworkSettings, layout: Layout, kind: type | None = None) -> Policy:
+    """Return an untrained policy. A user's network is imported, unless its class is `kind`."""
+    if settings.own_network:
+        return OwnPolicy(settings, layout, kind)
     if layout.per_slot is None:
-        return Policy(settings, layout)
+        return BuiltinPolicy(settings, layout)
     return SlotPolicy(settings, layout, layout.per_slot)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 from ppo_tuner.common.settings import Settings as Group
 from ppo_tuner.common.settings import number, one_of, some_of, whole
+from ppo_tuner.dialogue import own_code
 from ppo_tuner.rl.blocks import ACTIVATIONS, BLOCKS
 from ppo_tuner.rl.settings import TrialPPOSettings
 
@@ -16,9 +17,15 @@ SKIP_SOURCES = ("input", "stem")
 NO_BLOCK = "none"
 
 
+def _own_or_builtin(example: str) -> Any:
+    expected = f"{own_code.BUILTIN}, or {example}, alone or as _name beside its arguments"
+    return Field(own_code.BUILTIN, description=expected)
+
+
 class NetworkSettings(Group):
     """The shape of a policy's network, and how it starts."""
 
+    network: own_code.Named = _own_or_builtin("module:Class")
     hidden_size: int = whole(64, 1, 2048)
     activation: str = one_of("relu", *ACTIVATIONS)
     block_1: str = one_of("normed", *BLOCKS)
@@ -26,6 +33,13 @@ class NetworkSettings(Group):
     skips: tuple[str, ...] = some_of(("input",), SKIP_SOURCES, fewest=0)
     features: tuple[str, ...] = some_of(FEATURE_GROUPS, FEATURE_GROUPS, fewest=1)
     initial_act_prob: float = number(0.06, 1e-4, 0.99)
+
+    _names_code = field_validator("network")(own_code.checked)
+
+    @property
+    def own_network(self) -> str | None:
+        """The name of the user's class; None for the built-in network."""
+        return None if self.network == own_code.BUILTIN else own_code.name_of(self.network)
 
     def architecture(self) -> dict[str, Any]:
         """Return the parameters in which two networks must agree to exchange weights."""
@@ -35,11 +49,14 @@ class NetworkSettings(Group):
 class RewardSettings(Group):
     """The terms of the training reward, beside the 1 that is paid once for success."""
 
+    reward: own_code.Named = _own_or_builtin("module:function")
     clean_bonus: float = number(0.0, 0, 100)
     progress_bonus: float = number(0.1, 0, 100)
     slip_cost: float = number(0.2, 0, 100)  # of each mistake
     turn_cost: float = number(0.015, 0, 100)
     act_cost: float = number(0.008, 0, 100)
+
+    _names_code = field_validator("reward")(own_code.checked)
 
 
 class DialoguePPOSettings(TrialPPOSettings):
@@ -102,8 +119,8 @@ class Settings(Group):
     cloning: CloningSettings = Field(default_factory=CloningSettings)
     mishear_rate: float = number(REALISTIC_MISHEAR_RATE, 0, 1)
     realistic_share: float = number(0.8, 0, 1)
-    reward: RewardSettings = Field(default_factory=RewardSettings)
-    network: NetworkSettings = Field(default_factory=NetworkSettings)
+    rewards: RewardSettings = Field(default_factory=RewardSettings)
+    policy: NetworkSettings = Field(default_factory=NetworkSettings)
     madpl: MadplSettings = Field(default_factory=MadplSettings)
     offline: OfflineSettings = Field(default_factory=OfflineSettings)
 

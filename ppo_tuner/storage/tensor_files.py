@@ -19,7 +19,9 @@ Tensors = dict[str, Tensor]
 
 
 def write_tensors(file: Path, description: dict[str, Any], tensors: Tensors) -> None:
-    write_atomically(file, safetensors.torch.save(tensors, {KEY: json.dumps(description)}))
+    # safetensors refuses weights that are tied or transposed, as a user's network may have them.
+    apart = {name: tensor.contiguous().clone() for name, tensor in tensors.items()}
+    write_atomically(file, safetensors.torch.save(apart, {KEY: json.dumps(description)}))
 
 
 def read_tensors(file: Path) -> tuple[dict[str, Any], Tensors]:

@@ -82,6 +82,12 @@ class BuiltinTrial(ABC):
         """The arguments with which a search's winner is trained for longer; none if it is not."""
         return []
 
+    @property
+    def python_path(self) -> str:
+        """What a command that is run from here must start with, to find the user's modules."""
+        is_here = self.folder.resolve() == Path.cwd()
+        return "" if is_here else f"PYTHONPATH={command_line(self.folder)} "
+
     @abstractmethod
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         """Adds the flags that are the trial's own."""

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ppo_tuner.dialogue.environment import World
+    from ppo_tuner.dialogue.model_file import Card
     from ppo_tuner.dialogue.settings import Settings
 
 _INTERMEDIATE_DIALOGUES = 200
@@ -42,11 +43,21 @@ def _flags(**values: object) -> list[object]:
     return [word for name, value in given.items() for word in (f"--{name}", value)]
 
 
+def _card_if_any(model: Path) -> "Card | None":
+    from ppo_tuner.dialogue.model_file import read_card
+
+    try:
+        return read_card(model)
+    except InputError:  # a report needs no model
+        return None
+
+
 class DialogueTrial(BuiltinTrial):
     """The trial that trains a dialogue policy, and is scored by its success."""
 
     module = "ppo_tuner.trials.dialogue"
     model_files = "policy.safetensors", "user.safetensors"
+    _runs_own_code = False  # as far as `check_parameters` has seen
 
     def __init__(self, arguments: list[str], folder: Path, data: Path | None) -> None:
         super().__init__(arguments, folder, data)
@@ -91,6 +102,8 @@ class DialogueTrial(BuiltinTrial):
             choices=[1],
             help="take the default parameters and budget that a stored search began with",
         )
+        parser.add_argument("--reward", metavar="MODULE:FUNCTION", help="a reward of your own")
+        parser.add_argument("--network", metavar="MODULE:CLASS", help="a network of your own")
         parser.add_argument("--device", default="cpu", help="a torch device")
         parser.add_argument(
             "--data",
@@ -117,6 +130,14 @@ class DialogueTrial(BuiltinTrial):
     def _mishear_rate(self) -> float:
         return self._users.mishear_rate(self.options.mishear_rate)
 
+    def _with_own_code(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        from ppo_tuner.dialogue import own_code
+
+        flags = {name: getattr(self.options, name) for name in own_code.PARAMETERS}
+        if own_code.named_in(parameters := own_code.with_flags(parameters, **flags)):
+            own_code.look_in(self.folder)
+        return parameters
+
     def _defaults(self, parameters: Mapping[str, Any]) -> dict[str, Any]:
         """What the flags put in place of omitted parameters, and of an omitted --turns."""
         from ppo_tuner.dialogue.training.algorithms import read_settings
@@ -135,6 +156,7 @@ class DialogueTrial(BuiltinTrial):
     def _settings(self, parameters: Mapping[str, Any]) -> "Settings":
         from ppo_tuner.dialogue.training.algorithms import read_settings
 
+        parameters = self._with_own_code(parameters)
         defaults = self._defaults(parameters)
         defaults.pop("turns", None)
         algorithm, world = self.options.algo, self._world
@@ -145,6 +167,7 @@ class DialogueTrial(BuiltinTrial):
         from ppo_tuner.dialogue.training.algorithms import make_trainer
 
         script.use_one_thread()
+        parameters = self._with_own_code(parameters)
         options, world, defaults = self.options, self._world, self._defaults(parameters)
         usual_turns = defaults.pop("turns", None)
         trainer = make_trainer(
@@ -205,10 +228,15 @@ class DialogueTrial(BuiltinTrial):
         self._world.with_users(self._users.share)  # checks the data, and that it has such users
 
     def check_parameters(self, parameters: Mapping[str, Any]) -> dict[str, str]:
+        from ppo_tuner.dialogue import own_code
+
         settings = self._settings(parameters)
         if settings.cloning_epochs and self.data is None:
             self._world.demonstrations()  # says how to get some
-        return self._idle(parameters)
+        for named in own_code.named_in(settings.to_parameters()):
+            own_code.load(named)
+            self._runs_own_code = True
+        return self._idle(self._with_own_code(parameters))
 
     def is_default(self, parameters: Mapping[str, Any]) -> bool:
         return self._settings(parameters) == self._settings({})
@@ -225,9 +253,11 @@ class DialogueTrial(BuiltinTrial):
     def _final_verdicts(self, model: Path | None) -> "np.ndarray":
         """How a model, or else the rule policy, does on the goals that no trial has seen."""
         from ppo_tuner.dialogue.evaluation import play
-        from ppo_tuner.dialogue.model_file import load_model
+        from ppo_tuner.dialogue.model_file import load_model, read_card
 
-        policy = load_model(model).policy if model else None
+        policy = None
+        if model:  # this search has trained it, so its config has named any network
+            policy = load_model(model, networks=read_card(model).settings.policy.own_network).policy
         world = self._world.with_users(self._users.share, policy.layout if policy else None)
         act = policy.act if policy else world.scripted_system()
         return play(world, act, world.final_split, DEFAULT_DIALOGUES, self._mishear_rate)
@@ -254,24 +284,20 @@ class DialogueTrial(BuiltinTrial):
         """A report may be written where the data that the command names is not."""
         return self.data if self.data and self.data.exists() else self._given_data
 
-    def _how_trained(self, model: Path) -> tuple[int, bool]:
-        """A model's seed, and whether it has the default settings in place of the winner's."""
-        from ppo_tuner.dialogue.model_file import load_model
-
-        try:
-            loaded = load_model(model)
-        except InputError:  # a report needs no model
-            return int(self.options.seed), False
-        return loaded.seed, bool(self.full_budget) and loaded.settings == self._settings({})
-
     def commands(self, model: Path, parameters: Path) -> dict[str, str]:
-        options, where = self.options, _flags(data=self._data_at_hand)
-        seed, has_defaults = self._how_trained(model)
+        from ppo_tuner.dialogue.own_code import named_in
+
+        options, where, card = self.options, _flags(data=self._data_at_hand), _card_if_any(model)
+        # The model may have the default settings in place of the winner's.
+        has_defaults = card and self.full_budget and card.settings == self._settings({})
+        network = _flags(network=card.settings.policy.own_network if card else options.network)
         scoring = _flags(users=options.users, mishear_rate=options.mishear_rate)
         training = _flags(
             algo=options.algo,
             turns=None if options.algo == "clone" else options.winner_turns or options.turns,
-            seed=seed,
+            seed=card.seed if card else options.seed,
+            reward=options.reward,
+            network=options.network,
             device=None if options.device == "cpu" else options.device,
             defaults_version=options.defaults_version,
             params=None if has_defaults else parameters,
@@ -279,11 +305,13 @@ class DialogueTrial(BuiltinTrial):
         # Only the trial has these two flags.
         is_plain = options.mishear_rate is None and options.defaults_version is None
         train = ["ppo-tuner", "train"] if is_plain else ["python", "-m", self.module]
-        return {
-            TALK: command_line("ppo-tuner", "chat", model, *where),
-            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *scoring),
+        commands = {
+            TALK: command_line("ppo-tuner", "chat", model, *where, *network),
+            "Score it": command_line("ppo-tuner", "evaluate", model, *where, *network, *scoring),
             "Train it again": command_line(*train, *where, *scoring, *training),
         }
+        path = self.python_path if card and named_in(card.settings.to_parameters()) else ""
+        return {purpose: path + command for purpose, command in commands.items()}
 
     def sample_dialogues(self, model: Path) -> object:
         from ppo_tuner.trials.transcripts import play_dialogues
@@ -291,16 +319,17 @@ class DialogueTrial(BuiltinTrial):
         return play_dialogues(model, self._data_at_hand, self._users, self._mishear_rate)
 
     def pack_for_workers(self, command: str, folder: Path) -> str | None:
-        """The data goes in place of the code folder, which this trial does not need."""
+        """The data goes in place of the code folder, unless this trial needs that."""
         from ppo_tuner.dialogue.worlds import pack
 
         if self.options.data:
             return None
-        if not re.match(r"\S*python\S*\s+-m\s", command):
+        if self._runs_own_code or not re.match(r"\S*python\S*\s+-m\s", command):
             if self.data:
                 raise InputError(
                     "The data cannot be sent to workers unless the trialCommand starts with "
-                    "`python -m`. Put it in trialCodeDirectory, and give the trial --data."
+                    "`python -m`, and the trial needs no code of yours. Put it in "
+                    "trialCodeDirectory, and give the trial --data."
                 )
             return None
         shutil.rmtree(folder / "data", ignore_errors=True)

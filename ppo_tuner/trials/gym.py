@@ -144,8 +144,8 @@ class GymTrial(BuiltinTrial):
         from ppo_tuner.gym_agent.scoring import stored_seed
 
         start = command_line("python", "-m", self.module, *self.arguments)
-        if ":" in self.options.env and self.folder.resolve() != Path.cwd():
-            start = f"PYTHONPATH={command_line(self.folder)} {start}"  # for the user's module
+        if ":" in self.options.env:
+            start = self.python_path + start
         train = f"{start} {command_line('--params', parameters)}"
         commands = {"Score it": f"{start} {command_line('--evaluate', model)}"}
         if (seed := stored_seed(model)) is None:

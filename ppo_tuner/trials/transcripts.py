@@ -9,7 +9,7 @@ import numpy as np
 from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, Users
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play, report
-from ppo_tuner.dialogue.model_file import check_fit, load_model
+from ppo_tuner.dialogue.model_file import check_fit, load_model, read_card
 from ppo_tuner.dialogue.text.conversation import Transcript, transcribe
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
@@ -24,6 +24,11 @@ class Played(NamedTuple):
 
 
 def play_dialogues(folder: Path, data: Path | None, users: Users, mishear_rate: float) -> Played:
+    if read_card(folder).settings.policy.own_network:
+        raise InputError(
+            "The policy has a network of your own, and a report runs no such code. To see its "
+            "dialogues, add `--watch 5` to the command that talks to it."
+        )
     model, world = load_model(folder), open_world(data)
     if model.origin.data != world.origin.data:
         raise InputError(

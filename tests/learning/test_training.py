@@ -12,7 +12,7 @@ from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.environment import VERDICT, Step, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play, summarise
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.dialogue.policy import make_policy
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings, RewardSettings, Settings
 from ppo_tuner.dialogue.text.conversation import transcribe
 from ppo_tuner.dialogue.training.act_sampling import sample_acts
@@ -253,13 +253,13 @@ def test_every_shipped_architecture_option_makes_another_network(town):
         with_each = []
         for value in values:
             with seeded(0):
-                policy = Policy(NetworkSettings(**{key: value}), town.layout())
+                policy = make_policy(NetworkSettings(**{key: value}), town.layout())
             with_each.append(str(behaviour(town, policy)))
         assert len(set(with_each)) == len(values), key
 
 
 def test_a_group_of_features_that_is_left_out_is_not_seen(town):
-    policy = Policy(NetworkSettings(features=["belief"]), town.layout())
+    policy = make_policy(NetworkSettings(features=["belief"]), town.layout())
     hidden = torch.tensor([not name.startswith("belief.") for name in town.layout().feature_names])
     mask = torch.ones(len(town.layout().act_names), dtype=bool)
     values = [policy(x, mask)[1] for x in (hidden & False, hidden, ~hidden)]

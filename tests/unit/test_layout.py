@@ -24,8 +24,8 @@ def test_names_that_stand_for_each_slot_make_a_section_of_their_own():
 
 def test_flat_parameters_reach_their_groups_and_come_back():
     settings = Settings.from_parameters({"Gamma": 0.5, "act_cost": 1}, gamma=0.1, hidden_size=8)
-    found = settings.ppo.gamma, settings.reward.act_cost, settings.network.hidden_size
+    found = settings.ppo.gamma, settings.rewards.act_cost, settings.policy.hidden_size
     assert found == (0.5, 1, 8)
     assert Settings(**settings.to_parameters()) == settings != Settings()
-    with pytest.raises(InputError, match="no parameter 'network'"):
-        Settings.from_parameters({"network": {"hidden_size": 8}})
+    with pytest.raises(InputError, match="no parameter 'policy'"):
+        Settings.from_parameters({"policy": {"hidden_size": 8}})

@@ -6,7 +6,7 @@ import torch
 from torch import tensor
 
 from ppo_tuner.dialogue.layout import Layout
-from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.dialogue.policy import make_policy
 from ppo_tuner.dialogue.settings import NetworkSettings
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
@@ -218,7 +218,7 @@ def test_the_fused_network_is_its_layers(used, rows, width):
 
 
 def test_a_copy_of_a_fused_policy_runs_on_its_own_weights():
-    policy = Policy(NetworkSettings(), Layout.from_names(["a", "b"], ["c"]))
+    policy = make_policy(NetworkSettings(), Layout.from_names(["a", "b"], ["c"]))
     twin, features = copy.deepcopy(policy), torch.ones(1, 2, dtype=bool)
     twin.load_state_dict({name: 0 * weights for name, weights in twin.state_dict().items()})
     assert twin.outputs(features)[0].item() == 0

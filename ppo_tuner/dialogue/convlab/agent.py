@@ -19,7 +19,7 @@ from ppo_tuner.dialogue.convlab.networks import Actor, Perceptron, TrackedActor
 from ppo_tuner.dialogue.convlab.turns import read_cache, write_cache
 from ppo_tuner.dialogue.convlab.vectors import State, TrackedVector, Vector
 from ppo_tuner.dialogue.model_file import FILE_NAME, Model, load_model
-from ppo_tuner.dialogue.policy import Policy
+from ppo_tuner.dialogue.policy import make_policy
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds.download import download
 from ppo_tuner.dialogue.worlds.source import Source
@@ -64,7 +64,7 @@ class PPO:
         self.info_dict: dict[str, Any] = {}  # ConvLab-3 logs this at every turn
         self._world = world = find_world()
         settings = Settings(realistic_share=0)  # the basic layout
-        policy = Policy(settings.network, world.layout())
+        policy = make_policy(settings.policy, world.layout())
         model = Model(policy, settings, world.origin, seed=0, turns_trained=0, users=Users.AGENDA)
         self._adopt(TrackedActor(model), None)
 
@@ -187,31 +187,36 @@ class PPO:
         )
 
     @default_state()
-    def load(self, filename: PathLike) -> None:
-        """Open a ppo-tuner model, a prefix of `.pol.mdl` files, such a file, or a zip of them."""
+    def load(self, filename: PathLike, *, network: str | type | None = None) -> None:
+        """Open a ppo-tuner model, a prefix of `.pol.mdl` files, such a file, or a zip of them.
+
+        A model with a network of one's own needs its class, or its name, in `network`.
+        """
         name = os.fspath(filename)
         if not name:  # the default of ConvLab-2's training script
             _log.warning("load() was given no name, so the weights stay as they are.")
             return
         for prefix in name, f"{name}_ppo", name.removesuffix(_POLICY):
-            if Path(prefix + _POLICY).is_file():
-                self._load_pair(Source(Path(prefix + _POLICY).parent), Path(prefix + _POLICY).name)
+            if (file := Path(prefix + _POLICY)).is_file():
+                self._load_pair(Source(file.parent), file.name, network)
                 return
         if Path(name).is_file() and name.lower().endswith(".zip"):
-            self._load_pair(Source(Path(name)), f"best_ppo{_POLICY}")
+            self._load_pair(Source(Path(name)), f"best_ppo{_POLICY}", network)
         elif Path(name).is_file() or Path(name, FILE_NAME).is_file():
-            self._adopt(TrackedActor(load_model(Path(name))), None)
+            self._adopt(TrackedActor(load_model(Path(name), networks=network)), None)
         else:
             raise InputError(
                 f"There is no model at {name}: none of {name}{_POLICY}, {name}_ppo{_POLICY} and "
                 f"{Path(name, FILE_NAME)} exists."
             )
 
-    def _load_pair(self, source: Source, policy_file: str) -> None:
+    def _load_pair(
+        self, source: Source, policy_file: str, network: str | type | None = None
+    ) -> None:
         """Load a policy and its value network, which a cloned policy lacks."""
         value_file = policy_file.removesuffix(_POLICY) + _VALUE
         actor = networks.read_actor(
-            source.read(policy_file, _LIMIT), f"{policy_file} in {source.path}"
+            source.read(policy_file, _LIMIT), f"{policy_file} in {source.path}", network
         )
         critic = None
         if value_file in source:

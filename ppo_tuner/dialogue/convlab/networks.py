@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ppo_tuner.dialogue.model_file import Model, describe, rebuild
+from ppo_tuner.dialogue.model_file import Model, Networks, describe, rebuild
 from ppo_tuner.rl.distributions import MaskedBernoulli
 from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.storage.files import write_atomically
@@ -92,11 +92,11 @@ def _unpickle(content: bytes) -> dict[str, Any]:
         raise ValueError("it is cut short, or holds more than weights") from None
 
 
-def read_actor(content: bytes, name: str) -> Actor:
+def read_actor(content: bytes, name: str, networks: Networks) -> Actor:
     with reading(name):
         weights = _unpickle(content)
         if KEY in weights:
-            return TrackedActor(rebuild(json.loads(weights.pop(KEY)), weights))
+            return TrackedActor(rebuild(json.loads(weights.pop(KEY)), weights, networks))
         return ClassicActor(Perceptron.from_weights(weights))
 
 

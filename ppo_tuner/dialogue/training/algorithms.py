@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from ppo_tuner.common.defaults import DEFAULT_TURNS, Users
 from ppo_tuner.dialogue.environment import USER, World, check_share
 from ppo_tuner.dialogue.evaluation import play
-from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.model_file import check_named, read_card
 from ppo_tuner.dialogue.settings import MadplSettings, NetworkSettings, OfflineSettings, Settings
 from ppo_tuner.dialogue.training.checkpoint import stored_defaults
 from ppo_tuner.dialogue.training.madpl import MadplTrainer
 from ppo_tuner.dialogue.training.offline import OfflineTrainer
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.errors import InputError
+from ppo_tuner.storage.tensor_files import reading
 
 
 class Algorithm(NamedTuple):
@@ -48,6 +49,7 @@ _SHAPE_A_CLONE = (
     "cloning_weight",
     "user_cloning_weight",
 )
+_BUILTIN_LAYERS = "hidden_size", "activation", "block_1", "block_2", "skips"
 ONLY_CLONING = "nothing is trained after cloning"
 # Realistic dialogues about a schema take several acts for one offer. At the usual costs a policy
 # says too little there, and users lose patience.
@@ -60,6 +62,16 @@ _SCHEMA_BASIC = {"saturation_coef": 0.0003}
 def _owners(name: str) -> dict[str, str]:
     """Return the parameters that only another algorithm takes, each with that algorithm."""
     return {key: other for other, each in ALGORITHMS.items() if other != name for key in each.own}
+
+
+def _start_from(start: Path, parameters: Mapping[str, Any]) -> tuple[Settings, Mapping[str, Any]]:
+    """Return a model's settings, and the parameters. Its named network keeps its arguments."""
+    card, named = read_card(start), Settings.from_parameters(parameters).policy
+    with reading(start):
+        check_named(card, named.own_network)
+    if named.network == card.settings.policy.own_network:
+        parameters = {key: value for key, value in parameters.items() if key.lower() != "network"}
+    return card.settings, parameters
 
 
 def read_settings(
@@ -80,9 +92,10 @@ def read_settings(
     if algorithm.clones:
         defaults = {"cloning_epochs": world.cloning_epochs, "realistic_share": 0} | defaults
     clones = algorithm.clones or Settings.from_parameters(parameters, **defaults).cloning_epochs
-    earlier = load_model(start).settings if start else None
-    if earlier:
-        defaults |= earlier.network.architecture() | {"realistic_share": earlier.realistic_share}
+    earlier = None
+    if start:
+        earlier, parameters = _start_from(start, parameters)
+        defaults |= earlier.policy.architecture() | {"realistic_share": earlier.realistic_share}
     elif not (clones or world.mixes_users):
         defaults.setdefault("realistic_share", users.share)
     settings = Settings.from_parameters(parameters, **defaults)
@@ -165,6 +178,12 @@ def idle_parameters(
             "--start takes the place of cloning",
         ),
         (not settings.cloning_epochs, weights, "cloning_epochs is 0"),
+        # Learned users keep the built-in network.
+        (
+            settings.policy.own_network and name in ("ppo", "clone"),
+            _BUILTIN_LAYERS,
+            "they shape the built-in network",
+        ),
         (not ppo.gamma, ["gae_lambda"], "gamma is 0"),
         # MADPL samples one exchange ahead, so its batches are never wholly the present policy's.
         (one_step and name != "madpl", ["clip_range"], "each batch gets one gradient step"),

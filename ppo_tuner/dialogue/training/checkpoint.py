@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
+from ppo_tuner.dialogue import own_code
 from ppo_tuner.dialogue.environment import Origin
-from ppo_tuner.dialogue.model_file import Model, describe, rebuild
+from ppo_tuner.dialogue.model_file import Card, Model, card_of, describe
 from ppo_tuner.dialogue.training.migrations import record_plan
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
@@ -41,9 +42,9 @@ def save_checkpoint(file: Path, state: State) -> None:
     write_tensors(file, description, _tensors(state))
 
 
-def _read(file: Path) -> tuple[Model, dict[str, Any], Tensors]:
+def _read(file: Path) -> tuple[Card, dict[str, Any], Tensors]:
     description, tensors = read_tensors(file)
-    model = rebuild(description, tensors)
+    model = card_of(description)
     if description["format"] == 1:
         description = record_plan(description, model)
     return model, description, tensors
@@ -52,7 +53,8 @@ def _read(file: Path) -> tuple[Model, dict[str, Any], Tensors]:
 def stored_defaults(folder: Path, algorithm: str, origin: Origin) -> dict[str, Any]:
     """Return the values that such a training, unfinished in `folder`, took by default.
 
-    With them its command finishes it, whatever the defaults have become since.
+    With them its command finishes it, whatever the defaults have become since. Code is named only
+    by the command.
     """
     if not (file := folder / CHECKPOINT_NAME).is_file():
         return {}
@@ -62,11 +64,11 @@ def stored_defaults(folder: Path, algorithm: str, origin: Origin) -> dict[str, A
         if (plan["algorithm"], model.origin) != (algorithm, origin):
             return {}
         values = model.settings.to_parameters() | {"turns": plan["budget"], "users": model.users}
-        return {name: values[name] for name in description["unset"]}
+        return {key: values[key] for key in description["unset"] if key not in own_code.PARAMETERS}
 
 
-def restore_checkpoint(file: Path, state: State) -> Model:
-    """Load it into `state`, and return the model as it was stored."""
+def restore_checkpoint(file: Path, state: State) -> Card:
+    """Load it into `state`, and return what it says of its model."""
     with reading(file):
         stored, description, tensors = _read(file)
         was, now = describe(stored), describe(state.model)

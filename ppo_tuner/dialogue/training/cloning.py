@@ -21,6 +21,9 @@ def clone(policy: Policy, demonstrations: Demonstrations, epochs: int, weight: f
     `weight` is that of the acts that were said. People vary, so few acts are likelier than
     not: with a weight of 1, the policy's likeliest turn would say little.
     """
+    if policy.settings.own_network:  # its code may have changed, which no key would show
+        _fit(policy, demonstrations, epochs, weight)
+        return
     start = hashlib.sha256()
     for array in (*demonstrations, *_weights(policy).values()):
         start.update(np.ascontiguousarray(array).data)

@@ -14,11 +14,10 @@ from torch import Tensor, nn
 from ppo_tuner.dialogue.environment import USER, TwoAgentEnvironment
 from ppo_tuner.dialogue.pairing import whole_exchange
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.act_sampling import random_streams
 from ppo_tuner.dialogue.training.critic import HybridCritic
 from ppo_tuner.dialogue.training.ppo import Trainer, TrainingBatch
-from ppo_tuner.dialogue.training.rewards import reward, role_reward
+from ppo_tuner.dialogue.training.rewards import Reward, role_reward
 from ppo_tuner.dialogue.training.rollout import Sampler, Turns, join, sample_turn
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
 from ppo_tuner.models._polyak import polyak_average
@@ -46,10 +45,11 @@ class SelfPlay:
         sides: TwoAgentEnvironment,
         system: Policy,
         user: Policy,
-        settings: Settings,
+        reward: Reward,
+        role_weight: float,
         seeds: np.ndarray,
     ) -> None:
-        self._settings = settings
+        self._reward, self._role_weight = reward, role_weight
         self._sides, self._system, self._user = sides, system, user
         self._streams = random_streams(seeds, 0), random_streams(seeds, 1)
         self._ahead: list[Exchanges] = []
@@ -62,7 +62,7 @@ class SelfPlay:
         return joined
 
     def _exchange(self) -> Exchanges:
-        sides, settings = self._sides, self._settings
+        sides = self._sides
         user, _ = sample_turn(self._user, sides.user.observe(), self._streams[1])
         before = sides.system.observe().features
         by_user = sides.user.step(user.chosen)
@@ -83,8 +83,8 @@ class SelfPlay:
                 fulfilled=verdicts["goal_voiced"],
             ),
         )
-        shared = reward(whole_exchange(by_system, by_user), system.chosen, settings.reward)
-        rewards = np.stack([*(settings.madpl.role_weight * each for each in roles), shared], -1)
+        shared = self._reward(system.features, system.chosen, whole_exchange(by_system, by_user))
+        rewards = np.stack([*(self._role_weight * each for each in roles), shared], -1)
         return Exchanges(system, user, before, rewards, ended)
 
 
@@ -94,9 +94,9 @@ class MadplTrainer(Trainer):
     algorithm = "madpl"
 
     def _add_networks(self) -> list[nn.Module]:
-        self.user = new_policy(self._world, self.settings.network, USER)
+        self.user = new_policy(self._world, self.settings.policy, USER)
         sizes = len(self.policy.layout.feature_names), len(self.user.layout.feature_names)
-        self._critic = HybridCritic(*sizes, self.settings.network.hidden_size)
+        self._critic = HybridCritic(*sizes, self.settings.policy.hidden_size)
         self._target = copy.deepcopy(self._critic).requires_grad_(False)
         self._others.update({USER: self.user, "critic": self._critic, "target": self._target})
         self._others.to(self._device)
@@ -109,7 +109,8 @@ class MadplTrainer(Trainer):
 
     def _sampler(self, seeds: np.ndarray) -> Sampler[Exchanges]:
         sides = self._world.two_agent_environment("train", seeds, self.settings.mishear_rate)
-        return SelfPlay(sides, self.policy, self.user, self.settings, seeds)
+        role_weight = self.settings.madpl.role_weight
+        return SelfPlay(sides, self.policy, self.user, self._reward, role_weight, seeds)
 
     def _training_batch(self, rollout: Exchanges) -> TrainingBatch:
         polyak_average(self._target, self._critic, self.settings.madpl.target_decay)

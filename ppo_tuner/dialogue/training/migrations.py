@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ppo_tuner.dialogue.model_file import Model
+from ppo_tuner.dialogue.model_file import Card
 
 _AGENDA = {
     "learning_rate": 0.003,
@@ -55,7 +55,7 @@ def format_1_defaults(algorithm: str, simulator: str, realistic_share: float) ->
     return defaults | _REALISTIC[simulator] if realistic_share else defaults
 
 
-def record_plan(description: dict[str, Any], model: Model) -> dict[str, Any]:
+def record_plan(description: dict[str, Any], model: Card) -> dict[str, Any]:
     """The migration of a checkpoint from format 1, whose plan lay among the model's keys.
 
     Its command is taken to have left out whatever has the value that was then the default.

@@ -80,7 +80,7 @@ class OfflineTrainer(Trainer):
         random, turns = np.random.default_rng([self._seed, nth]), len(logs.chosen)
         rows = random.integers(turns, size=min(turns, _MOST_TURNS))
         with seeded(int(random.integers(2**32))):
-            user = new_policy(self._world, self.settings.network, USER).to(self._device)
+            user = new_policy(self._world, self.settings.policy, USER).to(self._device)
         sample = Demonstrations(*(column[rows] for column in logs))
         # Unweighted, since it is to be sampled from as people spoke.
         clone(user, sample, self.settings.cloning_epochs, weight=1.0)
@@ -95,7 +95,7 @@ class OfflineTrainer(Trainer):
 
         def sample(steps: int) -> Rollout:
             environment.disagreements.clear()
-            rollout = collect(environment, self.policy, self.settings.reward, streams, steps)
+            rollout = collect(environment, self.policy, self._reward, streams, steps)
             cost = self.settings.offline.disagreement_cost * np.array(environment.disagreements)
             return rollout._replace(reward=rollout.reward - cost)
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ppo_tuner.common.defaults import Users
+from ppo_tuner.dialogue import own_code
 from ppo_tuner.dialogue.curve import Point
 from ppo_tuner.dialogue.environment import SYSTEM, Actor, World, dialogue_seeds
 from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
@@ -24,6 +25,7 @@ from ppo_tuner.dialogue.training.checkpoint import (
     save_checkpoint,
 )
 from ppo_tuner.dialogue.training.cloning import clone
+from ppo_tuner.dialogue.training.rewards import make_reward
 from ppo_tuner.dialogue.training.rollout import Sampler, collect, parallel_sampler
 from ppo_tuner.dialogue.training.side import Anchor, new_policy, scorer
 from ppo_tuner.dialogue.training.workers import FORKS
@@ -110,14 +112,15 @@ class Trainer:
         self._others = nn.ModuleDict()
         self._start_weights = hashlib.sha256()
         with seeded(seed):
-            self.policy = new_policy(world, settings.network, SYSTEM).to(self._device)
+            self.policy = new_policy(world, settings.policy, SYSTEM).to(self._device)
             trained = [self.policy, *self._add_networks()]
+        self._reward = make_reward(settings.rewards, self.policy.layout)
         groups = [network.parameters() for network in trained]
         self._optimizer = Adam(*groups, rate=settings.ppo.learning_rate)
 
     def model(self, policy: Policy | None = None) -> Model:
         policy = policy or self.policy
-        settings = self.settings.model_copy(update={"network": policy.settings})
+        settings = self.settings.model_copy(update={"policy": policy.settings})
         curve = self.curve if policy is self.policy else ()
         origin = self._world.origin
         return Model(policy, settings, origin, self._seed, self.turns, curve, self.users)
@@ -167,6 +170,8 @@ class Trainer:
             "start": start,
             "start_weights": start and self._start_weights.hexdigest()[:16],
             "dialogues": self._world.training_fingerprint(with_demonstrations=clones),
+            "reward_code": own_code.fingerprint(self.settings.rewards.reward),
+            "network_code": own_code.fingerprint(self.settings.policy.network),
         }
 
     def _state(self, plan: dict[str, Any]) -> State:
@@ -199,7 +204,8 @@ class Trainer:
         if self._processes > 1:
             self.policy.share_memory()
             self._others.share_memory()
-        with parallel_sampler(self._sampler, seeds[1:], self._processes) as sample:
+        sampler = parallel_sampler(self._sampler, seeds[1:], self._processes)
+        with seeded(int(seeds[0])), sampler as sample:  # a user's network may have dropout
             while (left := self.budget - self.turns) >= num_envs:
                 if self._tenths_done > stage:
                     break
@@ -232,16 +238,17 @@ class Trainer:
 
     def _pretrain(self, policy: Policy, role: str, weight: float) -> None:
         if self._start:
-            stored = load_model(self._start, role)
+            stored = load_model(self._start, role, policy.settings.own_network)
             check_fit(stored, self._world, role)
-            for name, theirs in stored.settings.network.architecture().items():
+            for name, theirs in stored.settings.policy.architecture().items():
                 if theirs != getattr(policy.settings, name):
                     raise InputError(f"{self._start} has {name} {theirs!r}. Leave that unset.")
             policy.load_state_dict(stored.policy.state_dict())
             for _, weights in sorted(stored.policy.state_dict().items()):
                 self._start_weights.update(weights.numpy().tobytes())
         elif epochs := self.settings.cloning_epochs:
-            clone(policy, self._world.demonstrations(role), epochs, weight)
+            with seeded(self._seed):
+                clone(policy, self._world.demonstrations(role), epochs, weight)
 
     def _add_networks(self) -> list[nn.Module]:
         """Put further networks into `_others`, and return those that the optimiser trains."""
@@ -256,9 +263,7 @@ class Trainer:
         if self.settings.realistic_share:  # or it would never meet a value that is certain
             rates[seeds % _PERFECT_HEARING == 0] = 0
         environment = self._world.environment("train", seeds, rates)
-        return partial(
-            collect, environment, self.policy, self.settings.reward, random_streams(seeds, 0)
-        )
+        return partial(collect, environment, self.policy, self._reward, random_streams(seeds, 0))
 
     def _training_batch(self, rollout: Any) -> TrainingBatch:
         """Return what `ppo_update` needs of the sampler's rollout."""

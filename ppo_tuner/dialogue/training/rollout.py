@@ -10,9 +10,8 @@ import torch
 
 from ppo_tuner.dialogue.environment import Environment, Observation
 from ppo_tuner.dialogue.policy import Policy
-from ppo_tuner.dialogue.settings import RewardSettings
 from ppo_tuner.dialogue.training.act_sampling import sample_acts
-from ppo_tuner.dialogue.training.rewards import reward
+from ppo_tuner.dialogue.training.rewards import Reward
 from ppo_tuner.dialogue.training.workers import started
 
 _Batch = TypeVar("_Batch")
@@ -60,7 +59,7 @@ def join(parts: Sequence[Any], combine: Callable[[Any], np.ndarray]) -> Any:
 def collect(
     environment: Environment,
     policy: Policy,
-    reward_settings: RewardSettings,
+    reward: Reward,
     streams: np.ndarray,
     steps: int,
 ) -> Rollout:
@@ -70,7 +69,7 @@ def collect(
         said, value = sample_turn(policy, environment.observe(), streams)
         step = environment.step(said.chosen)
         turns.append(said)
-        rewards.append(reward(step, said.chosen, reward_settings))
+        rewards.append(reward(said.features, said.chosen, step))
         endings.append(step.ended)
         values.append(value)
     values.append(probs_and_value(policy, environment.observe())[1])

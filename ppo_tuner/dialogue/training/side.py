@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ppo_tuner.dialogue.environment import SYSTEM, World
+from ppo_tuner.dialogue.own_code import BUILTIN
 from ppo_tuner.dialogue.policy import Policy, make_policy
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings
 from ppo_tuner.dialogue.training.rollout import Turns
@@ -17,8 +18,9 @@ from ppo_tuner.rl.ppo import Scores
 
 
 def new_policy(world: World, settings: NetworkSettings, role: str) -> Policy:
-    """Return an untrained policy for one side. `features` limits only what the system sees."""
-    own = settings if role == SYSTEM else settings.model_copy(update={"features": FEATURE_GROUPS})
+    """Return an untrained policy for one side. `features` and `network` are only the system's."""
+    usual = {"features": FEATURE_GROUPS, "network": BUILTIN}
+    own = settings if role == SYSTEM else settings.model_copy(update=usual)
     return make_policy(own, world.layout(role))
 
 
