@@ -11,8 +11,8 @@ searchSpace:
     _type: choice
     _value:
       - {_name: builtin}
-      - _name: own_code:Residual
-        width: {_type: choice, _value: [32, 64, 128]}
+      - _name: own_code:SlotPooling
+        width: {_type: choice, _value: [16, 32, 64]}
   learning_rate: {_type: loguniform, _value: [0.003, 0.03]}
 
 trialCommand: python -m ppo_tuner.trials.dialogue --turns 300000

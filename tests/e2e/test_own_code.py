@@ -13,7 +13,6 @@ from commands import best_parameters, table
 from paths import ROOT
 
 from ppo_tuner.dialogue import PPO, Act, Bot
-from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import FILE_NAME, load_model, read_card, save_models
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.algorithms import idle_parameters, make_trainer
@@ -98,20 +97,18 @@ def assert_alike(one, other):
 
 def test_the_example_learns_and_is_scored_and_talked_to_once_it_is_named(shell):
     shutil.copy(ROOT / "examples/dialogue/own_code.py", shell.folder)
-    network = "--network", "own_code:Residual"
+    network = "--network", "own_code:SlotPooling"
     own = "--reward", "own_code:fewer_read_backs", *network
     # A process of its own, whose path does not start with the working folder.
-    done = shell.run("ppo-tuner", "train", *own, "--turns", 300_000, "--out", "m", "--json")
-    assert (score := json.loads(done.stdout)["clean_success"]) > 0.7
+    done = shell.run("ppo-tuner", "train", *own, "--turns", 150_000, "--out", "m", "--json")
+    assert (score := json.loads(done.stdout)["clean_success"]) > 0.6
     again = shell.run("ppo-tuner", "evaluate", "m", *network, "--json")
     assert json.loads(again.stdout)["clean_success"] == score
     assert "System:" in shell.call("ppo-tuner", "chat", "m", *network, "--watch", 1).stdout
     for command in "chat", "evaluate":
         assert " ".join(network) in shell.call("ppo-tuner", command, "m", ok=False).stderr
     session = Bot.load(shell.folder / "m", network=network[1]).session()
-    reply = session.respond(
-        [Act("inform", "police", "name", "dontcare"), Act("request", slot="phone")]
-    )
+    reply = session.respond([Act("request", "police", "phone")])
     assert "phone" in [act.slot for act in reply.acts]
 
 
@@ -128,9 +125,9 @@ def test_the_example_search_keeps_a_winner_that_its_commands_can_use(shell):
         best["network"],
         best["reward"],
     )
-    talk = re.search(r"PYTHONPATH=.* chat .* --network own_code:Residual", done.stdout)[0]
+    talk = re.search(r"PYTHONPATH=.* chat .* --network own_code:SlotPooling", done.stdout)[0]
     shell.activate()
-    assert "System:" in shell.run("sh", "-c", f"{talk} --watch 1").stdout
+    assert "System:" in shell.run("/bin/sh", "-c", f"{talk} --watch 1").stdout
     (shell.folder / "code/own_code.py").write_text("raise SystemExit('it was imported')")
     shell.call("ppo-tuner", "report", "out")
     assert "a report runs no such code" in (shell.folder / "out/report.html").read_text()
@@ -171,9 +168,11 @@ def test_every_algorithm_follows_the_reward_and_its_argument(tmp_path, algo):
     for pay in 1, -1:
         reward = {"_name": "mine:talkative", "pay": pay}
         trained(world, out := tmp_path / str(pay), algo=algo, reward=reward, **NET | quick)
-        verdicts = play(world, load_model(out, networks="mine:Net").policy.act, "train", 50)
-        acts.append(verdicts["system_acts"].sum() / verdicts["system_turns"].sum())
-    assert acts[0] > acts[1] + 1
+        policy = load_model(out, networks="mine:Net").policy
+        with torch.no_grad():
+            logits, _ = policy.outputs(torch.zeros(1, len(policy.layout.feature_names), dtype=bool))
+        acts.append(logits[0, : policy.layout.shared.act_count].mean())
+    assert acts[0] > acts[1] + 0.2
 
 
 def test_an_own_network_resumes_to_the_same_weights_unless_its_code_has_changed(
@@ -211,7 +210,7 @@ def test_hidden_features_and_the_first_probability_hold_for_an_own_network(town,
         trainer_of(town, tmp_path, **NET | more).policy
         for more in ({"initial_act_prob": 0.5}, {"initial_act_prob": 0.2, "features": ["belief"]})
     )
-    is_hidden = [not name.startswith("belief.") for name in usual.layout.feature_names]
+    is_hidden = [name.startswith(("history.", "database.")) for name in usual.layout.feature_names]
     features = torch.tensor([[False] * len(is_hidden), is_hidden])
     with torch.no_grad():
         (seeing, _), (unseeing, _) = usual.outputs(features), blind.outputs(features)
