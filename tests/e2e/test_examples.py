@@ -1,4 +1,4 @@
-"""The examples, on small budgets, under the real NNI. The rest are with the feature they show."""
+"""The examples, on small budgets. The rest are with the feature they show."""
 
 import csv
 import json
@@ -71,7 +71,7 @@ def test_the_clinic_example_from_its_table_to_a_booking_in_sqlite(shell):
     first = "{learning_rate: 0.012, entropy_coef: 0.01, gamma: 0.95, hidden_size: 64}"
     pinned = f"maximize\n    seed: 0\n    try_first: [{first}]"
     config.write_text(config.read_text().replace("maximize", pinned))
-    done = run(shell, config, "--data", config.parent, "--finalists", 0)
+    done = run(shell, config, "--data", config.parent, "--finalists", 0, "--engine", "local")
     assert "with realistic users on the test goals of the service clinic" in done.stdout
     assert "I would like to search" in (shell.folder / "out/report.html").read_text()
 
@@ -92,10 +92,10 @@ def test_the_clinic_example_from_its_table_to_a_booking_in_sqlite(shell):
 def test_the_example_that_trades_success_against_size(shell):
     config = small_copy(shell, "dialogue/small_network.yml", 2048)
     config.write_text(config.read_text().replace(">= 0.5", ">= 0"))
-    done = run(shell, config, "--trials", 2, "--finalists", 0)
+    done = run(shell, config, "--trials", 2, "--finalists", 0, "--engine", "local")
     assert "Pareto front" in done.stdout
     with (shell.folder / "out/front.csv").open(encoding="utf-8-sig") as file:
-        front = [int(row["metric.network_size"]) for row in csv.DictReader(file)]
+        front = [float(row["metric.network_size"]) for row in csv.DictReader(file)]
     assert min(front) == min(int(row["metric.network_size"]) for row in table(shell))
 
 

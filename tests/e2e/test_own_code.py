@@ -118,7 +118,7 @@ def test_the_example_search_keeps_a_winner_that_its_commands_can_use(shell):
     text = config.read_text().replace("300000", "4096").replace("      - {_name: builtin}\n", "")
     config.write_text(text)
     options = "--engine", "local", "--trials", 2, "--finalists", 0, "--out", "out"
-    done = shell.run("ppo-tuner", "run", config, *options)
+    done = shell.call("ppo-tuner", "run", config, *options)
     assert [row["state"] for row in table(shell)] == ["complete"] * 2
     best, card = best_parameters(shell), read_card(shell.folder / "out/best")
     assert (card.settings.policy.network, card.settings.rewards.reward) == (

@@ -23,7 +23,23 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
 from ppo_tuner.storage.documents import read_document
 
+
+def brief(turn):
+    return -turn.acts.sum(1)
+
+
+class Linear(torch.nn.Linear):
+    def __init__(self, layout):
+        super().__init__(len(layout.feature_names), len(layout.act_names) + 1)
+
+    def forward(self, features):
+        outputs = super().forward(features)
+        return outputs[:, 1:], outputs[:, 0]
+
+
 CHANGES = {
+    "reward": f"{__name__}:brief",
+    "network": f"{__name__}:Linear",
     "learning_rate": 1e-4,
     "batch_turns": 256,
     "minibatch_size": 100,

@@ -40,8 +40,8 @@ def make_reward(settings: RewardSettings, layout: Layout) -> Reward:
 
     def own_reward(features: np.ndarray, chosen: np.ndarray, step: Step) -> np.ndarray:
         arrays = features, chosen, step.ended, step.verdicts, step.progress, step.mistakes
-        copies = [array.copy() for array in arrays]  # which the function may change
-        given = function(Turn(layout, *copies, reward(step, chosen, settings)))
+        copies = [array.copy() for array in (*arrays, reward(step, chosen, settings))]
+        given = function(Turn(layout, *copies))  # which it may change
         if np.shape(given) != step.ended.shape:
             raise InputError(
                 f"{name} returned the shape {list(np.shape(given))}. Return an array with one "

@@ -9,11 +9,10 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ppo_tuner.common.text import readable
 from ppo_tuner.errors import InputError
-from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.trial import Trial
 from ppo_tuner.trials.command.placeholders import (
     FOLDER,
@@ -23,6 +22,9 @@ from ppo_tuner.trials.command.placeholders import (
     parameter_names,
     placeholders,
 )
+
+if TYPE_CHECKING:  # every worker imports this module, and should not wait for SciPy
+    from ppo_tuner.study.objectives import Objectives
 
 MODULE = "ppo_tuner.trials.command"
 
@@ -96,7 +98,7 @@ def as_given(command: str) -> str:
     return command.partition(" -- ")[2] if is_wrapped(command) else command
 
 
-def script_of(command: str, space: Any, objectives: Objectives) -> Script:
+def script_of(command: str, space: Any, objectives: "Objectives") -> Script:
     """A `trialCommand` is for a shell, unless it runs our module or has placeholders."""
     names = set(parameter_names(space))
     used = set(placeholders([command], names))
@@ -112,7 +114,7 @@ def script_of(command: str, space: Any, objectives: Objectives) -> Script:
     return Script(tuple(map(os.path.expandvars, words)), tuple(metrics), appends=bool(used & names))
 
 
-def by_hand(command: str, space: Any, objectives: Objectives, trial: Trial) -> str | None:
+def by_hand(command: str, space: Any, objectives: "Objectives", trial: Trial) -> str | None:
     """A line for a shell that repeats a trial. None unless its parameters are all arguments."""
     with contextlib.suppress(InputError):  # its braces were no placeholders when it ran
         script = script_of(command, space, objectives)
