@@ -3,11 +3,22 @@
 import contextlib
 import os
 import time
+from collections import defaultdict
 
 import psutil
 
 _PATIENCE = 5  # seconds; a process that waits for a device may not die at once
 _POLL_SECONDS = 0.01
+
+Children = dict[int, list[psutil.Process]]  # by their parent's id
+
+
+def list_children() -> Children:
+    children = defaultdict(list)
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            children[process.ppid()].append(process)
+    return children
 
 
 class Offspring:
@@ -20,13 +31,14 @@ class Offspring:
     def __init__(self, pid: int, variable: str) -> None:
         self._variable, self._seen = variable, {psutil.Process(pid)}
 
-    def watch(self) -> None:
-        living = set(filter(is_alive, self._seen))
-        self._seen = set()
-        for process in sorted(living, key=psutil.Process.create_time):
-            if process not in self._seen:
-                with contextlib.suppress(psutil.Error):
-                    self._seen |= {process, *process.children(recursive=True)}
+    def watch(self, children: Children | None = None) -> None:
+        """Notes those that live now. Several watchers may share one `list_children`."""
+        waiting, self._seen = list(filter(is_alive, self._seen)), set()
+        children = children or (list_children() if waiting else {})
+        while waiting:
+            if (process := waiting.pop()) not in self._seen and is_alive(process):
+                self._seen.add(process)
+                waiting += children.get(process.pid, [])
 
     def kill(self) -> None:
         """Ends them, and the process itself unless it is the caller."""

@@ -96,7 +96,7 @@ def test_the_example_that_trades_success_against_size(shell):
     assert "Pareto front" in done.stdout
     with (shell.folder / "out/front.csv").open(encoding="utf-8-sig") as file:
         front = [float(row["metric.network_size"]) for row in csv.DictReader(file)]
-    assert min(front) == min(int(row["metric.network_size"]) for row in table(shell))
+    assert min(front) == min(float(row["metric.network_size"]) for row in table(shell))
 
 
 def test_the_architecture_search(shell):

@@ -11,6 +11,7 @@ import time
 
 import psutil
 import pytest
+from commands import wait_for
 from searching import PLANE, choice, keys
 
 from ppo_tuner import Study, TrialPruned
@@ -76,6 +77,17 @@ def test_workers_stay_warm_and_each_failure_is_its_own_trials(tmp_path):
     pids = {int(trial.metrics["pid"]) for trial in [trials[0], *trials[5:]]}
     assert len(pids) <= 2
     assert not any(map(psutil.pid_exists, pids))
+
+
+def test_a_trial_begins_while_the_study_is_busy_with_other_things(tmp_path):
+    runner = workers.Workers(lambda trial: (tmp_path / "begun").write_text("yes"), 1)
+    try:
+        runner.start(trial := Study(PLANE).ask())
+        wait_for((tmp_path / "begun").exists, 120)
+        runner.wait()
+        assert [(ended, outcome.result) for ended, outcome in runner.collect()] == [(trial, 3)]
+    finally:
+        runner.close()
 
 
 def test_what_a_worker_has_started_ends_with_it(tmp_path, monkeypatch, caplog):

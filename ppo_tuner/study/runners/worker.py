@@ -19,7 +19,7 @@ from ppo_tuner.study.runners.pickling import with_pickled_error
 from ppo_tuner.study.trial import Trial
 
 _WATCH_SECONDS = 0.5
-BEGUN = "begun"  # the call that says that the imports are done
+BEGUN = "begun"  # says that the imports are done; it has no answer, as the study may be proposing
 DISMISSAL = b""  # sent in place of a trial
 
 
@@ -41,7 +41,8 @@ class _RemoteStudy:
             objective, options = self._loaded
             trial: Trial = _TrialUnpickler(pickled_trial, options).load()
             trial.host = self
-            self._call(BEGUN)
+            with self._lock:
+                self._calls.send((BEGUN,))
             outcome = attempt(objective, trial)
             status = 1 if outcome.failure else 0
         except SystemExit as stop:

@@ -15,7 +15,7 @@ from typing import Any
 
 import loky
 
-from ppo_tuner.common.offspring import Offspring
+from ppo_tuner.common.offspring import Offspring, list_children
 from ppo_tuner.common.text import signal_name
 from ppo_tuner.errors import InputError
 from ppo_tuner.study.interrupts import uninterrupted
@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 _THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 _POLL_SECONDS = 0.05
 _ROUND_SECONDS = 1.0  # a worker's forks keep its pipes open, so those do not tell of its death
-# Between two looks at its offspring, each of which lists every process. It grows as a trial runs.
+# Between two looks at the workers' offspring, which list every process. It grows as trials run.
 _WATCH_SECONDS, _LONGEST_WATCH = 1.0, 30.0
 _PRUNED = Outcome(pruned=True)
 _GRACE_SECONDS = 3.0  # in which a dismissed worker may finish its threads and its exit handlers
@@ -41,7 +41,6 @@ class _Worker:
 
     def __init__(self, pickled: bytes, environment: dict[str, str], slot: int) -> None:
         self.slot, self.begun = slot, math.inf  # when its trial entered the objective
-        self._sent = self._watched = time.monotonic()
         self.jobs, far_jobs = multiprocessing.Pipe()
         self.calls, far_calls = multiprocessing.Pipe()
         mark = f"PPO_TUNER_WORKER_{secrets.token_hex(8).upper()}"  # a nested study adds its own
@@ -59,14 +58,8 @@ class _Worker:
     def is_alive(self) -> bool:
         return bool(self._process.is_alive())
 
-    def watch_if_due(self) -> None:
-        pause = min(max(self._watched - self._sent, _WATCH_SECONDS), _LONGEST_WATCH)
-        if time.monotonic() >= self._watched + pause:
-            self.offspring.watch()
-            self._watched = time.monotonic()
-
     def send(self, job: bytes) -> None:
-        self.begun, self._sent = math.inf, time.monotonic()
+        self.begun = math.inf
         with contextlib.suppress(OSError):  # it has just died, which `hear` will find
             self.jobs.send_bytes(job)
 
@@ -86,8 +79,9 @@ class _Worker:
         method, *arguments = self.calls.recv()
         if method == worker.BEGUN:
             self.begun = time.monotonic()
+            return
         try:
-            answer = None if method == worker.BEGUN else getattr(trial.host, method)(*arguments)
+            answer = getattr(trial.host, method)(*arguments)
         except InputError as error:
             answer = error
         self.calls.send(answer)
@@ -153,14 +147,14 @@ class Workers(Runner):
         self._seconds, self._late = seconds or math.inf, late
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Trial] = {}
-        self._next_round = time.monotonic()
+        self._next_round = self._last_start = self._last_watch = time.monotonic()
 
     def start(self, trial: Trial) -> None:
         _TrialPickler(job := io.BytesIO(), self._indices).dump(trial)
         while self._idle and not self._idle[-1].is_alive:  # it died between two trials
             self._idle.pop().kill()
         chosen = self._idle.pop() if self._idle else self._new_worker()
-        self._busy[chosen] = trial
+        self._busy[chosen], self._last_start = trial, time.monotonic()
         chosen.send(job.getvalue())
 
     def _new_worker(self) -> _Worker:
@@ -178,8 +172,9 @@ class Workers(Runner):
                 self._listen(list(self._busy) if is_round else ready)
                 if is_round:
                     self._next_round = time.monotonic() + _ROUND_SECONDS
-                for each in self._busy:
-                    each.watch_if_due()
+                age = max(self._last_watch - self._last_start, _WATCH_SECONDS)
+                if time.monotonic() >= self._last_watch + min(age, _LONGEST_WATCH):
+                    self._watch(self._busy)
 
     def collect(self) -> list[tuple[Trial, Outcome]]:
         self._listen(list(self._busy))
@@ -189,8 +184,7 @@ class Workers(Runner):
         """Kills the busy workers. The idle may exit by themselves, unless Ctrl-C says otherwise."""
         try:
             with uninterrupted():
-                for each in self._idle:
-                    each.offspring.watch()
+                self._watch(self._idle)
                 while self._busy:
                     self._busy.popitem()[0].kill()
                 for each in self._idle:
@@ -205,6 +199,11 @@ class Workers(Runner):
             with uninterrupted():
                 while self._idle:
                     self._idle.pop().kill()
+
+    def _watch(self, workers: Iterable[_Worker]) -> None:
+        children, self._last_watch = list_children(), time.monotonic()
+        for each in workers:
+            each.offspring.watch(children)
 
     def _listen(self, workers: Iterable[_Worker]) -> None:
         for each in workers:
