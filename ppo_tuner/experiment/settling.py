@@ -205,7 +205,10 @@ class BuiltinSettling:
 def _note_on_full_budget(flags: str, whose: str, rivals: Collection[str]) -> str:
     note = f"The tested models were trained in full, with {flags}."
     if whose != _WINNER:
-        note += " With that budget the default settings scored better, so their model is kept."
+        note += (
+            " With that budget the default settings had the better tuning score, so their model "
+            "is kept. The test had no say in that."
+        )
     for name in rivals:
         note += f" The lead over the {name} is at the search's own budget."
     return note

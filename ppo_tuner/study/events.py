@@ -4,10 +4,10 @@ A study changes its trials only through these, so replaying a journal gives the 
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from ppo_tuner.errors import InputError
-from ppo_tuner.study.journal import Event
+from ppo_tuner.study.journal import Event, last_event
 from ppo_tuner.study.trial import Job, Trial, TrialState, copied
 
 
@@ -87,5 +87,5 @@ def replay(events: Iterable[Event]) -> list[Trial]:
     return trials
 
 
-def last_space(events: Iterable[Event]) -> object | None:
-    return next((e.get("space") for e in reversed(list(events)) if e.get("event") == "space"), None)
+def last_space(events: Sequence[Event]) -> object | None:
+    return (last_event(events, "space") or {}).get("space")

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,10 @@ Event = dict[str, Any]
 def as_json(content: Any) -> str:
     """A space given in Python may hold NumPy's numbers, or any object as an option."""
     return json.dumps(stored(content))
+
+
+def last_event(events: Sequence[Event], kind: str) -> Event | None:
+    return next((event for event in reversed(events) if event.get("event") == kind), None)
 
 
 def _line(event: Event) -> bytes:

@@ -13,7 +13,7 @@ from ppo_tuner.space.parameters import Space
 from ppo_tuner.space.scales import OutOfSpaceError
 from ppo_tuner.study.events import replay
 from ppo_tuner.study.evidence import Evidence
-from ppo_tuner.study.journal import JOURNAL_NAME, Event, Journal, read_journal
+from ppo_tuner.study.journal import JOURNAL_NAME, Event, Journal, last_event, read_journal
 from ppo_tuner.study.objectives import Objectives
 from ppo_tuner.study.settings import SHIPPED, StudySettings, with_stored
 from ppo_tuner.study.table import flatten
@@ -73,7 +73,7 @@ def related_event(
     settings: StudySettings, journal: Journal, space: Space
 ) -> tuple[Event | None, bool]:
     """A study's related tasks, and whether they are new. The journal's serve unless others come."""
-    stored = next((event for event in reversed(journal.events) if event["event"] == _EVENT), None)
+    stored = last_event(journal.events, _EVENT)
     if not settings.related or (stored and stored["sources"] == settings.related):
         return stored, False
     event, placer = read_related(settings.related), Placer(space, is_lenient=True)

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from ppo_tuner.common.settings import Settings, one_of, whole
 from ppo_tuner.errors import InputError
+from ppo_tuner.study.journal import Event, last_event
 from ppo_tuner.study.trial import copied
 
 _STORED = "direction", "objectives", "constraints", "metric_constraints"
@@ -100,13 +101,13 @@ def stored_part(settings: StudySettings) -> dict[str, Any]:
     return {name: getattr(settings, name) for name in _STORED}
 
 
-def stored_settings(events: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    last = next((event for event in reversed(events) if event["event"] == "settings"), None)
+def stored_settings(events: Sequence[Event]) -> dict[str, Any]:
+    last = last_event(events, "settings")
     return {name: last[name] for name in _STORED if name in last} if last else {}
 
 
 def with_stored(
-    given: Mapping[str, Any], events: Sequence[Mapping[str, Any]]
+    given: Mapping[str, Any], events: Sequence[Event]
 ) -> tuple[StudySettings, dict[str, Any]]:
     """The settings, with a journal's for those that are not given; and the journal's alone.
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from ppo_tuner.space.objects import ADDRESS, brief, objects_in, stored_key, survives_json
 from ppo_tuner.space.scales import identity
-from ppo_tuner.study.journal import Event
+from ppo_tuner.study.journal import Event, last_event
 
 _REPR = re.compile(rf"^<(class|function|built-in|ufunc) .*>$|{ADDRESS.pattern}")
 
 
 def space_event(space: Any, events: Sequence[Event]) -> Event | None:
     """The event that stores a space, or None if it is the journal's last already."""
-    objects, last = _keys_with_objects(space), _last(events)
+    objects, last = _keys_with_objects(space), last_event(events, "space")
     if last and identity(last.get("space")) == identity(space) and _objects(last) == objects:
         return None
     return {"event": "space", "space": space, "objects": objects}
@@ -22,7 +22,7 @@ def space_event(space: Any, events: Sequence[Event]) -> Event | None:
 
 def keys_with_lost_options(events: Sequence[Event]) -> list[str]:
     """The keys of the stored space whose options were not stored as they are."""
-    return _objects(last) if (last := _last(events)) else []
+    return _objects(last) if (last := last_event(events, "space")) else []
 
 
 def migrate_addresses(events: Sequence[Event], space: Any) -> dict[int, Any]:
@@ -38,10 +38,6 @@ def migrate_addresses(events: Sequence[Event], space: Any) -> dict[int, Any]:
         elif event["event"] == "trial" and known:
             migrated[event["trial"]] = _replaced(event["parameters"], known)
     return migrated
-
-
-def _last(events: Sequence[Event]) -> Event | None:
-    return next((event for event in reversed(events) if event["event"] == "space"), None)
 
 
 def _objects(event: Event) -> list[str]:

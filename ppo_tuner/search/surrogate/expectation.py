@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppo_tuner.search.surrogate.features import Features
-from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
+from ppo_tuner.search.surrogate.gaussian_process import fit_noisy
 from ppo_tuner.search.surrogate.targets import among_the_good, modelled_rows
 from ppo_tuner.space.axes import Axes
 
@@ -32,9 +32,7 @@ def expected_scores(
         features, places = Features(axes, known), placed.cumsum() - 1
         inputs, rows = features(known), np.flatnonzero(placed[owners])
         rows = rows[modelled_rows(targets[rows])]
-        kernel, seen = Kernel(features, is_noisy=True), inputs[places[owners[rows]]]
-        for _ in range(_FITS):
-            kernel.fit(seen, targets[rows])
-        predicted[placed] = Posterior(kernel, seen, targets[rows], seen[:0]).mean(inputs)
+        _, posterior = fit_noisy(features, inputs[places[owners[rows]]], targets[rows], _FITS)
+        predicted[placed] = posterior.mean(inputs)
     total = np.bincount(owners, targets) + _MODELS_WEIGHT * predicted
     return np.asarray(total / (counts + _MODELS_WEIGHT))

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from ppo_tuner.search.strategy import Task
 from ppo_tuner.search.surrogate.features import Features
-from ppo_tuner.search.surrogate.gaussian_process import Kernel, Posterior
+from ppo_tuner.search.surrogate.gaussian_process import fit_noisy
 from ppo_tuner.search.surrogate.guesses import Guess, Middle
 from ppo_tuner.search.surrogate.targets import among_the_good, modelled_rows
 
@@ -26,10 +26,7 @@ class _TaskModel:
         inputs, targets = features(task.points[rows]), among_the_good(task.scores[rows])
         # It knows nothing of a parameter that it never varied.
         self._varied, self._fixed = np.ptp(inputs, axis=0) > 0, inputs[0]
-        kernel = Kernel(features, is_noisy=True)
-        for _ in range(_FITS):
-            kernel.fit(inputs, targets)
-        self._posterior = Posterior(kernel, inputs, targets, inputs[:0])
+        kernel, self._posterior = fit_noisy(features, inputs, targets, _FITS)
         is_known = np.bincount(features.owners, self._varied) > 0
         self.relevance = np.where(is_known, kernel.relevance, features.relevance)
 

@@ -156,3 +156,13 @@ class Posterior:
     def _from_covariance(self, covariance: np.ndarray, whitened: np.ndarray) -> Prediction:
         variance = np.maximum(self._signal - (whitened * whitened).sum(1), 1e-12)
         return Prediction(self._level + covariance @ self._alpha, np.sqrt(variance))
+
+
+def fit_noisy(
+    features: Features, inputs: np.ndarray, targets: np.ndarray, fits: int
+) -> tuple[Kernel, Posterior]:
+    """A new process on noisy results, whose kernel has been fitted so many times."""
+    kernel = Kernel(features, is_noisy=True)
+    for _ in range(fits):
+        kernel.fit(inputs, targets)
+    return kernel, Posterior(kernel, inputs, targets, inputs[:0])

@@ -6,7 +6,7 @@ from pathlib import Path
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
 from ppo_tuner.study.events import replay
-from ppo_tuner.study.journal import JOURNAL_NAME, Event, Journal, read_journal
+from ppo_tuner.study.journal import JOURNAL_NAME, Event, Journal, last_event, read_journal
 from ppo_tuner.study.settings import with_stored
 from ppo_tuner.study.table import flatten
 from ppo_tuner.study.warm_start.csv_file import read_results
@@ -73,7 +73,7 @@ def warm_start_event(source: Path | None, journal: Journal) -> tuple[Event | Non
 
     The journal's serves unless another source is given, so a search goes on without its source.
     """
-    stored = next((event for event in reversed(journal.events) if event["event"] == _EVENT), None)
+    stored = last_event(journal.events, _EVENT)
     if source is None or (stored and stored["source"] == str(source)):
         return stored, False
     if journal.path and find_results(source).samefile(journal.path):
