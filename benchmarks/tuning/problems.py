@@ -1,5 +1,6 @@
 """What the tuners are measured on. Every problem is minimised."""
 
+import copy
 import functools
 import itertools
 import math
@@ -122,10 +123,20 @@ class Interacting(Problem):
         self._order = random.permutation(size)
         self._own = random.normal(size=(size, 5))
         self._pairs = random.normal(scale=0.5, size=(size - 1, 5, 5))
+
+    @property
+    def optimum(self):
         best = self._own[0]
         for own, pair in zip(self._own[1:], self._pairs, strict=True):
             best = (best[:, None] + pair).min(0) + own
-        self.optimum = best.min()
+        return best.min()
+
+    def relative(self, shared, random):
+        """Another task, whose effects have that correlation with these."""
+        other, fresh = copy.copy(self), math.sqrt(1 - shared**2)
+        other._own = shared * self._own + random.normal(0, fresh, self._own.shape)
+        other._pairs = shared * self._pairs + random.normal(0, fresh / 2, self._pairs.shape)
+        return other
 
     def _values(self, picks):
         links = np.arange(len(self._pairs))

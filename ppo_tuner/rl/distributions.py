@@ -30,6 +30,10 @@ class MaskedCategorical:
     def entropy(self) -> Tensor:
         return -(self._log_probs.exp() * self._log_probs).sum(self._dim)
 
+    def entropy_against(self, log_prior: Tensor) -> Tensor:
+        """The logarithm of the prior's sum, less the KL divergence from that prior."""
+        return -(self._log_probs.exp() * (self._log_probs - log_prior)).sum(self._dim)
+
 
 class MaskedBernoulli:
     """Any subset of the last dimension's choices where `mask` is true, each drawn alone."""

@@ -34,7 +34,7 @@ _REFINED = 4
 _UNIFORM_CANDIDATES = 256
 # Where the policy's entropy is held, as a share of the most possible. A tight policy finds the
 # surrogate's very peak, which pays only if the surrogate is right.
-_TIGHT, _LOOSE = 0.5, 0.8
+_TIGHT, _LOOSE = 0.5, 0.9
 _PRETRAINING = 20  # updates on the related tasks
 _LONGEST_OPENING = 6  # trials that related tasks alone choose
 # So many trials after the opening, a random one tests whether those tasks mislead.

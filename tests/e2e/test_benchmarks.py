@@ -213,6 +213,12 @@ def test_the_noisy_curves_benchmark_counts_the_finals_and_uses_related_tasks(cur
     assert "Earlier winners first" in found
 
 
+def test_related_tasks_lead_to_the_optimum_of_a_small_family():
+    found = table("related_tasks.py", "--families", 1, "--choices", 2)
+    assert found["PPOTuner, related"][2] == "0.000"  # 24 of its 25 configurations have been tried
+    assert all(0 <= float(cell) < 1 for row in list(found.values())[2:] for cell in row[:3])
+
+
 def test_the_dialogue_search_benchmark_runs():
     names = "PPOTuner, related", "The defaults"
     options = "--turns", 20_000, "--related-trainings", 1, "--searches", 1, "--fresh-seeds", 1

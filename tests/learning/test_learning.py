@@ -151,6 +151,29 @@ def test_the_policy_remembers_a_decision_across_a_later_one():
     assert matches.mean() > 0.9
 
 
+def narrow_prior(taken):
+    return np.tile([18.0, 1, 1, 0], (len(taken), 1))
+
+
+def test_entropy_is_measured_against_the_prior():
+    learner = Learner([4], PolicySettings(), np.random.default_rng(0))
+    episodes = learner.sample(narrow_prior, 1)
+    assert learner.policy.score(episodes).entropy.item() == pytest.approx(math.log(3))
+    learner.policy.policy_head.bias.data[1] = -math.log(18)  # so the three are equally likely
+    divergence = (math.log(1 / 3 / 0.9) + 2 * math.log(1 / 3 / 0.05)) / 3
+    entropy = learner.policy.score(episodes).entropy.item()
+    assert entropy == pytest.approx(math.log(3) - divergence, abs=1e-6)
+
+
+def test_the_policy_keeps_a_narrow_prior_except_where_rewards_overrule_it():
+    learner = Learner([4] * 6, PolicySettings(), np.random.default_rng(0))
+    for _ in range(40):
+        actions = (episodes := learner.sample(narrow_prior, 64)).actions.numpy()
+        learner.learn(episodes, 2.0 * (actions[:, 0] == 1) - 1, entropy_share=0.7)
+    assert (actions[:, 0] == 1).mean() > 0.4
+    assert (actions[:, 1:] == 0).mean() > 0.75
+
+
 def test_plain_rewards_are_ranks_and_a_failure_is_the_worst():
     scores = np.array([-np.inf, -np.inf, 1, 1, 1e9])
     assert rank_rewards(scores, scores) == pytest.approx([-1, -1, 0.2, 0.2, 0.8])

@@ -62,7 +62,7 @@ class Learner:
         """Makes one PPO update. Returns None if the episodes held no choice.
 
         `log_prob` is from when they were sampled, if the policy has changed since. An adaptive
-        bonus holds the entropy near `entropy_share` of the most possible.
+        bonus holds the entropy against the prior near `entropy_share` of the most possible.
         """
         real = episodes.real
         useful = real.any(1)

@@ -104,11 +104,12 @@ class LstmPolicy(nn.Module):
                 hidden[:, own].permute(1, 2, 0),
             )
             weights = episodes.weights[:, slots].T.reshape(logits.shape)
-            options = MaskedCategorical(
-                logits + weights.clamp(min=_LEAST_WEIGHT).log(), weights > 0, dim=1
-            )
+            allowed, log_weights = weights > 0, weights.clamp(min=_LEAST_WEIGHT).log()
+            options = MaskedCategorical(logits + log_weights, allowed, dim=1)
             log_probs.append(options.log_prob(episodes.actions[:, own].T))
-            entropies.append(options.entropy())
+            # It is highest at the prior. Plain entropy would pay for undoing a narrow one.
+            mean = weights.sum(1, keepdim=True) / allowed.sum(1, keepdim=True)
+            entropies.append(options.entropy_against(log_weights - mean.log()))
         log_prob, entropy = (
             torch.cat(parts).index_select(0, self._rows).T for parts in (log_probs, entropies)
         )
