@@ -21,6 +21,7 @@ from harness import header, row, train
 from ppo_tuner.dialogue.evaluation import paired_difference, play
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.dialogue.worlds.confidence import MARKS
 from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
 
 EXAMPLES = Path(__file__).parents[1] / "examples/services"
@@ -39,8 +40,9 @@ def choose_rules(options):
     worlds, yes_no = [open_world(EXAMPLES / name) for name in options.domains], (True, False)
     narrowing = [(0, 2), *itertools.product((1, 2, 3), (2, 4, 10))]
     candidates = [RulePolicy(*settings) for settings in narrowing]
-    for field in dataclasses.fields(RulePolicy)[2:]:
+    for field in (field for field in dataclasses.fields(RulePolicy) if field.type is bool):
         candidates += [RulePolicy(**{field.name: value}) for value in yes_no]
+    candidates += [RulePolicy(confirms_below=mark) for mark in (0, *MARKS.tolist())]
     scores = {}
     for rules in dict.fromkeys(candidates):
         played = [play(world, rules, "dev", options.dialogues, MISHEAR_RATE) for world in worlds]

@@ -14,6 +14,7 @@ class Act(NamedTuple):
     - `inform`, `offer` and `confirm` give that of their slot, and `inform_count` the count.
     - `inform_intent`, `offer_intent`, `affirm_intent` and `negate_intent` name the intent.
       MultiWOZ names only `book`. Without it the first opens a domain; the others are about booking.
+      The read-back of a change ends with an `offer_intent` of `amend` or `cancel`.
     - `notify_success` may give the `reference` of a booking, or of one `amended` or `cancelled`.
     - `notify_failure` names the transaction that failed. Without a value, a search found nothing.
       With a slot, it gives a value that was searched for in vain, or is impossible.
@@ -53,5 +54,5 @@ class Ontology(NamedTuple):
 
     # The known values of each slot, or None for a slot that can only be requested.
     topics: dict[Topic, dict[str, list[str] | None]]
-    replies: tuple[str, ...]  # further kinds of act, and `book` if that is an intent of every topic
+    replies: tuple[str, ...]  # further kinds of act, and intents that need no topic of their own
     example: list[Act]  # a turn with which a dialogue may open

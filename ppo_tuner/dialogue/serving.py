@@ -14,12 +14,15 @@ Backend = Callable[[str, str, dict[str, str]], Sequence[Mapping[str, Any]]]
 State = dict[str, Any]  # of one session, as plain JSON
 
 SEARCH, BOOK = "search", "book"  # the intents of a services folder, and of MultiWOZ
+AMEND, CANCEL = "amend", "cancel"  # those by which a services folder may let a booking change
+CHANGES = {AMEND: "amended", CANCEL: "cancelled"}  # and the slot of each one's notice
 REFERENCE = "reference"  # the slot that gives a booking's reference
 UNKNOWN = "?"  # the value of a fact that a row lacks
 # Values of a `notify_failure` that has no slot, beside the name of a transaction that failed:
 NO_ALTERNATIVE = "no_alternative"  # the row on offer is the last
 UNAVAILABLE = "unavailable"  # the back end failed in a search
 UNSETTLED = "unsettled"  # it failed in a booking, which may or may not have been made
+NO_BOOKING = "no_booking"  # the session has made none like the one that the user wants changed
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 
@@ -47,6 +50,7 @@ class Context(NamedTuple):
     is_correction: bool = False  # the user denied a read-back, and did not say what is wrong
     standing: str | None = None  # the reference of an earlier booking, which a further one leaves
     is_unbooked: bool = False  # the user leaves, or backs out of, a half-made booking
+    unchanged: str | None = None  # the reference of a booking whose change came to nothing
 
 
 class Answer(NamedTuple):

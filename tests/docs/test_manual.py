@@ -82,6 +82,10 @@ def test_the_guide_to_serving(monkeypatch):
     assert "request" in [act.kind for act in names["offer"].acts]
     assert names["later"].state() == names["session"].state()
     assert "reference R-17" in names["booked"].text
+    assert [names[change].acts[0].slot for change in ("amended", "cancelled")] == [
+        "amended",
+        "cancelled",
+    ]
 
 
 def test_the_guide_to_services_shows_its_example():

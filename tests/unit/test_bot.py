@@ -164,7 +164,7 @@ def test_a_failed_search_gets_an_apology_and_the_session_goes_on(data, rows):
         (informs("clinics", area="north"), "Did you mean 'clinic'"),
         (informs(aera="north"), "Did you mean 'area'"),
         (informs(area=None), "Give text or a number"),
-        ([Act("inform_intent", "clinic", value="cancel")], "search, book"),
+        ([Act("inform_intent", "clinic", value="refund")], "search, book"),
         ([Act("affirm", confidence=float("nan"))], "from 0 to 1"),
         (YES * 33, "at most 32"),
     ],

@@ -9,6 +9,7 @@ services:
     at_most: [arrival]
     book:
       seats: [1, 2, 3, 4]
+    changes: [cancel]
   hostel:
     table: hostels.csv
     name: hostel
@@ -20,8 +21,10 @@ services:
       nights: [1, 2, 3]
       guests: [1, 2, 3, 4]
       surname: any
+    changes: [amend, cancel]
   taxi:
     book:
       pickup: any
       time: ["07:00", "08:30", "12:00", "17:30", "22:00"]
       passengers: [1, 2, 3, 4]
+    changes: [amend, cancel]

@@ -9,6 +9,7 @@ services:
     book:
       days: [1, 2, 3, 7]
       member: any
+    changes: [amend]
   course:  # it only informs
     table: courses.csv
     name: course

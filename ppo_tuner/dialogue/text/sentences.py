@@ -6,8 +6,12 @@ from itertools import groupby
 
 from ppo_tuner.dialogue.acts import DONT_CARE, Act, Task
 from ppo_tuner.dialogue.serving import (
+    AMEND,
     BOOK,
+    CANCEL,
+    CHANGES,
     NO_ALTERNATIVE,
+    NO_BOOKING,
     REFERENCE,
     UNAVAILABLE,
     UNSETTLED,
@@ -36,6 +40,7 @@ _TEMPLATES = {
         "Sorry, something went wrong, and I cannot tell whether that went through. "
         "I will not send it again, so please check with us."
     ),
+    (NO_BOOKING, True): "Sorry, I know of no such booking from this conversation.",
     ("standing", True): "I cannot change or cancel the booking {value} here, so it stands.",
     ("refusal", True): None,
     ("inform_count", True): "I found {value}.",
@@ -46,17 +51,22 @@ _TEMPLATES = {
     ("negate_intent", False): "I need no booking.",
     ("notify_success", True): "It is booked, with the reference {value}.",
     ("amended", True): "I have changed the booking {value}.",
+    ("amended", False): "I have changed the booking.",
     ("cancelled", True): "I have cancelled the booking {value}.",
+    ("cancelled", False): "I have cancelled the booking.",
     ("confirm", True): None,
     ("request", False): None,
     ("offer_intent", False): "Shall I book it?",
     ("offer_intent", True): "Would you like to {intent}?",
+    (AMEND, True): "Shall I change the booking to that?",
+    (CANCEL, True): "Shall I cancel that booking?",
     ("repeat", False): "Sorry, could you say that again?",
     ("req_more", False): "Anything else?",
     ("thank_you", False): "Thank you.",
     ("goodbye", False): "Goodbye.",
 }
 _ORDER = list(_TEMPLATES)
+_OWN_FAILURES = NO_ALTERNATIVE, UNAVAILABLE, UNSETTLED, NO_BOOKING
 _SLOT_WORDS = {
     "pricerange": "price range", "leaveAt": "departure time", "arriveBy": "arrival time",
     "people": "number of people", "stay": "number of nights", "stars": "star rating",
@@ -79,10 +89,12 @@ def _listed(parts: Sequence[str], word: str = "and") -> str:
 def _template_key(act: Act) -> tuple[str, bool]:
     if act.kind == "notify_failure" and act.slot and act.value is not None:
         return "standing" if act.slot == REFERENCE else "refusal", True
-    if act.kind == "notify_failure" and act.value in (NO_ALTERNATIVE, UNAVAILABLE, UNSETTLED):
+    if act.kind == "notify_failure" and act.value in _OWN_FAILURES:
         return act.value, True
-    if act.kind == "notify_success" and act.slot in ("amended", "cancelled"):
-        return act.slot, True
+    if act.kind == "notify_success" and act.slot in CHANGES.values():
+        return str(act.slot), act.value is not None
+    if act.kind == "offer_intent" and act.value in CHANGES:
+        return act.value, True
     return act.kind, act.value is not None
 
 
@@ -193,6 +205,8 @@ def sentences(acts: Sequence[Act], by_user: bool, context: Context = _NO_CONTEXT
     if [act.kind for act in acts] == ["greet", "req_more"]:
         return "Hello. How can I help?"
     said = ["Nothing has been booked for that."] if context.is_unbooked else []
+    if context.unchanged:
+        said.append(f"The booking {context.unchanged} stands as it was.")
     for (label, _), same in groupby(sorted(_with_references(acts), key=group), group):
         if label:
             said.append(f"({_spaced(label).capitalize()}:)")

@@ -11,7 +11,8 @@ from ppo_tuner.errors import InputError
 _SLOT = re.compile(r"(?:^|(?<=[\s,]))([\w-]+)\s*([=?])")
 _REPLY_WORDS = {
     "affirm": "yes", "negate": "no", "select": "select", "request_alts": "other",
-    "greet": "hello", "thank_you": "thanks", "book": "book", "negate_intent": "cancel",
+    "greet": "hello", "thank_you": "thanks", "book": "book", "amend": "change",
+    "negate_intent": "cancel",
 }  # fmt: skip
 _COURTESIES = {"greet", "thank_you"}  # these need no topic
 
@@ -58,7 +59,7 @@ class Reader:
         if not topic:
             raise InputError(f"Start with a topic, such as {next(iter(self.topics))}.")
         (service, intent), slots = topic, self._slots[topic]
-        intents = {"inform_intent": intent, "book": "book"}
+        intents = {"inform_intent": intent, "book": "book", "amend": "amend"}
         acts = [
             Act("inform_intent" if k in intents else k, service, value=intents.get(k))
             for k in kinds

@@ -9,7 +9,7 @@ from ppo_tuner.dialogue.environment import USER, World, check_share
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import check_named, read_card
 from ppo_tuner.dialogue.settings import MadplSettings, NetworkSettings, OfflineSettings, Settings
-from ppo_tuner.dialogue.training.checkpoint import stored_defaults
+from ppo_tuner.dialogue.training.checkpoint import stored_card, stored_defaults
 from ppo_tuner.dialogue.training.madpl import MadplTrainer
 from ppo_tuner.dialogue.training.offline import OfflineTrainer
 from ppo_tuner.dialogue.training.ppo import Trainer
@@ -151,9 +151,11 @@ def make_trainer(
     usual_users = defaults.pop("users", Users.REALISTIC)
     budget, users = usual_turns if turns is None else turns, users or usual_users
     settings = read_settings(name, world, parameters, start, users, **defaults)
-    return ALGORITHMS[name].trainer(
-        world, settings, seed, budget, device, processes, start, users=users, unset=unset
-    )
+    earlier = read_card(start) if start else stored_card(out)
+    goes_on = earlier and earlier.settings.realistic_share and settings.realistic_share
+    layout = earlier.layout if earlier and goes_on else None
+    plan = world, settings, seed, budget, device, processes, start
+    return ALGORITHMS[name].trainer(*plan, users=users, unset=unset, layout=layout)
 
 
 def idle_parameters(

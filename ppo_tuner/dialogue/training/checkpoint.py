@@ -50,6 +50,14 @@ def _read(file: Path) -> tuple[Card, dict[str, Any], Tensors]:
     return model, description, tensors
 
 
+def stored_card(folder: Path) -> Card | None:
+    """Return what the checkpoint in `folder` says of its model, if there is one."""
+    if not (file := folder / CHECKPOINT_NAME).is_file():
+        return None
+    with reading(file):
+        return _read(file)[0]
+
+
 def stored_defaults(folder: Path, algorithm: str, origin: Origin) -> dict[str, Any]:
     """Return the values that such a training, unfinished in `folder`, took by default.
 

@@ -14,6 +14,7 @@ from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue import own_code
 from ppo_tuner.dialogue.curve import Point
 from ppo_tuner.dialogue.environment import SYSTEM, Actor, World, dialogue_seeds
+from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.model_file import Model, check_fit, load_model, save_models
 from ppo_tuner.dialogue.policy import Policy
 from ppo_tuner.dialogue.settings import Settings
@@ -94,16 +95,18 @@ class Trainer:
         *,
         users: Users = Users.REALISTIC,
         unset: tuple[str, ...] = (),
+        layout: Layout | None = None,
     ) -> None:
         """`budget` is in turns. It is spent exactly, and sets how the learning rate falls.
 
         The model at `start` takes the place of cloning. Its files record the `users` whom scoring
-        faces, and a checkpoint also what the command has left `unset`.
+        faces, and a checkpoint also what the command has left `unset`. `layout` is that of the
+        stored weights from which it goes on.
         """
         self.users, self._unset = users, unset
         self.settings, self.budget, self.turns = settings, budget, 0
         self.curve: tuple[Point, ...] = ()
-        world = world.with_users(settings.realistic_share)
+        world = world.with_users(settings.realistic_share, layout)
         self._world, self._seed, self._processes, self._start = world, seed, processes, start
         self._device = _usable(device)
         if processes > 1 and not (FORKS and self._device.type == "cpu"):

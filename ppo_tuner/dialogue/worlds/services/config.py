@@ -7,6 +7,7 @@ from typing import Any
 
 from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.dialogue.acts import DONT_CARE
+from ppo_tuner.dialogue.serving import AMEND, CHANGES
 from ppo_tuner.dialogue.worlds.values import as_text, name_key
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
@@ -29,10 +30,11 @@ class ServiceConfig:
     key: list[str] = field(default_factory=list)
     decimal: str | None = None
     book: dict[str, list[Any] | None] | None = None  # None for a detail that takes any value
+    changes: list[str] = field(default_factory=list)
 
 
 _KEYS = {name_key(each.name): each.name for each in fields(ServiceConfig)}
-_LISTS = "search", "required", "at_most", "at_least", "key"
+_LISTS = "search", "required", "at_most", "at_least", "key", "changes"
 
 
 def _text(value: Any, what: str) -> str:
@@ -67,6 +69,17 @@ def _choices(detail: str, value: Any) -> list[Any] | None:
     return value
 
 
+def _changes(written: list[str], book: Mapping[str, Any] | None) -> list[str]:
+    if unknown := [each for each in written if name_key(each) not in CHANGES]:
+        raise InputError(f"changes has {unknown[0]!r}. Give {' or '.join(CHANGES)}, or both")
+    changes = [change for change in CHANGES if change in map(name_key, written)]
+    if changes and book is None:
+        raise InputError("changes needs book, with the details of a booking")
+    if AMEND in changes and not book:
+        raise InputError(f"{AMEND} changes a booking's details, and book lists none")
+    return changes
+
+
 def _service(entry: Any) -> ServiceConfig:
     given: dict[str, Any] = {}
     for written, value in _by_name(entry, "it", "{table: clinics.csv, name: clinic}").items():
@@ -78,13 +91,14 @@ def _service(entry: Any) -> ServiceConfig:
             given[key] = {detail: _choices(detail, each) for detail, each in details.items()}
         elif value is not None:
             given[key] = _names(value, key) if key in _LISTS else _text(value, key)
+    given["changes"] = _changes(given.get("changes", []), given.get("book"))
     config = ServiceConfig(**given)
     if config.decimal not in (None, ".", ","):
         raise InputError(f'decimal is {config.decimal!r}. Give "." or ","')
     if both := set(map(name_key, config.at_most)) & set(map(name_key, config.at_least)):
         raise InputError(f"{both.pop()} is in both at_most and at_least. Keep one")
     if config.table is None:
-        if needy := [key for key in given if key != "book" and given[key]]:
+        if needy := [key for key in given if key not in ("book", "changes") and given[key]]:
             raise InputError(f"{needy[0]} needs a table. Name its file in table")
         if not config.book:
             raise InputError("it needs a table, or book with at least one detail")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ppo_tuner.common.text import readable
 from ppo_tuner.dialogue.environment import SPLITS
+from ppo_tuner.dialogue.serving import CHANGES
 from ppo_tuner.dialogue.worlds.dataset import Dataset
 from ppo_tuner.dialogue.worlds.services.config import FILE_NAME, ServiceConfig, read_config
 from ppo_tuner.dialogue.worlds.services.draft import draft_config, draft_entry, service_name
@@ -141,3 +142,7 @@ def _describe(service: Service) -> Iterator[str]:
             yield "  A booking gets only the name. To tell such rows apart, list a column in key."
     if not service.books:
         yield "  It takes no bookings."
+    elif changes := [CHANGES[change] for change in service.config.changes]:
+        yield f"  A booking can be {' or '.join(changes)}."
+    else:
+        yield "  A booking cannot be amended or cancelled. To allow that, list them in changes."

@@ -20,11 +20,12 @@ _AT_LEAST = re.compile(
 )
 _LONG = 30  # characters; a column of such values is prose
 _BOOKING = """\
-    # To take bookings, remove the # from the next four lines, and list your own details.
+    # To take bookings, remove the # from the next five lines, and list your own details.
     # book:
     #   day: [monday, tuesday, wednesday, thursday, friday]
     #   people: [1, 2, 3, 4]
     #   surname: any
+    # changes: [amend, cancel]
 """
 
 

@@ -1,4 +1,4 @@
-"""Turns a folder's services into SGD's: a schema with `search` and `book`, and coded tables."""
+"""Turns a folder's services into SGD's: a schema of their intents, and coded tables."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.acts import DONT_CARE
 from ppo_tuner.dialogue.compiled import bits
-from ppo_tuner.dialogue.serving import BOOK, SEARCH
+from ppo_tuner.dialogue.serving import AMEND, BOOK, CANCEL, SEARCH
 from ppo_tuner.dialogue.worlds.services.service import Service
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
 from ppo_tuner.dialogue.worlds.sgd.data.schema import Schema
@@ -48,7 +48,7 @@ def _schema_entry(service: Service) -> dict[str, Any]:
     }
     intents = [search] if service.columns else []
     if service.books:
-        intents.append(book)
+        intents += [book | {"name": name} for name in (BOOK, *service.config.changes)]
     return {
         "service_name": service.name,
         "slots": [{"name": s.name, "is_categorical": bool(s.choices)} for s in service.slots],
@@ -62,18 +62,28 @@ def _said(slot: Slot, is_detail: bool) -> Iterator[str]:
         yield from (f"{chr(ord('A') + nth)}." for nth in range(_INVENTED))
 
 
-def _declare_rules(service: Service, intents: np.ndarray) -> None:
+def _declare_search(service: Service, intents: np.ndarray) -> None:
     """Set what services.yml says and SGD's schemas cannot. `intents` are the service's own."""
-    if not service.columns:
-        return
     search = intents[0]
     search["name"] = search["lookup"] = search["traits"][c.NAME] = 1 << service.naming[0]
     for limit in "at most", "at least":
         places = (place for place, slot in enumerate(service.slots) if slot.limit == limit)
         search[limit.replace(" ", "_")] = bits(places)
-    for book in intents[1:]:
+    if service.books:
+        book = intents[1]
         book["search"], book["bound"] = search["search"], bits(service.naming)
         book["accepts"] |= search["parameters"]
+
+
+def _declare_changes(service: Service, schema: Schema, intents: np.ndarray) -> None:
+    """An amendment takes its row from the booking, and a cancellation all its values."""
+    for name in service.config.changes:
+        code, booking = (schema.intent_codes[service.name, each] for each in (name, BOOK))
+        change = intents[code]
+        change["changed"] = booking
+        change["bound"] = change["parameters"] if name == CANCEL else bits(service.naming)
+        field = "amendment" if name == AMEND else "cancellation"
+        intents[field][intents["service"] == change["service"]] = code
 
 
 def make_tables(services: Sequence[Service]) -> Tables:
@@ -100,7 +110,9 @@ def make_tables(services: Sequence[Service]) -> Tables:
     intents = derive_intents(corpus)
     for nth, service in enumerate(services):
         first, end = np.searchsorted(intents["service"], [nth, nth + 1])
-        _declare_rules(service, intents[first:end])
+        if service.columns:
+            _declare_search(service, intents[first:end])
+        _declare_changes(service, schema, intents)
     names = c.Names(
         services=list(schema.slots),
         slots=[list(slots) for slots in schema.slots.values()],

@@ -26,7 +26,7 @@ from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names, from_bytes,
 from ppo_tuner.dialogue.worlds.sgd.data.folder import Folder
 from ppo_tuner.dialogue.worlds.sgd.data.prepare import prepare, read_schema
 from ppo_tuner.dialogue.worlds.sgd.dialogues import DIALOGUE
-from ppo_tuner.dialogue.worlds.sgd.realistic import features
+from ppo_tuner.dialogue.worlds.sgd.realistic import features, views
 from ppo_tuner.dialogue.worlds.sgd.realistic.batch import Stage
 from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import (
     derive_intents,
@@ -114,7 +114,7 @@ class SgdWorld:
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         if realistic_share:
             return RealisticWorld(self, layout)
-        if layout == features.LAYOUT:
+        if layout in (features.LAYOUT, views.FORMAT_1.layout):
             raise InputError(
                 "On SGD the full layout meets only realistic users. Give --users realistic."
             )

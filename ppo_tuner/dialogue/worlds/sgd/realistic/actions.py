@@ -13,7 +13,7 @@ from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
 
 SHARED_ACTS = v.SYSTEM_FLAGS[: v.BOOKED]
-SLOT_ACTS = "inform", "request"  # as t.INFORM and t.REQUEST
+SLOT_ACTS = "inform", "request", "confirm"  # as t.INFORM, t.REQUEST and t.CONFIRM
 ACT_NAMES = names_by_slot(SHARED_ACTS, SLOT_ACTS, MAX_SLOTS)
 _SHARED, _PER_SLOT = len(SHARED_ACTS), len(SLOT_ACTS)
 _QUESTIONS = 1 << v.READ_BACK | 1 << v.OFFER_INTENT | 1 << v.REQ_MORE
@@ -27,11 +27,11 @@ def _has_closed(frame: Record) -> bool:
 
 
 @kernel
-def _possible(intents: np.ndarray, frame: Record) -> tuple[int, int, int]:
-    """Return the possible flags, the slots that can be told, and those that can be asked for."""
+def _possible(intents: np.ndarray, frame: Record) -> tuple[int, int, int, int]:
+    """Return the possible flags, and the slots that can be told, asked for and confirmed."""
     flags, asks = 1 << v.GREET | 1 << v.REPEAT | 1 << v.REQ_MORE, f.detail_slots(intents, frame)
     if _has_closed(frame):
-        return flags, 0, 0
+        return flags, 0, 0, 0
     flags |= f.can_read_back(intents, frame) << v.READ_BACK
     if f.is_searching(intents, frame):
         search = intents[frame.search]
@@ -41,20 +41,22 @@ def _possible(intents: np.ndarray, frame: Record) -> tuple[int, int, int]:
         flags |= (frame.has_row != 0 and can_book) << v.OFFER_INTENT
     can_tell = frame.named or has(flags, v.OFFER)
     stale = frame.told & ~frame.open if frame.named else 0
-    return flags, frame.facts & ~stale if can_tell else 0, asks
+    doubts = f.doubtful(frame, asks | f.constraint_slots(intents, frame))
+    return flags, frame.facts & ~stale if can_tell else 0, asks, doubts
 
 
 @kernel
 def write_mask(intents: np.ndarray, frame: Record, mask: np.ndarray) -> None:
     """Set the possible acts in `mask`, which must be all zeros."""
-    flags, facts, asks = _possible(intents, frame)
+    flags, facts, asks, doubts = _possible(intents, frame)
     for flag in range(_SHARED):
         mask[flag] = has(flags, flag)
-    slots = facts | asks
+    slots = facts | asks | doubts
     while slots:
         slot, slots = lowest(slots), slots & (slots - 1)
         mask[_SHARED + _PER_SLOT * slot + t.INFORM] = has(facts, slot)
         mask[_SHARED + _PER_SLOT * slot + t.REQUEST] = has(asks, slot)
+        mask[_SHARED + _PER_SLOT * slot + t.CONFIRM] = has(doubts, slot)
 
 
 @kernel
@@ -67,8 +69,11 @@ def _prefer(slots: int, first: int, second: int, most: int) -> int:
 
 @kernel
 def _keep_one_question(intents: np.ndarray, frame: Record, said: Record) -> None:
-    """A turn asks one kind of question, so that a yes or a no can mean only one thing."""
+    """A turn has one question that takes a yes or a no, so that those can mean only one thing."""
     asks, questions = said.slots[t.REQUEST], said.flags & _QUESTIONS
+    offers = has(said.flags, v.OFFER) or (said.slots[t.INFORM] and not frame.named)
+    doubts = 0 if offers or has(said.flags, v.NO_MATCH) else said.slots[t.CONFIRM] & ~asks
+    said.slots[t.CONFIRM] = 0
     if has(said.flags, v.NO_MATCH):
         constraints = f.call_values(intents[frame.search], frame, said.proposals)
         is_doubtful = not frame.checked and f.least_confidence(frame, constraints) < CERTAIN
@@ -80,8 +85,9 @@ def _keep_one_question(intents: np.ndarray, frame: Record, said: Record) -> None
     elif has(questions, v.READ_BACK):
         said.slots[t.CONFIRM] = f.call_values(intents[frame.transaction], frame, said.proposals)
         asks, questions = 0, 1 << v.READ_BACK
-    elif asks:
-        questions = 0
+    elif asks or doubts:
+        questions, said.slots[t.CONFIRM] = 0, v.first_few(doubts, MOST_ANSWERS)
+        v.copy_slots(frame.belief, said.proposals, doubts)
     elif has(questions, v.OFFER_INTENT):
         questions, said.offered_intent = 1 << v.OFFER_INTENT, intents[frame.search].follow_up
     missing = f.missing_constraints(intents, frame)
@@ -91,11 +97,11 @@ def _keep_one_question(intents: np.ndarray, frame: Record, said: Record) -> None
 
 @kernel
 def count_acts(said: Record) -> int:
-    """Count a turn's plain acts, but for its confirmations."""
+    """Count a turn's plain acts, but for the values of a read-back or a failed search."""
     acts = count_bits(said.flags & ~(1 << v.OFFER | 1 << v.READ_BACK))
     acts += has(said.flags, v.BOOKED)  # the reference
     acts += count_bits(said.slots[t.INFORM]) + count_bits(said.slots[t.OFFER])
-    return acts + count_bits(said.slots[t.REQUEST])
+    return acts + count_bits(said.slots[t.REQUEST]) + count_bits(v.singly_confirmed(said))
 
 
 @kernel
@@ -121,15 +127,16 @@ def write_turn(intents: np.ndarray, frame: Record, chosen: np.ndarray, said: Rec
     """Make a turn of the chosen acts that are possible, and of the notices that are owed."""
     t.clear(said, frame.intent)
     t.read_bits(chosen, _SHARED, _PER_SLOT, MAX_SLOTS, said)
-    flags, facts, asks = _possible(intents, frame)
+    flags, facts, asks, doubts = _possible(intents, frame)
     if frame.owed:
         flags, facts = 0, facts & frame.open * frame.named
     elif frame.notices:
         flags &= ~(1 << v.REPEAT)
     elif has(said.flags, v.REPEAT):  # it stands alone, so that one bit is enough to try it
-        flags, facts, asks = 1 << v.REPEAT, 0, 0
+        flags, facts, asks, doubts = 1 << v.REPEAT, 0, 0, 0
     said.flags, said.count = said.flags & flags | frame.notices, frame.count
     said.slots[t.INFORM] &= facts
     said.slots[t.REQUEST] &= asks
+    said.slots[t.CONFIRM] &= doubts
     _keep_one_question(intents, frame, said)
     _describe(intents, frame, said)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.environment import Actor, Observation
+from ppo_tuner.dialogue.environment import Observation
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS, TRAITS
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
@@ -76,7 +76,7 @@ def observation(full: Observation) -> Observation:
     flags[:, t.OFFER_INTENT] = full.mask[:, v.OFFER_INTENT]
     flags[:, t.INFORM_COUNT] = full.mask[:, v.INFORM_COUNT] & ~transacts[:, 0]
     flags[:, t.REQ_MORE] = full.mask[:, v.REQ_MORE]
-    facts, asks = np.moveaxis(
+    facts, asks, _ = np.moveaxis(
         full.mask[:, len(SHARED_ACTS) :].reshape(len(no), MAX_SLOTS, -1), 2, 0
     )
     kinds[..., t.INFORM], kinds[..., t.REQUEST] = facts, asks & parameter
@@ -95,10 +95,6 @@ def full_acts(chosen: np.ndarray) -> np.ndarray:
     )
     flags[:, v.INFORM_COUNT] = chosen[:, t.INFORM_COUNT]
     flags[:, v.OFFER], flags[:, v.READ_BACK] = kinds[..., [t.OFFER, t.CONFIRM]].max(1).T
-    slots = np.stack([kinds[..., t.INFORM] | kinds[..., t.OFFER], kinds[..., t.REQUEST]], 2)
+    facts = kinds[..., t.INFORM] | kinds[..., t.OFFER]
+    slots = np.stack([facts, kinds[..., t.REQUEST], np.zeros_like(facts)], 2)
     return np.concatenate([flags, slots.reshape(len(chosen), -1)], 1)
-
-
-def as_full(system: Actor) -> Actor:
-    """Return a system of the basic layout as one of the full layout."""
-    return lambda obs: full_acts(system(observation(obs)))

@@ -11,11 +11,11 @@ from ppo_tuner.dialogue.worlds.habits import Population
 from ppo_tuner.dialogue.worlds.records import SYSTEM_TURN
 from ppo_tuner.dialogue.worlds.sgd.codec import Codec
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names
-from ppo_tuner.dialogue.worlds.sgd.realistic import basic
 from ppo_tuner.dialogue.worlds.sgd.realistic import dialogues as loop
 from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import Catalog
 from ppo_tuner.dialogue.worlds.sgd.realistic.features import LAYOUT
 from ppo_tuner.dialogue.worlds.sgd.realistic.plain import system_acts, user_acts
+from ppo_tuner.dialogue.worlds.sgd.realistic.views import View
 
 
 class Stage(NamedTuple):
@@ -69,15 +69,19 @@ class FullBatch(Batch):
         return decode(catalog.intents, names, turn, names.values.__getitem__)
 
 
-class BasicBatch(FullBatch):
-    """The same dialogues, for a system that has the basic layout."""
+class ViewedBatch(FullBatch):
+    """The same dialogues, for a system that has another layout."""
 
-    layouts = {SYSTEM: basic.LAYOUT}  # noqa: RUF012
+    def __init__(
+        self, stage: Stage, population: Population, dialogues: np.ndarray, view: View
+    ) -> None:
+        super().__init__(stage, population, dialogues)
+        self._view, self.layouts = view, {SYSTEM: view.layout}
 
     def show(self, role: str, obs: Observation) -> None:
         full = blank_observation(LAYOUT, len(obs.mask))
         super().show(role, full)
-        obs.features[:], obs.mask[:] = basic.observation(full)
+        obs.features[:], obs.mask[:] = self._view.observation(full)
 
     def play(self, role: str, chosen: np.ndarray, step: Step) -> None:
-        super().play(role, basic.full_acts(chosen), step)
+        super().play(role, self._view.full_acts(chosen), step)

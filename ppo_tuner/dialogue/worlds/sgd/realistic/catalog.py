@@ -17,14 +17,21 @@ _NUMBERS = (
     "accepts",  # its parameters, and those of its search
     "name",  # the one by which a search's rows are offered
     "lookup",  # the name, if a row can be asked for by that alone
-    "bound",  # a transaction's parameters that only the row under discussion can fill
+    "bound",  # a transaction's parameters that only its row, or a change's booking, can fill
     "at_most", "at_least",
 )  # fmt: skip
+# A *change* is a transaction that amends or cancels a booking. Each is an intent or NOTHING:
+CHANGE_FIELDS = (
+    "amendment",  # of its service
+    "cancellation",
+    "changed",  # the booking's, if this intent is a change
+)
 INTENT = np.dtype(
     [
         *((name, np.int64) for name in _NUMBERS),
         ("traits", np.int64, (len(c.TRAITS),)),
         ("defaults", np.int32, (c.MAX_SLOTS,)),
+        *((name, np.int64) for name in CHANGE_FIELDS),
     ]
 )
 
@@ -53,6 +60,8 @@ def derive_intents(corpus: c.Corpus) -> np.ndarray:
     intents = np.zeros(len(corpus.intents), INTENT)
     for name in c.INTENT.names or ():
         intents[name] = corpus.intents[name]
+    for name in CHANGE_FIELDS:
+        intents[name] = c.NOTHING
     traits, services = intents["traits"], intents["service"]
     intents["first_intent"] = np.searchsorted(services, services)
     intents["end_intent"] = np.searchsorted(services, services, "right")

@@ -5,6 +5,7 @@ import numpy as np
 from ppo_tuner.dialogue.compiled import Record, has, kernel, lowest
 from ppo_tuner.dialogue.worlds.confidence import CERTAIN
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, EMPTY, MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
 
 INTENTS = (
     "intent",  # the last that the user turned to
@@ -48,11 +49,13 @@ SEARCH, NEXT_ROW, TRANSACT = range(3)  # the calls
 FRAME = np.dtype(
     [
         *((name, np.int64) for name in (*INTENTS, *SLOT_SETS, *COUNTS)),
+        ("has_booking", np.int64),  # that a change would be about
         ("agreement", np.float64),  # the confidence that one of the yeses was really said
         ("least_confidence", np.float64),  # in the user's last turn
         ("confidence", np.float64, (MAX_SLOTS,)),
         ("belief", np.int32, (MAX_SLOTS,)),
         ("row", np.int32, (MAX_SLOTS,)),  # the cells of the one under discussion
+        ("booked", np.int32, (MAX_SLOTS,)),  # the values of that booking
     ]
 )
 
@@ -114,21 +117,53 @@ def missing_details(intents: np.ndarray, frame: Record) -> int:
 
 
 @kernel
+def is_change(intents: np.ndarray, intent: int) -> bool:
+    return bool(intent != NOTHING and intents[intent].changed != NOTHING)
+
+
+@kernel
+def is_cancelling(intents: np.ndarray, frame: Record) -> bool:
+    intent = frame.transaction
+    return bool(intent != NOTHING and intent == intents[intent].cancellation)
+
+
+@kernel
+def amends_nothing(intents: np.ndarray, frame: Record) -> bool:
+    """Say whether the user wants an amendment, and has yet to say what should differ."""
+    intent, details = frame.transaction, detail_slots(intents, frame)
+    is_amending = intent != NOTHING and intent == intents[intent].amendment
+    return bool(is_amending and agreeing(frame.belief, frame.booked, details) == details)
+
+
+@kernel
 def can_read_back(intents: np.ndarray, frame: Record) -> bool:
     if frame.transaction == NOTHING or frame.failed or missing_details(intents, frame):
         return False
+    if is_change(intents, frame.transaction):
+        return not amends_nothing(intents, frame)
     return bool(frame.has_row or not intents[frame.transaction].bound)
 
 
 @kernel
 def call_values(intent: Record, frame: Record, values: np.ndarray) -> int:
     """Write the values that a call would get, and return the slots that constrain it."""
+    cells = frame.row if intent.changed == NOTHING else frame.booked
     for slot in range(MAX_SLOTS):
-        value = frame.row[slot] if has(intent.bound, slot) else frame.belief[slot]
+        value = cells[slot] if has(intent.bound, slot) else frame.belief[slot]
         if value <= DONT_CARE:
             value = max(intent.defaults[slot], DONT_CARE)
         values[slot] = value if has(intent.parameters, slot) else EMPTY
     return above(values, intent.parameters, DONT_CARE)
+
+
+@kernel
+def doubtful(frame: Record, slots: int) -> int:
+    """Return the slots that have a value which is not certain."""
+    found, slots = 0, above(frame.belief, slots, DONT_CARE)
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        found |= (frame.confidence[slot] < CERTAIN) << slot
+    return found
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Scores a dialogue with a realistic user. It sees what was really booked; the user does not."""
+"""Scores a dialogue with a realistic user. It sees what was really done; the user does not."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from ppo_tuner.dialogue.worlds.scoring import TURN_COUNTS, count_turn, finish_ve
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic.actions import count_acts
+from ppo_tuner.dialogue.worlds.sgd.realistic.vocabulary import singly_confirmed
 from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
 
 JUDGE = np.dtype(
@@ -21,8 +22,8 @@ _WRONG_BOOKING = 4  # counts as so many mistakes in training
 
 @kernel
 def watch_system(judge: Record, said: Record, reaction: Record) -> None:
-    confirms = count_bits(said.slots[t.CONFIRM])  # a read-back must hold every value
-    count_turn(judge, count_acts(said) + confirms, confirms)
+    owed = count_bits(said.slots[t.CONFIRM] & ~singly_confirmed(said))  # a read-back needs them all
+    count_turn(judge, count_acts(said) + owed, owed)
     judge.annoyances += (reaction.repetitive != 0) + (reaction.irrelevant != 0)
 
 

@@ -80,7 +80,8 @@ def _hear_of_transaction(catalog: Catalog, task: Record, said: Record, reaction:
 @kernel
 def _is_out_of_place(catalog: Catalog, user: Record, said: Record, last: Record) -> bool:
     """Say whether a turn passes over the user's last one, or has an act at the wrong time."""
-    task, flags, asks = user.tasks[user.current], said.flags, said.slots[t.REQUEST]
+    task, flags = user.tasks[user.current], said.flags
+    asks = said.slots[t.REQUEST] | v.singly_confirmed(said)
     facts = said.slots[t.INFORM] | said.slots[t.OFFER]
     has_content = flags & ~(1 << v.GREET | 1 << v.REQ_MORE) | facts | asks != 0
     if has(flags, v.GREET) != has(last.flags, v.USER_GREET):
@@ -126,6 +127,7 @@ def listen(
         return
     reaction.understood = _is_understood(catalog, task, said)
     if reaction.understood and not task.is_done:
+        reaction.repetitive |= v.singly_confirmed(said) & task.affirmed != 0
         if task.is_transaction:
             _hear_of_transaction(catalog, task, said, reaction)
         else:

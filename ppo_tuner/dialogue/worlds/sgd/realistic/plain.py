@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.compiled import Record, members
-from ppo_tuner.dialogue.serving import NO_ALTERNATIVE, UNKNOWN
+from ppo_tuner.dialogue.serving import CHANGES, NO_ALTERNATIVE, UNKNOWN
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import EMPTY, NOTHING, Names
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
@@ -46,10 +46,11 @@ def system_acts(intents: Record, names: Names, turn: Record, text: Text) -> list
     if intent == NOTHING:
         return opening + closing
     service = names.services[intents[intent]["service"]]
-    failure = Act("notify_failure", service)
+    failure, name = Act("notify_failure", service), names.intents[intent]
+    is_change = intents[intent]["changed"] != NOTHING
     notices = {
-        v.BOOKED: [Act("notify_success", service)],
-        v.NOT_BOOKED: [failure._replace(value=names.intents[intent])],
+        v.BOOKED: [Act("notify_success", service, CHANGES[name] if is_change else None)],
+        v.NOT_BOOKED: [failure._replace(value=name)],
         v.NO_MATCH: [failure],
         v.NO_OTHER: [failure._replace(value=NO_ALTERNATIVE)],
     }
@@ -58,4 +59,6 @@ def system_acts(intents: Record, names: Names, turn: Record, text: Text) -> list
         opening.append(Act("inform_count", service, value=str(turn["count"])))
     if v.OFFER_INTENT in flags:
         closing.append(Act("offer_intent", service, value=names.intents[turn["offered_intent"]]))
+    if v.READ_BACK in flags and is_change:
+        closing.append(Act("offer_intent", service, value=name))
     return opening + _slot_acts(names, intents[intent]["service"], turn, text) + closing

@@ -38,6 +38,7 @@ class RulePolicy:
     offers_booking_early: bool = True  # with an offer or an answer, and not only after `select`
     repeats: bool = True  # when it heard nothing it says so; otherwise it goes on
     repeats_yes: bool = True  # it asks to hear a doubtful yes again, and reads nothing back
+    confirms_below: float = 0.7  # while it asks for details, it confirms those below this mark
 
     def __call__(self, obs: Observation) -> np.ndarray:
         now, slot = by_name(obs)
@@ -63,6 +64,11 @@ class RulePolicy:
             slot["user_acts.inform"] & slot["schema.constraint"] & ~slot["history.told"] & has_row
         )
 
+        doubts = np.zeros_like(asks)
+        if self.confirms_below:
+            doubts = slot[f"belief.confidence.below.{self.confirms_below}"] & slot["schema.detail"]
+            doubts &= _any(asks & slot["schema.detail"])
+
         is_moment = now["history.selected"] | self.offers_booking_early & _any(facts | offers)
         is_moment &= ~now["belief.declined"] & ~(now["history.booked"] & now["history.selected"])
         shared = {
@@ -73,7 +79,7 @@ class RulePolicy:
             "read_back": has_row,
         }
         flags = np.concatenate([shared.get(name, is_free & False) for name in SHARED_ACTS], 1)
-        slots = np.stack([facts, asks], 2).reshape(len(flags), -1)
+        slots = np.stack([facts, asks, doubts], 2).reshape(len(flags), -1)
         flags[:, 2:] &= is_free
         chosen: np.ndarray = np.concatenate([flags, slots & is_free], 1) & obs.mask
         chosen[:, SHARED_ACTS.index("req_more")] = ~chosen[:, 1:].any(1)

@@ -6,7 +6,7 @@ from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, NOTHING, Corpus
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
 from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import Catalog
-from ppo_tuner.dialogue.worlds.sgd.realistic.frame import above
+from ppo_tuner.dialogue.worlds.sgd.realistic.frame import above, is_change
 from ppo_tuner.dialogue.worlds.sgd.realistic.tasks import (
     booking_after,
     prepare_transaction,
@@ -25,6 +25,7 @@ def _say(reply: Record, flag: int) -> None:
 @kernel
 def _give(task: Record, slots: int, reply: Record) -> None:
     task.voiced |= slots
+    task.affirmed &= ~slots
     reply.slots[t.INFORM] |= slots
     while slots:
         reply.facts[lowest(slots)] = max(task.wanted[lowest(slots)], DONT_CARE)
@@ -112,22 +113,36 @@ def _weigh_row(catalog: Catalog, task: Record, reply: Record) -> None:
 
 
 @kernel
+def _check(task: Record, slots: int, said: Record, reply: Record) -> None:
+    """Answer a confirmation of single values. One that is wrong makes the whole answer a no."""
+    wrong = slots & ~agreeing(said.proposals, task.wanted, slots)
+    task.affirmed |= slots
+    _give(task, wrong, reply)
+    if wrong:
+        reply.flags = reply.flags & ~(1 << t.AFFIRM) | 1 << t.NEGATE
+    elif slots and not has(reply.flags, t.NEGATE):
+        _say(reply, t.AFFIRM)
+
+
+@kernel
 def _answer_in_search(catalog: Catalog, user: Record, said: Record, reply: Record) -> None:
-    task, asks = user.tasks[user.current], said.slots[t.REQUEST]
+    task, asks, doubts = user.tasks[user.current], said.slots[t.REQUEST], v.singly_confirmed(said)
     constraints, booking = (
         catalog.intents[task.intent].parameters,
         booking_after(user, user.current),
     )
     if has(said.flags, v.NO_MATCH):
         _hear_no_match(catalog, task, said, reply)
-    elif asks & constraints:
+    elif (asks | doubts) & constraints:
+        _check(task, doubts & constraints, said, reply)
         _give(task, asks & constraints, reply)
     elif task.row != NOTHING:
         _weigh_row(catalog, task, reply)
-    if asks & ~constraints and not task.is_done:
+    if (asks | doubts) & ~constraints and not task.is_done:
         if booking == NOTHING:
             _say(reply, t.NEGATE_INTENT)
         else:
+            _check(user.tasks[booking], doubts & ~constraints, said, reply)
             _give(user.tasks[booking], asks & ~constraints, reply)
 
 
@@ -164,7 +179,11 @@ def _answer_in_transaction(catalog: Catalog, task: Record, said: Record, reply: 
     elif has(said.flags, v.NO_MATCH) or agreeing(said.facts, task.wanted, offered) != offered:
         _give(task, bound, reply)
     else:
-        _give(task, said.slots[t.REQUEST], reply)
+        asks = said.slots[t.REQUEST]
+        if asks and is_change(catalog.intents, task.intent):  # it says what should differ
+            asks = task.values if asks & task.values else asks | task.values
+        _check(task, v.singly_confirmed(said), said, reply)
+        _give(task, asks, reply)
 
 
 @kernel
@@ -223,7 +242,7 @@ def _move_on(
     """Follow up a task that is done. Return whether the user should now open `user.current`."""
     task, has_spoken = user.tasks[user.current], not v.is_silent(reply)
     is_own = said.intent != NOTHING and catalog.intents[said.intent].service == task.service
-    asks = said.slots[t.REQUEST] if is_own else 0
+    asks = said.slots[t.REQUEST] | v.singly_confirmed(said) if is_own else 0
     asks &= ~catalog.intents[task.intent].parameters if not task.is_transaction else asks
     is_under_way = asks != 0 or (is_own and has(said.flags, v.READ_BACK))
     is_invited = is_under_way or (is_own and has(said.flags, v.OFFER_INTENT))

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.compiled import Record, any_member, below, has, kernel
+from ppo_tuner.dialogue.compiled import Record, any_member, below, has, kernel, lowest
 from ppo_tuner.dialogue.worlds import habits as h
 from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
 from ppo_tuner.dialogue.worlds.sgd.realistic.backend import violated
 from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import Catalog
-from ppo_tuner.dialogue.worlds.sgd.realistic.frame import above
+from ppo_tuner.dialogue.worlds.sgd.realistic.frame import above, is_change
 from ppo_tuner.dialogue.worlds.sgd.realistic.vocabulary import copy_slots
 from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
 
@@ -17,14 +17,14 @@ _NUMBERS = (
     "row",  # the last that was named
     "rejected_row",
     "changing",  # the slot in which it starts with another value than its last, or NOTHING
-    "final_value",
+    "final_value",  # of that slot, or of the one that it amends
     # Sets of slots:
     "values",  # that it has to say
     "checked",  # that it must hear of a row
-    "requests", "voiced", "told", "pending", "unasked",
+    "requests", "voiced", "affirmed", "told", "pending", "unasked",
     # Flags:
     "is_open", "is_done", "is_met", "has_affirmed", "is_notified",
-    "is_dropped",  # a booking that it backed out of, or that has no row
+    "is_dropped",  # a booking that it backed out of or that has no row, or a change to such
 )  # fmt: skip
 TASK = np.dtype(
     [
@@ -40,6 +40,7 @@ USER = np.dtype(
     ]
 )
 _TRIES = 8  # for another value; a slot may have only one
+_MOST_CHANGES = 2  # of one booking: an amendment, and a cancellation
 
 
 @kernel
@@ -80,6 +81,35 @@ def _start_task(random: Record, corpus: c.Corpus, catalog: Catalog, task: Record
 
 
 @kernel
+def _add_change(user: Record, intent: int, slots: int, value: int, habits: int) -> None:
+    booking, task = user.tasks[user.task_count - 1], user.tasks[user.task_count]
+    user.task_count += 1
+    task.intent, task.service, task.is_transaction = intent, booking.service, True
+    task.logged, task.patience = booking.logged, booking.patience
+    task.row = task.rejected_row = task.changing = c.NOTHING
+    task.values, task.final_value, task.habits = slots, value, habits & 1 << h.WITHHOLDS_DETAILS
+
+
+@kernel
+def _plan_changes(
+    random: Record, corpus: c.Corpus, catalog: Catalog, population: h.Population, user: Record
+) -> None:
+    """Follow the last task, a booking, with the changes that the user will want once it is made."""
+    booking = user.tasks[user.task_count - 1]
+    intent, call = catalog.intents[booking.intent], corpus.calls[corpus.tasks[booking.logged].call]
+    if not call.succeeds or intent.amendment == intent.cancellation == c.NOTHING:
+        return
+    habits = h.draw_habits(random, population)
+    if intent.amendment != c.NOTHING and booking.values and has(habits, h.CHANGES_DETAIL):
+        slot = any_member(random, booking.values)
+        value = other_value(random, catalog, booking.service, slot, call.values[slot])
+        if value != call.values[slot]:
+            _add_change(user, intent.amendment, 1 << slot, value, habits)
+    if intent.cancellation != c.NOTHING and has(habits, h.BACKS_OUT):
+        _add_change(user, intent.cancellation, 0, c.EMPTY, habits)
+
+
+@kernel
 def start_user(
     random: Record,
     corpus: c.Corpus,
@@ -89,13 +119,16 @@ def start_user(
     user: Record,
 ) -> None:
     """The record must be all zeros."""
-    user.task_count, user.habits = goal.task_count, h.draw_habits(random, population)
-    patience = h.draw_patience(random, population)
+    user.habits, patience = h.draw_habits(random, population), h.draw_patience(random, population)
     for nth in range(goal.task_count):
-        task = user.tasks[nth]
+        task = user.tasks[user.task_count]
+        user.task_count += 1
         task.logged, task.patience = goal.first_task + nth, patience
         task.habits = h.draw_habits(random, population)
         _start_task(random, corpus, catalog, task)
+        to_come = goal.task_count - nth - 1
+        if task.is_transaction and user.task_count + _MOST_CHANGES + to_come <= c.MAX_TASKS:
+            _plan_changes(random, corpus, catalog, population, user)
 
 
 @kernel
@@ -118,9 +151,21 @@ def _adopt_row(corpus: c.Corpus, catalog: Catalog, search: Record, task: Record)
 
 
 @kernel
+def _adopt_booking(catalog: Catalog, booking: Record, task: Record) -> None:
+    """Make a change be about the booking as the task before it has left that."""
+    task.is_dropped = task.is_done = task.is_met = booking.is_dropped
+    copy_slots(booking.wanted, task.wanted, catalog.intents[task.intent].parameters)
+    if task.values:
+        task.wanted[lowest(task.values)] = task.final_value
+
+
+@kernel
 def prepare_transaction(corpus: c.Corpus, catalog: Catalog, user: Record, nth: int) -> None:
     """Settle what a transaction takes from the tasks before it, which must be done."""
     task = user.tasks[nth]
+    if is_change(catalog.intents, task.intent):
+        _adopt_booking(catalog, user.tasks[nth - 1], task)
+        return
     for earlier in range(nth - 1, -1, -1):
         search = user.tasks[earlier]
         if search.service == task.service and not search.is_transaction:

@@ -1,109 +1,32 @@
 """Follows the acts of both sides, and decides when a service is called.
 
 A search is made once its required slots are filled, and again when a constraint changes. A
-transaction is made only when the user has said yes to a read-back of all its values.
+transaction is made only when the user has said yes to a read-back of all its values. That holds
+for an amendment and a cancellation too.
 """
 
 import numpy as np
 
-from ppo_tuner.dialogue.compiled import Record, count_bits, has, kernel, lowest
-from ppo_tuner.dialogue.worlds.confidence import CERTAIN, reinforced
+from ppo_tuner.dialogue.compiled import Record, has, kernel, lowest
+from ppo_tuner.dialogue.worlds.confidence import reinforced
 from ppo_tuner.dialogue.worlds.sgd import turn as t
-from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, EMPTY, MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import DONT_CARE, EMPTY, NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
+from ppo_tuner.dialogue.worlds.sgd.realistic.topics import (
+    close_transaction,
+    drop_row,
+    forget,
+    implied_intent,
+    select,
+    turn_to,
+    void_agreement,
+)
 from ppo_tuner.dialogue.worlds.sgd.system.tracker import agreeing
 
 # A yes may be a misheard no, whose correction was lost. So one yes is enough only if it is very
 # sure, and the details were heard well too. Several must reach `SURE` together.
 SURE, _VERY_SURE, _WITH_DETAILS = 0.9, 0.95, 0.99
-
-
-@kernel
-def _void_agreement(frame: Record) -> None:
-    frame.yeses = frame.failed = 0
-    frame.agreement = 0.0
-    frame.system_flags &= ~(1 << v.READ_BACK)
-
-
-@kernel
-def _forget(frame: Record, slots: int) -> None:
-    frame.asked &= ~slots
-    while slots:
-        frame.belief[lowest(slots)] = EMPTY
-        slots &= slots - 1
-
-
-@kernel
-def _drop_row(frame: Record) -> None:
-    frame.has_row = frame.named = frame.selected = frame.told = frame.facts = frame.exhausted = 0
-    frame.declined = frame.intent_offered = 0
-    for slot in range(MAX_SLOTS):
-        frame.row[slot] = EMPTY
-    _void_agreement(frame)
-
-
-@kernel
-def _close_transaction(intents: np.ndarray, frame: Record) -> None:
-    """Forget its details, so that a further one reuses none."""
-    searched = intents[frame.search].parameters if frame.search != NOTHING else 0
-    _forget(frame, f.detail_slots(intents, frame) & ~searched)
-    frame.transaction = NOTHING
-    _void_agreement(frame)
-
-
-@kernel
-def _select(intents: np.ndarray, frame: Record) -> None:
-    """Take the named row. In SGD, the values that later intents need are copied from it."""
-    if frame.named and frame.search != NOTHING:
-        search, frame.selected = intents[frame.search], 1
-        slots = 0 if search.lookup else f.above(frame.row, search.carried & search.facts, DONT_CARE)
-        v.copy_slots(frame.row, frame.belief, slots)
-        while slots:
-            frame.confidence[lowest(slots)] = CERTAIN
-            slots &= slots - 1
-
-
-@kernel
-def _open(intents: np.ndarray, frame: Record, intent: int, afresh: bool) -> None:
-    """Turn to an intent. With `afresh`, a search that has ended gives way to a new one."""
-    search = intents[intent].search
-    has_ended = frame.selected or (frame.searched and not frame.count)
-    restarts = search != NOTHING and search != frame.search
-    restarts |= intent == search and afresh and (has_ended or not f.is_searching(intents, frame))
-    is_other = intent != frame.transaction
-    if is_other and (restarts or intent != search or not f.is_searching(intents, frame)):
-        _close_transaction(intents, frame)
-    if restarts:
-        if intents[search].lookup:  # in SGD, values stay from one intent to the next
-            _forget(frame, intents[search].parameters)
-        frame.search, frame.searched, frame.count, frame.open, frame.asked = search, 0, 0, 0, 0
-        _drop_row(frame)
-    if intent != search:
-        if is_other:
-            _select(intents, frame)
-        frame.transaction, frame.declined, frame.failed = intent, 0, 0
-    frame.turns *= intent == frame.intent and not restarts
-    frame.intent = intent
-
-
-@kernel
-def _implied_intent(intents: np.ndarray, frame: Record, said: Record) -> int:
-    """Return the intent that takes the values which none in hand takes, or NOTHING."""
-    new = said.slots[t.INFORM] & ~f.constraint_slots(intents, frame)
-    new &= ~f.detail_slots(intents, frame)
-    if said.intent == NOTHING or (new == 0 and frame.intent != NOTHING):
-        return NOTHING
-    best, most = NOTHING, -1 if frame.intent == NOTHING else 3
-    follow_up = intents[frame.search].follow_up if frame.search != NOTHING else NOTHING
-    for intent in range(intents[said.intent].first_intent, intents[said.intent].end_intent):
-        fit = 4 * count_bits(intents[intent].accepts & new) + 2 * (
-            not intents[intent].transactional
-        )
-        fit += intent == frame.search or intent == follow_up
-        if fit > most:
-            best, most = intent, fit
-    return best
 
 
 @kernel
@@ -149,22 +72,40 @@ def _take_constraints(intents: np.ndarray, frame: Record, heard: Record, slots: 
         return
     changed = _believe(frame, heard, slots)
     if changed & name:
-        _forget(frame, search.parameters & ~slots)
+        forget(frame, search.parameters & ~slots)
     elif changed and not name:
-        _forget(frame, search.lookup)
+        forget(frame, search.lookup)
     if changed:
         frame.searched = frame.checked = frame.named = frame.selected = frame.exhausted = 0
-        _void_agreement(frame)
+        void_agreement(frame)
 
 
 @kernel
 def _take_details(intents: np.ndarray, frame: Record, heard: Record, slots: int) -> None:
     changed = _believe(frame, heard, slots)
     if changed or frame.owed:
-        _void_agreement(frame)
+        void_agreement(frame)
     if frame.search != NOTHING and changed & intents[frame.search].name:  # it is another row
         frame.search, frame.searched = NOTHING, 0
-        _drop_row(frame)
+        drop_row(frame)
+
+
+@kernel
+def _take_confirmation(intents: np.ndarray, frame: Record, heard: Record) -> None:
+    """Take a yes or no to single values. With a correction, it says nothing of the others."""
+    slots = frame.system_confirmed
+    slots &= f.constraint_slots(intents, frame) | f.detail_slots(intents, frame)
+    is_no, evidence = has(frame.user_flags, t.NEGATE), heard.answer_confidence
+    if is_no:
+        frame.yeses, frame.agreement = 0, 0.0
+    if slots & frame.informed or not (is_no or has(frame.user_flags, t.AFFIRM)):
+        return
+    if is_no and evidence >= SURE:
+        frame.owed |= slots
+    while slots:
+        slot, slots = lowest(slots), slots & (slots - 1)
+        before = frame.confidence[slot]
+        frame.confidence[slot] = before * (1 - evidence) if is_no else reinforced(before, evidence)
 
 
 @kernel
@@ -175,7 +116,9 @@ def _take_answer(intents: np.ndarray, frame: Record, heard: Record) -> None:
     if has(frame.user_flags, t.NEGATE):
         frame.yeses, frame.agreement = 0, 0.0
         is_bare = frame.user_flags & ~v.COURTESIES == 1 << t.NEGATE and not frame.informed
-        if is_bare and confidence >= SURE and (frame.transaction != NOTHING or not is_read_back):
+        if is_bare and confidence >= SURE and f.is_cancelling(intents, frame):
+            close_transaction(intents, frame)
+        elif is_bare and confidence >= SURE and (frame.transaction != NOTHING or not is_read_back):
             frame.owed = details if is_read_back and details else frame.system_confirmed
     elif has(frame.user_flags, t.AFFIRM) and not is_read_back:
         frame.checked = frame.searched
@@ -189,17 +132,28 @@ def _take_answer(intents: np.ndarray, frame: Record, heard: Record) -> None:
 
 
 @kernel
+def _await_difference(intents: np.ndarray, frame: Record) -> None:
+    """Ask what an amendment should change, unless the user lets it go."""
+    insists = frame.informed or has(frame.user_flags, t.INFORM_INTENT)
+    if frame.user_flags & (v.CLOSINGS | 1 << t.NEGATE) and not insists:
+        close_transaction(intents, frame)
+        frame.owed = 0
+    else:
+        frame.owed = f.detail_slots(intents, frame)
+
+
+@kernel
 def _plan_search(intents: np.ndarray, frame: Record) -> None:
     if has(frame.user_flags, t.REQUEST_ALTS) and frame.has_row:
         lookup = intents[frame.search].lookup
         frame.calls |= 1 << f.NEXT_ROW
         if frame.count == 1 and f.above(frame.belief, lookup & ~frame.informed, DONT_CARE):
-            _forget(frame, lookup)
+            forget(frame, lookup)
             frame.searched = 0
     if f.missing_constraints(intents, frame) or frame.owed & f.constraint_slots(intents, frame):
         frame.calls = 0
         if not frame.searched:
-            _drop_row(frame)
+            drop_row(frame)
     elif not frame.searched:
         frame.calls |= 1 << f.SEARCH
     elif not frame.count and (frame.user_flags & ~v.COURTESIES or frame.informed | frame.requested):
@@ -215,20 +169,23 @@ def track_user(intents: np.ndarray, frame: Record, heard: Record) -> None:
     frame.least_confidence = heard.least_confidence
     frame.notices = frame.calls = frame.owed = 0
     frame.turns += 1
+    confirms_singly = frame.system_flags & v.WITH_ALL_VALUES == 0
+    if frame.transaction == NOTHING and f.is_change(intents, frame.intent):  # it is over
+        frame.intent = intents[frame.intent].changed
     if has(flags, t.SELECT) and f.is_searching(intents, frame):
-        _select(intents, frame)
+        select(intents, frame)
     if has(flags, t.NEGATE_INTENT):
-        _close_transaction(intents, frame)
+        close_transaction(intents, frame)
         frame.declined = 1
     if has(flags, t.INFORM_INTENT):
-        _open(intents, frame, said.intent, True)
+        turn_to(intents, frame, said.intent, True)
     elif has(flags, t.AFFIRM_INTENT) and frame.search != NOTHING:
         follow_up = intents[frame.search].follow_up
         if frame.transaction == NOTHING and follow_up != NOTHING:
-            _open(intents, frame, follow_up, False)
-    intent = _implied_intent(intents, frame, said)
+            turn_to(intents, frame, follow_up, False)
+    intent = implied_intent(intents, frame, said)
     if intent != NOTHING:
-        _open(intents, frame, intent, False)
+        turn_to(intents, frame, intent, False)
     if frame.intent == NOTHING:
         return
 
@@ -239,8 +196,12 @@ def track_user(intents: np.ndarray, frame: Record, heard: Record) -> None:
     if slots:
         _take_details(intents, frame, heard, slots)
     frame.open |= frame.requested
-    if frame.system_confirmed:
+    if frame.system_confirmed and confirms_singly:
+        _take_confirmation(intents, frame, heard)
+    elif frame.system_confirmed:
         _take_answer(intents, frame, heard)
+    if f.amends_nothing(intents, frame):
+        _await_difference(intents, frame)
     if f.is_searching(intents, frame):
         _plan_search(intents, frame)
 
@@ -251,12 +212,12 @@ def take_results(frame: Record, count: int) -> None:
     frame.searched, frame.count = 1, count
     if count == 0:
         frame.notices |= 1 << v.NO_MATCH
-        _drop_row(frame)
+        drop_row(frame)
 
 
 @kernel
 def take_row(intents: np.ndarray, frame: Record, cells: np.ndarray) -> None:
-    _drop_row(frame)
+    drop_row(frame)
     frame.has_row, frame.facts = 1, intents[frame.search].facts
     v.copy_slots(cells, frame.row, frame.facts)
 
@@ -274,15 +235,20 @@ def take_outcome(intents: np.ndarray, frame: Record, succeeded: bool, cells: np.
     transaction = intents[frame.transaction]
     frame.notices |= 1 << (v.BOOKED if succeeded else v.NOT_BOOKED)
     frame.intent = frame.transaction
-    _void_agreement(frame)
-    if not succeeded:
+    void_agreement(frame)
+    if succeeded:
+        f.call_values(transaction, frame, frame.booked)
+        frame.has_booking = not f.is_cancelling(intents, frame)
+    if transaction.changed != NOTHING:  # one that fails leaves the booking as it was
+        close_transaction(intents, frame)
+    elif succeeded:
+        v.copy_slots(cells, frame.row, f.above(cells, transaction.facts, EMPTY))
+        frame.facts |= transaction.facts
+        frame.has_row = frame.named = frame.selected = frame.intent_offered = 1
+        frame.bookings += 1
+        close_transaction(intents, frame)
+    else:
         frame.failed = 1
-        return
-    v.copy_slots(cells, frame.row, f.above(cells, transaction.facts, EMPTY))
-    frame.facts |= transaction.facts
-    frame.has_row = frame.named = frame.selected = frame.intent_offered = 1
-    frame.bookings += 1
-    _close_transaction(intents, frame)
 
 
 @kernel

@@ -20,6 +20,7 @@ SYSTEM_FLAGS = (
     GREET, REPEAT, REQ_MORE, OFFER, OFFER_INTENT, READ_BACK, INFORM_COUNT,
     BOOKED, NOT_BOOKED, NO_MATCH, NO_OTHER,
 ) = range(len(SYSTEM_FLAGS))  # fmt: skip
+WITH_ALL_VALUES = 1 << READ_BACK | 1 << NO_MATCH  # these say all the values of their call
 
 # A user's turn as it reaches the tracker.
 HEARD = np.dtype(
@@ -46,6 +47,13 @@ def first_few(slots: int, most: int) -> int:
     for _ in range(most):
         rest &= rest - 1
     return slots & ~rest
+
+
+@kernel
+def singly_confirmed(said: Record) -> int:
+    """Return the values that a system's turn confirms apart from a read-back or a failed search."""
+    slots: int = 0 if said.flags & WITH_ALL_VALUES else said.slots[t.CONFIRM]
+    return slots
 
 
 @kernel

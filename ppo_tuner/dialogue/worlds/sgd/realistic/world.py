@@ -18,14 +18,13 @@ from ppo_tuner.dialogue.serving import Backend
 from ppo_tuner.dialogue.worlds.batch import ScriptedUserEnvironment
 from ppo_tuner.dialogue.worlds.habits import Population, load_population
 from ppo_tuner.dialogue.worlds.records import new_dialogues
-from ppo_tuner.dialogue.worlds.sgd.realistic import basic
-from ppo_tuner.dialogue.worlds.sgd.realistic.batch import BasicBatch, FullBatch, Stage
+from ppo_tuner.dialogue.worlds.sgd.realistic.batch import FullBatch, Stage, ViewedBatch
 from ppo_tuner.dialogue.worlds.sgd.realistic.dialogues import DIALOGUE
 from ppo_tuner.dialogue.worlds.sgd.realistic.features import LAYOUT
 from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
+from ppo_tuner.dialogue.worlds.sgd.realistic.views import VIEWS
 from ppo_tuner.dialogue.worlds.sgd.serving.responder import SchemaResponder
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
-from ppo_tuner.dialogue.worlds.sgd.system.rules import rule_policy
 from ppo_tuner.errors import InputError
 
 _NO_LOGS = (
@@ -56,8 +55,8 @@ class Services(Protocol):
 
 
 class RealisticWorld:
-    """The `World` in which every user is realistic. Its system has the full layout, unless the
-    basic one is given."""
+    """The `World` in which every user is realistic. Its system has the full layout, unless one
+    of `VIEWS` is given."""
 
     mixes_services = mixes_users = False
     cloning_epochs = 1
@@ -65,7 +64,7 @@ class RealisticWorld:
     def __init__(
         self, services: Services, layout: Layout | None = None, population: Population | None = None
     ) -> None:
-        self._services, self._is_full = services, layout != basic.LAYOUT
+        self._services, self._view = services, VIEWS.get(layout) if layout else None
         self._population = population or load_population()
         self.origin = services.origin
         self.tuning_split, self.final_split = services.tuning_split, services.final_split
@@ -80,14 +79,15 @@ class RealisticWorld:
     def layout(self, role: str = SYSTEM) -> Layout:
         if role != SYSTEM:
             raise InputError(_NO_LOGS)
-        return LAYOUT if self._is_full else basic.LAYOUT
+        return self._view.layout if self._view else LAYOUT
 
     def environment(
         self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
     ) -> ScriptedUserEnvironment:
-        kind, stage = FullBatch if self._is_full else BasicBatch, self._services.stage(split)
         dialogues = new_dialogues(DIALOGUE, seeds, mishear_rate)
-        return ScriptedUserEnvironment(kind(stage, self._population, dialogues))
+        parts = self._services.stage(split), self._population, dialogues
+        batch = ViewedBatch(*parts, self._view) if self._view else FullBatch(*parts)
+        return ScriptedUserEnvironment(batch)
 
     def two_agent_environment(
         self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
@@ -95,11 +95,11 @@ class RealisticWorld:
         raise InputError(_NO_LOGS)
 
     def responder(self, system: Actor, split: str, backend: Backend | None) -> SchemaResponder:
-        system = system if self._is_full else basic.as_full(system)
+        system = self._view.as_full(system) if self._view else system
         return SchemaResponder(self._services.offering(split), system, backend)
 
     def scripted_system(self) -> Actor:
-        return RulePolicy() if self._is_full else rule_policy
+        return self._view.rules if self._view else RulePolicy()
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
         raise InputError(_NO_LOGS)

@@ -9,6 +9,7 @@ from ppo_tuner.dialogue.acts import DONT_CARE
 from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.serving import BOOK, REFERENCE, UNAVAILABLE, UNSETTLED, Backend
 from ppo_tuner.dialogue.worlds.calls import BackendError, call, read_row
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.serving import steps
 from ppo_tuner.dialogue.worlds.sgd.serving.memory import Memory
@@ -18,8 +19,9 @@ _LOOKED_AT = 20  # results among which the row under discussion is sought
 
 def values_of(intent: np.void, memory: Memory) -> dict[str, str]:
     """Return the values that a call gets, as `frame.call_values` does for the kernels."""
-    believed, row = memory.named(memory.frame["belief"]), memory.named(memory.frame["row"])
-    values = memory.named(intent["defaults"])
+    is_change, believed = intent["changed"] != NOTHING, memory.named(memory.frame["belief"])
+    row = memory.booking if is_change else memory.named(memory.frame["row"])
+    values = {REFERENCE: row[REFERENCE]} if is_change else memory.named(intent["defaults"])
     for place in members(intent["parameters"]):
         slot = memory.service.slot_names[place]
         value = (row if intent["bound"] >> place & 1 else believed).get(slot, DONT_CARE)
@@ -71,7 +73,7 @@ def _search(intents: np.ndarray, memory: Memory, backend: Backend) -> str | None
 
 
 def _transact(intents: np.ndarray, memory: Memory, backend: Backend) -> str | None:
-    """A booking whose call went wrong may have been made all the same, so it is never resent."""
+    """A call that went wrong may have taken effect all the same, so it is never resent."""
     intent, service = memory.frame["transaction"], memory.service
     name, values = service.intent_names[intent], values_of(intents[intent], memory)
     row, fault = None, UNSETTLED if values in memory.unsettled else None
@@ -83,7 +85,11 @@ def _transact(intents: np.ndarray, memory: Memory, backend: Backend) -> str | No
     except BackendError:
         memory.unsettled, fault = [*memory.unsettled, values], UNSETTLED
     if row is not None:
-        memory.booking = values | ({REFERENCE: row.pop(REFERENCE)} if REFERENCE in row else {})
+        reference = {REFERENCE: row.pop(REFERENCE)} if REFERENCE in row else {}
+        if name in service.changes:
+            memory.drop_booking(memory.booking)
+        if intent != intents[intent]["cancellation"]:
+            memory.add_booking(values | reference)
     effect = steps.FAILED if row is None else steps.SUCCEEDED
     steps.take_answer(intents, memory.array, effect, 0, memory.cells(row or {}))
     return fault

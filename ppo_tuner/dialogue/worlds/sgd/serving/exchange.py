@@ -7,7 +7,16 @@ import numpy as np
 from ppo_tuner.dialogue.acts import DONT_CARE, Act
 from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.environment import MOST_CLEAN_ACTS, Actor
-from ppo_tuner.dialogue.serving import REFERENCE, UNAVAILABLE, UNKNOWN, UNSETTLED, Backend, Context
+from ppo_tuner.dialogue.serving import (
+    CANCEL,
+    CHANGES,
+    REFERENCE,
+    UNAVAILABLE,
+    UNKNOWN,
+    UNSETTLED,
+    Backend,
+    Context,
+)
 from ppo_tuner.dialogue.worlds.batch import blank_observation
 from ppo_tuner.dialogue.worlds.sgd import turn as t
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import EMPTY, NOTHING
@@ -18,12 +27,13 @@ from ppo_tuner.dialogue.worlds.sgd.realistic.plain import system_acts
 from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
 from ppo_tuner.dialogue.worlds.sgd.serving import steps
 from ppo_tuner.dialogue.worlds.sgd.serving.calls import make_calls, values_of
+from ppo_tuner.dialogue.worlds.sgd.serving.changes import ChangeReader
 from ppo_tuner.dialogue.worlds.sgd.serving.memory import Memory
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.dialogue.worlds.values import LONGEST_VALUE, TEXT, folded
 
 _QUESTIONS = [v.REPEAT, v.REQ_MORE, v.OFFER_INTENT, v.READ_BACK]
-_REQUESTS = slice(v.BOOKED + t.REQUEST, None, 2)  # among the acts
+_SLOT_QUESTIONS = np.char.startswith(LAYOUT.act_names, [["request#"], ["confirm#"]]).any(0)
 
 
 class Exchange:
@@ -34,7 +44,14 @@ class Exchange:
         self._frame, self._service = memory.frame, memory.service
         self._preface: list[Act] = []  # refusals, and answers that no row holds
         self._fault: str | None = None
-        self._was_booking = bool(self._frame["transaction"] != NOTHING)
+        self._was_changing = self._is_changing
+        self._was_booking = bool(self._frame["transaction"] != NOTHING) and not self._was_changing
+        self._reference: str | None = None  # of the booking that the user's turn is about
+
+    @property
+    def _is_changing(self) -> bool:
+        intent = self._service.intent_names.get(int(self._frame["transaction"]))
+        return intent in self._service.changes
 
     def _has(self, field: str, flag: int) -> bool:
         return bool(self._frame[field] >> flag & 1)
@@ -50,6 +67,9 @@ class Exchange:
         is_about_it = any(act.service for act in acts)
         turn["intent"] = self._service.first_intent if is_about_it else NOTHING
         record["least_confidence"] = min((act.confidence for act in acts), default=1.0)
+        reader = ChangeReader(self._memory)
+        acts, self._preface = reader.read(acts), reader.answers
+        self._reference = self._memory.booking.get(REFERENCE)
         for act in acts:
             if act.kind == "inform":
                 self._code_value(act, record)
@@ -63,13 +83,8 @@ class Exchange:
                     turn["intent"] = self._service.intents[act.value]
         if any(act.kind == "notify_failure" for act in self._preface):
             turn["flags"] &= ~(1 << t.AFFIRM)  # a yes with a condition that cannot be met
-        was_invited = self._has("system_flags", v.OFFER_INTENT)
         steps.hear(self._intents, self._memory.array, heard)
         self._fault = make_calls(self._intents, self._memory, backend)
-        reference = self._memory.booking.get(REFERENCE)
-        backs_out = self._has("user_flags", t.NEGATE_INTENT)
-        if backs_out and reference and not (self._was_booking or was_invited):
-            self._preface.append(Act("notify_failure", self._service.name, REFERENCE, reference))
 
     def _code_value(self, act: Act, heard: np.void) -> None:
         service, place, text = self._service, self._service.places[str(act.slot)], str(act.value)
@@ -119,7 +134,7 @@ class Exchange:
         steps.show(self._intents, self._memory.array, obs)
         chosen = np.logical_and(system(obs), obs.mask)
         if not asks:
-            chosen[0, _QUESTIONS] = chosen[0, _REQUESTS] = False
+            chosen[0, _QUESTIONS] = chosen[0, _SLOT_QUESTIONS] = False
             chosen &= not is_leaving or bool(self._frame["requested"])
             self._frame["owed"], self._frame["checked"] = 0, 1
         steps.speak(self._intents, self._memory.array, chosen, said)
@@ -131,7 +146,8 @@ class Exchange:
         is_new_search = before["calls"] >> f.SEARCH & 1 and not before["calls"] >> f.NEXT_ROW & 1
         has_room = len(acts) + len(self._preface) < MOST_CLEAN_ACTS
         has_room &= not self._has("system_flags", v.INFORM_COUNT)
-        completed = []
+        reference, completed = self._memory.booking.get(REFERENCE), []
+        confirms_reference = context.read_back in service.changes
         for act in acts:
             if act.kind == "offer" and is_new_search and has_room and count > 1:
                 completed.append(Act("inform_count", service.name, value=str(count)))
@@ -140,9 +156,14 @@ class Exchange:
                 act = act._replace(value=UNSETTLED)
             elif act.kind == "notify_failure" and act.value is None:
                 act = self._naming_unknown_value(act, context)
+            elif act.kind == "notify_success" and act.slot:
+                is_gone = act.slot == CHANGES[CANCEL]  # an amendment may bring a new reference
+                act = act._replace(value=self._reference if is_gone else reference)
+            elif act.kind == "confirm" and confirms_reference:
+                completed.append(Act("confirm", service.name, REFERENCE, reference))
+                confirms_reference = False
             completed.append(act)
-            if act.kind == "notify_success" and REFERENCE in self._memory.booking:
-                reference = self._memory.booking[REFERENCE]
+            if act == Act("notify_success", service.name) and reference:
                 completed.append(Act("inform", service.name, REFERENCE, reference))
         return completed
 
@@ -158,19 +179,22 @@ class Exchange:
         if frame["intent"] == NOTHING:
             return Context()
         search = self._intents[frame["search"]] if frame["search"] != NOTHING else None
-        is_booking, is_read_back = bool(frame["transaction"] != NOTHING), v.READ_BACK in flags
+        is_changing, is_read_back = self._is_changing, v.READ_BACK in flags
+        is_booking = bool(frame["transaction"] != NOTHING) and not is_changing
 
         def slots(bits: int) -> list[str]:
             return [service.slot_names[place] for place in members(bits)]
 
         optional = 0 if search is None else search["parameters"] & ~search["required"]
-        if is_booking:
+        if is_booking or is_changing:
             transaction = self._intents[frame["transaction"]]
             optional = (optional | transaction["parameters"]) & ~transaction["required"]
         leaves = is_booking and self._has("user_flags", t.GOODBYE)
         backs_out = (
             self._was_booking and not is_booking and self._has("user_flags", t.NEGATE_INTENT)
         )
+        gives_up = self._was_changing and not (is_changing or is_booking or v.BOOKED in flags)
+        gives_up |= is_changing and self._has("user_flags", t.GOODBYE) and not self.doubts_a_yes
         is_further = is_booking and (is_read_back or not self._was_booking) and not frame["yeses"]
         return Context(
             service=service.name,
@@ -186,4 +210,5 @@ class Exchange:
             is_correction=bool(frame["owed"]) and not self._preface,
             standing=self._memory.booking.get(REFERENCE) if is_further else None,
             is_unbooked=(leaves or backs_out) and not self._fault,
+            unchanged=self._reference if gives_up and not self._fault else None,
         )

@@ -4,17 +4,18 @@ Values are stored as text, and get their codes anew in each turn. So a state out
 the tables, and can hold rows that no table has.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ppo_tuner.dialogue.compiled import bits, members
+from ppo_tuner.dialogue.serving import REFERENCE, State
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS, NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Service
 
-FORMAT = 1
+FORMAT = 2
 _Count = Annotated[int, Field(ge=0, lt=2**62)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -29,34 +30,74 @@ class _StoredFrame(BaseModel):
     belief: dict[str, tuple[str, _Share]]
     row: dict[str, str]
     cursor: _Count
-    booking: dict[str, str]
     unsettled: list[dict[str, str]]
 
 
-class StoredSession(BaseModel):
-    """The shape of a session's state."""
+class _StoredBooking(BaseModel):
+    model_config = ConfigDict(extra="forbid")
 
+    service: str
+    values: dict[str, str]  # with its reference, if it has one
+
+
+class _StoredSession(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[2]
+    service: str | None
+    frames: dict[str, _StoredFrame]
+    bookings: list[_StoredBooking]  # that stand; the last is the one that was last spoken of
+
+
+class _FirstFrame(_StoredFrame):
+    booking: dict[str, str]
+
+
+class _FirstSession(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: Literal[1]
     service: str | None
-    frames: dict[str, _StoredFrame]
+    frames: dict[str, _FirstFrame]
+
+
+def _list_bookings(state: State) -> State:
+    """Migrate a state of format 1, in which each frame held its own last booking."""
+    state = _FirstSession.model_validate(state).model_dump()
+    frames = state["frames"]
+    names = sorted(frames, key=lambda name: name == state["service"])
+    bookings = [{"service": name, "values": frames[name].pop("booking")} for name in names]
+    made = [booking for booking in bookings if booking["values"]]
+    return state | {"format": 2, "bookings": made}
+
+
+def read_state(state: State) -> State:
+    """Return a checked copy of a session's state, in the present format. Raises ValueError."""
+    state = _list_bookings(state) if state.get("format") == 1 else state
+    checked = _StoredSession.model_validate(state)
+    if strays := {booking.service for booking in checked.bookings} - set(checked.frames):
+        raise ValueError(f"it has a booking of {strays.pop()}, of which nobody spoke")
+    return checked.model_dump(mode="json")
 
 
 class Memory:
     """A frame as a record for the kernels, with the texts of its values."""
 
-    def __init__(self, service: Service, stored: dict[str, Any] | None) -> None:
-        """Raises KeyError if `stored` names something that the service lacks."""
+    def __init__(self, service: Service, stored: State | None, bookings: list[State]) -> None:
+        """`bookings` are the session's, and that list is kept up to date.
+
+        Raises KeyError if `stored` names something that the service lacks.
+        """
         self.service, self.array = service, np.zeros(1, f.FRAME)
         self.frame = frame = self.array[0]
         self._codes = dict(service.fixed_codes)
         self._texts = {code: text for text, code in self._codes.items()}
         self.cursor = 0  # of the row, among the search's results
-        self.booking: dict[str, str] = {}  # the last one's values and reference
+        self._bookings = bookings
         self.unsettled: list[dict[str, str]] = []  # bookings whose outcome nobody knows
         for name in f.INTENTS:
             frame[name] = NOTHING
+        self._show_booking()
         if stored is None:
             return
         for name, intent in stored["intents"].items():
@@ -69,8 +110,33 @@ class Memory:
             place = service.places[slot]
             frame["belief"][place], frame["confidence"][place] = self.code(value), confidence
         frame["agreement"], frame["row"] = stored["agreement"], self.cells(stored["row"])
-        self.cursor, self.booking = stored["cursor"], stored["booking"]
-        self.unsettled = stored["unsettled"]
+        self.cursor, self.unsettled = stored["cursor"], stored["unsettled"]
+
+    @property
+    def bookings(self) -> list[dict[str, str]]:
+        """The values of this service's bookings."""
+        return [each["values"] for each in self._bookings if each["service"] == self.service.name]
+
+    @property
+    def booking(self) -> dict[str, str]:
+        """The values of the one that was last spoken of, if there is any."""
+        return self.bookings[-1] if self.bookings else {}
+
+    def drop_booking(self, values: dict[str, str]) -> None:
+        self._bookings.remove({"service": self.service.name, "values": values})
+
+    def add_booking(self, values: dict[str, str]) -> None:
+        self._bookings.append({"service": self.service.name, "values": values})
+
+    def turn_to_booking(self, values: dict[str, str]) -> None:
+        self.drop_booking(values)
+        self.add_booking(values)
+        self._show_booking()
+
+    def _show_booking(self) -> None:
+        values = {slot: text for slot, text in self.booking.items() if slot in self.service.places}
+        self.frame["has_booking"] = REFERENCE in self.booking
+        self.frame["booked"] = self.cells(values)
 
     def code(self, text: str) -> int:
         if text not in self._codes:
@@ -92,7 +158,7 @@ class Memory:
         pairs = zip(self.service.slot_names, cells.tolist(), strict=False)
         return {slot: self._texts[code] for slot, code in pairs if code}
 
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> State:
         service, fields = (
             self.service,
             dict(zip(f.FRAME.names or (), self.frame.item(), strict=True)),
@@ -117,7 +183,6 @@ class Memory:
             },
             "row": self.named(fields["row"]),
             "cursor": self.cursor,
-            "booking": self.booking,
             "unsettled": self.unsettled,
         }
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-import pydantic
-
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import Actor
-from ppo_tuner.dialogue.serving import REFERENCE, Answer, Backend, State, foreign_state
+from ppo_tuner.dialogue.serving import CHANGES, REFERENCE, Answer, Backend, State, foreign_state
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
 from ppo_tuner.dialogue.worlds.sgd.serving import steps
+from ppo_tuner.dialogue.worlds.sgd.serving.changes import with_service
 from ppo_tuner.dialogue.worlds.sgd.serving.exchange import Exchange
-from ppo_tuner.dialogue.worlds.sgd.serving.memory import FORMAT, Memory, StoredSession
+from ppo_tuner.dialogue.worlds.sgd.serving.memory import FORMAT, Memory, read_state
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering, Service
 from ppo_tuner.dialogue.worlds.values import find_name, name_key
 from ppo_tuner.errors import InputError
@@ -30,7 +29,7 @@ class SchemaResponder:
         self._keys = {name_key(service.name): nth for nth, service in enumerate(services)}
         # Compile and load everything now, and not in a user's first turn.
         self.respond(self.restore(None), [Act("greet")])
-        memory = Memory(services[0], None)
+        memory = Memory(services[0], None, [])
         steps.take_answer(offering.intents, memory.array, steps.KEEP_ROW, 0, memory.cells({}))
 
     def ontology(self) -> Ontology:
@@ -38,13 +37,13 @@ class SchemaResponder:
 
     def restore(self, state: State | None) -> State:
         if state is None:
-            return {"format": FORMAT, "service": None, "frames": {}}
+            return {"format": FORMAT, "service": None, "frames": {}, "bookings": []}
         try:
-            checked: State = StoredSession.model_validate(state).model_dump(mode="json")
+            checked = read_state(state)
             for name, stored in checked["frames"].items():
-                Memory(self._services[name], stored)
+                Memory(self._services[name], stored, checked["bookings"])
             self.topic(checked)
-        except (pydantic.ValidationError, KeyError) as error:
+        except (ValueError, KeyError) as error:
             raise foreign_state(error) from None
         return checked
 
@@ -55,13 +54,14 @@ class SchemaResponder:
         return topic if topic in self._offering.ontology.topics else Topic(service)
 
     def respond(self, state: State, acts: Sequence[Act]) -> Answer:
-        parts = self._parts(state, acts)
+        parts, bookings = self._parts(state, with_service(acts, state)), list(state["bookings"])
         current, frames, reply = state["service"], dict(state["frames"]), []
         for nth, (name, part) in enumerate(parts, 1):
             if current not in (None, name):
                 frames[current] = _without_questions(frames[current])
             current = name
-            memory = Memory(self._services[name or next(iter(self._services))], frames.get(name))
+            service = self._services[name or next(iter(self._services))]
+            memory = Memory(service, frames.get(name), bookings)
             exchange = Exchange(self._offering, memory)
             exchange.hear(part, self._backend)
             is_last = nth == len(parts) or exchange.doubts_a_yes  # that comes before all else
@@ -71,7 +71,8 @@ class SchemaResponder:
                 frames[name] = memory.stored()
             if is_last:
                 break
-        return Answer({"format": FORMAT, "service": current, "frames": frames}, reply, context)
+        later = state | {"service": current, "frames": frames, "bookings": bookings}
+        return Answer(later, reply, context)
 
     def _parts(self, state: State, acts: Sequence[Act]) -> list[tuple[str | None, list[Act]]]:
         """Divide a turn by service. An answer to the last turn goes first."""
@@ -111,9 +112,12 @@ class SchemaResponder:
         service = self._services[current or names[0]]
         bare = Act(act.kind, service.name, confidence=act.confidence)
         if act.kind == "inform_intent" and act.value:
+            if name_key(act.value) in CHANGES and not service.has_intent(act.value):
+                return [bare._replace(value=name_key(act.value))]  # which gets a polite refusal
             return [bare._replace(value=service.intent_names[service.find_intent(act.value)])]
-        if act.kind == "request" and name_key(str(act.slot)) == REFERENCE:
-            return [bare._replace(slot=service.slots_by_key.get(REFERENCE, REFERENCE))]
+        if act.kind in ("inform", "request") and name_key(str(act.slot)) == REFERENCE:
+            slot = service.slots_by_key.get(REFERENCE, REFERENCE)
+            return [bare._replace(slot=slot, value=act.value)]
         if not (act.slot and act.kind in ("inform", "request", "select")):
             return [bare]
         slot = service.slot_names[service.find_slot(act.slot)]

@@ -7,7 +7,7 @@ import numpy as np
 from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.serving import REFERENCE
 from ppo_tuner.dialogue.worlds.calls import LazyRows, new_reference
-from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names
+from ppo_tuner.dialogue.worlds.sgd.data.corpus import NOTHING, Corpus, Names
 from ppo_tuner.dialogue.worlds.values import magnitude
 
 
@@ -52,6 +52,8 @@ class TableBackend:
     ) -> Sequence[Mapping[str, str]]:
         nth = self._by_name[service, intent]
         own, slots = self._intents[nth], self._names.slots[self._intents[nth]["service"]]
+        if own["changed"] != NOTHING:
+            return [values]
         rows = LazyRows(
             self._rows, self.matches(nth, values), slots, self._names.values.__getitem__
         )

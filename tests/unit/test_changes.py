@@ -1,0 +1,349 @@
+"""Amending and cancelling a booking of a services folder, and confirming single values."""
+
+import json
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from paths import ROOT
+
+from ppo_tuner.dialogue import Act, Bot
+from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
+from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.text.typed import Reader
+from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.dialogue.worlds.services.config import parse_config
+from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy, by_name
+from ppo_tuner.errors import InputError
+
+FIXTURES = ROOT / "tests/fixtures"
+TRAVEL = ROOT / "examples/services/travel"  # its coaches can only be cancelled
+ROWS = {
+    "hostel": {"hostel": "Harbour Lodge", "town": "Dunmere", "price": 44},
+    "coach": {"coach": "C1", "origin": "Dunmere", "destination": "Aldby"},
+}
+STAY = {"day": "friday", "nights": "2", "guests": "3", "surname": "Okafor"}
+BOOKED = {"hostel": "Harbour Lodge", **STAY}
+RIDE = {"pickup": "Quay Road", "time": "08:30", "passengers": "2"}
+YES, NO = Act("affirm"), Act("negate")
+AMEND, CANCEL = (Act("inform_intent", value=change) for change in ("amend", "cancel"))
+
+
+def informs(service=None, **values):
+    return [Act("inform", service, slot, value) for slot, value in values.items()]
+
+
+def said(reply, kind):
+    return {act.slot: act.value for act in reply.acts if act.kind == kind}
+
+
+class Ledger:
+    """A back end that keeps the bookings that stand. With `outcome`, it answers changes so."""
+
+    def __init__(self):
+        self.calls, self.standing, self.outcome = [], {}, None
+
+    def __call__(self, service, intent, values):
+        if intent == "search":
+            return [ROWS[service]]
+        self.calls.append((intent, dict(values)))
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        if self.outcome is not None:
+            return self.outcome
+        reference = values.pop("reference", f"R-{len(self.calls)}")
+        if intent != "book":
+            del self.standing[reference]
+        if intent != "cancel":
+            self.standing[reference] = values
+        return [{"reference": reference}]
+
+
+@pytest.fixture
+def ledger():
+    return Ledger()
+
+
+@pytest.fixture
+def session(ledger):
+    """A session that has booked the hostel, as R-1."""
+    session = Bot.load("scripted", TRAVEL, ledger).session()
+    session.respond(informs("hostel", town="Dunmere", **STAY))
+    session.respond([YES])
+    assert ledger.standing == {"R-1": BOOKED}
+    return session
+
+
+def book_another(session):
+    session.respond([Act("inform_intent", value="book"), *informs(**STAY | {"day": "saturday"})])
+    assert said(session.respond([YES]), "inform") == {"reference": "R-2"}
+
+
+@pytest.mark.parametrize("opening", [[], [AMEND], [AMEND, *informs(hostel="harbour lodge")]])
+def test_an_amendment_is_read_back_whole_and_sent_after_a_yes(session, ledger, opening):
+    reply, wanted = session.respond(opening + informs(nights=3)), BOOKED | {"nights": "3"}
+    assert said(reply, "confirm") == {"reference": "R-1", **wanted}
+    assert reply.text.endswith("Shall I change the booking to that?")
+    assert ledger.standing == {"R-1": BOOKED}
+    assert session.respond([YES]).text == "I have changed the booking R-1. Anything else?"
+    assert ledger.calls[1:] == [("amend", {"reference": "R-1", **wanted})]
+
+
+@pytest.mark.parametrize("wish", [CANCEL, Act("negate_intent")])
+def test_a_cancellation_is_read_back_and_made_once(session, ledger, wish):
+    reply = session.respond([wish])
+    assert said(reply, "confirm") == {"reference": "R-1", **BOOKED}
+    assert said(reply, "offer_intent") == {None: "cancel"}
+    assert said(session.respond([Act("affirm_intent")]), "notify_success") == {"cancelled": "R-1"}
+    assert said(session.respond([CANCEL]), "notify_failure") == {None: "no_booking"}
+    session.respond([YES])
+    assert ledger.calls[1:] == [("cancel", {"reference": "R-1", **BOOKED})]
+
+
+@pytest.mark.parametrize(
+    ("wish", "answer"),
+    [([CANCEL], NO), ([AMEND], NO), ([AMEND], Act("thank_you")), ([CANCEL], Act("goodbye")),
+     (informs(nights=3), Act("negate_intent"))],
+)  # fmt: skip
+def test_a_change_that_is_let_go_leaves_the_booking_and_says_so(session, ledger, wish, answer):
+    session.respond(wish)
+    assert session.respond([answer]).text.startswith("The booking R-1 stands as it was.")
+    session.respond([YES])
+    assert len(ledger.calls) == 1
+
+
+def test_an_amendment_without_a_difference_asks_for_one(session):
+    assert not said(session.respond(informs(nights=2)), "confirm")
+    reply = session.respond([AMEND, *informs(nights=2)])
+    assert reply.text.endswith("be instead?")
+    assert said(session.respond(informs(nights=1)), "confirm")["nights"] == "1"
+
+
+def test_a_doubtful_yes_cancels_nothing(session, ledger):
+    session.respond([CANCEL])
+    session.respond([YES._replace(confidence=0.8)])
+    assert list(ledger.standing) == ["R-1"]
+    session.respond([YES._replace(confidence=0.8)])
+    assert ledger.standing == {}
+
+
+@pytest.mark.parametrize("which", [{"reference": "r-1"}, {"day": "Friday"}])
+def test_an_earlier_booking_is_found_by_its_reference_or_its_details(session, ledger, which):
+    book_another(session)
+    session.respond([CANCEL, *informs(**which)])
+    session.respond([YES])
+    assert list(ledger.standing) == ["R-2"]
+    assert said(session.respond([CANCEL]), "confirm")["reference"] == "R-2"
+
+
+@pytest.mark.parametrize("reference", ["R-1", "R-9"])
+def test_a_yes_counts_only_for_the_booking_that_was_read_back(session, ledger, reference):
+    book_another(session)
+    assert said(session.respond([CANCEL]), "confirm")["reference"] == "R-2"
+    session.respond([YES, *informs(reference=reference)])
+    assert list(ledger.standing) == ["R-1", "R-2"]
+
+
+def test_a_reference_alone_gets_its_booking_told(session):
+    book_another(session)
+    reply = session.respond(informs(reference="R-1"))
+    assert said(reply, "inform") == {"reference": "R-1", **BOOKED}
+
+
+def test_no_session_can_change_the_booking_of_another(session, ledger):
+    other = Bot.load("scripted", TRAVEL, ledger).session()
+    reply = other.respond([CANCEL._replace(service="hostel"), *informs(reference="R-1")])
+    assert said(reply, "notify_failure") == {None: "no_booking"}
+    other.respond([YES])
+    assert ledger.standing == {"R-1": BOOKED}
+
+
+def test_a_change_with_no_service_is_about_the_last_booking(session):
+    session.respond(informs("taxi", **RIDE))
+    session.respond([YES])
+    session.respond([Act("request", "hostel", "price")])
+    assert said(session.respond([CANCEL]), "confirm") == {"reference": "R-2", **RIDE}
+    assert said(session.respond([CANCEL, *informs(reference="R-1")]), "confirm")["day"] == "friday"
+
+
+def test_cancelling_a_half_made_booking_spares_the_made_one(session, ledger):
+    session.respond([Act("inform_intent", value="book"), *informs(day="saturday")])
+    assert session.respond([CANCEL]).text.startswith("Nothing has been booked for that.")
+    session.respond([YES])
+    assert ledger.standing == {"R-1": BOOKED}
+
+
+@pytest.mark.parametrize(("outcome", "notice"), [([], "amend"), (TimeoutError(), "unsettled")])
+def test_a_change_that_fails_is_not_believed(session, ledger, outcome, notice):
+    ledger.outcome = outcome
+    session.respond(informs(nights=3))
+    reply = session.respond([YES])
+    assert said(reply, "notify_failure") == {None: notice}
+    assert ("stands as it was" in reply.text) == (notice == "amend")
+    assert said(session.respond([CANCEL]), "confirm")["nights"] == "2"
+
+
+@pytest.mark.parametrize(
+    ("data", "wish"), [(TRAVEL, AMEND), (FIXTURES / "services-format-1", CANCEL)]
+)
+def test_a_back_end_gets_only_the_changes_that_its_service_lists(ledger, data, wish):
+    session = Bot.load("scripted", data, ledger).session()
+    session.respond(informs("coach", origin="Dunmere", destination="Aldby", seats=2))
+    session.respond([YES])
+    assert "so it stands" in session.respond([wish]).text
+    session.respond([YES])
+    assert [intent for intent, _ in ledger.calls] == ["book"]
+
+
+def test_chat_has_words_for_both_changes_and_the_tables_take_them():
+    bot = Bot.load("scripted", TRAVEL)
+    session, reader = bot.session(), Reader(bot.ontology())
+    lines = "taxi pickup=Quay time=8:30 passengers=2", "yes", "change time=12:00", "yes", "cancel"
+    replies = [session.respond(reader.read(line, session.topic)) for line in (*lines, "yes")]
+    reference = said(replies[1], "inform")["reference"]
+    notices = [said(reply, "notify_success") for reply in replies[3::2]]
+    assert notices == [{"amended": reference}, {"cancelled": reference}]
+
+
+def test_the_bookings_of_a_released_session_can_be_changed(ledger):
+    state = json.loads((FIXTURES / "session-format-1/booked.json").read_text())
+    session = Bot.load("scripted", TRAVEL, ledger).session(state)
+    assert said(session.respond([CANCEL]), "confirm") == {"reference": "R-2", **BOOKED}
+    reply = session.respond([CANCEL._replace(service="taxi")])
+    assert said(reply, "confirm") == {"reference": "R-1", **RIDE}
+
+
+def test_a_stored_session_finishes_its_amendment(ledger):
+    state = json.loads((FIXTURES / "session-format-2/amending.json").read_text())
+    ledger.standing["R-2"] = BOOKED
+    Bot.load("scripted", TRAVEL, ledger).session(state).respond([YES])
+    assert ledger.standing == {"R-2": BOOKED | {"nights": "3"}}
+
+
+def test_a_released_model_serves_changes(ledger):
+    session = Bot.load(FIXTURES / "full-services-format-1", TRAVEL, ledger).session()
+    for acts in informs("taxi", **RIDE), informs(passengers=4), [CANCEL]:
+        session.respond(acts)
+        session.respond([YES])
+    assert [intent for intent, _ in ledger.calls] == ["book", "amend", "cancel"]
+
+
+def random_acts(draw):
+    service = draw.choice(["hostel", "taxi"])
+    details = STAY if service == "hostel" else RIDE
+    changed = {"nights": draw.choice("123")} if service == "hostel" else {"passengers": "1"}
+    kinds = "negate", "negate_intent", "affirm_intent", "thank_you", "request_alts", "affirm"
+    options = (
+        [Act("inform_intent", service, value="book"), *informs(service, **details)],
+        informs("hostel", town="Dunmere"),
+        informs(service, **changed),
+        informs(service, reference=f"R-{draw.randint(1, 4)}"),
+        [draw.choice([AMEND, CANCEL])._replace(service=draw.choice([None, service]))],
+        [Act(draw.choice(kinds))],
+    )
+    acts = [act for some in draw.sample(options, draw.choice([1, 1, 2])) for act in some]
+    return [act._replace(confidence=draw.choice([1, 1, 1, 0.6])) for act in acts]
+
+
+def test_in_random_talk_every_call_is_one_that_was_read_back_and_affirmed(ledger):
+    bot, seen = Bot.load("scripted", TRAVEL, ledger), Counter()
+    for seed in range(40):
+        draw, read_back = random.Random(seed), {}
+        ledger.calls, ledger.standing = [], {}
+        state = None
+        for turn in range(50):
+            acts = [YES] if read_back and draw.random() < 0.5 else random_acts(draw)
+            session, before = bot.session(state), len(ledger.calls)
+            reply = session.respond(acts if turn else informs("taxi", **RIDE))
+            state = json.loads(json.dumps(session.state()))
+            for intent, values in ledger.calls[before:]:
+                assert (intent, values) == read_back
+                assert {"affirm", "affirm_intent"} & {act.kind for act in acts}
+                seen[intent] += 1
+            if not said(reply, "repeat"):
+                intent = said(reply, "offer_intent").get(None, "book")
+                read_back = said(reply, "confirm") and (intent, said(reply, "confirm"))
+            held = [dict(booking["values"]) for booking in state["bookings"]]
+            assert {values.pop("reference"): values for values in held} == ledger.standing
+    assert min(seen[intent] for intent in ("book", "amend", "cancel")) > 20
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ({"book": {"day": "any"}, "changes": ["refund"]}, "Give amend or cancel"),
+        ({"table": "t.csv", "name": "n", "changes": "cancel"}, "changes needs book"),
+        ({"table": "t.csv", "name": "n", "book": None, "changes": "Amend"}, "book lists none"),
+    ],
+)
+def test_changes_that_cannot_be_made_are_refused(entry, words):
+    with pytest.raises(InputError, match=words):
+        parse_config({"services": {"room": entry}}, TRAVEL)
+
+
+@pytest.mark.parametrize(
+    ("answer", "confidence", "asked"),
+    [([YES._replace(confidence=0.8)], 0.9, ["time", "passengers"]),
+     ([NO._replace(confidence=0.8)], 0.1, ["time", "passengers"]),
+     ([NO], 0, ["pickup"])],
+)  # fmt: skip
+def test_a_yes_or_no_to_one_value_moves_its_confidence(ledger, answer, confidence, asked):
+    session = Bot.load("scripted", TRAVEL, ledger).session()
+    reply = session.respond([Act("inform", "taxi", "pickup", "Quay Road", confidence=0.5)])
+    assert said(reply, "confirm") == {"pickup": "Quay Road"}
+    assert list(said(session.respond(answer), "request")) == asked
+    assert session.state()["frames"]["taxi"]["belief"]["pickup"][1] == pytest.approx(confidence)
+
+
+def test_a_yes_to_one_value_books_nothing(ledger):
+    session = Bot.load("scripted", TRAVEL, ledger).session()
+    session.respond([Act("inform", "taxi", "pickup", "Quay Road", confidence=0.5)])
+    reply = session.respond([YES, *informs(time="08:30", passengers=2)])
+    assert (said(reply, "confirm"), ledger.calls) == (RIDE, [])
+
+
+def exchanges(world, system, mishear_rate):
+    """Yield the system's acts, and the user's reply, in 300 dialogues."""
+    environment = world.environment("dev", dialogue_seeds(0, 300), mishear_rate)
+    ended, obs = np.zeros(300, bool), environment.observe()
+    while not ended.all():
+        step = environment.step(system(obs))
+        for index in np.flatnonzero(~ended):
+            yield environment.last_turn(index, SYSTEM), environment.last_turn(index, USER)
+        ended |= step.ended
+        obs = environment.observe(keep=ended)
+
+
+def test_simulated_users_get_the_changes_that_a_service_allows():
+    turns = exchanges(open_world(TRAVEL), RulePolicy(), 0)
+    notices = {act[1:3] for acts, _ in turns for act in acts if act.kind == "notify_success"}
+    assert {(service, slot) for service, slot in notices if slot} == {
+        ("coach", "cancelled"),
+        *((service, slot) for service in ("hostel", "taxi") for slot in ("amended", "cancelled")),
+    }
+
+
+def test_a_lost_change_is_no_success():
+    def deaf_to_changes(obs):
+        now, slot = by_name(obs)
+        is_cancelling = now["belief.ready"] & ~slot["schema.detail"].any(1, keepdims=True)
+        return RulePolicy()(obs) & ~is_cancelling
+
+    for data, least, most in (TRAVEL, 0.9, 0.98), (FIXTURES / "services-format-1", 1, 1):
+        assert (
+            least <= play(open_world(data), deaf_to_changes, "dev", 600)["success"].mean() <= most
+        )
+
+
+def test_simulated_users_deny_just_the_single_values_that_they_correct():
+    seen = Counter()
+    for acts, reply in exchanges(open_world(TRAVEL), RulePolicy(confirms_below=0.97), 0.3):
+        doubts = {act.slot: act.value for act in acts if act.kind == "confirm"}
+        kinds = {act.kind for act in reply}
+        if doubts and any(act.kind == "request" for act in acts) and kinds & {"affirm", "negate"}:
+            given = {act.slot: act.value for act in reply if act.slot in doubts}
+            assert ("negate" in kinds) == bool(given) != ("affirm" in kinds)
+            assert all(value != doubts[slot] for slot, value in given.items())
+            seen[bool(given)] += 1
+    assert min(seen[True], seen[False]) > 10
