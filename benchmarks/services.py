@@ -1,21 +1,18 @@
 """Train on the three example folders, and compare each model with the rule policy.
 
-python benchmarks/services.py [rules | train | transfer | outside] [--out runs/services]
+python benchmarks/services.py [rules | train | outside] [--out runs/services]
 
 `rules` chooses the rule policy's settings on the dev goals. `train` keeps its models in --out,
-where `outside` has them meet the user of outside_user.py.
+where `outside` has them and the shipped model meet the user of outside_user.py.
 """
 
 import argparse
 import dataclasses
 import itertools
-import shutil
 import statistics
-import tempfile
 from pathlib import Path
 
 import outside_user
-import yaml
 from harness import header, row, train
 
 from ppo_tuner.dialogue.evaluation import paired_difference, play
@@ -82,23 +79,11 @@ def train_each(options):
         row(f"{name}, trained", *found, f"{seconds:.0f}")
 
 
-def transfer(options):
-    header("Trained on the others, and met", *COLUMNS)
-    for name in options.domains:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder, services = Path(scratch), {}
-            for other in (other for other in DOMAINS if other != name):
-                shutil.copytree(EXAMPLES / other, folder, dirs_exist_ok=True)
-                services |= yaml.safe_load((folder / "services.yml").read_text())["services"]
-            (folder / "services.yml").write_text(yaml.dump({"services": services}, sort_keys=False))
-            train(folder, folder / "model", *options.budget)
-            row(name, *scores(name, folder / "model", options.dialogues))
-
-
 def outside(options):
     header("Domain and policy", "Heard well", "A fifth misheard", "Turns", "Wrong bookings")
     for name in options.domains:
-        for label, model in ("rules", "scripted"), ("trained", options.out / name):
+        models = {"rules": "scripted", "trained": options.out / name, "default": "default"}
+        for label, model in models.items():
             clear, noisy = (
                 outside_user.score(model, EXAMPLES / name, options.dialogues // 10, rate)
                 for rate in (0, MISHEAR_RATE)
@@ -108,7 +93,7 @@ def outside(options):
 
 
 if __name__ == "__main__":
-    parts = {"rules": choose_rules, "train": train_each, "transfer": transfer, "outside": outside}
+    parts = {"rules": choose_rules, "train": train_each, "outside": outside}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts, nargs="?", default="train")
     parser.add_argument("--domains", nargs="+", choices=DOMAINS, default=DOMAINS)

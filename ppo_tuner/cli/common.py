@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED, Users
+from ppo_tuner.common.defaults import DATA_VARIABLE, DEFAULT_MODEL, SCRIPTED, Users
 from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.summaries import caption, with_interval
 
@@ -29,7 +29,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 RUNS = Path("runs")
 
 System = Annotated[
-    str, typer.Argument(metavar="MODEL", help=f"A model's folder, or the word {SCRIPTED}.")
+    str, typer.Argument(metavar="MODEL", help=f"A model's folder, {DEFAULT_MODEL} or {SCRIPTED}.")
 ]
 Population = Annotated[
     Users | None,

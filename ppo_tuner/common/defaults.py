@@ -4,6 +4,7 @@ from enum import Enum
 
 DATA_VARIABLE = "PPO_TUNER_DATA"
 SCRIPTED = "scripted"  # in place of a model, it names the rule policy
+DEFAULT_MODEL = "default"  # and this the shipped model, which serves any services
 DEFAULT_TURNS = 1_000_000
 DEFAULT_DIALOGUES = 1000
 REALISTIC_MISHEAR_RATE = 0.15  # by default; with the agenda user it is 0

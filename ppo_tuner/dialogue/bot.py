@@ -109,12 +109,15 @@ def _own_world(trained_on: str) -> World:
 
 
 def _load_system(model: Path, data: Path | None, network: str | type | None) -> tuple[World, Actor]:
-    from ppo_tuner.dialogue.model_file import check_fit, load_model  # torch takes seconds
+    from ppo_tuner.dialogue.model_file import check_fit, is_shipped, load_model  # torch is slow
     from ppo_tuner.rl.torch_state import default_state
 
     with default_state():
         loaded = load_model(model, networks=network)
-    world = open_world(data) if data else _own_world(loaded.origin.data)
+    if data or is_shipped(model):
+        world = open_world(data or _named_data())
+    else:
+        world = _own_world(loaded.origin.data)
     world = world.with_users(1, loaded.policy.layout)
     check_fit(loaded, world)
     return world, loaded.policy.act
@@ -137,10 +140,10 @@ class Bot:
         split: str | None = None,
         network: str | type | None = None,
     ) -> "Bot":
-        """Open a model's folder, or "scripted" for the rule policy, on some data.
+        """Open a model's folder, "default" for the shipped model, or "scripted" for the rules.
 
         `data` is a services folder, SGD or MultiWOZ. Without it, a model gets the data that it
-        was trained on: the built-in town, or what PPO_TUNER_DATA names. The rule policy gets what
+        was trained on: the built-in town, or what PPO_TUNER_DATA names. Those two words get what
         that variable names, or else the town. With SGD, `split` names the schema and the tables.
         `backend(service, intent, values)` returns a list of dictionaries, and by default the
         tables answer. A model with a network of one's own needs its class, or its name, in

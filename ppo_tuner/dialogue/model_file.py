@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ppo_tuner.common.defaults import Users
+from ppo_tuner.common.defaults import DEFAULT_MODEL, Users
 from ppo_tuner.dialogue.curve import Point, describe_curve, read_curve
 from ppo_tuner.dialogue.environment import SYSTEM, USER, Origin, World
 from ppo_tuner.dialogue.layout import Layout
@@ -27,6 +27,7 @@ _log = logging.getLogger(__name__)
 FILE_NAME = "policy.safetensors"
 FILE_NAMES = {SYSTEM: FILE_NAME, USER: "user.safetensors"}  # only MADPL trains a user
 FORMAT = 2
+SHIPPED = Path(__file__).with_name("default_model")
 _CHECKPOINT_PARTS = "optimizer.", "others."  # tensors beside the policy's
 
 
@@ -154,7 +155,13 @@ def save_models(models: Mapping[str, Model], folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
+def is_shipped(path: Path) -> bool:
+    """A user's own model of that name comes first."""
+    return path == Path(DEFAULT_MODEL) and not (path.is_file() or (path / FILE_NAME).is_file())
+
+
 def _file(path: Path, role: str) -> Path:
+    path = SHIPPED if is_shipped(path) and role == SYSTEM else path
     file = path / FILE_NAMES[role] if path.is_dir() else path
     if not file.is_file():
         advice = (
@@ -180,7 +187,9 @@ def load_model(path: Path, role: str = SYSTEM, networks: Networks = None) -> Mod
 def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:
     """Refuse a world that the model cannot play in; warn of one it was not trained in."""
     ours, theirs, policy = model.origin, world.origin, model.policy
-    if policy.layout != world.layout(role):
+    # The town stands in for data that was not named, which a model of other data must not miss.
+    is_astray = theirs.simulator == "multiwoz" != ours.simulator
+    if is_astray or policy.layout != world.layout(role):
         raise InputError(
             f"The model, trained on {ours.data}, has other features or acts than the {role} has "
             f"in {theirs.data}. Name its kind of data with --data, or train it again."

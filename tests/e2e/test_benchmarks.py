@@ -135,6 +135,17 @@ def test_the_services_benchmark_scores_a_model_beside_the_rules():
     assert number(found["clinics, rules"][0]) == 1 > number(found["clinics, trained"][0])
 
 
+def test_the_default_models_benchmark_trains_one_and_compares_it(tmp_path):
+    data = library.write(tmp_path / "library", splits=["train", "dev"])
+    short = "--dialogues", 100, "--turns", 2048
+    found = table("default_model.py", "train", "--data", data, "--out", "own/clinics-0", *short)
+    assert number(found["the built-in town"][0]) < 0.5 < number(found["the built-in town"][1])
+    options = "--domains", "clinics", "--seeds", 1, "--own", "own"
+    ours, theirs, lead, *_ = table("default_model.py", "compare", *options, *short)["clinics"]
+    assert number(lead) == pytest.approx(number(ours) - number(theirs))
+    assert number(lead) > 0.5
+
+
 def test_the_serving_benchmark_finds_no_session_disturbed():
     data = "--data", ROOT / "examples/services/travel"
     found = table("serving.py", "scripted", *data, "--sessions", 60)

@@ -167,6 +167,11 @@ def test_a_change_with_no_service_is_about_the_last_booking(session):
     assert said(session.respond([CANCEL, *informs(reference="R-1")]), "confirm")["day"] == "friday"
 
 
+def test_a_reference_is_found_under_whichever_service_is_the_topic(session):
+    reply = session.respond([Act("negate_intent", "taxi"), *informs("taxi", reference="R-1")])
+    assert said(reply, "confirm") == {"reference": "R-1", **BOOKED}
+
+
 def test_cancelling_a_half_made_booking_spares_the_made_one(session, ledger):
     session.respond([Act("inform_intent", value="book"), *informs(day="saturday")])
     assert session.respond([CANCEL]).text.startswith("Nothing has been booked for that.")

@@ -2,16 +2,15 @@
 
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from ppo_tuner.dialogue.compiled import bits, members
+from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.environment import SPLITS
 from ppo_tuner.dialogue.worlds.habits import BOOKS_TWICE, load_population
 from ppo_tuner.dialogue.worlds.services.service import Service
 from ppo_tuner.dialogue.worlds.services.tables import Tables
-from ppo_tuner.dialogue.worlds.sgd.data import corpus as c
+from ppo_tuner.dialogue.worlds.services.tabular import Goal, Step
 from ppo_tuner.dialogue.worlds.sgd.serving.tables import TableBackend
 
 GOAL_COUNT = 14_000
@@ -26,14 +25,6 @@ _FINDS_NOTHING, _TRIES_AGAIN = 0.15, 0.7  # the second also after a booking that
 _KNOWS_NAME, _CONSTRAINS = 0.1, 0.5  # the second for each optional column
 _BOOKS, _BOOKING_FAILS = 0.7, 0.12
 _TRIES = 8  # for values that match nothing; in a small table, all may match
-
-
-class _Step(NamedTuple):
-    intent: int
-    values: tuple[tuple[int, int], ...]  # slots and their values
-    succeeds: bool = True
-    requests: int = 0
-    row: int = c.NOTHING  # one that meets a search; the user takes any other too
 
 
 class _Generator:
@@ -58,7 +49,7 @@ class _Generator:
         choose = max if limit == "at most" else min
         return choose(cell, self._any_value(service, slot), key=numbers.__getitem__)
 
-    def _search(self, service: int) -> _Step:
+    def _search(self, service: int) -> Step:
         own, intent = self._services[service], self._tables.intents[self._first[service]]
         row = self._random.randrange(intent["first_row"], intent["end_row"])
         cells, name = self._tables.corpus.rows[row].tolist(), own.naming[0]
@@ -72,31 +63,31 @@ class _Generator:
         values = tuple((s, self._met_by(service, s, cells[s])) for s in slots if cells[s])
         others = [s for s in range(len(own.columns)) if s != name and s not in slots]
         asked = self._random.sample(others, min(self._random.randrange(3), len(others)))
-        return _Step(self._first[service], values, True, bits(asked), row)
+        return Step(self._first[service], values, True, bits(asked), row)
 
-    def _vain_search(self, service: int) -> list[_Step]:
+    def _vain_search(self, service: int) -> list[Step]:
         own, names = self._services[service], self._tables.names
         for _ in range(_TRIES):
             slots = [s for s in own.searched if s in own.required or self._chance(0.7)]
             values = tuple((slot, self._any_value(service, slot)) for slot in slots)
             texts = {own.slots[slot].name: names.values[value] for slot, value in values}
             if not len(self._backend.matches(self._first[service], texts)):
-                return [_Step(self._first[service], values, False)]
+                return [Step(self._first[service], values, False)]
         return []
 
-    def _bookings(self, service: int) -> list[_Step]:
+    def _bookings(self, service: int) -> list[Step]:
         own = self._services[service]
         intent = self._first[service] + bool(own.columns)
         values = {slot: self._any_value(service, slot) for slot in own.details}
-        steps = [_Step(intent, tuple(values.items()), not self._chance(_BOOKING_FAILS))]
+        steps = [Step(intent, tuple(values.items()), not self._chance(_BOOKING_FAILS))]
         if values and self._chance(self._books_twice if steps[0].succeeds else _TRIES_AGAIN):
             slot = self._random.choice(own.details)
             changed = values | {slot: self._any_value(service, slot)}
             if changed != values:
-                steps.append(_Step(intent, tuple(changed.items())))
+                steps.append(Step(intent, tuple(changed.items())))
         return steps
 
-    def _visit(self, service: int) -> list[_Step]:
+    def _visit(self, service: int) -> list[Step]:
         own = self._services[service]
         if not own.columns:
             return self._bookings(service)
@@ -106,7 +97,7 @@ class _Generator:
         steps.append(self._search(service))
         return steps + (self._bookings(service) if own.books and self._chance(_BOOKS) else [])
 
-    def goal(self) -> list[_Step]:
+    def goal(self) -> list[Step]:
         count = len(self._services)
         visits = self._random.choices(
             (1, 2, 3), _VISITS_TO_SEVERAL if count > 1 else _VISITS_TO_ONE
@@ -117,37 +108,18 @@ class _Generator:
 
 def generate_goals(
     services: Sequence[Service], tables: Tables, backend: TableBackend
-) -> tuple[c.Corpus, dict[str, np.ndarray]]:
-    """Return the corpus with its goals, and those of each split. Equal goals share a split."""
+) -> list[Goal]:
+    """Equal goals share a split."""
     generator, intents = _Generator(services, tables, backend), tables.intents
-    goals = [generator.goal() for _ in range(GOAL_COUNT)]
-    steps = [step for goal in goals for step in goal]
-    calls, tasks = np.zeros(len(steps), c.CALL), np.zeros(len(steps), c.TASK)
-    calls["intent"], _, calls["succeeds"], tasks["requests"], tasks["row"] = zip(
-        *steps, strict=True
-    )
-    tasks["call"] = np.arange(len(steps))
-    for nth, intent in enumerate(intents):
-        blank = np.zeros(c.MAX_SLOTS, np.int32)
-        blank[members(intent["parameters"])] = c.DONT_CARE
-        calls["values"][calls["intent"] == nth] = blank
-    values, service_of = calls["values"], intents["service"].tolist()
-    for nth, step in enumerate(steps):
-        for slot, value in step.values:
-            values[nth, slot] = value
-
-    def groups(goal: list[_Step]) -> int:
-        own = {len(GROUPS) + service_of[step.intent] for step in goal}
-        failed = {intents[step.intent]["transactional"] for step in goal if not step.succeeds}
-        kinds = {_FAILED_BOOKING if is_booking else _NO_MATCH for is_booking in failed}
-        return bits(own | kinds) | (len(own) > 1) << _SEVERAL
-
-    records = np.zeros(len(goals), c.GOAL)
-    records["task_count"] = [len(goal) for goal in goals]
-    records["first_task"] = np.cumsum(records["task_count"]) - records["task_count"]
-    records["groups"] = [groups(goal) for goal in goals]
+    service_of = intents["service"].tolist()
     seen: dict[object, int] = {}
-    places = [seen.setdefault(tuple(step[:4] for step in goal), len(seen)) for goal in goals]
-    splits = np.array(_SPLIT_OF)[np.array(places) % len(_SPLIT_OF)]
-    corpus = tables.corpus._replace(calls=calls, tasks=tasks, goals=records)
-    return corpus, {split: records[splits == split] for split in SPLITS}
+
+    def goal(steps: list[Step]) -> Goal:
+        own = {len(GROUPS) + service_of[step.intent] for step in steps}
+        failed = {intents[step.intent]["transactional"] for step in steps if not step.succeeds}
+        kinds = {_FAILED_BOOKING if is_booking else _NO_MATCH for is_booking in failed}
+        place = seen.setdefault(tuple(step[:4] for step in steps), len(seen))
+        groups = bits(own | kinds) | (len(own) > 1) << _SEVERAL
+        return Goal(steps, _SPLIT_OF[place % len(_SPLIT_OF)], groups)
+
+    return [goal(generator.goal()) for _ in range(GOAL_COUNT)]

@@ -30,7 +30,10 @@ _SUMS = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
 
 @dataclass
 class Service:
-    """A service's slots and rows. Its table's columns come first among the slots."""
+    """A service's slots and rows. Its table's columns come first among the slots.
+
+    Rows that have no name are not searched. A booking is given one, as a ride is given a car.
+    """
 
     name: str
     config: ServiceConfig
@@ -41,6 +44,7 @@ class Service:
     naming: list[int] = field(default_factory=list)  # the name, and then any key
     searched: list[int] = field(default_factory=list)
     required: list[int] = field(default_factory=list)
+    optional: list[int] = field(default_factory=list)  # details that a booking can do without
 
     @property
     def books(self) -> bool:

@@ -1,4 +1,4 @@
-"""Turns a folder's services into SGD's: a schema of their intents, and coded tables."""
+"""Turns services with tables into SGD's: a schema of their intents, and coded tables."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ _INVENTED = 26  # values that simulated users give to a detail that takes any
 
 
 class Tables(NamedTuple):
-    """A folder as a corpus that has no goals yet."""
+    """Services as a corpus that has no goals yet."""
 
     corpus: c.Corpus
     names: c.Names
@@ -32,21 +32,22 @@ def _schema_entry(service: Service) -> dict[str, Any]:
         return [service.slots[place].name for place in places]
 
     optional = {*service.searched, *service.naming} - set(service.required)
+    columns, needed = range(len(service.columns)), set(service.details) - set(service.optional)
     search = {
         "name": SEARCH,
         "is_transactional": False,
         "required_slots": names(*service.required),
         "optional_slots": dict.fromkeys(names(*optional), DONT_CARE),
-        "result_slots": names(*range(len(service.columns))),
+        "result_slots": names(*columns),
     }
     book = {
         "name": BOOK,
         "is_transactional": True,
-        "required_slots": names(*service.naming, *service.details),
-        "optional_slots": {},
-        "result_slots": [],
+        "required_slots": names(*service.naming, *needed),
+        "optional_slots": dict.fromkeys(names(*service.optional), DONT_CARE),
+        "result_slots": [] if service.naming else names(*columns),
     }
-    intents = [search] if service.columns else []
+    intents = [search] if service.naming else []
     if service.books:
         intents += [book | {"name": name} for name in (BOOK, *service.config.changes)]
     return {
@@ -95,8 +96,9 @@ def make_tables(services: Sequence[Service]) -> Tables:
         for place, column in enumerate(service.columns):
             rows[first:end, place] = [schema.code(cell) for cell in column.cells]
         if service.columns:
-            search = schema.intents[schema.intent_codes[service.name, SEARCH]]
-            search["first_row"], search["end_row"], first = first, end, end
+            code = schema.intent_codes[service.name, SEARCH if service.naming else BOOK]
+            owner = schema.intents[code]
+            owner["first_row"], owner["end_row"], first = first, end, end
         for place, slot in enumerate(service.slots):
             said = {schema.code(text): text for text in _said(slot, place in service.details)}
             values[nth, place] = np.array([*said], np.int32)
@@ -110,7 +112,7 @@ def make_tables(services: Sequence[Service]) -> Tables:
     intents = derive_intents(corpus)
     for nth, service in enumerate(services):
         first, end = np.searchsorted(intents["service"], [nth, nth + 1])
-        if service.columns:
+        if service.naming:
             _declare_search(service, intents[first:end])
         _declare_changes(service, schema, intents)
     names = c.Names(

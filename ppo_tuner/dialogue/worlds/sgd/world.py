@@ -26,14 +26,13 @@ from ppo_tuner.dialogue.worlds.sgd.data.corpus import Corpus, Names, from_bytes,
 from ppo_tuner.dialogue.worlds.sgd.data.folder import Folder
 from ppo_tuner.dialogue.worlds.sgd.data.prepare import prepare, read_schema
 from ppo_tuner.dialogue.worlds.sgd.dialogues import DIALOGUE
-from ppo_tuner.dialogue.worlds.sgd.realistic import features, views
 from ppo_tuner.dialogue.worlds.sgd.realistic.batch import Stage
 from ppo_tuner.dialogue.worlds.sgd.realistic.catalog import (
     derive_intents,
     logged_values,
     make_catalog,
 )
-from ppo_tuner.dialogue.worlds.sgd.realistic.world import RealisticWorld
+from ppo_tuner.dialogue.worlds.sgd.realistic.world import FULL_LAYOUTS, RealisticWorld
 from ppo_tuner.dialogue.worlds.sgd.replay import Replay, replay
 from ppo_tuner.dialogue.worlds.sgd.serving.published import offering_of
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
@@ -114,7 +113,7 @@ class SgdWorld:
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         if realistic_share:
             return RealisticWorld(self, layout)
-        if layout in (features.LAYOUT, views.FORMAT_1.layout):
+        if layout in FULL_LAYOUTS:
             raise InputError(
                 "On SGD the full layout meets only realistic users. Give --users realistic."
             )

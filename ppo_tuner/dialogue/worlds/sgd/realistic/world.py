@@ -1,4 +1,4 @@
-"""Schema-guided services with realistic users: those of SGD, or of a services folder."""
+"""Schema-guided services with realistic users: those of SGD, a folder or MultiWOZ."""
 
 from typing import Protocol
 
@@ -22,11 +22,12 @@ from ppo_tuner.dialogue.worlds.sgd.realistic.batch import FullBatch, Stage, View
 from ppo_tuner.dialogue.worlds.sgd.realistic.dialogues import DIALOGUE
 from ppo_tuner.dialogue.worlds.sgd.realistic.features import LAYOUT
 from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
-from ppo_tuner.dialogue.worlds.sgd.realistic.views import VIEWS
+from ppo_tuner.dialogue.worlds.sgd.realistic.views import FORMAT_1, VIEWS
 from ppo_tuner.dialogue.worlds.sgd.serving.responder import SchemaResponder
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.errors import InputError
 
+FULL_LAYOUTS = LAYOUT, FORMAT_1.layout
 _NO_LOGS = (
     "Cloning, MADPL and offline training need logged dialogues, and realistic users come with "
     "none. Use --algo ppo without cloning_epochs, and no --user."

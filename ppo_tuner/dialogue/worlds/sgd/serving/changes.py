@@ -23,19 +23,21 @@ def _gives_reference(act: Act) -> bool:
 
 
 def with_service(acts: Sequence[Act], state: State) -> list[Act]:
-    """Give a change or a reference that names no service the service of its booking."""
+    """Give a change the service of the booking whose reference it has, or else of the last."""
     bookings, frame = state["bookings"], state["frames"].get(state["service"])
-    given = [folded(str(act.value)) for act in acts if _gives_reference(act)]
-    named = [each for each in bookings if folded(each["values"].get(REFERENCE, "")) in given]
+    given = {folded(str(act.value)) for act in acts if _gives_reference(act)} - {""}
+    named = [b["service"] for b in bookings if folded(b["values"].get(REFERENCE, "")) in given]
     is_under_way = frame is not None and "transaction" in frame["intents"]
-    if not (meant := named or ([] if is_under_way else bookings)):
-        return list(acts)
-    return [
-        act._replace(service=act.service or meant[-1]["service"])
-        if _asked_change(act) or _gives_reference(act)
-        else act
-        for act in acts
-    ]
+
+    def aimed(act: Act) -> Act:
+        is_change = _asked_change(act) or _gives_reference(act)
+        if named and (is_change or act.kind == "negate_intent") and act.service not in named:
+            return act._replace(service=named[-1])
+        if is_change and bookings and not (act.service or is_under_way):
+            return act._replace(service=bookings[-1]["service"])
+        return act
+
+    return [aimed(act) for act in acts]
 
 
 class ChangeReader:

@@ -32,6 +32,7 @@ from ppo_tuner.dialogue.worlds.sgd.serving.memory import Memory
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.dialogue.worlds.values import LONGEST_VALUE, TEXT, folded
 
+COURTESIES = "greet", "thank_you", "goodbye"
 _QUESTIONS = [v.REPEAT, v.REQ_MORE, v.OFFER_INTENT, v.READ_BACK]
 _SLOT_QUESTIONS = np.char.startswith(LAYOUT.act_names, [["request#"], ["confirm#"]]).any(0)
 
@@ -44,6 +45,7 @@ class Exchange:
         self._frame, self._service = memory.frame, memory.service
         self._preface: list[Act] = []  # refusals, and answers that no row holds
         self._fault: str | None = None
+        self._is_clear = False  # the user's turn, so that nobody would ask to hear it again
         self._was_changing = self._is_changing
         self._was_booking = bool(self._frame["transaction"] != NOTHING) and not self._was_changing
         self._reference: str | None = None  # of the booking that the user's turn is about
@@ -67,6 +69,7 @@ class Exchange:
         is_about_it = any(act.service for act in acts)
         turn["intent"] = self._service.first_intent if is_about_it else NOTHING
         record["least_confidence"] = min((act.confidence for act in acts), default=1.0)
+        self._is_clear = bool(acts) and all(a.confidence == 1 or a.kind in COURTESIES for a in acts)
         reader = ChangeReader(self._memory)
         acts, self._preface = reader.read(acts), reader.answers
         self._reference = self._memory.booking.get(REFERENCE)
@@ -133,6 +136,7 @@ class Exchange:
         obs, said = blank_observation(LAYOUT, 1), np.zeros(1, t.TURN)
         steps.show(self._intents, self._memory.array, obs)
         chosen = np.logical_and(system(obs), obs.mask)
+        chosen[0, v.REPEAT] &= not (self._is_clear or self._preface)
         if not asks:
             chosen[0, _QUESTIONS] = chosen[0, _SLOT_QUESTIONS] = False
             chosen &= not is_leaving or bool(self._frame["requested"])

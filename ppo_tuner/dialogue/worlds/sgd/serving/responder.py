@@ -8,13 +8,12 @@ from ppo_tuner.dialogue.serving import CHANGES, REFERENCE, Answer, Backend, Stat
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
 from ppo_tuner.dialogue.worlds.sgd.serving import steps
 from ppo_tuner.dialogue.worlds.sgd.serving.changes import with_service
-from ppo_tuner.dialogue.worlds.sgd.serving.exchange import Exchange
+from ppo_tuner.dialogue.worlds.sgd.serving.exchange import COURTESIES, Exchange
 from ppo_tuner.dialogue.worlds.sgd.serving.memory import FORMAT, Memory, read_state
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering, Service
 from ppo_tuner.dialogue.worlds.values import find_name, name_key
 from ppo_tuner.errors import InputError
 
-_COURTESIES = "greet", "thank_you", "goodbye"
 _QUESTIONS = "system_flags", "system_asked", "system_confirmed"  # a frame's fields
 
 
@@ -79,10 +78,10 @@ class SchemaResponder:
         current = state["service"]
         by_service: dict[str | None, list[Act]] = {current: []}
         courtesies = [
-            Act(act.kind, confidence=act.confidence) for act in acts if act.kind in _COURTESIES
+            Act(act.kind, confidence=act.confidence) for act in acts if act.kind in COURTESIES
         ]
         for act in acts:
-            if act.kind not in _COURTESIES:
+            if act.kind not in COURTESIES:
                 for own in self._resolved(act, current):
                     by_service.setdefault(own.service or state["service"], []).append(own)
                     current = own.service or current

@@ -54,9 +54,9 @@ class TableBackend:
         own, slots = self._intents[nth], self._names.slots[self._intents[nth]["service"]]
         if own["changed"] != NOTHING:
             return [values]
-        rows = LazyRows(
-            self._rows, self.matches(nth, values), slots, self._names.values.__getitem__
-        )
+        is_given_any = own["transactional"] and not own["facts"] & own["parameters"]
+        found = self.matches(nth, {} if is_given_any else values)
+        rows = LazyRows(self._rows, found, slots, self._names.values.__getitem__)
         if not own["transactional"]:
             return rows
         searches = range(own["first_intent"], own["end_intent"])

@@ -1,0 +1,120 @@
+"""The shipped model, and MultiWOZ's domains as the services that it has met in training."""
+
+import json
+import shutil
+from collections import Counter
+
+import numpy as np
+import outside_user
+import pytest
+from calls import call
+from paths import ROOT
+
+from ppo_tuner.dialogue import Act, Bot
+from ppo_tuner.dialogue.environment import dialogue_seeds
+from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.model_file import SHIPPED, load_model, read_card
+
+EXAMPLES, FIXTURES = ROOT / "examples/services", ROOT / "tests/fixtures"
+
+
+@pytest.fixture(scope="module")
+def services(town):
+    return town.with_users(1, read_card(SHIPPED).layout)
+
+
+def informs(service, **values):
+    return [Act("inform", service, slot, value) for slot, value in values.items()]
+
+
+def said(reply, kind):
+    return {act.slot: act.value for act in reply.acts if act.kind == kind}
+
+
+@pytest.mark.parametrize("data", ["town", "multiwoz"])
+def test_every_goal_of_every_domain_can_be_met(request, data):
+    world = request.getfixturevalue(data).with_users(1, read_card(SHIPPED).layout)
+    verdicts = play(world, world.scripted_system(), "dev", 2000)
+    assert verdicts["clean_success"].all()
+    assert np.bitwise_or.reduce(verdicts["groups"]) == 2 ** len(world.group_names) - 1
+
+
+def test_the_goals_ask_as_much_as_those_of_the_towns_own_users(town, services):
+    def wishes(world):
+        environment = world.environment("dev", dialogue_seeds(0, 3000))
+        environment.observe()
+        goals = (environment.goal(index) for index in range(3000))
+        tasks = [task for goal in goals for task in goal]
+        return Counter((task.topic.service, slot) for task in tasks for slot in task.requests)
+
+    ours, theirs = wishes(services), wishes(town)
+    assert ours.keys() == theirs.keys()
+    assert all(abs(ours[wish] - count) < 7 * count**0.5 for wish, count in theirs.items())
+
+
+def test_a_search_finds_the_rows_that_the_towns_own_does(town, services):
+    responders = [
+        world.responder(world.scripted_system(), "dev", None)
+        for world in (town.with_users(1), services)
+    ]
+    train = next(v for t, v in responders[0].ontology().topics.items() if t.service == "train")
+    found = 0
+    for destination in train["destination"]:
+        wishes = {"departure": train["departure"][0], "leaveAt": "12:00", "day": "monday"}
+        acts = [
+            *informs("train", **wishes, destination=destination),
+            Act("request", "train", "trainID"),
+        ]
+        answers = [own.respond(own.restore(None), acts) for own in responders]
+        answers = [
+            own.respond(a.state, acts[-1:]) for own, a in zip(responders, answers, strict=True)
+        ]
+        theirs, ours = ((said(a, "offer") | said(a, "inform")).get("trainID") for a in answers)
+        assert ours == theirs
+        found += ours is not None
+    assert found
+
+
+def test_a_ride_is_read_back_and_then_has_a_car():
+    session = Bot.load("default").session()
+    ride = {"departure": "the quay", "destination": "the mill", "arriveBy": "09:15"}
+    assert said(session.respond(informs("taxi", **ride)), "confirm") == ride
+    assert said(session.respond([Act("affirm")]), "notify_success")
+    assert said(session.respond([Act("request", "taxi", "car type")]), "inform")["car type"] != "?"
+
+
+@pytest.mark.parametrize("name", ["clinics", "travel", "workshop"])
+def test_it_serves_tables_and_users_that_it_never_met(name):
+    done = call("ppo-tuner", "evaluate", "default", "--data", EXAMPLES / name, "--json")
+    assert json.loads(done.stdout)["clean_success"] > 0.96
+    success, _, wrong = outside_user.score("default", EXAMPLES / name, 40, 0.2)
+    assert (success > 0.9, wrong) == (True, 0)
+
+
+def test_it_never_asks_to_hear_a_clear_turn_again():
+    session = Bot.load("default").session()
+    session.respond(informs("attraction", area="centre"))
+    session.respond([Act("request", "attraction", "entrance fee")])
+    assert session.respond([Act("thank_you", confidence=0.9)]).text == "Anything else?"
+
+
+def test_a_users_own_model_of_that_name_comes_first(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (own := tmp_path / "default").mkdir()
+    assert read_card(own.relative_to(tmp_path)) == read_card(SHIPPED)
+    shutil.copy(FIXTURES / "model-format-1/policy.safetensors", own)
+    assert read_card(own.relative_to(tmp_path)) == read_card(FIXTURES / "model-format-1")
+
+
+def test_another_model_of_services_does_not_play_the_town_for_want_of_its_data():
+    done = call("ppo-tuner", "evaluate", FIXTURES / "full-services-format-1", ok=False)
+    assert "Name its kind of data with --data" in done.stderr
+
+
+@pytest.mark.parametrize("start", ["default", FIXTURES / "full-services-format-1"])
+def test_a_training_goes_on_from_it_or_from_a_released_model(tmp_path, start):
+    options = "--data", EXAMPLES / "travel", "--turns", 512, "--out", "model", "--json"
+    done = call("ppo-tuner", "train", "--start", start, *options, folder=tmp_path)
+    assert json.loads(done.stdout)["success"] > 0.5
+    first = read_card(SHIPPED if start == "default" else start)
+    assert load_model(tmp_path / "model").layout == first.layout
