@@ -120,6 +120,24 @@ def test_an_amendment_without_a_difference_asks_for_one(session):
     assert said(session.respond(informs(nights=1)), "confirm")["nights"] == "1"
 
 
+def test_naming_the_row_again_keeps_the_change_under_way(session):
+    session.respond(informs(nights=3))
+    assert said(session.respond(informs(hostel="Harbour Lodge")), "confirm")["nights"] == "3"
+
+
+def test_a_state_whose_change_has_lost_its_booking_is_refused(session):
+    session.respond([CANCEL])
+    with pytest.raises(InputError, match="no 'booking to change'"):
+        Bot.load("scripted", TRAVEL).session(session.state() | {"bookings": []})
+
+
+def test_after_an_unknown_outcome_the_bot_never_says_that_nothing_happened(session, ledger):
+    ledger.outcome = TimeoutError()
+    session.respond([Act("inform_intent", value="book"), *informs(**STAY)])
+    session.respond([YES])
+    assert session.respond([CANCEL]).text == "Anything else?"
+
+
 def test_a_doubtful_yes_cancels_nothing(session, ledger):
     session.respond([CANCEL])
     session.respond([YES._replace(confidence=0.8)])

@@ -28,12 +28,13 @@ def with_service(acts: Sequence[Act], state: State) -> list[Act]:
     given = {folded(str(act.value)) for act in acts if _gives_reference(act)} - {""}
     named = [b["service"] for b in bookings if folded(b["values"].get(REFERENCE, "")) in given]
     is_under_way = frame is not None and "transaction" in frame["intents"]
+    means_last = bookings and any(map(_asked_change, acts)) and not is_under_way
 
     def aimed(act: Act) -> Act:
         is_change = _asked_change(act) or _gives_reference(act)
         if named and (is_change or act.kind == "negate_intent") and act.service not in named:
             return act._replace(service=named[-1])
-        if is_change and bookings and not (act.service or is_under_way):
+        if is_change and means_last and not act.service:
             return act._replace(service=bookings[-1]["service"])
         return act
 

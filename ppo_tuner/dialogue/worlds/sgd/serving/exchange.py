@@ -119,7 +119,8 @@ class Exchange:
             self._frame["system_flags"] = self._frame["system_confirmed"] = 0
             acts = [Act("notify_failure", self._service.name, value=UNAVAILABLE)]
             return self._preface + acts + goodbye, Context()
-        if self._preface and not (self._frame["user_flags"] or self._frame["informed"]):
+        is_answered = self._preface or (self._is_clear and not self._frame["requested"])
+        if is_answered and not (self._frame["user_flags"] or self._frame["informed"]):
             self._frame["user_flags"] = 1 << t.THANK_YOU  # it was heard, and has been answered
         before, asks = self._memory.array.copy(), is_last and not is_leaving
         acts, said = self._speak(system, asks, is_leaving)
@@ -199,6 +200,7 @@ class Exchange:
         )
         gives_up = self._was_changing and not (is_changing or is_booking or v.BOOKED in flags)
         gives_up |= is_changing and self._has("user_flags", t.GOODBYE) and not self.doubts_a_yes
+        is_known = not self._memory.unsettled  # what the back end holds
         is_further = is_booking and (is_read_back or not self._was_booking) and not frame["yeses"]
         return Context(
             service=service.name,
@@ -213,6 +215,6 @@ class Exchange:
             asks_again=is_read_back and self.doubts_a_yes,
             is_correction=bool(frame["owed"]) and not self._preface,
             standing=self._memory.booking.get(REFERENCE) if is_further else None,
-            is_unbooked=(leaves or backs_out) and not self._fault,
-            unchanged=self._reference if gives_up and not self._fault else None,
+            is_unbooked=(leaves or backs_out) and is_known,
+            unchanged=self._reference if gives_up and is_known else None,
         )

@@ -111,6 +111,8 @@ class Memory:
             frame["belief"][place], frame["confidence"][place] = self.code(value), confidence
         frame["agreement"], frame["row"] = stored["agreement"], self.cells(stored["row"])
         self.cursor, self.unsettled = stored["cursor"], stored["unsettled"]
+        if stored["intents"].get("transaction") in service.changes and not frame["has_booking"]:
+            raise KeyError("booking to change")
 
     @property
     def bookings(self) -> list[dict[str, str]]:
