@@ -43,6 +43,7 @@ class Context(NamedTuple):
     name_slot: str | None = None  # by which its rows are offered
     choices: Mapping[str, Sequence[str]] = _NONE  # of the slots that have only a few
     limits: Mapping[str, str] = _NONE  # "at most" or "at least", by slot
+    changes: Sequence[str] = ()  # that its bookings allow
     searched: Mapping[str, str] = _NONE  # the values that matched nothing
     optional: Sequence[str] = ()  # slots that the user need not fill
     read_back: str | None = None  # the transaction that the confirmations are for

@@ -83,6 +83,21 @@ def test_a_ride_is_read_back_and_then_has_a_car():
     assert said(session.respond([Act("request", "taxi", "car type")]), "inform")["car type"] != "?"
 
 
+def test_a_callers_back_end_for_the_town_gets_no_change():
+    intents = []
+
+    def backend(service, intent, values):
+        intents.append(intent)
+        return [{"reference": "R"}]
+
+    session = Bot.load("default", backend=backend).session()
+    session.respond(informs("taxi", departure="the quay", destination="the mill"))
+    session.respond([Act("affirm")])
+    assert "so it stands" in session.respond([Act("inform_intent", value="cancel")]).text
+    session.respond([Act("affirm")])
+    assert intents == ["book"]
+
+
 @pytest.mark.parametrize("name", ["clinics", "travel", "workshop"])
 def test_it_serves_tables_and_users_that_it_never_met(name):
     done = call("ppo-tuner", "evaluate", "default", "--data", EXAMPLES / name, "--json")

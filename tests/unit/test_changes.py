@@ -135,7 +135,80 @@ def test_after_an_unknown_outcome_the_bot_never_says_that_nothing_happened(sessi
     ledger.outcome = TimeoutError()
     session.respond([Act("inform_intent", value="book"), *informs(**STAY)])
     session.respond([YES])
-    assert session.respond([CANCEL]).text == "Anything else?"
+    reply = session.respond([CANCEL])
+    assert said(reply, "notify_failure") == {None: "unsettled"}
+    assert "Nothing has" not in reply.text
+
+
+def test_a_booking_that_may_have_been_cancelled_is_not_said_to_stand(session, ledger):
+    ledger.outcome = TimeoutError()
+    session.respond([CANCEL])
+    session.respond([YES])
+    reply = session.respond([Act("inform_intent", value="book"), *informs(**STAY)])
+    assert (bool(said(reply, "confirm")), "stands" in reply.text) == (True, False)
+
+
+def test_a_change_that_succeeds_ends_the_doubt_of_an_earlier_one(session, ledger):
+    for ledger.outcome, nights in (TimeoutError(), 3), (None, 1), (None, 3):
+        session.respond(informs(nights=nights))
+        session.respond([YES])
+    assert ledger.standing["R-1"]["nights"] == "3"
+
+
+@pytest.fixture
+def two_hostels():
+    """A session with Harbour Bunks in Dunmere, another hostel in Corwick, and then a taxi."""
+    session, references = Bot.load("scripted", TRAVEL).session(), []
+    stays = [informs("hostel", town=town, **STAY) for town in ("Dunmere", "Corwick")]
+    for wishes in *stays, informs("taxi", **RIDE):
+        session.respond([Act("inform_intent", wishes[0].service, value="book"), *wishes])
+        for _ in range(2):  # it may ask for further wishes first
+            references += said(session.respond([YES]), "inform").values()
+    assert len(references) == 3
+    return session, references
+
+
+@pytest.mark.parametrize("service", [None, "hostel"])
+@pytest.mark.parametrize("which", [{"hostel": "Harbour Bunks"}, {"town": "Dunmere"}])
+def test_a_booking_is_found_by_its_row(two_hostels, service, which):
+    session, (first, *_) = two_hostels
+    reply = session.respond([CANCEL, *informs(service, **which)])
+    assert said(reply, "confirm")["reference"] == first
+    assert said(reply, "offer_intent") == {None: "cancel"}
+
+
+def test_correcting_which_booking_is_meant_changes_no_other(session):
+    book_another(session)
+    session.respond([CANCEL])
+    reply = session.respond([NO, *informs(day="friday")])
+    assert said(reply, "confirm") == {"reference": "R-1", **BOOKED}
+    assert said(reply, "offer_intent") == {None: "cancel"}
+
+
+def test_an_earlier_booking_brings_its_own_row_back(two_hostels):
+    session, (first, *_) = two_hostels
+    reply = session.respond([*informs(reference=first), Act("request", "hostel", "town")])
+    assert said(reply, "inform")["town"] == "Dunmere"
+    for detail in {"day": "saturday"}, {"nights": 3}:
+        assert said(session.respond(informs(**detail)), "confirm")["reference"] == first
+        session.respond([YES])
+
+
+def test_declining_a_later_search_cancels_nothing(two_hostels):
+    session, _ = two_hostels
+    session.respond(informs("hostel", town="Ashcombe"))
+    assert not said(session.respond([Act("negate_intent")]), "confirm")
+
+
+def test_a_second_no_lets_an_amendment_go(session):
+    session.respond(informs(nights=3))
+    session.respond([NO])
+    assert session.respond([NO]).text.startswith("The booking R-1 stands as it was.")
+
+
+def test_a_first_turn_has_nothing_to_cancel():
+    reply = Bot.load("scripted", TRAVEL).session().respond([CANCEL])
+    assert said(reply, "notify_failure") == {None: "no_booking"}
 
 
 def test_a_doubtful_yes_cancels_nothing(session, ledger):

@@ -173,6 +173,8 @@ def _say(acts: list[Act], by_user: bool, context: Context) -> str:
     values = {str(act.slot): act.value or "" for act in acts}
     if _template_key(acts[0]) == ("notify_failure", False) and context.searched:
         return f"Sorry, I have nothing that matches, where {_wishes(context.searched, context)}."
+    if _template_key(acts[0]) == ("standing", True) and context.changes:
+        return f"I can only {context.changes[0]} the booking {value} here, so it stands."
     if template := _TEMPLATES[_template_key(acts[0])]:
         return template.format(service=_spaced(service), intent=_spaced(value), value=value)
     if kind == "request" and not by_user:

@@ -1,7 +1,7 @@
 """MultiWOZ's database and goals as services, for a policy that reads any schema."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +21,7 @@ from ppo_tuner.dialogue.worlds.services.columns import Column
 from ppo_tuner.dialogue.worlds.services.config import ServiceConfig
 from ppo_tuner.dialogue.worlds.services.service import Service
 from ppo_tuner.dialogue.worlds.services.tabular import Goal, Step, TabularServices
+from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.dialogue.worlds.values import NUMBER, TEXT, TIME, Slot, spellings_of
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _slot(world: "MultiWozWorld", domain: int, slot: int, is_detail: bool) -> Sl
     return Slot(name, TEXT, spellings_of(filter(None, held)))
 
 
-def _service(world: "MultiWozWorld", domain: int) -> Service:
+def _service(world: "MultiWozWorld", domain: int, changes: list[str]) -> Service:
     naming = _NAMING.get(domain, (o.NAME,))
     columns = sorted({*o.members(o.COLUMNS[domain]), *naming})
     settable = o.members(o.CONSTRAINTS[domain] | o.DETAILS[domain])
@@ -71,7 +72,7 @@ def _service(world: "MultiWozWorld", domain: int) -> Service:
     book = dict.fromkeys(o.SLOT_NAMES[slot] for slot in details)
     return Service(
         o.DOMAIN_NAMES[domain],
-        ServiceConfig(book=book, changes=list(CHANGES)) if book else ServiceConfig(),
+        ServiceConfig(book=book, changes=changes) if book else ServiceConfig(),
         slots=[
             _slot(world, domain, slot, slot in details)
             if slot in (*settable, *naming)
@@ -89,8 +90,8 @@ def _service(world: "MultiWozWorld", domain: int) -> Service:
 class MultiWozServices(TabularServices):
     """The `Services` of MultiWOZ's seven domains. Its goals come from the world's own sampler."""
 
-    def __init__(self, world: "MultiWozWorld") -> None:
-        super().__init__([_service(world, domain) for domain in range(o.DOMAINS)])
+    def __init__(self, world: "MultiWozWorld", changes: Iterable[str] = CHANGES) -> None:
+        super().__init__([_service(world, domain, list(changes)) for domain in range(o.DOMAINS)])
         self._world, self.origin, self.group_names = world, world.origin, world.group_names
         self._codes = {text: code for code, text in enumerate(self.tables.names.values)}
         self._first_intents = np.searchsorted(self.tables.intents["service"], range(o.DOMAINS))
@@ -98,6 +99,12 @@ class MultiWozServices(TabularServices):
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         return self._world.with_users(realistic_share, layout)
+
+    def offering(self, split: str, has_backend: bool) -> Offering:
+        """A caller's back end gets no change, as nothing here can say that it knows one."""
+        if has_backend:
+            return MultiWozServices(self._world, ()).offering(split, False)
+        return super().offering(split, False)
 
     def goals(self) -> list[Goal]:
         goals, draw = [], random.Random(0)

@@ -102,7 +102,7 @@ class TabularServices(ABC):
             raise InputError("The services allow too few different goals. Add rows or columns.")
         return self._stages[split.lower()]
 
-    def offering(self, split: str) -> Offering:
+    def offering(self, split: str, has_backend: bool) -> Offering:
         tables, slots = self.tables, [service.slots for service in self.services]
         return Offering(tables.intents, tables.names, slots, self.backend, self._ontology())
 

@@ -128,7 +128,7 @@ class SgdWorld:
             self._stages[split] = Stage(corpus, names, catalog, goals)
         return self._stages[split]
 
-    def offering(self, split: str) -> Offering:
+    def offering(self, split: str, has_backend: bool) -> Offering:
         stage, own = self.stage(split), split.lower()
         return offering_of(stage, self.folder.schema(own if own in self.folder.splits else "train"))
 

@@ -48,8 +48,8 @@ class Services(Protocol):
     def stage(self, split: str) -> Stage:
         """Return the tables and goals of a split."""
 
-    def offering(self, split: str) -> Offering:
-        """Return the services of a split, for serving."""
+    def offering(self, split: str, has_backend: bool) -> Offering:
+        """Return the services of a split, for serving from their tables or a caller's back end."""
 
     def training_fingerprint(self, with_demonstrations: bool) -> str | None:
         """As a `World`'s."""
@@ -97,7 +97,7 @@ class RealisticWorld:
 
     def responder(self, system: Actor, split: str, backend: Backend | None) -> SchemaResponder:
         system = self._view.as_full(system) if self._view else system
-        return SchemaResponder(self._services.offering(split), system, backend)
+        return SchemaResponder(self._services.offering(split, backend is not None), system, backend)
 
     def scripted_system(self) -> Actor:
         return self._view.rules if self._view else RulePolicy()

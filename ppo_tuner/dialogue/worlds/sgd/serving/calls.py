@@ -7,7 +7,7 @@ import numpy as np
 
 from ppo_tuner.dialogue.acts import DONT_CARE
 from ppo_tuner.dialogue.compiled import members
-from ppo_tuner.dialogue.serving import BOOK, REFERENCE, UNAVAILABLE, UNSETTLED, Backend
+from ppo_tuner.dialogue.serving import BOOK, CANCEL, REFERENCE, UNAVAILABLE, UNSETTLED, Backend
 from ppo_tuner.dialogue.worlds.calls import BackendError, call, read_row
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
@@ -87,8 +87,8 @@ def _transact(intents: np.ndarray, memory: Memory, backend: Backend) -> str | No
     if row is not None:
         reference = {REFERENCE: row.pop(REFERENCE)} if REFERENCE in row else {}
         if name in service.changes:
-            memory.drop_booking(memory.booking)
-        if intent != intents[intent]["cancellation"]:
+            memory.change_booking(None if name == CANCEL else values | reference)
+        else:
             memory.add_booking(values | reference)
     effect = steps.FAILED if row is None else steps.SUCCEEDED
     steps.take_answer(intents, memory.array, effect, 0, memory.cells(row or {}))

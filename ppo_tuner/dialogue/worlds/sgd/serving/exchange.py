@@ -207,6 +207,7 @@ class Exchange:
             name_slot=None if search is None else next(iter(slots(search["name"])), None),
             choices=service.choices,
             limits=service.limits,
+            changes=service.changes,
             searched=values_of(search, self._memory)
             if search is not None and v.NO_MATCH in flags
             else {},
@@ -214,7 +215,7 @@ class Exchange:
             read_back=service.intent_names[frame["transaction"]] if is_read_back else None,
             asks_again=is_read_back and self.doubts_a_yes,
             is_correction=bool(frame["owed"]) and not self._preface,
-            standing=self._memory.booking.get(REFERENCE) if is_further else None,
+            standing=self._memory.booking.get(REFERENCE) if is_further and is_known else None,
             is_unbooked=(leaves or backs_out) and is_known,
             unchanged=self._reference if gives_up and is_known else None,
         )

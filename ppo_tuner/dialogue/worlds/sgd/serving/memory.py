@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ppo_tuner.dialogue.compiled import bits, members
 from ppo_tuner.dialogue.serving import REFERENCE, State
+from ppo_tuner.dialogue.worlds.confidence import CERTAIN
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import MAX_SLOTS, NOTHING
 from ppo_tuner.dialogue.worlds.sgd.realistic import frame as f
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Service
@@ -38,6 +39,7 @@ class _StoredBooking(BaseModel):
 
     service: str
     values: dict[str, str]  # with its reference, if it has one
+    row: dict[str, str]  # that it is of, where it takes one by name
 
 
 class _StoredSession(BaseModel):
@@ -66,7 +68,7 @@ def _list_bookings(state: State) -> State:
     state = _FirstSession.model_validate(state).model_dump()
     frames = state["frames"]
     names = sorted(frames, key=lambda name: name == state["service"])
-    bookings = [{"service": name, "values": frames[name].pop("booking")} for name in names]
+    bookings = [{"service": n, "values": frames[n].pop("booking"), "row": {}} for n in names]
     made = [booking for booking in bookings if booking["values"]]
     return state | {"format": 2, "bookings": made}
 
@@ -115,25 +117,46 @@ class Memory:
             raise KeyError("booking to change")
 
     @property
-    def bookings(self) -> list[dict[str, str]]:
-        """The values of this service's bookings."""
-        return [each["values"] for each in self._bookings if each["service"] == self.service.name]
+    def bookings(self) -> list[State]:
+        """This service's bookings."""
+        return [each for each in self._bookings if each["service"] == self.service.name]
 
     @property
     def booking(self) -> dict[str, str]:
         """The values of the one that was last spoken of, if there is any."""
-        return self.bookings[-1] if self.bookings else {}
+        return self.bookings[-1]["values"] if self.bookings else {}
 
-    def drop_booking(self, values: dict[str, str]) -> None:
-        self._bookings.remove({"service": self.service.name, "values": values})
+    @property
+    def holds_booked_row(self) -> bool:
+        row = self.named(self.frame["row"])
+        return all(row.get(slot) == self.booking.get(slot) for slot in self.service.naming)
 
     def add_booking(self, values: dict[str, str]) -> None:
-        self._bookings.append({"service": self.service.name, "values": values})
+        row = self.named(self.frame["row"]) if self.service.naming else {}
+        self._bookings.append({"service": self.service.name, "values": values, "row": row})
 
-    def turn_to_booking(self, values: dict[str, str]) -> None:
-        self.drop_booking(values)
-        self.add_booking(values)
+    def change_booking(self, values: dict[str, str] | None) -> None:
+        """Amend the last one to `values`, or with None cancel it. That ends any doubt of it."""
+        self._bookings.remove(booking := self.bookings[-1])
+        reference = booking["values"][REFERENCE]
+        self.unsettled = [each for each in self.unsettled if each.get(REFERENCE) != reference]
+        if values:
+            self._bookings.append(booking | {"values": values})
+
+    def turn_to_booking(self, booking: State) -> None:
+        """Make it the last, and its row the one under discussion, as if found by its name."""
+        self._bookings.remove(booking)
+        self._bookings.append(booking)
         self._show_booking()
+        frame, service = self.frame, self.service
+        if service.naming and not (self.holds_booked_row and frame["named"]):
+            name = {slot: self.booking[slot] for slot in service.naming}
+            frame["row"], frame["belief"] = self.cells(booking["row"] | name), self.cells(name)
+            frame["confidence"], frame["facts"], self.cursor = CERTAIN, service.facts, 0
+            for field in "told", "open", "asked", "exhausted", "system_flags", "system_confirmed":
+                frame[field] = 0
+            frame["searched"] = frame["count"] = frame["has_row"] = frame["named"] = 1
+        frame["selected"] = 1
 
     def _show_booking(self) -> None:
         values = {slot: text for slot, text in self.booking.items() if slot in self.service.places}

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import Actor
-from ppo_tuner.dialogue.serving import CHANGES, REFERENCE, Answer, Backend, State, foreign_state
+from ppo_tuner.dialogue.serving import REFERENCE, Answer, Backend, State, foreign_state
 from ppo_tuner.dialogue.worlds.sgd.realistic import vocabulary as v
 from ppo_tuner.dialogue.worlds.sgd.serving import steps
-from ppo_tuner.dialogue.worlds.sgd.serving.changes import with_service
+from ppo_tuner.dialogue.worlds.sgd.serving.changes import asked_change, with_service
 from ppo_tuner.dialogue.worlds.sgd.serving.exchange import COURTESIES, Exchange
 from ppo_tuner.dialogue.worlds.sgd.serving.memory import FORMAT, Memory, read_state
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering, Service
@@ -106,13 +106,15 @@ class SchemaResponder:
             current = names[find_name(act.service, self._keys, names, "service")]
         elif act.kind in ("affirm", "negate") or not (act.slot or act.kind == "inform_intent"):
             return [Act(act.kind, confidence=act.confidence)]
+        elif current is None and (change := asked_change(act)):  # nothing has been booked yet
+            return [Act(act.kind, value=change)]
         elif current is None and len(names) > 1:
             raise InputError(f"{act.kind} needs a service here: one of {', '.join(names)}.")
         service = self._services[current or names[0]]
         bare = Act(act.kind, service.name, confidence=act.confidence)
         if act.kind == "inform_intent" and act.value:
-            if name_key(act.value) in CHANGES and not service.has_intent(act.value):
-                return [bare._replace(value=name_key(act.value))]  # which gets a polite refusal
+            if (change := asked_change(act)) and not service.has_intent(change):
+                return [bare._replace(value=change)]  # which gets a polite refusal
             return [bare._replace(value=service.intent_names[service.find_intent(act.value)])]
         if act.kind in ("inform", "request") and name_key(str(act.slot)) == REFERENCE:
             slot = service.slots_by_key.get(REFERENCE, REFERENCE)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppo_tuner.dialogue.acts import Ontology
+from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.serving import Backend
 from ppo_tuner.dialogue.worlds.sgd.data.corpus import NOTHING, Names
 from ppo_tuner.dialogue.worlds.values import Slot, find_name, name_key
@@ -43,6 +44,8 @@ class Service:
         needed, searched = transactions["required"], searches["parameters"]
         # Those that only a transaction takes, and of which it needs a value.
         self.details = int(np.bitwise_or.reduce(needed) & ~np.bitwise_or.reduce(searched))
+        bound = np.bitwise_or.reduce(transactions["bound"][transactions["changed"] == NOTHING])
+        self.naming = [self.slot_names[place] for place in members(int(bound))]  # a booking's row
         self.choices = {slot.name: slot.choices for slot in self.slots if slot.choices}
         self.limits = {slot.name: slot.limit for slot in self.slots if slot.limit}
         # The codes of default values are in the intents, so a session must keep them.
