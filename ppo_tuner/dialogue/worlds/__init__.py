@@ -7,6 +7,7 @@ from ppo_tuner.dialogue.worlds.dataset import Dataset, PublishedDataset
 from ppo_tuner.dialogue.worlds.multiwoz.dataset import MultiWozDataset
 from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN, MultiWozWorld
 from ppo_tuner.dialogue.worlds.services.dataset import ServicesDataset, init_service
+from ppo_tuner.dialogue.worlds.services.multiwoz import add_schema_layouts
 from ppo_tuner.dialogue.worlds.sgd.dataset import SgdDataset
 from ppo_tuner.errors import InputError
 
@@ -37,7 +38,10 @@ def find_dataset(data: Path) -> Dataset:
 
 def open_world(data: Path | None) -> World:
     """Open the world of a data folder or archive, or that of the built-in town."""
-    return find_dataset(data).open() if data else MultiWozWorld(None)
+    world = find_dataset(data).open() if data else MultiWozWorld(None)
+    if isinstance(world, MultiWozWorld):
+        add_schema_layouts(world)
+    return world
 
 
 def has_agenda_user(data: Path | None) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -40,14 +41,12 @@ from ppo_tuner.dialogue.worlds.multiwoz.dialogues import (
 )
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.features import LAYOUT as FULL_LAYOUT
 from ppo_tuner.dialogue.worlds.multiwoz.realistic.world import RealisticWorld
-from ppo_tuner.dialogue.worlds.multiwoz.services import MultiWozServices
 from ppo_tuner.dialogue.worlds.multiwoz.serving.responder import MultiWozResponder
 from ppo_tuner.dialogue.worlds.multiwoz.system.lookup import Lookup
 from ppo_tuner.dialogue.worlds.multiwoz.system.rules import RulePolicy
 from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextTracker
 from ppo_tuner.dialogue.worlds.multiwoz.user.goal import GOAL
 from ppo_tuner.dialogue.worlds.records import new_dialogues
-from ppo_tuner.dialogue.worlds.sgd.realistic import world as schema
 from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.cache import Arrays, cached
@@ -75,18 +74,16 @@ class MultiWozWorld:
         self.lexicon = Lexicon()
         self.db = build_database(tables, self.lexicon)
         self._frequencies = load_frequencies()
+        # The registry adds those in which another simulator plays on this data.
+        self.other_layouts: dict[Layout, Callable[[MultiWozWorld, Layout], World]] = {}
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
-        if realistic_share and layout in schema.FULL_LAYOUTS:
-            return schema.RealisticWorld(self._services, layout)
+        if realistic_share and layout in self.other_layouts:
+            return self.other_layouts[layout](self, layout)
         is_full = layout == FULL_LAYOUT if layout else realistic_share > 0
         if not (is_full or realistic_share):
             return self
         return RealisticWorld(self, load_population(), realistic_share, is_full=is_full)
-
-    @cached_property
-    def _services(self) -> MultiWozServices:
-        return MultiWozServices(self)
 
     def layout(self, role: str = SYSTEM) -> Layout:
         return LAYOUTS[role]

@@ -1,8 +1,8 @@
 """MultiWOZ's database and goals as services, for a policy that reads any schema."""
 
+import functools
 import random
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,16 +16,15 @@ from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.dialogue.worlds.multiwoz.data.values import EMPTY, MONDAY, UNKNOWN
 from ppo_tuner.dialogue.worlds.multiwoz.dialogues import DIALOGUE
 from ppo_tuner.dialogue.worlds.multiwoz.plain import as_tasks
+from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 from ppo_tuner.dialogue.worlds.records import new_dialogues
 from ppo_tuner.dialogue.worlds.services.columns import Column
 from ppo_tuner.dialogue.worlds.services.config import ServiceConfig
 from ppo_tuner.dialogue.worlds.services.service import Service
 from ppo_tuner.dialogue.worlds.services.tabular import Goal, Step, TabularServices
+from ppo_tuner.dialogue.worlds.sgd.realistic.world import FULL_LAYOUTS, RealisticWorld
 from ppo_tuner.dialogue.worlds.sgd.serving.service import Offering
 from ppo_tuner.dialogue.worlds.values import NUMBER, TEXT, TIME, Slot, spellings_of
-
-if TYPE_CHECKING:
-    from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
 
 _GOAL_COUNTS = 10_000, 2_000, 2_000  # by split
 _BATCH = 500  # goals at a time, as each is drawn into the large record of a dialogue
@@ -39,7 +38,7 @@ _QUARTER_HOURS = [f"{hour:02}:{minute:02}" for hour in range(25) for minute in r
 _COUNTS = [str(count) for count in range(1, 10)]
 
 
-def _cells(world: "MultiWozWorld", domain: int, slot: int) -> list[str]:
+def _cells(world: MultiWozWorld, domain: int, slot: int) -> list[str]:
     start, size = world.db.start[domain], world.db.size[domain]
     if (domain, slot) == (o.POLICE, o.NAME):
         return [_POLICE] * size
@@ -47,7 +46,7 @@ def _cells(world: "MultiWozWorld", domain: int, slot: int) -> list[str]:
     return ["" if code in (EMPTY, UNKNOWN) else world.lexicon.text(code) for code in codes]
 
 
-def _slot(world: "MultiWozWorld", domain: int, slot: int, is_detail: bool) -> Slot:
+def _slot(world: MultiWozWorld, domain: int, slot: int, is_detail: bool) -> Slot:
     """Return a slot that users can set."""
     name, held = o.SLOT_NAMES[slot], sorted(set(_cells(world, domain, slot)) - {""})
     if slot in (*_TIMES, o.TIME):
@@ -63,7 +62,7 @@ def _slot(world: "MultiWozWorld", domain: int, slot: int, is_detail: bool) -> Sl
     return Slot(name, TEXT, spellings_of(filter(None, held)))
 
 
-def _service(world: "MultiWozWorld", domain: int, changes: list[str]) -> Service:
+def _service(world: MultiWozWorld, domain: int, changes: list[str]) -> Service:
     naming = _NAMING.get(domain, (o.NAME,))
     columns = sorted({*o.members(o.COLUMNS[domain]), *naming})
     settable = o.members(o.CONSTRAINTS[domain] | o.DETAILS[domain])
@@ -90,7 +89,7 @@ def _service(world: "MultiWozWorld", domain: int, changes: list[str]) -> Service
 class MultiWozServices(TabularServices):
     """The `Services` of MultiWOZ's seven domains. Its goals come from the world's own sampler."""
 
-    def __init__(self, world: "MultiWozWorld", changes: Iterable[str] = CHANGES) -> None:
+    def __init__(self, world: MultiWozWorld, changes: Iterable[str] = CHANGES) -> None:
         super().__init__([_service(world, domain, list(changes)) for domain in range(o.DOMAINS)])
         self._world, self.origin, self.group_names = world, world.origin, world.group_names
         self._codes = {text: code for code, text in enumerate(self.tables.names.values)}
@@ -151,3 +150,17 @@ class MultiWozServices(TabularServices):
             if draw.random() < self._books_twice:
                 details = self._any_values(domain, list(task.details), draw)
                 yield Step(intent + 1, self._coded(domain, details))
+
+
+@functools.lru_cache(1)  # drawing the goals takes seconds
+def _services_of(world: MultiWozWorld) -> MultiWozServices:
+    return MultiWozServices(world)
+
+
+def _as_services(world: MultiWozWorld, layout: Layout) -> World:
+    return RealisticWorld(_services_of(world), layout)
+
+
+def add_schema_layouts(world: MultiWozWorld) -> None:
+    """Let a policy that reads any schema meet realistic users on this world's data."""
+    world.other_layouts |= dict.fromkeys(FULL_LAYOUTS, _as_services)
