@@ -206,6 +206,12 @@ def test_a_second_no_lets_an_amendment_go(session):
     assert session.respond([NO]).text.startswith("The booking R-1 stands as it was.")
 
 
+def test_an_unknown_reference_costs_a_first_booking_none_of_its_details():
+    session = Bot.load("scripted", TRAVEL).session()
+    reply = session.respond(informs("taxi", reference="R-9", **RIDE))
+    assert (said(reply, "notify_failure"), said(reply, "confirm")) == ({None: "no_booking"}, RIDE)
+
+
 def test_a_first_turn_has_nothing_to_cancel():
     reply = Bot.load("scripted", TRAVEL).session().respond([CANCEL])
     assert said(reply, "notify_failure") == {None: "no_booking"}

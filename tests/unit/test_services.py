@@ -262,7 +262,7 @@ def test_a_packed_folder_and_a_lone_table_are_data_too(tmp_path):
 @pytest.mark.slow
 def test_goals_are_disjoint_and_true_to_the_tables():
     folder = load(EXAMPLES / "travel")
-    backend, goals = folder.offering("test").backend, {}
+    backend, goals = folder.backend, {}
     for split in SPLITS:
         corpus, names, _, records = folder.stage(split)
         goals[split] = {}

@@ -90,7 +90,9 @@ class ChangeReader:
         change = change or (AMEND if details else None)
         if refusal := self._refusal(meant[-1] if meant else None, change):
             self.answers.append(refusal)
-            return rest
+            if asked or self._memory.bookings:  # its values could otherwise amend another booking
+                return rest
+            return [act for act in acts if not _gives_reference(act)]
         if change or not self._is_booking:
             self._turn_to(meant[-1])
         if change:
