@@ -22,7 +22,8 @@ _PATIENCE = 400  # seconds
 def _as_a_process(folder, variables):
     """Undoes what a command sets for the whole of its process."""
     log, handlers = logging.getLogger("ppo_tuner"), [signal.getsignal(each) for each in _SIGNALS]
-    thresholds, level = gc.get_threshold(), log.level
+    thresholds = gc.get_threshold()
+    levels = {each: each.level for each in (log, logging.root)}  # nnictl silences the root
     with pytest.MonkeyPatch.context() as patch, mock.patch.dict(os.environ, variables or {}):
         patch.chdir(folder or os.getcwd())
         patch.syspath_prepend(os.getcwd())
@@ -34,7 +35,8 @@ def _as_a_process(folder, variables):
         finally:
             signal.alarm(0)
             gc.set_threshold(*thresholds)
-            log.setLevel(level)
+            for each, level in levels.items():
+                each.setLevel(level)
             for number, handler in zip(_SIGNALS, handlers, strict=True):
                 signal.signal(number, handler)
 
