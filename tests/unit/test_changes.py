@@ -1,63 +1,19 @@
-"""Amending and cancelling a booking of a services folder, and confirming single values."""
+"""Amending and cancelling a booking of a services folder, through `Bot`."""
 
 import json
 import random
 from collections import Counter
 
-import numpy as np
 import pytest
+from bookings import AMEND, BOOKED, CANCEL, NO, RIDE, STAY, TRAVEL, YES, Ledger, informs, said
 from paths import ROOT
 
 from ppo_tuner.dialogue import Act, Bot
-from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
-from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.text.typed import Reader
-from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.dialogue.worlds.services.config import parse_config
-from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy, by_name
 from ppo_tuner.errors import InputError
 
 FIXTURES = ROOT / "tests/fixtures"
-TRAVEL = ROOT / "examples/services/travel"  # its coaches can only be cancelled
-ROWS = {
-    "hostel": {"hostel": "Harbour Lodge", "town": "Dunmere", "price": 44},
-    "coach": {"coach": "C1", "origin": "Dunmere", "destination": "Aldby"},
-}
-STAY = {"day": "friday", "nights": "2", "guests": "3", "surname": "Okafor"}
-BOOKED = {"hostel": "Harbour Lodge", **STAY}
-RIDE = {"pickup": "Quay Road", "time": "08:30", "passengers": "2"}
-YES, NO = Act("affirm"), Act("negate")
-AMEND, CANCEL = (Act("inform_intent", value=change) for change in ("amend", "cancel"))
-
-
-def informs(service=None, **values):
-    return [Act("inform", service, slot, value) for slot, value in values.items()]
-
-
-def said(reply, kind):
-    return {act.slot: act.value for act in reply.acts if act.kind == kind}
-
-
-class Ledger:
-    """A back end that keeps the bookings that stand. With `outcome`, it answers changes so."""
-
-    def __init__(self):
-        self.calls, self.standing, self.outcome = [], {}, None
-
-    def __call__(self, service, intent, values):
-        if intent == "search":
-            return [ROWS[service]]
-        self.calls.append((intent, dict(values)))
-        if isinstance(self.outcome, Exception):
-            raise self.outcome
-        if self.outcome is not None:
-            return self.outcome
-        reference = values.pop("reference", f"R-{len(self.calls)}")
-        if intent != "book":
-            del self.standing[reference]
-        if intent != "cancel":
-            self.standing[reference] = values
-        return [{"reference": reference}]
 
 
 @pytest.fixture
@@ -382,70 +338,3 @@ def test_in_random_talk_every_call_is_one_that_was_read_back_and_affirmed(ledger
 def test_changes_that_cannot_be_made_are_refused(entry, words):
     with pytest.raises(InputError, match=words):
         parse_config({"services": {"room": entry}}, TRAVEL)
-
-
-@pytest.mark.parametrize(
-    ("answer", "confidence", "asked"),
-    [([YES._replace(confidence=0.8)], 0.9, ["time", "passengers"]),
-     ([NO._replace(confidence=0.8)], 0.1, ["time", "passengers"]),
-     ([NO], 0, ["pickup"])],
-)  # fmt: skip
-def test_a_yes_or_no_to_one_value_moves_its_confidence(ledger, answer, confidence, asked):
-    session = Bot.load("scripted", TRAVEL, ledger).session()
-    reply = session.respond([Act("inform", "taxi", "pickup", "Quay Road", confidence=0.5)])
-    assert said(reply, "confirm") == {"pickup": "Quay Road"}
-    assert list(said(session.respond(answer), "request")) == asked
-    assert session.state()["frames"]["taxi"]["belief"]["pickup"][1] == pytest.approx(confidence)
-
-
-def test_a_yes_to_one_value_books_nothing(ledger):
-    session = Bot.load("scripted", TRAVEL, ledger).session()
-    session.respond([Act("inform", "taxi", "pickup", "Quay Road", confidence=0.5)])
-    reply = session.respond([YES, *informs(time="08:30", passengers=2)])
-    assert (said(reply, "confirm"), ledger.calls) == (RIDE, [])
-
-
-def exchanges(world, system, mishear_rate):
-    """Yield the system's acts, and the user's reply, in 300 dialogues."""
-    environment = world.environment("dev", dialogue_seeds(0, 300), mishear_rate)
-    ended, obs = np.zeros(300, bool), environment.observe()
-    while not ended.all():
-        step = environment.step(system(obs))
-        for index in np.flatnonzero(~ended):
-            yield environment.last_turn(index, SYSTEM), environment.last_turn(index, USER)
-        ended |= step.ended
-        obs = environment.observe(keep=ended)
-
-
-def test_simulated_users_get_the_changes_that_a_service_allows():
-    turns = exchanges(open_world(TRAVEL), RulePolicy(), 0)
-    notices = {act[1:3] for acts, _ in turns for act in acts if act.kind == "notify_success"}
-    assert {(service, slot) for service, slot in notices if slot} == {
-        ("coach", "cancelled"),
-        *((service, slot) for service in ("hostel", "taxi") for slot in ("amended", "cancelled")),
-    }
-
-
-def test_a_lost_change_is_no_success():
-    def deaf_to_changes(obs):
-        now, slot = by_name(obs)
-        is_cancelling = now["belief.ready"] & ~slot["schema.detail"].any(1, keepdims=True)
-        return RulePolicy()(obs) & ~is_cancelling
-
-    for data, least, most in (TRAVEL, 0.9, 0.98), (FIXTURES / "services-format-1", 1, 1):
-        assert (
-            least <= play(open_world(data), deaf_to_changes, "dev", 600)["success"].mean() <= most
-        )
-
-
-def test_simulated_users_deny_just_the_single_values_that_they_correct():
-    seen = Counter()
-    for acts, reply in exchanges(open_world(TRAVEL), RulePolicy(confirms_below=0.97), 0.3):
-        doubts = {act.slot: act.value for act in acts if act.kind == "confirm"}
-        kinds = {act.kind for act in reply}
-        if doubts and any(act.kind == "request" for act in acts) and kinds & {"affirm", "negate"}:
-            given = {act.slot: act.value for act in reply if act.slot in doubts}
-            assert ("negate" in kinds) == bool(given) != ("affirm" in kinds)
-            assert all(value != doubts[slot] for slot, value in given.items())
-            seen[bool(given)] += 1
-    assert min(seen[True], seen[False]) > 10
