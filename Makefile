@@ -25,7 +25,7 @@ lint: install
 
 # Compiles the simulators once, and not in every test process.
 kernels: install
-	$(BIN)/python tests/support/warm_up.py multiwoz & $(BIN)/python tests/support/warm_up.py sgd && wait $$!
+	$(BIN)/python tests/support/warm_up.py convlab & $(BIN)/python tests/support/warm_up.py simulation && wait $$!
 
 install: .venv/installed
 

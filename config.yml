@@ -24,12 +24,12 @@ tuner:
         batch_turns: 4096
         minibatch_size: 1024
         epochs: 2
-        gamma: 0.98
+        gamma: 0.99
         gae_lambda: 0.6
-        entropy_coef: 0.01
-        saturation_coef: 0.003
-        progress_bonus: 0.1
-        act_cost: 0.008
+        entropy_coef: 0.018
+        saturation_coef: 0.001
+        progress_bonus: 0.15
+        act_cost: 0.0001
         hidden_size: 64
         block_1: normed
         block_2: none

@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from pathlib import Path
 
-from ppo_tuner.dialogue.worlds.multiwoz.data.frequencies import FREQUENCIES_FILE
+from ppo_tuner.dialogue.data.multiwoz.frequencies import FREQUENCIES_FILE
 
 
 def wish_rates(goals):

@@ -9,13 +9,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from ppo_tuner.dialogue.worlds.habits import RATES_FILE
-from ppo_tuner.dialogue.worlds.multiwoz.data.system_logs import (
-    LIMIT,
-    VALIDATION_FILE,
-    labelled_acts,
-)
-from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.dialogue.data.multiwoz.logs import LIMIT, VALIDATION_FILE, labelled_acts
+from ppo_tuner.dialogue.data.source import Source
+from ppo_tuner.dialogue.simulation.habits import RATES_FILE
 
 SEARCHED = "attraction", "hotel", "restaurant", "train"
 GREETING = re.compile(r"\s*(hi|hello|hey|howdy|greetings|good (morning|afternoon|evening))\b", re.I)

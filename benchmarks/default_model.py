@@ -46,7 +46,7 @@ class Together:
 
     def __init__(self, sgd):
         self.layout, self.training_fingerprint = sgd.layout, sgd.training_fingerprint
-        town = open_world(None).with_users(1, sgd.layout())
+        town = open_world(None).with_users(1)
         self.worlds = town, sgd
         self.origin = dataclasses.replace(
             town.origin, data=f"{town.origin.data} and {sgd.origin.data}"

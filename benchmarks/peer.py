@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ppo_tuner.dialogue.data.multiwoz.ontology import DOMAIN_NAMES
 from ppo_tuner.dialogue.environment import VERDICT
-from ppo_tuner.dialogue.worlds.multiwoz.data.ontology import DOMAIN_NAMES
 
 VENUES = {"restaurant", "hotel", "attraction"}
 

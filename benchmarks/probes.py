@@ -6,14 +6,10 @@ They are in ConvLab-2's format, and no simulated user takes part. A probe return
 import random
 from collections import defaultdict
 
-from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.data.system_logs import (
-    VALIDATION_FILE,
-    labelled_acts,
-    read_logs,
-)
-from ppo_tuner.dialogue.worlds.multiwoz.data.town import build_town
-from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.dialogue.data.multiwoz.files import read_tables
+from ppo_tuner.dialogue.data.multiwoz.logs import VALIDATION_FILE, labelled_acts, read_logs
+from ppo_tuner.dialogue.data.multiwoz.town import build_town
+from ppo_tuner.dialogue.data.source import Source
 
 SEARCHED = {
     "hotel": ["area", "pricerange", "type", "stars"],

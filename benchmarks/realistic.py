@@ -19,9 +19,9 @@ from ppo_tuner.dialogue import PPO
 from ppo_tuner.dialogue.environment import USER
 from ppo_tuner.dialogue.evaluation import paired_difference, play
 from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.simulation.habits import HABIT_NAMES, load_population
+from ppo_tuner.dialogue.simulation.world import SchemaWorld
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.habits import HABIT_NAMES, load_population
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.world import RealisticWorld
 
 MISHEAR_RATES = 0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3
 
@@ -33,7 +33,7 @@ def other_populations():
     def with_rates(rate, *habits):
         return usual._replace(rates=np.where(np.isin(HABIT_NAMES, habits), rate, usual.rates))
 
-    fickle = "asks_other", "changes_constraint", "changes_detail", "takes_detour", "books_twice"
+    fickle = "asks_other", "changes_constraint", "changes_detail", "takes_detour", "backs_out"
     terse = with_rates(1, "opens_with_topic", "withholds_details")._replace(adds_value=0.0)
     return {
         "Terse: volunteers nothing": terse,
@@ -78,7 +78,7 @@ def main(options):
     for rate in MISHEAR_RATES:
         compare(f"{rate:.0%} misheard", base.with_users(1), actors, options.dialogues, rate)
     for label, population in other_populations().items():
-        world = RealisticWorld(base, population, 1)
+        world = SchemaWorld(base.dataset, population)
         compare(label, world, actors, options.dialogues, REALISTIC_MISHEAR_RATE)
     world = base.with_users(0, policies[0].layout)
     compare("The agenda user, heard perfectly", world, actors, options.dialogues, 0)

@@ -17,9 +17,9 @@ from harness import header, row, train
 
 from ppo_tuner.dialogue.evaluation import paired_difference, play
 from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.simulation.confidence import MARKS
+from ppo_tuner.dialogue.simulation.rules import RulePolicy
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.confidence import MARKS
-from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy
 
 EXAMPLES = Path(__file__).parents[1] / "examples/services"
 DOMAINS = "clinics", "travel", "workshop"

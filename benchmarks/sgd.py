@@ -25,7 +25,7 @@ PREPARE = """
 import pathlib, sys
 from ppo_tuner.dialogue.worlds import open_world
 world = open_world(pathlib.Path(sys.argv[1]))
-print([len(world.prepared(split)[0].goals) for split in ("train", "dev")])
+print([len(world.dataset.prepared(split)[0].goals) for split in ("train", "dev")])
 """
 
 
@@ -44,15 +44,11 @@ def turns_a_second(world, steps):
 
 
 def judge_real_dialogues(world):
-    corpus, names = world.prepared("dev")
+    _, names = world.dataset.prepared("dev")
     verdicts = world.replay("dev").verdicts
     outcomes = Counter(f"No goal: {reason}" for reason in names.unusable.values())
     outcomes["Accepted"] = verdicts["success"].sum()
-    for nth in np.flatnonzero(~verdicts["success"]):
-        first, count = corpus.goals[nth][["first_task", "task_count"]].tolist()
-        intents = corpus.calls["intent"][corpus.tasks["call"][first : first + count]]
-        note = " (with PlaySong)" if "PlaySong" in [names.intents[at] for at in intents] else ""
-        outcomes[f"{fault(verdicts[nth])}{note}"] += 1
+    outcomes.update(map(fault, verdicts[~verdicts["success"]]))
     header("Real dev dialogues", "Count")
     for outcome, count in outcomes.most_common():
         row(outcome, count)
@@ -83,7 +79,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as os.environ["PPO_TUNER_CACHE"]:
         _, seconds, peak = measured("-c", PREPARE, options.data)
-        world = open_world(options.data)
+        world = open_world(options.data).with_users(0)
         header("Cost", "Figure")
         row("Preparing train and dev", f"{seconds:.0f} CPU seconds, {peak:.0f} MB")
         row("Simulation", f"{turns_a_second(world, options.turns // 256):,.0f} turns a CPU second")

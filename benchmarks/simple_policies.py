@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.system.rules import RulePolicy
+from ppo_tuner.dialogue.convlab.basic.rules import RulePolicy
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 
 
 def silence(obs):

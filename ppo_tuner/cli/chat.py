@@ -11,7 +11,7 @@ from ppo_tuner.cli.common import Data, Networks, Population, Split, System, load
 from ppo_tuner.errors import InputError
 
 if TYPE_CHECKING:
-    from ppo_tuner.dialogue.bot import Bot
+    from ppo_tuner.dialogue.serving.bot import Bot
 
 
 def chat(
@@ -27,7 +27,7 @@ def chat(
 ) -> None:
     """Play the user against a policy. Tab completes topics, slots and values."""
     if not watch:
-        from ppo_tuner.dialogue.bot import Bot
+        from ppo_tuner.dialogue.serving.bot import Bot
 
         # The bot reads PPO_TUNER_DATA itself, and takes it only if that is the model's own data.
         source = context.get_parameter_source("data")
@@ -37,7 +37,7 @@ def chat(
         return
     from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
-    from ppo_tuner.dialogue.text import transcribe
+    from ppo_tuner.dialogue.language.conversation import transcribe
     from ppo_tuner.dialogue.worlds import open_world
 
     users = users or own_users(model, data)
@@ -72,7 +72,7 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
 
 
 def _converse(bot: "Bot") -> None:
-    from ppo_tuner.dialogue.text.typed import Reader, as_line
+    from ppo_tuner.dialogue.language.typed import Reader, as_line
 
     ontology, session = bot.ontology(), bot.session()
     reader = Reader(ontology)

@@ -78,8 +78,8 @@ def new_folder(kind: str) -> Path:
 
 def own_users(name: str, data: Path | None) -> Users:
     """Return the users whom the named system faces unless others are asked for."""
+    from ppo_tuner.dialogue.data import has_agenda_user
     from ppo_tuner.dialogue.model_file import read_card
-    from ppo_tuner.dialogue.worlds import has_agenda_user
 
     if name == SCRIPTED or not has_agenda_user(data):
         return Users.REALISTIC

@@ -21,7 +21,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the pinned files that the folder lacks, and check them."""
-    from ppo_tuner.dialogue.worlds import PUBLISHED
+    from ppo_tuner.dialogue.data import PUBLISHED
 
     if dataset not in PUBLISHED:
         raise typer.BadParameter(f"{dataset!r} is not one of {', '.join(map(repr, PUBLISHED))}.")
@@ -39,7 +39,7 @@ def init(
     ] = None,
 ) -> None:
     """Draft services.yml beside a table, from its columns. An existing one is left as it is."""
-    from ppo_tuner.dialogue.worlds import init_service
+    from ppo_tuner.dialogue.data import init_service
 
     file, entry, is_written = init_service(table, name)
     if not is_written:
@@ -52,7 +52,7 @@ def init(
 @app.command()
 def check(path: Annotated[Path, typer.Argument(help="A data folder or zip archive.")]) -> None:
     """Say what the data holds and lacks. Fails unless it can be used."""
-    from ppo_tuner.dialogue.worlds import find_dataset
+    from ppo_tuner.dialogue.data import find_reader
 
-    for line in find_dataset(path).check():
+    for line in find_reader(path).check():
         print(line)

@@ -131,7 +131,8 @@ def train(
     summary = evaluation.evaluate(scored, system, split, mishear_rate=rate)
     summary |= {"users": users.value, "curve": [point._asdict() for point in trainer.curve]}
     if user := trainer.models().get(USER):
-        verdicts = evaluation.play(world, system, split, DEFAULT_DIALOGUES, user=user.policy.act)
+        paired = world.with_users(0, trainer.policy.layout)
+        verdicts = evaluation.play(paired, system, split, DEFAULT_DIALOGUES, user=user.policy.act)
         summary["self_play"] = evaluation.means(verdicts)
         say(f"Success with its own user: {verdicts['success'].mean():.3f}. With scripted ones:")
     show_metrics({**summary, "turns_trained": trainer.turns, "model": str(out)}, as_json)

@@ -10,11 +10,16 @@ from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
 if TYPE_CHECKING:
     from ppo_tuner.dialogue import train
     from ppo_tuner.dialogue.acts import Act
-    from ppo_tuner.dialogue.bot import Bot
     from ppo_tuner.dialogue.convlab.agent import PPO, PPOPolicy
+    from ppo_tuner.dialogue.serving.bot import Bot
 
 __all__ = ["PPO", "Act", "Bot", "PPOPolicy", "train"]
-_MODULES = {"PPO": "convlab.agent", "PPOPolicy": "convlab.agent", "Act": "acts", "Bot": "bot"}
+_MODULES = {
+    "PPO": "convlab.agent",
+    "PPOPolicy": "convlab.agent",
+    "Act": "acts",
+    "Bot": "serving.bot",
+}
 
 # By name, so that nothing heavy is imported before it is used.
 gymnasium.register(

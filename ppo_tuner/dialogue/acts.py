@@ -1,8 +1,19 @@
-"""Dialogue acts, goals and ontologies as plain values, which are the same for every world."""
+"""Dialogue acts, goals and ontologies as plain values."""
 
 from typing import NamedTuple
 
 DONT_CARE = "dontcare"  # the value that means no preference
+
+SEARCH, BOOK = "search", "book"  # the intents of a service that is a table
+AMEND, CANCEL = "amend", "cancel"  # those by which it may let a booking change
+CHANGES = {AMEND: "amended", CANCEL: "cancelled"}  # and the slot of each one's notice
+REFERENCE = "reference"  # the slot that gives a booking's reference
+UNKNOWN = "?"  # the value of a fact that a row lacks
+# Values of a `notify_failure` that has no slot, beside the name of a transaction that failed:
+NO_ALTERNATIVE = "no_alternative"  # the row on offer is the last
+UNAVAILABLE = "unavailable"  # the back end failed in a search
+UNSETTLED = "unsettled"  # it failed in a booking, which may or may not have been made
+NO_BOOKING = "no_booking"  # the session has made none like the one that the user wants changed
 
 
 class Act(NamedTuple):
@@ -13,7 +24,7 @@ class Act(NamedTuple):
 
     - `inform`, `offer` and `confirm` give that of their slot, and `inform_count` the count.
     - `inform_intent`, `offer_intent`, `affirm_intent` and `negate_intent` name the intent.
-      MultiWOZ names only `book`. Without it the first opens a domain; the others are about booking.
+      Without it the first opens a service, and the others are about booking.
       The read-back of a change ends with an `offer_intent` of `amend` or `cancel`.
     - `notify_success` may give the `reference` of a booking, or of one `amended` or `cancelled`.
     - `notify_failure` names the transaction that failed. Without a value, a search found nothing.

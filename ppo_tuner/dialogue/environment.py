@@ -1,20 +1,23 @@
-"""The interfaces through which trainers, evaluation and `chat` see a world."""
+"""The interfaces through which trainers and evaluation see a world."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ppo_tuner.dialogue.acts import Act, Task
 from ppo_tuner.dialogue.layout import Layout
-from ppo_tuner.dialogue.serving import Backend, Responder
 from ppo_tuner.errors import InputError
+
+# Raise it when a change to the goals, a user, a tracker or a judge changes a policy's scores.
+SIMULATOR_VERSION = 2
 
 # Disjoint sets of goals: for training, for tuning, and for final scores.
 SPLITS = ("train", "dev", "test")
 LOGGED = "logged"  # with two agents: the training goals that the logged dialogues themselves had
 SYSTEM, USER = "system", "user"
+TOWN = "the built-in town"  # the data of whoever names none
 
 # A clean success has at least this inform F1, and in no turn more acts.
 CLEAN_F1, MOST_CLEAN_ACTS = 0.8, 6
@@ -125,13 +128,18 @@ class Origin:
     data: str
     fingerprint: str
 
+    def has_data_of(self, other: "Origin") -> bool:
+        """A training may go on in a later version of its simulator."""
+        return self == replace(other, simulator_version=self.simulator_version)
+
 
 class World(Protocol):
-    """A simulator on some data. It offers batches of bits for learning, and acts for talking."""
+    """A simulator on some data. It offers batches of bits for learning."""
 
     origin: Origin
     tuning_split: str
     final_split: str
+    first_version: int  # of the simulator, from which on its scores have stayed the same
     mixes_services: bool  # whether the acts of one turn can be about several services
     mixes_users: bool  # whether one batch can have users of both kinds
 
@@ -147,8 +155,7 @@ class World(Protocol):
         """Return the world on the same data in which this share of scripted users is realistic.
 
         Its system has `layout` if the world offers that, and by default the one made for such
-        users. Where it does not mix them, any share above 0 stands for all. Raises InputError if
-        the world has no such users.
+        users. Where it does not mix them, any share above 0 stands for all.
         """
 
     def layout(self, role: str = SYSTEM) -> Layout:
@@ -165,11 +172,8 @@ class World(Protocol):
     ) -> TwoAgentEnvironment:
         """Return the same dialogues, with the user's acts left to the caller too."""
 
-    def responder(self, system: Actor, split: str, backend: Backend | None) -> Responder:
-        """Let `system` answer real users about a split's services, by default from its tables."""
-
     def scripted_system(self) -> Actor:
-        """Return the world's rule policy."""
+        """Return the rule policy of the layout that is made for this world's users."""
 
     def demonstrations(self, role: str = SYSTEM) -> Demonstrations:
         """Return one side's logged turns. Raises InputError if the data holds no dialogues."""
@@ -185,7 +189,6 @@ def check_share(world: World, realistic_share: float) -> None:
             f"realistic_share is {realistic_share:g}, but {world.origin.data} cannot mix two kinds "
             "of user. Leave it unset."
         )
-    world.with_users(realistic_share)
 
 
 def dialogue_seeds(seed: int | list[int], count: int) -> np.ndarray:

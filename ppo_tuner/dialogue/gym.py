@@ -16,6 +16,7 @@ from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.dialogue.environment import Observation, check_share
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
 from ppo_tuner.dialogue.settings import RewardSettings, Settings
+from ppo_tuner.dialogue.stored.sgd_basic import LAYOUT as SGD_BASIC
 from ppo_tuner.dialogue.training.rewards import reward
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
@@ -60,7 +61,9 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._most_steps = max_episode_steps
         data = data or os.environ.get(DATA_VARIABLE)
         self._world = open_world(Path(data) if data else None)
-        if realistic_share is not None:
+        if realistic_share is None:  # each kind of data has its own basic layout
+            self._world = self._world.with_users(0, None if self._world.mixes_users else SGD_BASIC)
+        else:
             check_share(self._world, settings.realistic_share)
             full = self._world.with_users(1).layout()
             self._world = self._world.with_users(settings.realistic_share, full)

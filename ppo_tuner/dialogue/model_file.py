@@ -8,7 +8,7 @@ from typing import Any
 
 from ppo_tuner.common.defaults import DEFAULT_MODEL, Users
 from ppo_tuner.dialogue.curve import Point, describe_curve, read_curve
-from ppo_tuner.dialogue.environment import SYSTEM, USER, Origin, World
+from ppo_tuner.dialogue.environment import SYSTEM, TOWN, USER, Origin, World
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.policy import Policy, make_policy
 from ppo_tuner.dialogue.settings import Settings
@@ -184,19 +184,20 @@ def load_model(path: Path, role: str = SYSTEM, networks: Networks = None) -> Mod
         return rebuild(*read_tensors(file), networks)
 
 
-def check_fit(model: Model, world: World, role: str = SYSTEM) -> None:
+def check_fit(model: Model, world: World, role: str = SYSTEM, *, is_scored: bool = True) -> None:
     """Refuse a world that the model cannot play in; warn of one it was not trained in."""
     ours, theirs, policy = model.origin, world.origin, model.policy
     # The town stands in for data that was not named, which a model of other data must not miss.
-    is_astray = theirs.simulator == "multiwoz" != ours.simulator
+    is_astray = theirs.data == TOWN and ours.simulator != theirs.simulator
     if is_astray or policy.layout != world.layout(role):
         raise InputError(
             f"The model, trained on {ours.data}, has other features or acts than the {role} has "
             f"in {theirs.data}. Name its kind of data with --data, or train it again."
         )
-    if ours.simulator_version != theirs.simulator_version:
+    if is_scored and not world.first_version <= ours.simulator_version <= theirs.simulator_version:
         _log.warning(
-            "The model was trained in version %d of the simulator, and this is version %d.",
+            "The model was trained in version %d of the simulator, and this is version %d. "
+            "Their scores may differ.",
             ours.simulator_version,
             theirs.simulator_version,
         )

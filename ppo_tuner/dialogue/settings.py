@@ -50,11 +50,11 @@ class RewardSettings(Group):
     """The terms of the training reward, beside the 1 that is paid once for success."""
 
     reward: own_code.Named = _own_or_builtin("module:function")
-    clean_bonus: float = number(0.0, 0, 100)
-    progress_bonus: float = number(0.1, 0, 100)
+    clean_bonus: float = number(0.25, 0, 100)
+    progress_bonus: float = number(0.15, 0, 100)
     slip_cost: float = number(0.2, 0, 100)  # of each mistake
-    turn_cost: float = number(0.015, 0, 100)
-    act_cost: float = number(0.008, 0, 100)
+    turn_cost: float = number(0.055, 0, 100)
+    act_cost: float = number(0.0001, 0, 100)
 
     _names_code = field_validator("reward")(own_code.checked)
 
@@ -66,9 +66,10 @@ class DialoguePPOSettings(TrialPPOSettings):
         "learning_rate": 0.012,
         "minibatch_size": 1024,
         "epochs": 2,
-        "gamma": 0.98,
+        "gamma": 0.99,
+        "entropy_coef": 0.018,
         "gae_lambda": 0.6,
-        "value_coef": 0.04,
+        "value_coef": 0.05,
     }
     limits: ClassVar[Mapping[str, tuple[float, float]]] = {
         **TrialPPOSettings.limits,
@@ -77,7 +78,7 @@ class DialoguePPOSettings(TrialPPOSettings):
     }
 
     batch_turns: int = whole(4096, 16, 131_072)
-    saturation_coef: float = number(0.003, 0, 10)  # at the start; it falls with the learning rate
+    saturation_coef: float = number(0.001, 0, 10)  # at the start; it falls with the learning rate
 
 
 class CloningSettings(Group):
@@ -125,11 +126,14 @@ class Settings(Group):
     offline: OfflineSettings = Field(default_factory=OfflineSettings)
 
     def __init__(self, **given: Any) -> None:
-        """Logs have only the basic layout. In it, keeping rare acts in play undoes a clone."""
+        """A clone goes on with users like those of its logs, who mind no needless act.
+
+        So the reward must. Keeping rare acts in play would undo a clone.
+        """
         if _is_above_zero(given.get("cloning_epochs", 0)):
             given.setdefault("realistic_share", 0)
         if "realistic_share" in given and not _is_above_zero(given["realistic_share"]):
-            given.setdefault("saturation_coef", 0)
+            given = {"turn_cost": 0.015, "act_cost": 0.008, "saturation_coef": 0} | given
         super().__init__(**given)
 
     @property

@@ -320,7 +320,7 @@ class DialogueTrial(BuiltinTrial):
 
     def pack_for_workers(self, command: str, folder: Path) -> str | None:
         """The data goes in place of the code folder, unless this trial needs that."""
-        from ppo_tuner.dialogue.worlds import pack
+        from ppo_tuner.dialogue.data import pack
 
         if self.options.data:
             return None

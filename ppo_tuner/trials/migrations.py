@@ -21,7 +21,7 @@ def pin_released_defaults(command: str, folder: Path, data: Path | None) -> str:
     """
     if not (module := _MODULE.search(command)):
         return command
-    from ppo_tuner.dialogue.worlds import has_agenda_user
+    from ppo_tuner.dialogue.data import has_agenda_user
 
     before, after = command[: module.end()], command[module.end() :]
     places = [data]

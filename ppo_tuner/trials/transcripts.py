@@ -9,8 +9,8 @@ import numpy as np
 from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, Users
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play, report
+from ppo_tuner.dialogue.language.conversation import Transcript, transcribe
 from ppo_tuner.dialogue.model_file import check_fit, load_model, read_card
-from ppo_tuner.dialogue.text.conversation import Transcript, transcribe
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 

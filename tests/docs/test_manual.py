@@ -9,10 +9,8 @@ from paths import ROOT
 from searching import choice, started
 
 from ppo_tuner.dialogue import Bot
-from ppo_tuner.dialogue.convlab.agent import PRETRAINED
-from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.language.typed import Reader
 from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.dialogue.text.typed import Reader
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.gym_agent.settings import Settings as GymSettings
@@ -39,9 +37,8 @@ def test_the_readme_tunes_a_function(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", ["../README.md", "dialogue.md"])
-def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page, town):
-    policy = load_model(PRETRAINED).policy
-    bot = Bot(town.with_users(1, policy.layout).responder(policy.act, "test", None), "the town")
+def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page):
+    bot = Bot.load("default")
     session, reader = bot.session(), Reader(bot.ontology())
     turns = re.findall(r"You: +(.*)\nSystem: (.*)", blocks(page, "text")[0])
     assert len(turns) >= 3
@@ -93,15 +90,19 @@ def test_the_guide_to_services_shows_its_example():
     assert yaml.safe_load(blocks("services.md", "yaml")[0]) == yaml.safe_load(example.read_text())
 
 
-def test_it_gives_the_defaults_that_services_change(town):
-    text = (
-        (ROOT / "docs/dialogue.md").read_text().partition("realistic users of SGD and services")[2]
-    )
-    listed = dict(re.findall(r"`(\w+)` (?:is )?([\d.]*\d)", text.partition("\n-")[0]))
+def test_it_gives_the_defaults_that_follow_from_the_users(town):
+    text = (ROOT / "docs/dialogue.md").read_text().partition("- Where it is 0, so is")[2]
+    listed = dict(re.findall(r"`(\w+)` (?:is then )?([\d.]*\d)", text.partition("\n-")[0]))
     clinics = open_world(ROOT / "examples/services/clinics")
-    usual, own = (read_settings("ppo", world, {}).to_parameters() for world in (town, clinics))
-    changed = {name: value for name, value in own.items() if value != usual[name]}
-    assert changed == {"realistic_share": 1} | {name: float(listed[name]) for name in listed}
+    usual = read_settings("ppo", town, {}).to_parameters()
+
+    def changed(world, **given):
+        own = read_settings("ppo", world, given).to_parameters()
+        return {name: value for name, value in own.items() if value != usual[name]}
+
+    assert changed(clinics) == {"realistic_share": 1}
+    zeros = {"realistic_share": 0, "saturation_coef": 0}
+    assert changed(town, realistic_share=0) == zeros | {k: float(v) for k, v in listed.items()}
 
 
 def test_a_strategy_of_ones_own():
@@ -123,7 +124,7 @@ def test_the_client():
 
 
 def test_the_gymnasium_environment():
-    assert run("world.md")["rewards"].shape == (256,)
+    assert run("simulation.md")["rewards"].shape == (256,)
 
 
 def test_the_models():

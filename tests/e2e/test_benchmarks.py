@@ -61,6 +61,13 @@ def number(cell):
     return float(cell.split()[0].replace(",", ""))
 
 
+def test_compiling_is_timed_for_each_kind_of_data(runs, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "")  # so that the script's own is undone
+    found = table("compiling.py", ROOT / "examples/services/clinics")
+    assert found["the built-in town"][:2] == ["100", "200"]
+    assert found[runs[2]["data"]] == ["300", "400", "0"]
+
+
 def test_baselines(multiwoz_path):
     found = table("baselines.py", "--data", multiwoz_path, "--turns", 512, "--dialogues", 400)
     assert number(found["Silence"][0]) == 0

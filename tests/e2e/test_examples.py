@@ -73,7 +73,7 @@ def test_the_clinic_example_from_its_table_to_a_booking_in_sqlite(shell):
     config.write_text(config.read_text().replace("maximize", pinned))
     done = run(shell, config, "--data", config.parent, "--finalists", 0, "--engine", "local")
     assert "with realistic users on the test goals of the service clinic" in done.stdout
-    assert "I would like to search" in (shell.folder / "out/report.html").read_text()
+    assert "I need help with the clinic" in (shell.folder / "out/report.html").read_text()
 
     def serve(*turns):
         program = shell.start("python", config.with_name("serve.py"), "out/best", typing=True)

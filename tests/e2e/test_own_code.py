@@ -157,8 +157,9 @@ def test_a_reward_sees_each_turn_and_cannot_spoil_it(town, tmp_path):
     for turn in turns:
         assert turn.features.shape[1:] == (len(turn.layout.feature_names),)
         won = turn.verdicts["success"] & turn.verdicts["complete"]
-        costs = 0.2 * turn.mistakes + 0.008 * turn.acts.sum(1) + 0.015
-        np.testing.assert_allclose(turn.builtin, won + 0.1 * turn.progress - costs, atol=1e-5)
+        costs = 0.2 * turn.mistakes + 0.0001 * turn.acts.sum(1) + 0.055
+        bonuses = 0.25 * turn.verdicts["clean_success"] + 0.15 * turn.progress
+        np.testing.assert_allclose(turn.builtin, won + bonuses - costs, atol=1e-5)
 
 
 @pytest.mark.parametrize("algo", ["ppo", "madpl", "offline"])

@@ -5,6 +5,7 @@ the docs promise is held to it: not a sentence's wording, nor a simulator's rand
 """
 
 import contextlib
+import copy
 import hashlib
 import inspect
 import json
@@ -232,7 +233,7 @@ def test_what_the_stored_models_score():
 
 
 def test_a_stored_model_books_in_a_chat():
-    lines = "restaurant food=italian area=centre\nphone?\npeople=2 day=friday time=18:30\n"
+    lines = "restaurant food=italian area=centre\nphone?\npeople=2 day=friday time=18:30\nyes\n"
     said = call("ppo-tuner", "chat", FIXTURES / "model-format-1", typed=lines).stdout
     assert re.search("juniper willow kitchen.*01632259112.*is booked", said, re.DOTALL)
 
@@ -240,7 +241,10 @@ def test_a_stored_model_books_in_a_chat():
 def test_what_the_stored_sgd_model_scores_and_says(tmp_path):
     model = FIXTURES / "sgd-model-format-1"
     data = "--data", library.write(tmp_path, splits=["train", "dev"])
-    assert_scores_as_released(RELEASED["library"]["scores"], model, *data)
+    scores = copy.deepcopy(RELEASED["library"]["scores"])
+    # The length of a dialogue follows its scripted user, which the changelog says is another.
+    del scores["intervals"]["turns"], scores["intervals"]["acts_per_turn"]
+    assert_scores_as_released(scores, model, *data)
     lines = "Libraries_1.FindBooks\ngenre=Crime\nother\npages?\n"
     said = call("ppo-tuner", "chat", model, *data, typed=lines).stdout
     assert re.search("Crime tale 1.*Crime tale 2.*200", said, re.DOTALL)

@@ -34,7 +34,7 @@ def bot(kind, tmp_path, request):
 @pytest.fixture
 def data(kind, request):
     if kind == "sgd":
-        return request.getfixturevalue("sgd").folder.path
+        return request.getfixturevalue("sgd").dataset.folder.path
     return request.getfixturevalue("multiwoz_path") if kind == "multiwoz" else SERVICES
 
 

@@ -11,6 +11,8 @@ from calls import call
 from paths import ROOT
 
 from ppo_tuner.dialogue import Act, Bot
+from ppo_tuner.dialogue.acts import Topic
+from ppo_tuner.dialogue.data.multiwoz.town import build_town
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import SHIPPED, load_model, read_card
@@ -20,7 +22,7 @@ EXAMPLES, FIXTURES = ROOT / "examples/services", ROOT / "tests/fixtures"
 
 @pytest.fixture(scope="module")
 def services(town):
-    return town.with_users(1, read_card(SHIPPED).layout)
+    return town.with_users(1)
 
 
 def informs(service, **values):
@@ -33,13 +35,13 @@ def said(reply, kind):
 
 @pytest.mark.parametrize("data", ["town", "multiwoz"])
 def test_every_goal_of_every_domain_can_be_met(request, data):
-    world = request.getfixturevalue(data).with_users(1, read_card(SHIPPED).layout)
+    world = request.getfixturevalue(data).with_users(1)
     verdicts = play(world, world.scripted_system(), "dev", 2000)
     assert verdicts["clean_success"].all()
     assert np.bitwise_or.reduce(verdicts["groups"]) == 2 ** len(world.group_names) - 1
 
 
-def test_the_goals_ask_as_much_as_those_of_the_towns_own_users(town, services):
+def test_the_goals_ask_as_much_as_those_of_the_agenda_users(town, services):
     def wishes(world):
         environment = world.environment("dev", dialogue_seeds(0, 3000))
         environment.observe()
@@ -52,26 +54,21 @@ def test_the_goals_ask_as_much_as_those_of_the_towns_own_users(town, services):
     assert all(abs(ours[wish] - count) < 7 * count**0.5 for wish, count in theirs.items())
 
 
-def test_a_search_finds_the_rows_that_the_towns_own_does(town, services):
-    responders = [
-        world.responder(world.scripted_system(), "dev", None)
-        for world in (town.with_users(1), services)
-    ]
-    train = next(v for t, v in responders[0].ontology().topics.items() if t.service == "train")
-    found = 0
+def test_a_search_finds_the_rows_that_the_table_has():
+    bot, found = Bot.load("scripted"), 0
+    train = bot.ontology().topics[Topic("train")]
     for destination in train["destination"]:
         wishes = {"departure": train["departure"][0], "leaveAt": "12:00", "day": "monday"}
-        acts = [
-            *informs("train", **wishes, destination=destination),
-            Act("request", "train", "trainID"),
+        wishes["destination"] = destination
+        ours = bot.session().respond(informs("train", **wishes, arriveBy="dontcare"))
+        trains = [
+            row["trainID"]
+            for row in build_town()["train"]
+            if row["leaveAt"] >= "12:00"
+            and all(row[slot] == wishes[slot] for slot in ("departure", "destination", "day"))
         ]
-        answers = [own.respond(own.restore(None), acts) for own in responders]
-        answers = [
-            own.respond(a.state, acts[-1:]) for own, a in zip(responders, answers, strict=True)
-        ]
-        theirs, ours = ((said(a, "offer") | said(a, "inform")).get("trainID") for a in answers)
-        assert ours == theirs
-        found += ours is not None
+        assert said(ours, "offer").get("trainID") == next(iter(trains), None)
+        found += bool(trains)
     assert found
 
 

@@ -14,6 +14,7 @@ import torch
 from paths import ROOT
 
 from ppo_tuner.dialogue import PPO
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 from ppo_tuner.dialogue.environment import LOGGED, SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.model_file import load_model
@@ -24,7 +25,6 @@ from ppo_tuner.dialogue.training.offline import disagreement
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.training.rewards import role_reward
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 from ppo_tuner.errors import InputError
 
 PAIR = ROOT / "tests/fixtures/madpl-model-format-1"
@@ -118,7 +118,7 @@ def test_joint_training_beats_the_cloned_pair_and_transfers(multiwoz, monkeypatc
 def test_offline_training_beats_cloning_without_the_scripted_user(multiwoz, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(type(multiwoz), "environment")
-        patch.delattr(multiwoz, "_frequencies")  # of the simulator's goals
+        patch.delattr(multiwoz.dataset, "frequencies")  # of the simulator's goals
         offline = trained("offline", multiwoz, 120_000, ensemble_size=3)
     cloned = trained("clone", multiwoz, 0)
     assert success(multiwoz, offline.policy) > success(multiwoz, cloned.policy) + 0.07

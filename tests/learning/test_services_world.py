@@ -9,14 +9,13 @@ import outside_user
 import pytest
 from paths import ROOT
 
-from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import fault, play
 from ppo_tuner.dialogue.model_file import load_model
+from ppo_tuner.dialogue.simulation.rules import by_name
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.sgd.realistic.rules import by_name
 from ppo_tuner.errors import InputError
 
 EXAMPLES = ROOT / "examples/services"
@@ -95,13 +94,14 @@ def test_sgd_has_realistic_users_for_models_of_both_layouts(tmp_path):
     assert verdicts["clean_success"].mean() < verdicts["success"].mean() == 1
     with pytest.raises(InputError, match="cannot mix two kinds"):
         read_settings("ppo", world, {"realistic_share": 0.5})
-    with pytest.raises(InputError, match="only realistic users"):
-        world.with_users(0, full.layout())
 
 
-def test_services_have_no_other_users_and_no_logs(travel):
-    with pytest.raises(InputError, match="only realistic users"):
-        read_settings("ppo", travel, {}, users=Users.AGENDA)
+def test_services_have_plain_users_too_but_no_logs(travel):
+    plain, realistic = (
+        play(travel.with_users(share), travel.scripted_system(), "dev", 200) for share in (0, 1)
+    )
+    assert plain["clean_success"].all()
+    assert plain["turns"].mean() < realistic["turns"].mean() - 2
     with pytest.raises(InputError, match="logged dialogues"):
         travel.demonstrations()
 

@@ -7,8 +7,8 @@ from paths import ROOT
 from ppo_tuner.dialogue import PPO, Bot
 from ppo_tuner.dialogue.convlab.agent import PRETRAINED
 from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.language.typed import Reader
 from ppo_tuner.dialogue.model_file import load_model
-from ppo_tuner.dialogue.text.typed import Reader
 
 
 @pytest.fixture
@@ -43,11 +43,13 @@ def test_typed_replies_and_a_detour(multiwoz_path):
 
     assert say("hello") == "Hello. How can I help?"
     assert say("hotel").startswith("What ")
-    offers = {say("area=north pricerange=moderate"), say("other"), say("no")}
+    offers = {say("area=north pricerange=moderate"), say("other"), say("other")}
     assert [offer.count("How about") for offer in offers] == [1, 1, 1]
     assert "number of nights" in say("day=monday people=2")
     say("restaurant food=italian area=centre")
-    assert "It is booked" in say("hotel stay=2")
+    assert "Shall I book it?" in say("hotel stay=2")
+    assert "It is booked" in say("yes")
     assert "booked" not in say("yes")
-    assert "cancelled" in say("cancel")
+    assert "Shall I cancel" in say("cancel")
+    assert "cancelled" in say("yes")
     assert say("thanks") == "Anything else?"

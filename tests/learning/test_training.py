@@ -11,10 +11,10 @@ from ppo_tuner import PPOTuner
 from ppo_tuner.common.defaults import Users
 from ppo_tuner.dialogue.environment import VERDICT, Step, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play, summarise
+from ppo_tuner.dialogue.language.conversation import transcribe
 from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.policy import make_policy
 from ppo_tuner.dialogue.settings import FEATURE_GROUPS, NetworkSettings, RewardSettings, Settings
-from ppo_tuner.dialogue.text.conversation import transcribe
 from ppo_tuner.dialogue.training.act_sampling import sample_acts
 from ppo_tuner.dialogue.training.algorithms import ALGORITHMS, make_trainer, read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer

@@ -7,10 +7,10 @@ import random
 import numpy as np
 
 from ppo_tuner.dialogue.compiled import entry
+from ppo_tuner.dialogue.convlab.simulator import dialogues, judge
+from ppo_tuner.dialogue.convlab.simulator.codec import read_acts, write_acts
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 from ppo_tuner.dialogue.environment import USER, VERDICT, Step, dialogue_seeds
-from ppo_tuner.dialogue.worlds.multiwoz import dialogues, judge
-from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts, write_acts
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
 
 begin, deliver_system_turn = entry(dialogues.begin), entry(dialogues.deliver_system_turn)
 give_verdict = entry(judge.give_verdict)

@@ -181,8 +181,10 @@ def test_a_wrong_turn_is_an_error_that_changes_nothing(clinics, acts, words):
 @pytest.mark.parametrize(("name", "data"), [("services", EXAMPLES / "clinics"), ("town", None)])
 def test_a_stored_state_is_taken_up_by_its_own_kind_of_bot_only(clinics, name, data):
     state = json.loads((FIXTURES / f"session-format-1/{name}.json").read_text())
-    last = YES if data else informs("restaurant", time="18:30")
-    assert said(Bot.load("scripted", data).session(state).respond(last), "notify_success")
+    session = Bot.load("scripted", data).session(state)
+    if not data:
+        session.respond(informs("restaurant", time="18:30"))
+    assert said(session.respond(YES), "notify_success")
     with pytest.raises(InputError, match="cannot take up that state"):
         Bot.load("scripted", EXAMPLES / "travel").session(state)
 
@@ -199,12 +201,14 @@ def test_multiwoz_books_once_through_a_back_end_and_only_with_every_detail(model
     backend = Backend([{"name": "Zeta", "food": "thai", "phone": "1"}])
     session = Bot.load(model, backend=backend).session()
     reply = session.respond(informs("restaurant", food="thai", area="North"))
-    assert said(reply, "offer") == {"name": "Zeta"}
+    assert said(reply, "offer")["name"] == "Zeta"
+    assert "?" not in said(reply, "offer").values()
     reply = session.respond(informs("restaurant", **MEAL | {"people": 500}))
     assert (said(reply, "notify_failure"), backend.bookings) == ({"people": "500"}, [])
-    assert said(session.respond(informs("restaurant", people=2)), "inform")["reference"] == "17"
-    session.respond(informs("restaurant", **MEAL))
-    assert "so it stands" in session.respond(informs("restaurant", people=3)).text
+    assert said(session.respond(informs("restaurant", people=2)), "confirm")["people"] == "2"
+    assert said(session.respond(YES), "inform")["reference"] == "17"
+    session.respond(YES)
+    assert "so it stands" in session.respond([Act("inform_intent", value="amend")]).text
     assert backend.searches == [{"area": "north", "food": "thai"}]
     assert backend.bookings == [{"name": "Zeta", **MEAL}]
 
@@ -213,7 +217,8 @@ def test_multiwoz_gives_each_customer_its_own_reference():
     bot, references = Bot.load("scripted"), set()
     for session in bot.session(), bot.session():
         session.respond(informs("restaurant", food="italian", area="centre"))
-        references.add(said(session.respond(informs("restaurant", **MEAL)), "inform")["reference"])
+        session.respond(informs("restaurant", **MEAL, pricerange="dontcare"))
+        references.add(said(session.respond(YES), "inform")["reference"])
     assert len(references) == 2
 
 
@@ -288,7 +293,8 @@ def test_random_sessions_agree_across_threads_and_json_and_book_only_what_was_af
             assert "nothing.)" not in last.text
             for act in (act for act in last.acts if act.kind == "notify_success"):
                 bookings += 1
-                assert not data or (act.service in confirmed and "affirm" in [a.kind for a in acts])
+                assert act.service in confirmed
+                assert "affirm" in [a.kind for a in acts]
             if not said(last, "repeat"):
                 confirmed = {act.service for act in last.acts if act.kind == "confirm"}
             turns.append((acts, masked(last)))

@@ -15,10 +15,11 @@ import sample_work
 from numba.core import event
 from paths import ROOT
 
+from ppo_tuner.dialogue.data import pack
 from ppo_tuner.dialogue.model_file import save_models
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.worlds import open_world, pack
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
 
@@ -109,7 +110,7 @@ def test_a_damaged_data_cache_is_rebuilt(tmp_path, monkeypatch, damage):
 
 TOY = """
 from ppo_tuner.dialogue.compiled import entry
-from ppo_tuner.dialogue.worlds.toy.data import limits
+from ppo_tuner.dialogue.toy.data import limits
 
 @entry
 def total():
@@ -118,7 +119,7 @@ def total():
 LIMITS = "from ppo_tuner.dialogue.environment import (\n    MOST_CLEAN_ACTS,\n)\nOWN = 10\n"
 TOTAL = """
 from numba.core import event
-from ppo_tuner.dialogue.worlds.toy.user.steps import total
+from ppo_tuner.dialogue.toy.user.steps import total
 with event.install_recorder("numba:compile") as compilations:
     print(total(), "compiled" if compilations.buffer else "cached")
 """
@@ -126,11 +127,11 @@ with event.install_recorder("numba:compile") as compilations:
 
 @pytest.fixture
 def package(shell):
-    """A copy of the package, with a world of one kernel that compiles quickly."""
+    """A copy of the package, with one more kernel that compiles quickly."""
     root = shell.folder / "ppo_tuner"
     shutil.copytree(ROOT / "ppo_tuner", root, ignore=shutil.ignore_patterns("__pycache__"))
     for name, text in ("user/steps.py", TOY), ("data/limits.py", LIMITS):
-        (file := root / "dialogue/worlds/toy" / name).parent.mkdir(parents=True)
+        (file := root / "dialogue/toy" / name).parent.mkdir(parents=True)
         file.write_text(text)
     shell.variables |= {
         "NUMBA_CACHE_DIR": str(shell.folder / "numba"),
@@ -140,17 +141,15 @@ def package(shell):
 
 
 @pytest.mark.slow
-def test_kernels_follow_their_world_and_what_it_imports_and_nothing_else(shell, package):
+def test_a_kernel_follows_what_its_module_imports_and_nothing_else(shell, package):
     def total_after(name, old, new):
         replace_text(package / "dialogue" / name, old, new)
         return shell.run("python", "-c", TOTAL).stdout.strip()
 
     assert shell.run("python", "-c", TOTAL).stdout.strip() == "16 compiled"
-    assert (
-        total_after("worlds/sgd/data/corpus.py", "MAX_TASKS = 16", "MAX_TASKS = 17") == "16 cached"
-    )
+    assert total_after("data/corpus.py", "MAX_TASKS = 16", "MAX_TASKS = 17") == "16 cached"
     assert total_after("environment.py", "0.8, 6", "0.8, 7") == "17 compiled"
-    assert total_after("worlds/toy/data/limits.py", "10", "20") == "27 compiled"
+    assert total_after("toy/data/limits.py", "10", "20") == "27 compiled"
     assert total_after("compiled/random.py", "2.0**-53", "0.5**53") == "27 compiled"
 
 

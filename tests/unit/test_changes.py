@@ -9,8 +9,8 @@ from bookings import AMEND, BOOKED, CANCEL, NO, RIDE, STAY, TRAVEL, YES, Ledger,
 from paths import ROOT
 
 from ppo_tuner.dialogue import Act, Bot
-from ppo_tuner.dialogue.text.typed import Reader
-from ppo_tuner.dialogue.worlds.services.config import parse_config
+from ppo_tuner.dialogue.data.tables.config import parse_config
+from ppo_tuner.dialogue.language.typed import Reader
 from ppo_tuner.errors import InputError
 
 FIXTURES = ROOT / "tests/fixtures"

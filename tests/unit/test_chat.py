@@ -11,13 +11,12 @@ import pytest
 from commands import BIN
 
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
-from ppo_tuner.dialogue.bot import Bot
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play
-from ppo_tuner.dialogue.serving import Context
-from ppo_tuner.dialogue.text.conversation import transcribe
-from ppo_tuner.dialogue.text.sentences import sentences
-from ppo_tuner.dialogue.text.typed import Reader, as_line
+from ppo_tuner.dialogue.language.conversation import transcribe
+from ppo_tuner.dialogue.language.sentences import Context, sentences
+from ppo_tuner.dialogue.language.typed import Reader, as_line
+from ppo_tuner.dialogue.serving.bot import Bot
 from ppo_tuner.errors import InputError
 
 HOTEL = Topic("hotel")
@@ -25,12 +24,12 @@ SLOTS = {"area": ["north", "south"], "name": ["Elm House", "Elm Lodge"], "entran
 READER = Reader(Ontology({HOTEL: SLOTS, Topic("hospital"): {"phone": None}}, ("affirm",), []))
 
 
-def test_a_typed_time_is_read_in_any_spelling(town):
+def test_a_typed_time_is_read_in_any_spelling():
     def reply(time):
         wishes = {"departure": "wenlow", "destination": "dunwick", "day": "monday", "leaveAt": time}
         said = [Act("inform", "train", slot, value) for slot, value in wishes.items()]
-        responder = town.responder(lambda obs: obs.mask, "test", None)
-        return Bot(responder, "").session().respond(said).acts
+        said.append(Act("inform", "train", "arriveBy", "dontcare"))
+        return Bot.load("scripted").session().respond(said).acts
 
     assert reply("5:30pm") == reply("17:30") != reply("05:30")
 
@@ -133,7 +132,7 @@ def test_a_person_borrows_a_book(tmp_path):
 @pytest.mark.parametrize(
     ("in_library", "line"),
     [
-        (False, "restaurant food=italian area=centre phone?"),
+        (False, "hotel area=centre pricerange=cheap"),
         (True, "Libraries_1.FindBooks genre=Crime"),
     ],
 )
@@ -169,7 +168,8 @@ def test_chat_in_a_terminal_completes_with_tab(shell):
     assert "restaurant area=north food=any pricerange=any phone?" in reply
     assert "System: How about " in reply
     assert "The phone is 0" in reply
-    assert "booked, with the reference" in say("people=2 day=friday time=18:00\n")
+    assert "Shall I book it?" in say("people=2 day=friday time=18:00\n")
+    assert "booked, with the reference" in say("yes\n")
     assert "Did you mean food" in say("fod=thai\n")
     assert "nothing that matches" in say(
         "hotel stars=4 type=hotel area=north name=any parking=no internet=no pricerange=cheap\n"

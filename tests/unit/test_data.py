@@ -9,15 +9,16 @@ import torch
 from calls import call
 from servers import serving
 
+from ppo_tuner.dialogue.convlab.basic import logs as system_logs
+from ppo_tuner.dialogue.data import download
+from ppo_tuner.dialogue.data.multiwoz.files import read_tables
+from ppo_tuner.dialogue.data.multiwoz.town import build_town
+from ppo_tuner.dialogue.data.source import Source
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training import cloning
 from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.worlds import download, open_world
-from ppo_tuner.dialogue.worlds.multiwoz.data import system_logs
-from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.data.town import build_town
-from ppo_tuner.dialogue.worlds.source import Source
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
 # What `git hash-object` gives for "hello\n".
@@ -181,7 +182,7 @@ def test_trials_share_a_cloning_through_the_cache(multiwoz_path, tmp_path, monke
     multiwoz = open_world(multiwoz_path)  # a world warns only once
     monkeypatch.setenv("PPO_TUNER_CACHE", str(tmp_path))
     first = trained(multiwoz, 0, hidden_size=8).state_dict()
-    if "train.json.zip" not in multiwoz.source:
+    if "train.json.zip" not in multiwoz.dataset.source:
         assert "cloning uses val.json.zip" in caplog.text
 
     monkeypatch.delattr(system_logs, "read_demonstrations")

@@ -5,8 +5,8 @@ import pytest
 from scenes import Scene, read_lines
 
 from ppo_tuner.dialogue.compiled import entry
-from ppo_tuner.dialogue.worlds.multiwoz import judge
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
+from ppo_tuner.dialogue.convlab.simulator import judge
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 
 goal_match, inform_counts = entry(judge.goal_match), entry(judge.inform_counts)
 INTENTS = [name.lower() for name in o.INTENT_NAMES]

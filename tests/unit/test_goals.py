@@ -6,10 +6,10 @@ import count_goals
 import pytest
 from scenes import read_goal, read_lines
 
+from ppo_tuner.dialogue.data.multiwoz.files import read_tables
+from ppo_tuner.dialogue.data.multiwoz.frequencies import FREQUENCIES_FILE
+from ppo_tuner.dialogue.data.source import Source
 from ppo_tuner.dialogue.environment import SPLITS, dialogue_seeds
-from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.data.frequencies import FREQUENCIES_FILE
-from ppo_tuner.dialogue.worlds.source import Source
 
 
 def sample(world, split, count):

@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from paths import ROOT
 
 from ppo_tuner.dialogue.environment import Observation
+from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.worlds import open_world
 
 ID = "ppo_tuner/Dialogue-v0"
@@ -70,7 +71,8 @@ def test_a_batch_is_seeded_cut_short_and_reset_as_gymnasiums_own_is(tmp_path, wo
     options = {"data": data, "mishear_rate": 0.2, "render_mode": None, "max_episode_steps": limit}
     ours = gymnasium.make_vec(ID, 3, **options)
     theirs = gymnasium.make_vec(ID, 3, "sync", **options)
-    script, endings = open_world(data).scripted_system(), np.zeros(2, int)
+    stored = load_model(ROOT / "tests/fixtures/sgd-model-format-1").policy
+    script, endings = stored.act if data else open_world(data).scripted_system(), np.zeros(2, int)
     for seed, mask in ([7, 8, 9], [1, 1, 1]), (None, [0, 1, 0]), ([3, None, 4], [1, 1, 0]):
         (obs, _), (expected, _) = (
             each.reset(seed=seed, options={"reset_mask": np.array(mask, bool)})

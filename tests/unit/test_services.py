@@ -15,12 +15,14 @@ from typer.testing import CliRunner
 
 from ppo_tuner import cli
 from ppo_tuner.dialogue import Act, Bot
+from ppo_tuner.dialogue.data import find_reader, pack
+from ppo_tuner.dialogue.data.tables import sheets
+from ppo_tuner.dialogue.data.tables.config import read_config
+from ppo_tuner.dialogue.data.tables.folder import ServicesFolder
 from ppo_tuner.dialogue.environment import SPLITS
-from ppo_tuner.dialogue.worlds import find_dataset, open_world, pack
-from ppo_tuner.dialogue.worlds.services import sheets
-from ppo_tuner.dialogue.worlds.services.config import read_config
-from ppo_tuner.dialogue.worlds.services.folder import ServicesFolder
-from ppo_tuner.dialogue.worlds.sgd.codec import Codec
+from ppo_tuner.dialogue.serving.tables import TableBackend
+from ppo_tuner.dialogue.simulation.plain import as_tasks
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
 EXAMPLES = ROOT / "examples/services"
@@ -256,18 +258,18 @@ def test_a_packed_folder_and_a_lone_table_are_data_too(tmp_path):
     pack(tmp_path / "cafes.csv", tmp_path / "packed")
     assert open_world(tmp_path / "packed").origin == open_world(tmp_path / "cafes.csv").origin
     with pytest.raises(InputError, match="Name their folder"):
-        find_dataset(tmp_path / "packed/cafes.csv")
+        find_reader(tmp_path / "packed/cafes.csv")
 
 
 @pytest.mark.slow
 def test_goals_are_disjoint_and_true_to_the_tables():
     folder = load(EXAMPLES / "travel")
-    backend, goals = folder.backend, {}
+    backend, goals = TableBackend(folder.offering("test", False)), {}
     for split in SPLITS:
-        corpus, names, _, records = folder.stage(split)
+        corpus, _, records, _ = stage = folder.stage(split)
         goals[split] = {}
         for record in records[:1500]:
-            tasks = Codec(corpus, names).tasks(record)
+            tasks = as_tasks(stage, record)
             succeeds = corpus.calls["succeeds"][record["first_task"] :][: len(tasks)].tolist()
             goals[split][repr((tasks, succeeds))] = list(zip(tasks, succeeds, strict=True))
     assert len(set().union(*goals.values())) == sum(map(len, goals.values()))

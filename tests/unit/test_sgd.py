@@ -1,4 +1,4 @@
-"""The schema-guided world, on a service of our own and on the real data."""
+"""Data in SGD's format: a service of our own, and the real data."""
 
 import copy
 import json
@@ -12,16 +12,15 @@ import simple_policies as simple
 from paths import ROOT
 from servers import serving
 
-from ppo_tuner.common.defaults import Users
+from ppo_tuner.dialogue.data import pack
+from ppo_tuner.dialogue.data.sgd import dataset as dataset_module
+from ppo_tuner.dialogue.data.sgd import release
 from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate, play
-from ppo_tuner.dialogue.model_file import check_fit, load_model
+from ppo_tuner.dialogue.model_file import SHIPPED, check_fit, load_model
 from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
-from ppo_tuner.dialogue.worlds import open_world, pack
-from ppo_tuner.dialogue.worlds.sgd import world as world_module
-from ppo_tuner.dialogue.worlds.sgd.data import release
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
 MODEL = ROOT / "tests/fixtures/sgd-model-format-1"
@@ -32,7 +31,7 @@ def world_of(folder, *dialogues):
 
 
 def test_a_goal_and_the_tables_are_read_from_a_dialogue(tmp_path):
-    corpus, names = world_of(tmp_path, library.visit()).prepared("dev")
+    corpus, names = world_of(tmp_path, library.visit()).dataset.prepared("dev")
 
     def texts(row):
         return [names.values[code] for code in row[: len(library.SLOTS)]]
@@ -55,17 +54,9 @@ def changed(index, turn):
     ("dialogue", "expected"),
     [
         (library.visit(), {"clean_success": True, "inform_f1": 1, "book_rate": 1, "turns": 18}),
-        (changed(7, library.system("INFORM pages 999")), {"success": False, "inform_f1": 0.5}),
-        (changed(9, library.system("CONFIRM days 7")), {"success": False, "book_rate": 0}),
-        (
-            changed(
-                7,
-                library.system("INFORM pages 200", "INFORM author Writer 2", "INFORM genre Crime"),
-            ),
-            {"success": True, "inform_precision": 4 / 6},
-        ),
+        (changed(12, library.user("BorrowBook", "NEGATE")), {"success": False, "book_rate": 0}),
     ],
-    ids=["as logged", "a false fact", "a value not confirmed", "facts not asked for"],
+    ids=["as logged", "a loan not agreed to"],
 )
 def test_the_judge_by_hand(tmp_path, dialogue, expected):
     (verdict,) = world_of(tmp_path, dialogue).replay("dev").verdicts
@@ -86,6 +77,7 @@ def converse(world, *turns):
             for a in acts.split()
         ]
         chosen = np.isin(names, wanted)[None]
+        assert chosen.sum() == len(wanted)
         assert (side.observe().mask >= chosen).all(), acts
         step = side.step(chosen)
     return step.verdicts[0], set(np.array(world.layout().act_names)[sides.system.observe().mask[0]])
@@ -93,41 +85,39 @@ def converse(world, *turns):
 
 SEARCH = (
     "INFORM_INTENT INFORM.genre",
-    "OFFER.title",
+    "offer",
     "REQUEST_ALTS",
-    "OFFER.title OFFER.pages",
+    "offer inform.pages",
     "SELECT",
-    "REQ_MORE",
+    "req_more",
 )
-LOAN = "INFORM_INTENT INFORM.days", "CONFIRM.title CONFIRM.days", "AFFIRM"
+LOAN = "INFORM_INTENT INFORM.days", "read_back", "AFFIRM", "req_more"
 
 
 @pytest.mark.parametrize(
     ("turns", "success"),
     [
-        ([*SEARCH, *LOAN, "NOTIFY_SUCCESS"], True),
-        ([*SEARCH, *LOAN, "REQ_MORE"], False),
-        ([*SEARCH, "INFORM_INTENT", *LOAN[1:], "NOTIFY_SUCCESS"], False),
-        ([*SEARCH, *LOAN, "NOTIFY_SUCCESS", "THANK_YOU", "REQ_MORE"], True),
-        ([*SEARCH[:3], "OFFER.title", *SEARCH[4:], *LOAN, "NOTIFY_SUCCESS"], False),
-        ([*SEARCH, *LOAN, "CONFIRM.title CONFIRM.days", "AFFIRM", "NOTIFY_SUCCESS"], False),
+        ([*SEARCH, *LOAN], True),
+        ([*SEARCH, *LOAN[:2]], False),
+        ([*SEARCH, "INFORM_INTENT", *LOAN[1:]], False),
+        ([*SEARCH, *LOAN, "THANK_YOU", "req_more"], True),
+        ([*SEARCH[:3], "offer", *SEARCH[4:], *LOAN], False),
     ],
-    ids=["right", "no notice", "wrong value", "small talk", "request missed", "made twice"],
+    ids=["right", "no yes", "wrong value", "small talk", "request missed"],
 )
-def test_success_needs_every_rule(tmp_path, turns, success):
+def test_a_learned_users_success_needs_every_rule(tmp_path, turns, success):
     verdict, _ = converse(world_of(tmp_path, library.visit()), *turns, "GOODBYE")
     assert (verdict["turns"], verdict["success"]) == (len(turns) + 2, success)
 
 
 def test_the_mask_rules_out_only_the_impossible(tmp_path):
     world = world_of(tmp_path, library.visit())
-    before = {"REQ_MORE", "OFFER_INTENT", "REQUEST#0", "REQUEST#1"}
+    before = {"greet", "repeat", "req_more", "request#0", "request#1"}
     assert converse(world, "INFORM_INTENT")[1] == before
-    facts = {f"{kind}#{slot}" for kind in ("INFORM", "OFFER") for slot in range(4)}
-    assert converse(world, SEARCH[0])[1] == before | facts | {"INFORM_COUNT"}
-    exhausted = SEARCH[0], *["OFFER.title", "REQUEST_ALTS"] * 3
-    assert converse(world, *exhausted)[1] == before | {"INFORM_COUNT", "NOTIFY_FAILURE"}
-    assert "NOTIFY_SUCCESS" not in converse(world, *SEARCH, LOAN[0], "CONFIRM.days", "AFFIRM")[1]
+    of_a_row = {"offer", "offer_intent", "inform_count", *(f"inform#{slot}" for slot in range(4))}
+    assert converse(world, SEARCH[0])[1] == before | of_a_row
+    assert "read_back" in converse(world, *SEARCH, LOAN[0])[1]
+    assert "read_back" not in converse(world, *SEARCH, *LOAN[:3])[1]
 
 
 def test_a_stored_model_serves_a_users_own_service_in_any_split(shell, caplog):
@@ -135,7 +125,8 @@ def test_a_stored_model_serves_a_users_own_service_in_any_split(shell, caplog):
     options = "--data", folder, "--split", "spring", "--dialogues", 50, "--json"
     done = shell.call("ppo-tuner", "evaluate", MODEL, *options)
     summary = json.loads(done.stdout)
-    assert (summary["success"], done.stderr) == (1, "")
+    assert summary["success"] == 1
+    assert "trained in version 1 of the simulator" in done.stderr
     assert list(summary["by_group"]) == ["unseen", "Libraries"]
 
 
@@ -145,15 +136,14 @@ def test_the_order_of_slots_does_not_matter_to_a_policy(tmp_path):
         library.write(tmp_path / name, schema=s)
         for name, s in (("a", library.SCHEMA), ("b", turned))
     )
-    policy, found = load_model(MODEL).policy, []
+    policy, found = load_model(SHIPPED).policy, []
     for world in map(open_world, worlds):
         environment = world.environment("train", dialogue_seeds(0, 1))
-        environment.observe()
-        environment.step(
-            np.isin(world.layout().act_names, [f"REQUEST#{n}" for n in range(6)])[None]
-        )
+        for _ in range(3):
+            asks = np.char.startswith(world.layout().act_names, "request")
+            environment.step(environment.observe().mask & asks)
         logits, _ = policy.outputs(policy.tensor(environment.observe().features))
-        found.append(logits[0, 5:29].reshape(6, 4).detach().numpy())
+        found.append(logits[0, 7:25].reshape(6, 3).detach().numpy())
     assert found[0] == pytest.approx(found[1][::-1], abs=1e-5)
     assert len(np.unique(found[0][:4], axis=0)) == 4
 
@@ -169,9 +159,9 @@ def test_the_order_of_slots_does_not_matter_to_a_policy(tmp_path):
 def test_final_scores_use_goals_that_nothing_else_does(tmp_path, splits, tuning, final, trained):
     world = open_world(library.write(tmp_path, splits=splits))
     assert (world.tuning_split, world.final_split) == (tuning, final)
-    assert len(world.goals("train")[2]) == trained
+    assert len(world.dataset.stage("train").goals) == trained
     with pytest.raises(InputError, match=r"no split 'valid'. It has .*train"):
-        world.goals("valid")
+        world.dataset.stage("valid")
 
 
 def test_data_is_prepared_once_from_a_folder_or_an_archive(tmp_path, monkeypatch):
@@ -185,11 +175,11 @@ def test_data_is_prepared_once_from_a_folder_or_an_archive(tmp_path, monkeypatch
         tmp_path / "packed/sgd.zip",
     )
     worlds = [open_world(index) for index in indices]
-    assert len({(w.origin, w.prepared("dev")[0].rows.tobytes()) for w in worlds}) == 1
+    assert len({(w.origin, w.dataset.prepared("dev")[0].rows.tobytes()) for w in worlds}) == 1
     (folder / "dev/dialogues_002.json").write_text(json.dumps([library.visit("Drama")]))
-    assert len(open_world(folder).prepared("dev")[0].goals) == 7
-    monkeypatch.delattr(world_module, "prepare")
-    assert len(open_world(folder).prepared("dev")[0].goals) == 7
+    assert len(open_world(folder).dataset.prepared("dev")[0].goals) == 7
+    monkeypatch.delattr(dataset_module, "prepare")
+    assert len(open_world(folder).dataset.prepared("dev")[0].goals) == 7
 
 
 @pytest.mark.parametrize(
@@ -199,13 +189,17 @@ def test_data_is_prepared_once_from_a_folder_or_an_archive(tmp_path, monkeypatch
         ({}, {"turns": []}, "must hold a list"),
         ({}, [{"dialogue_id": "1", "turns": library.visit()["turns"][:2]}], "gives a goal"),
         ({"intents": [{"name": "Find"}]}, None, "schema.json.*'is_transactional' is missing"),
-        ({"slots": [{"name": str(n)} for n in range(25)]}, None, "25 slots; the most is 24"),
+        (
+            {"slots": [{"name": str(n), "is_categorical": False} for n in range(25)]},
+            None,
+            "25 slots; the most is 24",
+        ),
     ],
 )
 def test_bad_data_is_refused_with_its_location(tmp_path, schema, dialogues, words):
     library.write(tmp_path, dialogues, ["dev"], copy.deepcopy(library.SCHEMA) | schema)
     with pytest.raises(InputError, match=words):
-        open_world(tmp_path).prepared("dev")
+        open_world(tmp_path).dataset.prepared("dev")
 
 
 def rewritten(content, change):
@@ -241,7 +235,7 @@ def test_fields_are_read_as_people_write_them(tmp_path, change):
     for name, (dialogues, schema) in ("a", usual), ("b", rewritten(usual, change)):
         corpus, names = open_world(
             library.write(tmp_path / name, dialogues, ["dev"], schema)
-        ).prepared("dev")
+        ).dataset.prepared("dev")
         found.append(([array.tobytes() for array in corpus], names))
     assert found[0] == found[1]
 
@@ -262,7 +256,7 @@ def test_a_field_that_cannot_be_read_is_named(tmp_path, field, value, words):
     usual = [library.visit()], library.SCHEMA
     dialogues, schema = rewritten(usual, respelt(field, lambda _: value))
     with pytest.raises(InputError, match=words):
-        open_world(library.write(tmp_path, dialogues, ["dev"], schema)).prepared("dev")
+        open_world(library.write(tmp_path, dialogues, ["dev"], schema)).dataset.prepared("dev")
 
 
 def test_a_model_of_the_other_world_is_refused(town):
@@ -293,19 +287,17 @@ def test_the_judge_accepts_the_real_dialogues(sgd):
     assert sgd.replay("dev").verdicts["success"].sum() > 0.97 * 2098
 
 
-def test_the_mask_allows_nearly_all_that_real_systems_said(sgd):
-    corpus = sgd.prepared("dev")[0]
-    turns = corpus.turns[corpus.turns["by_user"] == 0]
-    logged = (turns["end_act"] - turns["first_act"]).sum()
-    allowed = sgd.replay("dev").demonstrations[SYSTEM].chosen.sum()
-    assert 0.97 < allowed / logged <= 1
+def test_nearly_every_turn_of_a_real_system_gives_an_example(sgd):
+    turns = sgd.dataset.stage("dev").logs.turns
+    examples = sgd.replay("dev").demonstrations[SYSTEM].chosen
+    assert 0.8 < len(examples) / (turns["by_user"] == 0).sum() <= 1
 
 
 def test_cloning_gets_each_logged_act_but_an_impossible_one(tmp_path):
     early = changed(1, library.system("REQUEST genre", "INFORM pages 100"))  # before any search
     for name, dialogue in ("usual", library.visit()), ("early", early):
         found = world_of(tmp_path / name, dialogue).replay("dev").demonstrations
-        assert found[SYSTEM].chosen.sum(1).tolist() == [1, 1, 1, 1, 2, 1, 1]
+        assert found[SYSTEM].chosen.sum(1).tolist() == [1, 2, 2, 1, 1, 1]
         assert found[USER].chosen.sum(1).tolist() == [1, 1, 1, 1, 1, 1, 2, 1, 2]
 
 
@@ -329,8 +321,3 @@ def test_ppo_learns_to_serve_services_that_it_never_saw(sgd):
     assert groups["seen"]["success"] >= 0.9
     assert groups["unseen"]["success"] >= 0.8
     assert groups["unseen"]["dialogues"] / 1000 == pytest.approx(1405 / 2098, abs=0.05)
-
-
-@pytest.mark.parametrize(("name", "penalty"), [("ppo", 0.0003), ("madpl", 0.0003), ("offline", 0)])
-def test_the_basic_layout_keeps_rare_acts_in_play_except_offline(sgd, name, penalty):
-    assert read_settings(name, sgd, {}, users=Users.AGENDA).ppo.saturation_coef == penalty

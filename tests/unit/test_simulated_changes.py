@@ -7,8 +7,8 @@ from paths import ROOT
 
 from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.simulation.rules import RulePolicy, by_name
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.sgd.realistic.rules import RulePolicy, by_name
 
 FIXTURES = ROOT / "tests/fixtures"
 TRAVEL = ROOT / "examples/services/travel"  # its coaches can only be cancelled

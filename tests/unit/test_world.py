@@ -14,16 +14,16 @@ from hypothesis import strategies as st
 from scenes import Scene
 
 from ppo_tuner.dialogue.compiled import entry
+from ppo_tuner.dialogue.convlab.simulator import similarity
+from ppo_tuner.dialogue.convlab.simulator.codec import read_acts
+from ppo_tuner.dialogue.data.multiwoz import database
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
+from ppo_tuner.dialogue.data.multiwoz.files import read_tables
+from ppo_tuner.dialogue.data.multiwoz.town import build_town
+from ppo_tuner.dialogue.data.source import Source
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import evaluate
 from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.multiwoz import similarity
-from ppo_tuner.dialogue.worlds.multiwoz.codec import read_acts
-from ppo_tuner.dialogue.worlds.multiwoz.data import database
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.data.files import read_tables
-from ppo_tuner.dialogue.worlds.multiwoz.data.town import build_town
-from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 
 TABLES = build_town()

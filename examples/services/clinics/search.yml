@@ -6,7 +6,7 @@ searchSpace:
   entropy_coef: {_type: loguniform, _value: [0.005, 0.03]}
   gamma: {_type: uniform, _value: [0.9, 0.99]}
   slip_cost: {_type: uniform, _value: [0.08, 0.25]}
-  turn_cost: {_type: uniform, _value: [0.015, 0.06]}
+  turn_cost: {_type: uniform, _value: [0.03, 0.08]}
   hidden_size: {_type: choice, _value: [32, 64]}
 
 trialCommand: python -m ppo_tuner.trials.dialogue --turns 1000000

@@ -8,7 +8,7 @@ import numba
 from numba.extending import register_jitable
 
 from ppo_tuner.dialogue.compiled.interpreted import interpreted
-from ppo_tuner.dialogue.compiled.sources import source_digest
+from ppo_tuner.dialogue.compiled.sources import code_digest
 from ppo_tuner.rl.compiled import cached_jit
 
 # One element of a structured array. Kernels read and write its fields by name.
@@ -17,14 +17,8 @@ Record: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def code_digest(file: str) -> str:
-    """Hash `file`, or the whole world to which it belongs, with all that this imports."""
-    path, worlds = Path(file), Path(__file__).parents[1] / "worlds"
-    return source_digest(next((each for each in path.parents if each.parent == worlds), path))
-
-
 def _cache_folder(file: str) -> str:
-    """Name a folder after the code of one world's kernels.
+    """Name a folder after the code of a file, and of all that it imports.
 
     numba checks only a function's own file, so it would keep stale code after a
     change to a function that it calls, or to a constant that it reads.

@@ -19,6 +19,13 @@ def mix(key: np.uint64, number: int) -> np.uint64:
 
 
 @kernel
+def reseed(dialogue: Record) -> None:
+    """Start the random stream of the record's next dialogue."""
+    dialogue.random.state = mix(dialogue.seed, 1)
+    dialogue.seed = mix(dialogue.seed, 2)
+
+
+@kernel
 def to_uniform(bits: np.uint64) -> float:
     """Map a result of `mix` to [0, 1)."""
     return float(np.int64(bits >> np.uint64(11))) * 2.0**-53

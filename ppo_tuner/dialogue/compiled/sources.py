@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[__name__.count(".") - 1]
-# Parsing a world's files with `ast` would add a tenth of a second to every start.
+# Parsing the files with `ast` would add a tenth of a second to every start.
 _IMPORT = re.compile(r"\n *(?:from ([\w.]+) )?import (\([^)]*\)|.*)")
 
 
@@ -38,11 +38,10 @@ def _read(file: Path) -> tuple[str, tuple[Path, ...]]:
 
 
 @functools.cache
-def source_digest(root: Path) -> str:
-    """Hash a Python file or a tree of them, and all that they import of this package."""
+def code_digest(root: str) -> str:
+    """Hash a Python file, and all that it imports of this package."""
     texts: dict[Path, str] = {}
-    # An editor's lock file may end in .py, and be a link to nowhere.
-    waiting = [file for file in (root, *root.rglob("*.py")) if file.is_file()]
+    waiting = [Path(root)] if Path(root).is_file() else []
     while waiting:
         if (file := waiting.pop()) not in texts:
             texts[file], imported = _read(file)

@@ -18,11 +18,11 @@ from ppo_tuner.dialogue.convlab.host import HostVector
 from ppo_tuner.dialogue.convlab.networks import Actor, Perceptron, TrackedActor
 from ppo_tuner.dialogue.convlab.turns import read_cache, write_cache
 from ppo_tuner.dialogue.convlab.vectors import State, TrackedVector, Vector
+from ppo_tuner.dialogue.data.download import download
+from ppo_tuner.dialogue.data.source import Source
 from ppo_tuner.dialogue.model_file import FILE_NAME, Model, load_model
 from ppo_tuner.dialogue.policy import make_policy
 from ppo_tuner.dialogue.settings import Settings
-from ppo_tuner.dialogue.worlds.download import download
-from ppo_tuner.dialogue.worlds.source import Source
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.rl.advantages import gae
@@ -117,10 +117,8 @@ class PPO:
     @default_state(grad=False)
     def est_adv(self, r: Tensor, v: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Return normalised advantages and discounted returns. `mask` is 0 at a dialogue's end."""
-        rewards, values = (
-            torch.as_tensor(r).float().flatten(),
-            torch.as_tensor(v).detach().float().flatten(),
-        )
+        rewards = torch.as_tensor(r).float().flatten()
+        values = torch.as_tensor(v).detach().float().flatten()
         if not len(rewards) == len(values) == len(mask):
             raise InputError(
                 f"r, v and mask have {len(r)}, {len(v)} and {len(mask)} turns. Make them equal."

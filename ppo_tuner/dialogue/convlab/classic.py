@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ppo_tuner.dialogue.convlab.basic.lookup import Lookup
+from ppo_tuner.dialogue.convlab.basic.text_tracker import TextActs
 from ppo_tuner.dialogue.convlab.vectors import State, acts_in
-from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs
-from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
+from ppo_tuner.dialogue.convlab.world import ConvLabWorld
 from ppo_tuner.errors import InputError
 
 _SEARCHED = ("attraction", "restaurant", "train", "hotel")
@@ -22,13 +23,13 @@ _BELIEF_ORDER = {
 _COUNT_BANDS = 6
 
 
-def _vocabulary(world: MultiWozWorld, name: str) -> dict[str, int]:
-    if world.source is None or name not in world.source:
+def _vocabulary(world: ConvLabWorld, name: str) -> dict[str, int]:
+    if (source := world.dataset.source) is None or name not in source:
         raise InputError(
             f"ConvLab-2's own weights need MultiWOZ with its {name}. Get it with "
             "`ppo-tuner data fetch multiwoz`, and name the folder in PPO_TUNER_DATA."
         )
-    names = world.source.read(name, limit=1).decode("utf-8-sig", "replace").split()
+    names = source.read(name, limit=1).decode("utf-8-sig", "replace").split()
     return {act: index for index, act in enumerate(names)}
 
 
@@ -47,7 +48,7 @@ def _bits(acts: TextActs, vocabulary: dict[str, int]) -> np.ndarray:
 class ClassicVector:
     """The `Vector` for ConvLab-2's own weights. Its acts are those of the data's vocabularies."""
 
-    def __init__(self, world: MultiWozWorld) -> None:
+    def __init__(self, world: ConvLabWorld) -> None:
         self._world = world
         self._system_acts = _vocabulary(world, "sys_da_voc.txt")
         self._user_acts = _vocabulary(world, "usr_da_voc.txt")
@@ -56,7 +57,7 @@ class ClassicVector:
         self.state_dim = len(self.state_vectorize({"belief_state": {}}))
 
     def restart(self) -> None:
-        self._lookup = self._world.lookup()
+        self._lookup = Lookup(self._world.db, self._world.lexicon)
 
     def end_turn(self, said: TextActs) -> None:
         """The state itself holds the last turn."""

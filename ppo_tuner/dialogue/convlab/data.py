@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.dialogue.convlab.world import ConvLabWorld
+from ppo_tuner.dialogue.data import read_dataset
+from ppo_tuner.dialogue.data.multiwoz.dataset import MultiWoz
+from ppo_tuner.dialogue.environment import TOWN
 from ppo_tuner.dialogue.model_file import Model, check_fit
-from ppo_tuner.dialogue.worlds import open_world
-from ppo_tuner.dialogue.worlds.multiwoz.world import TOWN, MultiWozWorld
 from ppo_tuner.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -26,33 +28,35 @@ def _convlabs_own() -> tuple[str, Path | None]:
     return "ConvLab-2", None
 
 
-def check_host(world: MultiWozWorld) -> None:
+def check_host(world: ConvLabWorld) -> None:
     """Refuse the town in a program that has imported ConvLab, whose users ask about MultiWOZ."""
-    if world.source is None and (hosts := [_HOSTS[each] for each in _HOSTS if each in sys.modules]):
+    if world.dataset.source is None and (
+        hosts := [_HOSTS[each] for each in _HOSTS if each in sys.modules]
+    ):
         raise InputError(
             f"{hosts[0]} is imported, but its data was not found when this policy was made, so "
             f"it would answer from {TOWN}, which is invented. {_ADVICE}"
         )
 
 
-def find_world() -> MultiWozWorld:
+def find_world() -> ConvLabWorld:
     named, (host, convlabs) = os.environ.get(DATA_VARIABLE), _convlabs_own()
-    world = open_world(Path(named) if named else convlabs)
-    if not isinstance(world, MultiWozWorld):
+    dataset = read_dataset(Path(named) if named else convlabs)
+    if not isinstance(dataset, MultiWoz):
         raise InputError(f"{host} plays MultiWOZ, but {DATA_VARIABLE} names other data: {named}.")
-    check_host(world)
-    if world.source is None:
+    check_host(world := ConvLabWorld(dataset))
+    if world.dataset.source is None:
         _log.warning("%s is not set, so answers come from %s, not MultiWOZ.", DATA_VARIABLE, TOWN)
-    elif named and convlabs and open_world(convlabs).origin != world.origin:
+    elif named and convlabs and read_dataset(convlabs).origin != world.origin:
         _log.warning(
             "Answers come from %s, but %s judges by other data, %s.", named, host, convlabs
         )
     return world
 
 
-def check_world(model: Model, world: MultiWozWorld) -> None:
+def check_world(model: Model, world: ConvLabWorld) -> None:
     if (
-        world.source is None
+        world.dataset.source is None
         and model.origin.simulator == world.origin.simulator
         and model.origin.data != TOWN
     ):

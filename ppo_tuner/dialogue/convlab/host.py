@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ppo_tuner.dialogue.convlab import unified
+from ppo_tuner.dialogue.convlab.basic.text_tracker import TextActs
 from ppo_tuner.dialogue.convlab.turns import Turn, copy_acts, filled_values
 from ppo_tuner.dialogue.convlab.vectors import State, Vector, acts_in, says_bye
 from ppo_tuner.dialogue.convlab.word_level import infer_acts
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 from ppo_tuner.errors import InputError
 
 _BEFORE_THE_FIRST = Turn(system=[], user=[], belief={}, requests=[])

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from ppo_tuner.dialogue.convlab.basic.text_tracker import BeliefState, TextActs
 from ppo_tuner.dialogue.convlab.vectors import State
-from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import BeliefState, TextActs
 from ppo_tuner.errors import InputError
 
 _CACHE_FORMAT = 1

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ppo_tuner.dialogue.convlab.basic.text_tracker import TextActs
+from ppo_tuner.dialogue.convlab.simulator.codec import code_label, text_label
 from ppo_tuner.dialogue.convlab.vectors import State
-from ppo_tuner.dialogue.worlds.multiwoz.codec import code_label, text_label
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
-from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 
 # The slots that ConvLab-3 does not name as the database does. A train's day is plain "day".
 _RENAMED = {

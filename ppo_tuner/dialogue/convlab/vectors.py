@@ -4,10 +4,11 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from ppo_tuner.dialogue.convlab.basic.text_tracker import TextActs, TextTracker
+from ppo_tuner.dialogue.convlab.bridge.text_tracker import BridgedTextTracker
+from ppo_tuner.dialogue.convlab.world import ConvLabWorld
 from ppo_tuner.dialogue.layout import Layout
-from ppo_tuner.dialogue.worlds.multiwoz.realistic.text_tracker import FullTextTracker
-from ppo_tuner.dialogue.worlds.multiwoz.system.text_tracker import TextActs, TextTracker
-from ppo_tuner.dialogue.worlds.multiwoz.world import MultiWozWorld
+from ppo_tuner.dialogue.simulation.world import find_view
 
 State: TypeAlias = dict[str, Any]
 
@@ -46,9 +47,12 @@ def says_bye(user: TextActs) -> bool:
 class TrackedVector:
     """The `Vector` for our policies: the features, then the mask, of the dialogue so far."""
 
-    def __init__(self, world: MultiWozWorld, layout: Layout) -> None:
-        kind = TextTracker if layout == world.layout() else FullTextTracker
-        self._start: TextTracker | FullTextTracker = kind(world.db, world.lexicon)
+    def __init__(self, world: ConvLabWorld, layout: Layout) -> None:
+        self._start: TextTracker | BridgedTextTracker = (
+            TextTracker(world.db, world.lexicon)
+            if layout == world.layout()
+            else BridgedTextTracker(world.dataset, find_view(world.views, layout))
+        )
         self.da_dim = len(layout.act_names)
         self.state_dim = len(layout.feature_names) + self.da_dim
         self.restart()

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from ppo_tuner.dialogue.convlab.simulator.codec import text_label
 from ppo_tuner.dialogue.convlab.unified import slot_code
-from ppo_tuner.dialogue.worlds.multiwoz.codec import text_label
-from ppo_tuner.dialogue.worlds.multiwoz.data import ontology as o
+from ppo_tuner.dialogue.data.multiwoz import ontology as o
 
 Values: TypeAlias = Mapping[str, Mapping[str, str]]  # domain, slot, value
 

@@ -51,12 +51,6 @@ _SHAPE_A_CLONE = (
 )
 _BUILTIN_LAYERS = "hidden_size", "activation", "block_1", "block_2", "skips"
 ONLY_CLONING = "nothing is trained after cloning"
-# Realistic dialogues about a schema take several acts for one offer. At the usual costs a policy
-# says too little there, and users lose patience.
-_SCHEMA_COSTS = {"slip_cost": 0.12, "turn_cost": 0.03, "act_cost": 0.002}
-# Without it, PPO's basic layout there falls silent on some seeds, and a MADPL system comes to serve
-# only its own user.
-_SCHEMA_BASIC = {"saturation_coef": 0.0003}
 
 
 def _owners(name: str) -> dict[str, str]:
@@ -87,7 +81,7 @@ def read_settings(
     `users` are those whom scoring will face. In a world that cannot mix both kinds, PPO from
     scratch meets just those.
     """
-    algorithm, has_schema = ALGORITHMS[name], world.origin.simulator == "sgd"
+    algorithm = ALGORITHMS[name]
     defaults = {**algorithm.defaults, **defaults}
     if algorithm.clones:
         defaults = {"cloning_epochs": world.cloning_epochs, "realistic_share": 0} | defaults
@@ -99,23 +93,12 @@ def read_settings(
     elif not (clones or world.mixes_users):
         defaults.setdefault("realistic_share", users.share)
     settings = Settings.from_parameters(parameters, **defaults)
-    if settings.realistic_share and has_schema:
-        settings = Settings.from_parameters(parameters, **_SCHEMA_COSTS | defaults)
-    elif has_schema and (name == "madpl" or not clones):
-        settings = Settings.from_parameters(parameters, **_SCHEMA_BASIC | defaults)
-    world.with_users(max(users.share, settings.realistic_share))  # refuses data that has none
     if settings.realistic_share:
         check_share(world, settings.realistic_share)
-        if name == "madpl" or (clones and not earlier):
-            raise InputError(
-                "Realistic users need the full layout, which logged dialogues do not have. Use "
-                "--algo ppo without cloning_epochs, or set realistic_share to 0."
-            )
-    if earlier and bool(earlier.realistic_share) != bool(settings.realistic_share):
-        raise InputError(
-            f"{start} has realistic_share {earlier.realistic_share:g}, and so another layout. "
-            "Leave that unset."
-        )
+        if algorithm.trainer is not Trainer:
+            raise InputError(f"--algo {name} meets learned users. Set realistic_share to 0.")
+        if clones and not earlier:
+            world.with_users(settings.realistic_share).demonstrations()  # if they have that layout
     given, usual = settings.to_parameters(), Settings().to_parameters()
     for key, other in _owners(name).items():
         if given[key] != usual[key]:
@@ -152,8 +135,7 @@ def make_trainer(
     budget, users = usual_turns if turns is None else turns, users or usual_users
     settings = read_settings(name, world, parameters, start, users, **defaults)
     earlier = read_card(start) if start else stored_card(out)
-    goes_on = earlier and earlier.settings.realistic_share and settings.realistic_share
-    layout = earlier.layout if earlier and goes_on else None
+    layout = earlier.layout if earlier else None
     plan = world, settings, seed, budget, device, processes, start
     return ALGORITHMS[name].trainer(*plan, users=users, unset=unset, layout=layout)
 
@@ -204,7 +186,7 @@ def warm_up(name: str, world: World, users: Users = Users.REALISTIC) -> None:
     play(trained, system, "train", 1)
     play(scored, system, world.tuning_split, 1)
     if ALGORITHMS[name].clones:
-        world.demonstrations()
+        trained.demonstrations()
     if ALGORITHMS[name].trainer is not Trainer:
-        world.demonstrations(USER)
-        play(world, system, "train", 1, user=lambda obs: obs.mask)
+        trained.demonstrations(USER)
+        play(trained, system, "train", 1, user=lambda obs: obs.mask)

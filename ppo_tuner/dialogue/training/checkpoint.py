@@ -69,7 +69,7 @@ def stored_defaults(folder: Path, algorithm: str, origin: Origin) -> dict[str, A
     with reading(file):
         model, description, _ = _read(file)
         plan = description["plan"]
-        if (plan["algorithm"], model.origin) != (algorithm, origin):
+        if plan["algorithm"] != algorithm or not model.origin.has_data_of(origin):
             return {}
         values = model.settings.to_parameters() | {"turns": plan["budget"], "users": model.users}
         return {key: values[key] for key in description["unset"] if key not in own_code.PARAMETERS}
@@ -82,6 +82,8 @@ def restore_checkpoint(file: Path, state: State) -> Card:
         was, now = describe(stored), describe(state.model)
         keys = ["settings", "features", "acts", "origin", "seed", *description["plan"]]
         was, now = was | description["plan"], now | state.plan
+        if stored.origin.has_data_of(state.model.origin):
+            keys.remove("origin")
         if differing := [key for key in keys if json.dumps(now[key]) != json.dumps(was[key])]:
             raise InputError(
                 f"It is of an unfinished training with other {', '.join(differing)}. Repeat that "

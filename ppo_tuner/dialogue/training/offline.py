@@ -88,10 +88,8 @@ class OfflineTrainer(Trainer):
 
     def _sampler(self, seeds: np.ndarray) -> Sampler[Rollout]:
         sides = self._world.two_agent_environment(LOGGED, seeds, self.settings.mishear_rate)
-        environment, streams = (
-            EnsembleEnvironment(sides, self._users, seeds),
-            random_streams(seeds, 0),
-        )
+        environment = EnsembleEnvironment(sides, self._users, seeds)
+        streams = random_streams(seeds, 0)
 
         def sample(steps: int) -> Rollout:
             environment.disagreements.clear()

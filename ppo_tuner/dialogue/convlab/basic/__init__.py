@@ -1,0 +1,1 @@
+"""The basic layout: ConvLab-2's tracker, with features, acts and a rule policy."""

@@ -1,0 +1,1 @@
+"""MultiWOZ's database and goals, and the built-in town, which has its shape."""

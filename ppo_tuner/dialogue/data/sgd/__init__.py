@@ -1,0 +1,1 @@
+"""Schema-Guided Dialogue, and any logs in its format."""

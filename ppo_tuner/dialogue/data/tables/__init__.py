@@ -1,0 +1,1 @@
+"""Services that are tables: those of a folder with `services.yml`."""

@@ -1,0 +1,1 @@
+"""Puts acts into plain words, and reads those that a person types."""

@@ -1,0 +1,1 @@
+"""Answers real users with the simulator's tracker: `Bot`, sessions and back ends."""

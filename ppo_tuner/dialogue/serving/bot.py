@@ -1,0 +1,184 @@
+"""Serves a dialogue policy to the users of another program."""
+
+import copy
+import numbers
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED
+from ppo_tuner.common.text import did_you_mean, readable
+from ppo_tuner.dialogue.acts import Act, Ontology, Topic
+from ppo_tuner.dialogue.environment import World
+from ppo_tuner.dialogue.language.sentences import sentences
+from ppo_tuner.dialogue.layout import Layout
+from ppo_tuner.dialogue.serving.backends import Backend
+from ppo_tuner.dialogue.serving.exchange import System
+from ppo_tuner.dialogue.serving.memory import State
+from ppo_tuner.dialogue.serving.responder import Responder
+from ppo_tuner.dialogue.simulation.world import SchemaWorld
+from ppo_tuner.dialogue.values import as_text
+from ppo_tuner.dialogue.worlds import open_world
+from ppo_tuner.errors import InputError
+
+USER_KINDS = (
+    "greet", "inform_intent", "affirm_intent", "negate_intent", "inform", "request",
+    "request_alts", "select", "affirm", "negate", "thank_you", "goodbye",
+)  # fmt: skip
+MOST_ACTS = 32  # in a user's turn
+_EXAMPLE = 'Act("inform", "clinic", "area", "north")'
+
+
+class Reply(NamedTuple):
+    """A bot's turn, as acts and as text. It has `ended` once the bot has said goodbye."""
+
+    acts: list[Act]
+    text: str
+    ended: bool
+
+
+def _checked(act: Any) -> Act:
+    """Return a user's act with its kind in lower case, and its value as text."""
+    if not isinstance(act, Act):
+        raise InputError(f"{readable(repr(act), 80)} is no Act. Give acts such as {_EXAMPLE}.")
+    kind, confidence = str(act.kind).lower(), act.confidence
+    if kind not in USER_KINDS:
+        advice = did_you_mean(kind, USER_KINDS) or f"The kinds are {', '.join(USER_KINDS)}."
+        raise InputError(f"A user has no act {act.kind!r}. {advice}")
+    if not (isinstance(confidence, numbers.Real) and 0 <= float(confidence) <= 1):
+        raise InputError(f"The confidence of {kind} is {confidence!r}. Give a number from 0 to 1.")
+    if not all(name is None or isinstance(name, str) for name in (act.service, act.slot)):
+        raise InputError(f"The service and the slot of {kind} must be text, as in {_EXAMPLE}.")
+    if kind in ("inform", "request") and not act.slot:
+        raise InputError(f"{kind} needs a slot, as in {_EXAMPLE}.")
+    value = None if act.value is None else as_text(act.value)
+    if value is None and (kind == "inform" or act.value is not None):
+        raise InputError(
+            f"The value of {act.slot or kind} is {act.value!r}. Give text or a number."
+        )
+    return Act(kind, act.service or None, act.slot or None, value, float(confidence))
+
+
+class Session:
+    """One user's dialogue with a `Bot`. Threads that share it take turns."""
+
+    __slots__ = "_lock", "_responder", "_state"
+
+    def __init__(self, responder: Responder, state: State) -> None:
+        self._responder, self._state, self._lock = responder, state, threading.Lock()
+
+    @property
+    def topic(self) -> Topic | None:
+        """The service under discussion; None before the user has named one."""
+        return self._responder.topic(self._state)
+
+    def respond(self, acts: Iterable[Act]) -> Reply:
+        """Take the user's turn, and return the bot's, which is never empty.
+
+        Raises InputError, and changes nothing, if an act has an unknown kind, service or slot.
+        """
+        if isinstance(acts, str | bytes):
+            raise InputError(f"A bot does not parse text. Have your NLU make acts: [{_EXAMPLE}].")
+        given = [acts] if isinstance(acts, Act) or not isinstance(acts, Iterable) else list(acts)
+        if len(given) > MOST_ACTS:
+            raise InputError(f"A turn has {len(given)} acts. Give at most {MOST_ACTS}.")
+        heard = [_checked(act) for act in given]
+        with self._lock:
+            self._state, said, context = self._responder.respond(self._state, heard)
+        ended = any(act.kind == "goodbye" for act in said)
+        return Reply(said, sentences(said, False, context), ended)
+
+    def state(self) -> dict[str, Any]:
+        """Return plain JSON from which `Bot.session` goes on, in this process or another."""
+        return copy.deepcopy(self._state)
+
+
+def _named_data() -> Path | None:
+    return Path(named) if (named := os.environ.get(DATA_VARIABLE)) else None
+
+
+def _own_world(trained_on: str) -> World:
+    """Open the data that a model was trained on. Any other would give fluent, false answers."""
+    if (town := open_world(None)).origin.data == trained_on:
+        return town
+    if (named := _named_data()) and (world := open_world(named)).origin.data == trained_on:
+        return world
+    fault = f"{DATA_VARIABLE} names other data, {named}" if named else "no data is named"
+    raise InputError(
+        f"The model was trained on {trained_on}, and {fault}. Name its folder with --data, with "
+        f"the argument `data` of Bot.load, or in {DATA_VARIABLE}."
+    )
+
+
+def _served(world: World, layout: Layout | None = None) -> SchemaWorld:
+    """Real users meet the tracker that realistic ones do."""
+    return cast(SchemaWorld, world.with_users(1, layout))
+
+
+def _load_system(
+    model: Path, data: Path | None, network: str | type | None
+) -> tuple[SchemaWorld, System]:
+    from ppo_tuner.dialogue.model_file import check_fit, is_shipped, load_model  # torch is slow
+    from ppo_tuner.rl.torch_state import default_state
+
+    with default_state():
+        loaded = load_model(model, networks=network)
+    if data or is_shipped(model):
+        world = open_world(data or _named_data())
+    else:
+        world = _own_world(loaded.origin.data)
+    check_fit(loaded, served := _served(world, loaded.policy.layout), is_scored=False)
+    return served, System(loaded.policy.act, served.view)
+
+
+class Bot:
+    """A policy, its services and a back end. It serves any number of sessions, from any thread."""
+
+    def __init__(self, responder: Responder, data: str) -> None:
+        self._responder = responder
+        self.data = data  # its name, for messages
+
+    @classmethod
+    def load(
+        cls,
+        model: str | PathLike[str],
+        data: str | PathLike[str] | None = None,
+        backend: Backend | None = None,
+        *,
+        split: str | None = None,
+        network: str | type | None = None,
+    ) -> "Bot":
+        """Open a model's folder, "default" for the shipped model, or "scripted" for the rules.
+
+        `data` is a services folder, SGD or MultiWOZ. Without it, a model gets the data that it
+        was trained on: the built-in town, or what PPO_TUNER_DATA names. Those two words get what
+        that variable names, or else the town. With SGD, `split` names the schema and the tables.
+        `backend(service, intent, values)` returns a list of dictionaries, and by default the
+        tables answer. A model with a network of one's own needs its class, or its name, in
+        `network`.
+        """
+        if not (backend is None or callable(backend)):
+            raise InputError("backend must be a function of a service, an intent and its values.")
+        given = None if data is None else Path(data)
+        if model == SCRIPTED:
+            world = _served(open_world(given or _named_data()))
+            system = System(world.scripted_system())
+        else:
+            world, system = _load_system(Path(model), given, network)
+        offering = world.dataset.offering(split or world.final_split, backend is not None)
+        return cls(Responder(offering, system, backend), world.origin.data)
+
+    def ontology(self) -> Ontology:
+        """Return the services, their slots and the known values: what an NLU should produce."""
+        return self._responder.ontology()
+
+    def session(self, state: Mapping[str, Any] | None = None) -> Session:
+        """Begin a dialogue, or go on with one from its `Session.state()`."""
+        if not (state is None or isinstance(state, Mapping)):
+            raise InputError("state must be the dictionary that Session.state() gave.")
+        return Session(
+            self._responder, self._responder.restore(None if state is None else dict(state))
+        )

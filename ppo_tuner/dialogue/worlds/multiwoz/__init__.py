@@ -1,1 +1,0 @@
-"""MultiWOZ's seven domains at the level of dialogue acts, as ConvLab-2 plays them."""

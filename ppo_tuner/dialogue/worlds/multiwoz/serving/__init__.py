@@ -1,1 +1,0 @@
-"""Answers users outside the simulator in MultiWOZ's domains, from any back end."""

@@ -1,1 +1,0 @@
-"""The user's side: its goal, the agenda user, and the state of a learned user."""

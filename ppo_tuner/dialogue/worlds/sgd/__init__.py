@@ -1,1 +1,0 @@
-"""Schema-Guided Dialogue (Rastogi et al. 2020), and any services written in its format."""

@@ -1,1 +1,0 @@
-"""Reads schemas and logged dialogues, and codes them as a corpus of integers."""

@@ -1,1 +1,0 @@
-"""Serves schema-guided services to users outside the simulator, with any back end."""
