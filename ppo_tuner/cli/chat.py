@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from datetime import datetime
 from itertools import cycle
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,7 +75,7 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
 def _converse(bot: "Bot") -> None:
     from ppo_tuner.dialogue.language.typed import Reader, as_line
 
-    ontology, session = bot.ontology(), bot.session()
+    ontology, session = bot.ontology(), bot.session(now=datetime.now())
     reader = Reader(ontology)
     _offer_completion(lambda line: reader.complete(line, session.topic))
     replies = f"Reply with {', '.join(reader.replies)}. " if reader.replies else ""
@@ -92,9 +93,15 @@ def _converse(bot: "Bot") -> None:
         if line.lower() in ("bye", "quit", "exit"):
             return print("System: Goodbye.")
         if line.lower() == "new":
-            session = bot.session()
+            session = bot.session(now=datetime.now())
         elif line.lower() in ("help", "?"):
             _show(f"{usage}\nTopics: {', '.join(reader.topics)}")
+            _show("A wish may have != for not, <= or >=. Give a slot twice for either of two.")
+            for described in ontology.descriptions.values():
+                for slot, words in described.items():
+                    _show(f"{slot}: {words}")
+            if ontology.faq:
+                _show(f"Also ask: {' '.join(f'{key}?' for key in ontology.faq)}")
         elif line:
             try:
                 _show(f"System: {session.respond(reader.read(line, session.topic)).text}")

@@ -11,14 +11,16 @@ if TYPE_CHECKING:
     from ppo_tuner.dialogue import train
     from ppo_tuner.dialogue.acts import Act
     from ppo_tuner.dialogue.convlab.agent import PPO, PPOPolicy
+    from ppo_tuner.dialogue.serving.backends import Refused
     from ppo_tuner.dialogue.serving.bot import Bot
 
-__all__ = ["PPO", "Act", "Bot", "PPOPolicy", "train"]
+__all__ = ["PPO", "Act", "Bot", "PPOPolicy", "Refused", "train"]
 _MODULES = {
     "PPO": "convlab.agent",
     "PPOPolicy": "convlab.agent",
     "Act": "acts",
     "Bot": "serving.bot",
+    "Refused": "serving.backends",
 }
 
 # By name, so that nothing heavy is imported before it is used.

@@ -1,5 +1,7 @@
 """Dialogue acts, goals and ontologies as plain values."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 DONT_CARE = "dontcare"  # the value that means no preference
@@ -14,6 +16,9 @@ NO_ALTERNATIVE = "no_alternative"  # the row on offer is the last
 UNAVAILABLE = "unavailable"  # the back end failed in a search
 UNSETTLED = "unsettled"  # it failed in a booking, which may or may not have been made
 NO_BOOKING = "no_booking"  # the session has made none like the one that the user wants changed
+NO_ROOM = "no_room"  # the row has too few places left
+PAST = "past"  # it has already begun
+REASON = "reason"  # the slot that gives a back end's reason for a refusal
 
 
 class Act(NamedTuple):
@@ -37,6 +42,7 @@ class Act(NamedTuple):
     slot: str | None = None
     value: str | None = None
     confidence: float = 1.0  # from 0 to 1: how sure the hearer is of a user's act
+    operator: str | None = None  # =, !=, <= or >=; by default its column's own rule
 
 
 class Topic(NamedTuple):
@@ -67,3 +73,5 @@ class Ontology(NamedTuple):
     topics: dict[Topic, dict[str, list[str] | None]]
     replies: tuple[str, ...]  # further kinds of act, and intents that need no topic of their own
     example: list[Act]  # a turn with which a dialogue may open
+    faq: Mapping[str, list[str]] = MappingProxyType({})  # slots to request, with sample questions
+    descriptions: Mapping[str, Mapping[str, str]] = MappingProxyType({})  # by service and slot

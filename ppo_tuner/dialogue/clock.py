@@ -6,7 +6,9 @@ _TIME = re.compile(
     r"""(?:\d{4}-\d\d-\d\d[t\s])?  # a spreadsheet's export puts some date first
     (?P<hour>\d\d?)
     (?:(?:[:.h]|(?<=\d\d))(?P<minute>[0-5]\d)(?::[0-5]\d(?:\.\d+)?)?)?
-    \s*(?:(?P<half>[ap])\.?m\.?)?""",
+    \s*(?:(?P<half>[ap])\.?m\.?)?
+    (?:(?<=:\d\d)|(?<=\.\d\d\d)|(?<=\.\d{6})|$)
+    (?:z|\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:?\d\d|(?<=\d{3})-\d\d:?\d\d)?  # the clock's own zone""",
     re.VERBOSE,
 )
 _LAST_HOUR = 24  # MultiWOZ's last trains arrive at such times as 24:08

@@ -1,7 +1,7 @@
 """The interfaces through which trainers and evaluation see a world."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -129,8 +129,9 @@ class Origin:
     fingerprint: str
 
     def has_data_of(self, other: "Origin") -> bool:
-        """A training may go on in a later version of its simulator."""
-        return self == replace(other, simulator_version=self.simulator_version)
+        """A training may go on in a later simulator, which may read the same files otherwise."""
+        is_later = other.simulator_version > self.simulator_version
+        return self == other or (is_later and self.data == other.data)
 
 
 class World(Protocol):

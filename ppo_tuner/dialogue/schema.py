@@ -3,24 +3,13 @@
 Kernels see them as integers. A slot is its place in its service, and a set of slots is bits.
 """
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ppo_tuner.dialogue.acts import DONT_CARE as NO_PREFERENCE
-from ppo_tuner.dialogue.clock import read_time
-from ppo_tuner.dialogue.values import folded, read_number
-
 MAX_SLOTS = 24  # of a service; those of SGD have at most 17
 EMPTY, DONT_CARE = range(2)  # values
 NOTHING = -1  # no intent, row, task or call
-
-TEXT, NUMBER, TIME = "text", "numbers", "times"  # the types of slot
-LONGEST_VALUE = 200  # characters, of what a user gives
-_FEW = 8  # choices that a question lists
 
 # What the schema says of a slot, for one intent.
 TRAITS = (
@@ -69,45 +58,3 @@ class Names(NamedTuple):
     intents: list[str]
     values: list[str]
     unusable: dict[str, str]  # why a logged dialogue gave no goal, by its id
-
-
-@dataclass(frozen=True)
-class Slot:
-    """The values that one slot of a service takes."""
-
-    name: str
-    kind: str = TEXT
-    spellings: Mapping[str, str] = field(default_factory=dict)  # the known values, when folded
-    is_closed: bool = False  # to any other value
-    limit: str | None = None  # "at most" or "at least"
-    is_listed: bool = True  # in a question, if they are few
-
-    @property
-    def choices(self) -> list[str]:
-        """The known values, if they are few enough to be listed."""
-        is_listed = self.is_listed and len(self.spellings) <= _FEW and not self.limit
-        return list(self.spellings.values()) if is_listed else []
-
-    def read(self, text: str) -> str | None:
-        """Return a user's value as the service spells it, or None if the slot cannot take it."""
-        key = folded(text)
-        if key == NO_PREFERENCE or key in self.spellings:
-            return self.spellings.get(key, NO_PREFERENCE)
-        value: str | None = text
-        if self.kind == NUMBER:
-            value = read_number(text, ".") or read_number(text, ",")
-        elif self.kind == TIME:
-            value = read_time(text)
-        elif re.fullmatch(r"\d+:\d\d", text) and not read_time(text):
-            return None
-        if not value or len(value) > LONGEST_VALUE or not value.isprintable():
-            return None
-        return None if self.is_closed and value not in self.spellings else value
-
-
-def spellings_of(values: Iterable[str]) -> dict[str, str]:
-    """Return the values by their folded form. Of several with the same, the first is kept."""
-    spellings: dict[str, str] = {}
-    for value in values:
-        spellings.setdefault(folded(value), value)
-    return spellings

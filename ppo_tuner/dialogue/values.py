@@ -12,8 +12,11 @@ from typing import Any
 from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.errors import InputError
 
-_UNIT = r"(?:[$€£¥%]|[A-Z]{3}|kr\.?|zł)?"
-_NUMBER = re.compile(rf"([+-]?){_UNIT} ?([+-]?)(\d[\d.,' ]*?|[.,]\d+)([eE][+-]?\d\d?)? ?{_UNIT}")
+DAY = 24 * 60  # minutes
+
+_NUMBER = re.compile(r"([+-]?) ?([+-]?)(\d[\d.,' ]*?|[.,]\d+)([eE][+-]?\d\d?)? ?%?")
+_TRUTHS = dict.fromkeys(("yes", "y", "true", "1", "\u2713", "\u2714"), True)
+_TRUTHS |= dict.fromkeys(("no", "n", "false", "0", "\u2717", "\u2718"), False)
 _DIGITS = {
     point: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)(?:[{point}](\d+))?")
     for point, other in (".,", ",.")
@@ -75,9 +78,25 @@ def as_text(value: Any) -> str | None:
     return None
 
 
+def read_truth(text: str) -> bool | None:
+    return _TRUTHS.get(text.lower())
+
+
+def currency_of(text: str) -> str:
+    """Return the currency as it stands in an amount, or "" if it has none."""
+    if _NUMBER.fullmatch(text) or len(text) > 40:
+        return ""
+    from price_parser import Price  # slow to import
+
+    currency = Price.fromstring(text).currency
+    found = currency and re.search(rf"{re.escape(currency)}(s\b|\.(?!\d)|\.(?<=Rs\.))?", text)
+    return found[0] if found else ""
+
+
 def read_number(text: str, point: str) -> str | None:
     """Return a number in its plain form, without a currency, given its decimal mark."""
-    found = _NUMBER.fullmatch(text.replace("\u2212", "-").replace("\u2019", "'"))
+    bare = text.replace(currency_of(text), "", 1).strip().removesuffix(",-").removesuffix(".-")
+    found = _NUMBER.fullmatch(bare.replace("\u2212", "-").replace("\u2019", "'"))
     digits = found and _DIGITS[point].fullmatch(found[3])
     if not (found and digits) or len(found[3]) > 24:
         return None
@@ -86,6 +105,10 @@ def read_number(text: str, point: str) -> str | None:
 
 
 def magnitude(value: str) -> float:
-    """Return the size of a plain number, or the minutes of a time."""
+    """Return the size of a plain number, or the minutes of a time, a date or both."""
+    if value[4:5] == value[7:8] == "-":
+        return datetime.date.fromisoformat(value[:10]).toordinal() * DAY + magnitude(
+            value[11:] or "0"
+        )
     hours, colon, minutes = value.partition(":")
     return int(hours) * 60.0 + int(minutes) if colon else float(value)

@@ -115,7 +115,8 @@ def test_a_change_that_succeeds_ends_the_doubt_of_an_earlier_one(session, ledger
 def two_hostels():
     """A session with Harbour Bunks in Dunmere, another hostel in Corwick, and then a taxi."""
     session, references = Bot.load("scripted", TRAVEL).session(), []
-    stays = [informs("hostel", town=town, **STAY) for town in ("Dunmere", "Corwick")]
+    anything = {"breakfast": "dontcare", **STAY}
+    stays = [informs("hostel", town=town, **anything) for town in ("Dunmere", "Corwick")]
     for wishes in *stays, informs("taxi", **RIDE):
         session.respond([Act("inform_intent", wishes[0].service, value="book"), *wishes])
         for _ in range(2):  # it may ask for further wishes first

@@ -20,7 +20,6 @@ from ppo_tuner.dialogue.data.tables import sheets
 from ppo_tuner.dialogue.data.tables.config import read_config
 from ppo_tuner.dialogue.data.tables.folder import ServicesFolder
 from ppo_tuner.dialogue.environment import SPLITS
-from ppo_tuner.dialogue.serving.tables import TableBackend
 from ppo_tuner.dialogue.simulation.plain import as_tasks
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
@@ -195,7 +194,7 @@ def test_a_console_gets_only_what_it_can_show(tmp_path, monkeypatch):
         cli.main()
     sys.stdout.flush()
     assert b'search: ["\\u010das\\u009b"]' in shown.getvalue()
-    assert read_config(tmp_path / "services.yml")["t"].search == ["čas\x9b"]
+    assert read_config(tmp_path / "services.yml").services["t"].search == ["čas\x9b"]
     said = call("ppo-tuner", "data", "init", "\x1b[2J.csv", ok=False).stderr
     assert said.startswith("Error: Cannot read \\u001b[2J.csv")
 
@@ -243,7 +242,7 @@ def test_init_drafts_what_check_accepts_and_overwrites_nothing(tmp_path):
     table, run = tmp_path / "clinics.csv", CliRunner().invoke
     table.write_bytes((EXAMPLES / "clinics/clinics.csv").read_bytes())
     assert run(cli.app, ["data", "init", str(table)]).exit_code == 0
-    draft = read_config(tmp_path / "services.yml")["clinic"]
+    draft = read_config(tmp_path / "services.yml").services["clinic"]
     assert (draft.name, draft.at_most, draft.at_least) == ("clinic", ["fee"], ["rating"])
     assert draft.search == ["specialty", "area", "fee", "rating"]
     assert "other:" in run(cli.app, ["data", "init", str(table), "--name", "other"]).stdout
@@ -264,7 +263,7 @@ def test_a_packed_folder_and_a_lone_table_are_data_too(tmp_path):
 @pytest.mark.slow
 def test_goals_are_disjoint_and_true_to_the_tables():
     folder = load(EXAMPLES / "travel")
-    backend, goals = TableBackend(folder.offering("test", False)), {}
+    tables, goals = folder.tables, {}
     for split in SPLITS:
         corpus, _, records, _ = stage = folder.stage(split)
         goals[split] = {}
@@ -277,7 +276,10 @@ def test_goals_are_disjoint_and_true_to_the_tables():
     for task, succeeds in (step for goal in goals["test"].values() for step in goal):
         outcomes.add((task.topic.intent, succeeds))
         if task.topic.intent == "search":
-            assert bool(len(backend(*task.topic, task.constraints))) == succeeds
+            search = tables.intents["service"].searchsorted(
+                tables.names.services.index(task.topic[0])
+            )
+            assert tables.rows.fitting(search, task.constraints).any() == succeeds
     assert len(outcomes) == 4
     assert (
         max(len({task.topic.service for task, _ in goal}) for goal in goals["test"].values()) == 3

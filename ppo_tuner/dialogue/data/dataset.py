@@ -1,7 +1,8 @@
 """What every source of data is turned into: a schema, rows, goals and perhaps logs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,9 @@ from ppo_tuner.dialogue.acts import Ontology
 from ppo_tuner.dialogue.data.corpus import Corpus, Logs
 from ppo_tuner.dialogue.data.rows import Rows
 from ppo_tuner.dialogue.environment import Origin
-from ppo_tuner.dialogue.schema import Names, Slot
+from ppo_tuner.dialogue.schema import Names
+from ppo_tuner.dialogue.slots import Slot
+from ppo_tuner.dialogue.wording import Wording
 
 # The kinds of act with which a person can reply about any service.
 REPLIES = "greet", "affirm", "negate", "select", "request_alts", "negate_intent", "thank_you"
@@ -25,6 +28,15 @@ class Stage(NamedTuple):
     logs: Logs | None = None  # of the dialogues that had those goals
 
 
+class Terms(NamedTuple):
+    """What a service's table says of booking its rows. Each is a slot's name, or some."""
+
+    key: tuple[str, ...] = ()  # that tell rows of one name apart
+    when: tuple[str, ...] = ()  # the date, and perhaps the time, at which a row begins
+    places: str | None = None  # that are left
+    takes: str | None = None  # the detail that says how many a booking takes
+
+
 class Offering(NamedTuple):
     """All that serving needs of some services."""
 
@@ -33,6 +45,9 @@ class Offering(NamedTuple):
     slots: Sequence[Sequence[Slot]]  # [service]
     rows: Rows
     ontology: Ontology
+    terms: Mapping[str, Terms] = MappingProxyType({})  # by service
+    answers: Mapping[str, str] = MappingProxyType({})  # to the ontology's `faq`
+    wording: Wording = Wording()
 
 
 class Dataset(ABC):

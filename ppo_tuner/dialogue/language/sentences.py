@@ -1,126 +1,97 @@
-"""Templates that put acts and goals into plain sentences."""
+"""Puts acts and goals into plain sentences."""
 
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ppo_tuner.dialogue.acts import (
-    AMEND,
-    BOOK,
-    CANCEL,
-    CHANGES,
-    DONT_CARE,
-    NO_ALTERNATIVE,
-    NO_BOOKING,
-    REFERENCE,
-    SEARCH,
-    UNAVAILABLE,
-    UNSETTLED,
-    Act,
-    Task,
-)
+from ppo_tuner.dialogue import acts as a
+from ppo_tuner.dialogue.acts import AMEND, BOOK, CANCEL, CHANGES, REFERENCE, SEARCH, Act, Task
+from ppo_tuner.dialogue.language.phrases import Phrases, spaced
+from ppo_tuner.dialogue.slots import Slot
+from ppo_tuner.dialogue.wording import Wording
 
-# By an act's kind and whether it has a value, in the order in which a person would say them.
-# Acts about slots have no template, as all those of one kind share a sentence.
-_TEMPLATES = {
-    ("greet", False): "Hello.",
-    ("affirm", False): "Yes.",
-    ("affirm_intent", False): "Yes.",
-    ("affirm_intent", True): "Yes.",
-    ("negate", False): "No.",
-    ("negate_intent", True): "No.",
-    ("select", False): "That one suits me.",
-    ("inform_intent", False): "I need help with the {service}.",
-    ("inform_intent", True): "I would like to {intent}.",
-    ("notify_success", False): "That is done.",
-    ("booked", True): "It is booked, with the reference {value}.",
-    ("notify_failure", True): "Sorry, that did not go through.",
-    ("notify_failure", False): "Sorry, I have nothing that matches.",
-    (NO_ALTERNATIVE, True): "Sorry, I have no other.",
-    (UNAVAILABLE, True): "Sorry, I cannot look that up just now. Please try again.",
-    (UNSETTLED, True): (
-        "Sorry, something went wrong, and I cannot tell whether that went through. "
-        "I will not send it again, so please check with us."
-    ),
-    (NO_BOOKING, True): "Sorry, I know of no such booking from this conversation.",
-    ("standing", True): "I cannot change or cancel the booking {value} here, so it stands.",
-    ("refusal", True): None,
-    ("inform_count", True): "I found {value}.",
-    ("offer", True): None,
-    ("inform", True): None,
-    ("request_alts", False): "Is there another?",
-    ("select", True): "Any will do.",
-    ("negate_intent", False): "I need no booking.",
-    ("notify_success", True): "It is booked, with the reference {value}.",
-    ("amended", True): "I have changed the booking {value}.",
-    ("amended", False): "I have changed the booking.",
-    ("cancelled", True): "I have cancelled the booking {value}.",
-    ("cancelled", False): "I have cancelled the booking.",
-    ("confirm", True): None,
-    ("request", False): None,
-    ("offer_intent", False): "Shall I book it?",
-    ("offer_intent", True): "Would you like to {intent}?",
-    (AMEND, True): "Shall I change the booking to that?",
-    (CANCEL, True): "Shall I cancel that booking?",
-    ("repeat", False): "Sorry, could you say that again?",
-    ("req_more", False): "Anything else?",
-    ("thank_you", False): "Thank you.",
-    ("goodbye", False): "Goodbye.",
+# What only simulated users say, in transcripts.
+_USERS_OWN = {
+    "affirm": "Yes.",
+    "affirm_intent": "Yes.",
+    "negate": "No.",
+    "select": "That one suits me.",
+    "select_any": "Any will do.",
+    "open": "I need help with the {service}.",
+    "inform_intent": "I would like to {intent}.",
+    "request_alts": "Is there another?",
+    "no_need": "I need no booking.",
+    "thank_you": "Thank you.",
 }
-_ORDER = list(_TEMPLATES)
-_OWN_FAILURES = NO_ALTERNATIVE, UNAVAILABLE, UNSETTLED, NO_BOOKING
-_SLOT_WORDS = {
-    "pricerange": "price range", "leaveAt": "departure time", "arriveBy": "arrival time",
-    "people": "number of people", "stay": "number of nights", "stars": "star rating",
-}  # fmt: skip
-_YES_OR_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
-_UNKNOWN = ("?", "none", "")
-_NONE: Mapping[str, Any] = MappingProxyType({})
+# The roles that acts play in a turn, in the order in which a person would say them. Most are
+# the key of their template.
+_ORDER = (
+    "greet", "affirm", "affirm_intent", "negate", "select", "open", "inform_intent",
+    "done", "booked", "failed", "no_match", "no_other", "unavailable", "unsettled", "no_booking",
+    "stands", "impossible", "full", "too_few", "past", "reason", "count", "offer", "inform",
+    "request_alts", "select_any", "no_need", "amended", "cancelled", "confirm", "request",
+    "ask_which", "shall_i_book", "invite", "shall_i_amend", "shall_i_cancel", "shall_i_search",
+    "repeat", "anything_else", "thank_you", "goodbye",
+)  # fmt: skip
+_FAILURES = {
+    None: "no_match",
+    a.NO_ALTERNATIVE: "no_other",
+    a.UNAVAILABLE: "unavailable",
+    a.UNSETTLED: "unsettled",
+    a.NO_BOOKING: "no_booking",
+    a.NO_ROOM: "full",
+    a.PAST: "past",
+}
+_WITHOUT_AND_WITH_A_VALUE = {
+    "inform_intent": ("open", "inform_intent"),
+    "negate_intent": ("no_need", "negate"),
+    "select": ("select", "select_any"),
+    "offer_intent": ("shall_i_book", "invite"),
+    "notify_success": ("done", "booked"),
+}
+_RENAMED = {"inform_count": "count", "req_more": "anything_else"}
 
 
 class Context(NamedTuple):
     """What the words of a system's turn say beyond its acts."""
 
     service: str | None = None  # that the user last spoke of
+    wording: Wording = Wording()
+    slots: Mapping[str, Slot] = MappingProxyType({})
     name_slot: str | None = None  # by which its rows are offered
-    choices: Mapping[str, Sequence[str]] = _NONE  # of the slots that have only a few
-    limits: Mapping[str, str] = _NONE  # "at most" or "at least", by slot
     changes: Sequence[str] = ()  # that its bookings allow
-    searched: Mapping[str, str] = _NONE  # the values that matched nothing
+    searched: Sequence[Act] = ()  # the wishes that matched nothing
     optional: Sequence[str] = ()  # slots that the user need not fill
+    meanings: Sequence[Act] = ()  # between which a value leaves the choice
     read_back: str | None = None  # the transaction that the confirmations are for
     asks_again: bool = False  # since the user's yes was doubtful
     is_correction: bool = False  # the user denied a read-back, and did not say what is wrong
     standing: str | None = None  # the reference of an earlier booking, which a further one leaves
     is_unbooked: bool = False  # the user leaves, or backs out of, a half-made booking
     unchanged: str | None = None  # the reference of a booking whose change came to nothing
+    refused: Mapping[str, str] = MappingProxyType({})  # the name and key of a row that is not free
+    places_left: int = 0  # in it
+    may_resend: bool = False  # a call whose outcome nobody knows
 
 
-_NO_CONTEXT = Context()
-
-
-def _spaced(name: str | None) -> str:
-    """Spell a name such as `FindBus` or `leaving_date` as separate words."""
-    name = name or ""
-    return _SLOT_WORDS.get(name) or re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
-
-
-def _listed(parts: Sequence[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
-
-
-def _template_key(act: Act) -> tuple[str, bool]:
-    if act.kind == "notify_failure" and act.slot and act.value is not None:
-        return "standing" if act.slot == REFERENCE else "refusal", True
-    if act.kind == "notify_failure" and act.value in _OWN_FAILURES:
-        return act.value, True
+def _role(act: Act, context: Context) -> str:
+    if act.kind == "notify_failure":
+        if act.slot and act.value is not None:
+            return "stands" if act.slot == REFERENCE else "impossible"
+        return _FAILURES.get(act.value, "failed")
     if act.kind == "notify_success" and act.slot in CHANGES.values():
-        return str(act.slot), act.value is not None
-    if act.kind == "offer_intent" and act.value in CHANGES:
-        return act.value, True
-    return act.kind, act.value is not None
+        return str(act.slot) if act.value else "done"
+    if act.kind == "offer_intent" and act.value in (AMEND, CANCEL, SEARCH):
+        return f"shall_i_{act.value}"
+    if act.kind == "inform" and act.slot == a.REASON and a.REASON not in context.slots:
+        return "reason"
+    if act.kind == "request" and any(each.slot == act.slot for each in context.meanings):
+        return "ask_which"
+    if act.kind in _WITHOUT_AND_WITH_A_VALUE:
+        return _WITHOUT_AND_WITH_A_VALUE[act.kind][act.value is not None]
+    return _RENAMED.get(act.kind, act.kind)
 
 
 def _with_references(acts: Sequence[Act]) -> list[Act]:
@@ -128,136 +99,161 @@ def _with_references(acts: Sequence[Act]) -> list[Act]:
     joined: list[Act] = []
     for act in acts:
         if act.slot == REFERENCE and joined[-1:] == [Act("notify_success", act.service)]:
-            joined[-1] = act._replace(kind="booked")
+            joined[-1] = joined[-1]._replace(value=act.value)
         else:
             joined.append(act)
     return joined
 
 
-def _label(slot: str | None, context: Context) -> str:
-    """A plural whose choices are whole numbers is a count: "patients" is their number."""
-    choices = context.choices.get(slot or "", ())
-    is_count = (
-        choices and all(map(str.isdigit, choices)) and re.fullmatch(r"[a-z]+[^su]s", str(slot))
-    )
-    return f"number of {slot}" if is_count and slot not in _SLOT_WORDS else _spaced(slot)
+class _Speaker:
+    """Words acts of one role at a time. A method of the role's name goes before its template."""
+
+    def __init__(self, context: Context, by_user: bool) -> None:
+        self._context, self._by_user, self._say = context, by_user, context.wording.say
+        self._phrases, self._listed = (
+            Phrases(context.wording, context.slots),
+            context.wording.listed,
+        )
+
+    @property
+    def _refused(self) -> str:
+        name, *key = [self._phrases.value(*pair) for pair in self._context.refused.items()] or [""]
+        return f"{name} ({', '.join(key)})" if key else name
+
+    def words(self, role: str, acts: list[Act]) -> str:
+        if method := getattr(self, f"_{role}", None):
+            return str(method(acts))
+        value = acts[0].value
+        service, intent = map(self._phrases.label, (acts[0].service, value))
+        if role in _USERS_OWN:
+            return _USERS_OWN[role].format(service=service, intent=intent)
+        return self._say(role, intent=intent, reference=value, count=value, name=self._refused)
+
+    def _reason(self, acts: list[Act]) -> str:
+        return self._say("reason", reason=str(acts[0].value).rstrip(".!"))
+
+    def _full(self, _acts: list[Act]) -> str:
+        name, left = self._refused, self._context.places_left
+        return self._say("too_few" if left else "full", name=name, count=left)
+
+    def _unsettled(self, _acts: list[Act]) -> str:
+        return self._say("may_resend" if self._context.may_resend else "unsettled")
+
+    def _stands(self, acts: list[Act]) -> str:
+        intent = self._phrases.label(next(iter(self._context.changes), None))
+        return self._say("can_only" if intent else "stands", intent=intent, reference=acts[0].value)
+
+    def _no_match(self, _acts: list[Act]) -> str:
+        searched, name_slot = self._context.searched, self._context.name_slot
+        names = [act for act in searched if act.slot == name_slot]
+        if [act.operator for act in names] == [None] and len(searched) > 1:
+            facts = self._phrases.facts([act for act in searched if act not in names])
+            return self._say("no_match_named", name=names[0].value, facts=facts)
+        facts = self._phrases.facts(searched)
+        return self._say("no_match_where" if facts else "no_match", facts=facts)
+
+    def _impossible(self, acts: list[Act]) -> str:
+        searched = self._context.searched
+        wishes = [*acts, *(act for act in searched if act.slot not in [each.slot for each in acts])]
+        refusal = self._say("impossible", facts=self._phrases.facts(wishes))
+        known = self._phrases.choices(acts[0].slot, "and") if searched else ""
+        return f"{refusal} {self._say('known', values=known)}" if known else refusal
+
+    def _inform(self, acts: list[Act]) -> str:
+        facts = self._phrases.facts(acts, self._by_user)
+        return facts and self._say("statement", facts=f"{facts[0].upper()}{facts[1:]}")
+
+    def _is_name(self, act: Act) -> bool:
+        if self._context.name_slot:
+            return act.slot == self._context.name_slot
+        return act.slot == act.service or bool(re.search("name|title", act.slot or ""))
+
+    def _offer(self, acts: list[Act]) -> str:
+        if not (name := next(filter(self._is_name, acts), None)):
+            return self._say("offer_unnamed", facts=self._phrases.facts(acts))
+        key = "offer_nearest" if self._context.refused else "offer"
+        offer = self._say(key, name=self._phrases.value(name.slot, name.value or ""))
+        return f"{offer} {self._inform([act for act in acts if act != name])}".rstrip()
+
+    def _confirm(self, acts: list[Act]) -> str:
+        context = self._context
+        if context.searched:  # the notice that nothing matches has just said them
+            return self._say("heard_right")
+        said = [self._say("doubtful_yes")] if context.asks_again else []
+        if context.standing and context.read_back:
+            said.append(self._say("further", reference=context.standing))
+        said.append(self._say("confirm", facts=self._phrases.facts(acts)))
+        if context.read_back == BOOK:
+            said.append(self._say("shall_i_book"))
+        return " ".join(said)
+
+    def _request(self, acts: list[Act]) -> str:
+        if self._by_user:
+            slots = self._listed([spaced(act.slot) for act in acts])
+            return f"What {'are' if acts[1:] else 'is'} the {slots}?"
+        hinted = [self._phrases.hinted(act.slot) for act in acts]
+        if self._context.is_correction:
+            return self._say("ask_instead", slots=self._listed(hinted, "or"))
+        is_optional = all(act.slot in self._context.optional for act in acts)
+        return self._say("ask_optional" if is_optional else "ask", slots=self._listed(hinted))
+
+    def _ask_which(self, acts: list[Act]) -> str:
+        own = [each for each in self._context.meanings if each.slot == acts[0].slot]
+        values = [self._phrases.value(each.slot, str(each.value)) for each in own]
+        return self._say("ask_which", values=self._listed(values, "or"))
 
 
-def _fact(act: Act, by_user: bool, context: Context) -> str:
-    slot, value = _label(act.slot, context), act.value or ""
-    limit = context.limits.get(str(act.slot)) if act.slot in context.searched else None
-    if value == DONT_CARE:
-        return f"any {slot} will do"
-    if answer := _YES_OR_NO.get(value.lower()):
-        return f"for {slot} it is {answer}"
-    if not by_user and value in _UNKNOWN:
-        return f"I do not know the {slot}"
-    value = f"{limit} {value}" if limit else value
-    return f"the {slot} {'should be' if by_user else 'is'} {value}"
+_NO_CONTEXT = Context()
 
 
-def _wishes(values: Mapping[str, str], context: Context) -> str:
-    acts = [Act("inform", slot=slot, value=value) for slot, value in values.items()]
-    return _listed([_fact(act, False, context) for act in acts])
+def sentences(
+    acts: Sequence[Act], by_user: bool, context: Context = _NO_CONTEXT, *, labels: bool = False
+) -> str:
+    """Put a turn into words. Acts about another service than the context's are labelled.
 
+    With `labels`, so is the turn.
+    """
+    service, say = context.service, context.wording.say
 
-def _question(slots: Sequence[str], context: Context) -> str:
-    def hinted(slot: str) -> str:
-        choices = list(context.choices.get(slot, ()))
-        hint = context.limits.get(slot) or _listed(choices, "or")
-        return f"{_label(slot, context)} ({hint})" if hint else _label(slot, context)
-
-    if context.is_correction:
-        return f"What should the {_listed([hinted(slot) for slot in slots], 'or')} be instead?"
-    ending = ", if any?" if all(slot in context.optional for slot in slots) else "?"
-    return f"What {_listed([hinted(slot) for slot in slots])} would you like{ending}"
-
-
-def _read_back(values: Mapping[str, str], context: Context) -> str:
-    if context.searched:  # the notice that nothing matches has just said them
-        return "Did I hear that right?"
-    doubt = "I am not sure that I heard a yes. " if context.asks_again else ""
-    if context.read_back is None:
-        return f"{doubt}Please confirm that {_wishes(values, context)}."
-    facts = _wishes(values, context)
-    standing = context.standing
-    further = f"Your booking {standing} stands, and this is a further one. " if standing else ""
-    closing = " Shall I book it?" if context.read_back == BOOK else ""
-    return f"{doubt}{further}Please confirm that {facts}.{closing}"
-
-
-def _is_name(act: Act, context: Context) -> bool:
-    if context.name_slot:
-        return act.slot == context.name_slot
-    return act.slot == act.service or bool(re.search("name|title", act.slot or ""))
-
-
-def _say(acts: list[Act], by_user: bool, context: Context) -> str:
-    """Put acts of one kind into words."""
-    kind, service, value = acts[0].kind, acts[0].service, acts[0].value
-    values = {str(act.slot): act.value or "" for act in acts}
-    if _template_key(acts[0]) == ("notify_failure", False) and context.searched:
-        return f"Sorry, I have nothing that matches, where {_wishes(context.searched, context)}."
-    if _template_key(acts[0]) == ("standing", True) and context.changes:
-        return f"I can only {context.changes[0]} the booking {value} here, so it stands."
-    if template := _TEMPLATES[_template_key(acts[0])]:
-        return template.format(service=_spaced(service), intent=_spaced(value), value=value)
-    if kind == "request" and not by_user:
-        return _question([str(act.slot) for act in acts], context)
-    if kind == "request":
-        slots, verb = _listed([_spaced(act.slot) for act in acts]), "are" if acts[1:] else "is"
-        return f"What {verb} the {slots}?"
-    if kind == "notify_failure":
-        known = _listed(list(context.choices.get(str(acts[0].slot), ())))
-        refusal = f"I cannot offer one where {_wishes({**values, **context.searched}, context)}."
-        return f"{refusal} I know of {known}." if known and context.searched else refusal
-    if kind == "confirm":
-        return _read_back(values, context)
-    names = [act for act in acts if kind == "offer" and _is_name(act, context)]
-    facts = _listed([_fact(act, by_user, context) for act in acts if act not in names[:1]])
-    statement = facts and f"{facts[0].upper()}{facts[1:]}."
-    if names:
-        return f"How about {names[0].value}? {statement}".rstrip()
-    return f"I have one where {facts}." if kind == "offer" else statement
-
-
-def sentences(acts: Sequence[Act], by_user: bool, context: Context = _NO_CONTEXT) -> str:
-    """Put a turn into words. Acts about another service than the context's are labelled."""
-    service = context.service
+    def about(name: str) -> str:
+        return say("about", service=context.wording.labels.get(name) or spaced(name).capitalize())
 
     def group(act: Act) -> tuple[str, int]:
         is_off_topic = service and act.service != service and act.kind != "inform_intent"
-        return (act.service or "") if is_off_topic else "", _ORDER.index(_template_key(act))
+        return (act.service or "") if is_off_topic else "", _ORDER.index(_role(act, context))
 
     if [act.kind for act in acts] == ["greet", "req_more"]:
-        return "Hello. How can I help?"
-    said = ["Nothing has been booked for that."] if context.is_unbooked else []
+        return say("welcome")
+    said = [about(service)] if labels and service else []
+    if context.is_unbooked:
+        said.append(say("not_booked"))
     if context.unchanged:
-        said.append(f"The booking {context.unchanged} stands as it was.")
-    for (label, _), same in groupby(sorted(_with_references(acts), key=group), group):
-        if label:
-            said.append(f"({_spaced(label).capitalize()}:)")
-        said.append(_say(list(same), by_user, _NO_CONTEXT if label else context))
+        said.append(say("unchanged", reference=context.unchanged))
+    for (other, role), same in groupby(sorted(_with_references(acts), key=group), group):
+        if other:
+            said.append(about(other))
+        speaker = _Speaker(Context(wording=context.wording) if other else context, by_user)
+        said.append(speaker.words(_ORDER[role], list(same)))
     return " ".join(said) or "(Says nothing.)"
 
 
 def describe_task(task: Task) -> str:
     """Put one part of a goal into a line."""
+    listed = Wording().listed
 
     def values(by_slot: Mapping[str, str]) -> str:
-        return _listed([f"{_spaced(slot)} {value}" for slot, value in by_slot.items()])
+        return listed([f"{spaced(slot)} {value}" for slot, value in by_slot.items()])
 
-    given, asked = values(task.constraints), _listed([_spaced(slot) for slot in task.requests])
+    given, asked = values(task.constraints), listed([spaced(slot) for slot in task.requests])
     if task.topic.intent not in (None, SEARCH, BOOK):
-        intent = _spaced(task.topic.intent).capitalize()
+        intent = spaced(task.topic.intent).capitalize()
         wish = f"{intent}: {given}" if given else intent
         return f"{wish}; ask for {asked}." if asked else f"{wish}."
-    parts = {
-        "first try": values(task.failing),
-        "book for" if task.topic.intent == BOOK else "find": given,
-        "ask for": asked,
-    }
-    if task.details:
-        parts["book for"] = values(task.details)
-    steps = "; ".join(f"{verb} {what}" for verb, what in parts.items() if what)
+    parts = [
+        ("first try", values(task.failing)),
+        ("book for" if task.topic.intent == BOOK else "find", given),
+        ("ask for", asked),
+        ("book for", values(task.details)),
+    ]
+    steps = "; ".join(f"{verb} {what}" for verb, what in parts if what)
     return f"{task.topic.service.capitalize()}: {steps or 'find any'}."

@@ -1,4 +1,4 @@
-"""Reads and completes what a person types: `topic slot=value slot? word`."""
+"""Reads and completes what a person types: `topic slot=value slot<=value slot? word`."""
 
 import difflib
 import re
@@ -8,7 +8,7 @@ from ppo_tuner.dialogue.acts import DONT_CARE, Act, Ontology, Topic
 from ppo_tuner.errors import InputError
 
 # A slot's name with its sign. What follows `=`, up to the next such, is the value.
-_SLOT = re.compile(r"(?:^|(?<=[\s,]))([\w-]+)\s*([=?])")
+_SLOT = re.compile(r"(?:^|(?<=[\s,]))([\w-]+)\s*([=?]|[!<>]=)")
 _REPLY_WORDS = {
     "affirm": "yes", "negate": "no", "select": "select", "request_alts": "other",
     "greet": "hello", "thank_you": "thanks", "book": "book", "amend": "change",
@@ -41,7 +41,9 @@ class Reader:
     """Reads typed lines as the acts of one ontology, and completes their words."""
 
     def __init__(self, ontology: Ontology) -> None:
-        self._slots = ontology.topics
+        asked: dict[str, list[str] | None] = dict.fromkeys(ontology.faq)
+        self._slots = {topic: asked | slots for topic, slots in ontology.topics.items()}
+        self._faq = ontology.faq
         self.topics = {topic.name: topic for topic in ontology.topics}
         self._only = next(iter(ontology.topics)) if len(ontology.topics) == 1 else None
         self.replies = {_REPLY_WORDS[kind]: kind for kind in ontology.replies}
@@ -56,6 +58,8 @@ class Reader:
             kinds.append(self.replies.get(name, "inform_intent"))
         if not topic and not rest and kinds and set(kinds) <= _COURTESIES:
             return [Act(kind) for kind in kinds]
+        if not topic and not kinds and rest and set(rest[1::3]) == {"?"} and self._faq:
+            return [Act("request", None, _find(name, self._faq, "question")) for name in rest[::3]]
         if not topic:
             raise InputError(f"Start with a topic, such as {next(iter(self.topics))}.")
         (service, intent), slots = topic, self._slots[topic]
@@ -76,7 +80,8 @@ class Reader:
                 )
             else:
                 spelt = {each.lower(): each for each in values} | {"any": DONT_CARE}
-                acts.append(Act("inform", service, slot, spelt.get(value.lower(), value)))
+                operator, given = None if sign == "=" else sign, spelt.get(value.lower(), value)
+                acts.append(Act("inform", service, slot, given, operator=operator))
         if not acts:
             raise InputError("Name a topic, give slot=value, or ask slot?")
         return acts
@@ -89,7 +94,7 @@ class Reader:
         topic = next((each for name, each in self.topics.items() if name.lower() in named), topic)
         topic = topic or self._only
         slots = self._slots[topic] if topic else {}
-        if rest and rest[-2] == "=":
+        if rest and rest[-2] != "?":
             begun = rest[-1].lstrip().lower()
             own = next((v for s, v in slots.items() if _typed(s).lower() == rest[-3].lower()), None)
             values = [value for value in [*(own or []), "any"] if value.lower().startswith(begun)]

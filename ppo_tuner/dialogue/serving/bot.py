@@ -5,6 +5,7 @@ import numbers
 import os
 import threading
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -13,14 +14,14 @@ from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED
 from ppo_tuner.common.text import did_you_mean, readable
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import World
-from ppo_tuner.dialogue.language.sentences import sentences
 from ppo_tuner.dialogue.layout import Layout
-from ppo_tuner.dialogue.serving.backends import Backend
+from ppo_tuner.dialogue.serving.backends import Backend, CallerDesk
 from ppo_tuner.dialogue.serving.exchange import System
-from ppo_tuner.dialogue.serving.memory import State
 from ppo_tuner.dialogue.serving.responder import Responder
+from ppo_tuner.dialogue.serving.state import State
 from ppo_tuner.dialogue.simulation.world import SchemaWorld
 from ppo_tuner.dialogue.values import as_text
+from ppo_tuner.dialogue.wishes import OPERATORS
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
 
@@ -59,7 +60,11 @@ def _checked(act: Any) -> Act:
         raise InputError(
             f"The value of {act.slot or kind} is {act.value!r}. Give text or a number."
         )
-    return Act(kind, act.service or None, act.slot or None, value, float(confidence))
+    if act.operator not in (None, *OPERATORS):
+        raise InputError(
+            f"The operator of {kind} is {act.operator!r}. Give {', '.join(OPERATORS)}."
+        )
+    return Act(kind, act.service or None, act.slot or None, value, float(confidence), act.operator)
 
 
 class Session:
@@ -87,9 +92,9 @@ class Session:
             raise InputError(f"A turn has {len(given)} acts. Give at most {MOST_ACTS}.")
         heard = [_checked(act) for act in given]
         with self._lock:
-            self._state, said, context = self._responder.respond(self._state, heard)
+            self._state, said, text = self._responder.respond(self._state, heard)
         ended = any(act.kind == "goodbye" for act in said)
-        return Reply(said, sentences(said, False, context), ended)
+        return Reply(said, text, ended)
 
     def state(self) -> dict[str, Any]:
         """Return plain JSON from which `Bot.session` goes on, in this process or another."""
@@ -150,6 +155,7 @@ class Bot:
         *,
         split: str | None = None,
         network: str | type | None = None,
+        timeout: float | None = None,
     ) -> "Bot":
         """Open a model's folder, "default" for the shipped model, or "scripted" for the rules.
 
@@ -158,10 +164,12 @@ class Bot:
         that variable names, or else the town. With SGD, `split` names the schema and the tables.
         `backend(service, intent, values)` returns a list of dictionaries, and by default the
         tables answer. A model with a network of one's own needs its class, or its name, in
-        `network`.
+        `network`. `timeout` limits each call of the back end, in seconds.
         """
         if not (backend is None or callable(backend)):
             raise InputError("backend must be a function of a service, an intent and its values.")
+        if timeout is not None and not (isinstance(timeout, numbers.Real) and 0 < timeout < 1e6):
+            raise InputError(f"timeout is {timeout!r}. Give a number of seconds above 0.")
         given = None if data is None else Path(data)
         if model == SCRIPTED:
             world = _served(open_world(given or _named_data()))
@@ -169,16 +177,36 @@ class Bot:
         else:
             world, system = _load_system(Path(model), given, network)
         offering = world.dataset.offering(split or world.final_split, backend is not None)
-        return cls(Responder(offering, system, backend), world.origin.data)
+        desk = None if backend is None else CallerDesk(backend, timeout)
+        return cls(Responder(offering, system, desk), world.origin.data)
 
     def ontology(self) -> Ontology:
         """Return the services, their slots and the known values: what an NLU should produce."""
         return self._responder.ontology()
 
-    def session(self, state: Mapping[str, Any] | None = None) -> Session:
-        """Begin a dialogue, or go on with one from its `Session.state()`."""
+    def session(
+        self,
+        state: Mapping[str, Any] | None = None,
+        *,
+        user: str | int | None = None,
+        now: datetime | None = None,
+    ) -> Session:
+        """Begin a dialogue, or go on with one from its `Session.state()`.
+
+        `user` lets a later session of theirs change a booking. `now` is the business's own time,
+        before which nothing is offered. A state keeps both, and `now` may be given anew.
+        """
         if not (state is None or isinstance(state, Mapping)):
             raise InputError("state must be the dictionary that Session.state() gave.")
-        return Session(
-            self._responder, self._responder.restore(None if state is None else dict(state))
-        )
+        if not (now is None or isinstance(now, datetime)):
+            raise InputError(f"now is {now!r}. Give a datetime.")
+        if not (user is None or (isinstance(user, str | int) and user != "")):
+            raise InputError(f"user is {user!r}. Give a text that is this user's alone.")
+        restored = self._responder.restore(None if state is None else dict(state))
+        if user is not None:
+            if restored["user"] not in (None, str(user)):
+                raise InputError("That state is another user's. Begin a new session.")
+            restored["user"] = str(user)
+        if now is not None:
+            restored["now"] = now.replace(tzinfo=None).isoformat()
+        return Session(self._responder, restored)

@@ -4,11 +4,13 @@ The tracker knows of one booking a service. People name others, and have several
 """
 
 from collections.abc import Sequence
+from datetime import date
 
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import AMEND, CANCEL, CHANGES, NO_BOOKING, REFERENCE, UNSETTLED, Act
 from ppo_tuner.dialogue.schema import NOTHING
-from ppo_tuner.dialogue.serving.memory import Memory, State
+from ppo_tuner.dialogue.serving.memory import Memory
+from ppo_tuner.dialogue.serving.state import State
 from ppo_tuner.dialogue.values import folded, name_key
 
 
@@ -21,6 +23,11 @@ def _gives_reference(act: Act) -> bool:
     return act.kind == "inform" and name_key(str(act.slot)) == REFERENCE
 
 
+def references_in(acts: Sequence[Act]) -> set[str]:
+    """Return those that a turn gives, folded."""
+    return {folded(str(act.value)) for act in acts if _gives_reference(act)} - {""}
+
+
 def _could_be_about(booking: State, act: Act) -> bool:
     slots = map(name_key, booking["values"] | booking["row"])
     is_own = name_key(act.service or booking["service"]) == name_key(booking["service"])
@@ -30,7 +37,7 @@ def _could_be_about(booking: State, act: Act) -> bool:
 def with_service(acts: Sequence[Act], state: State) -> list[Act]:
     """Give a change the service of the booking that its turn names, or else of the last."""
     bookings, frame = state["bookings"], state["frames"].get(state["service"])
-    given = {folded(str(act.value)) for act in acts if _gives_reference(act)} - {""}
+    given = references_in(acts)
     if named := [b["service"] for b in bookings if folded(b["values"].get(REFERENCE, "")) in given]:
         aimed = [
             a for a in acts if asked_change(a) or _gives_reference(a) or a.kind == "negate_intent"
@@ -54,11 +61,12 @@ def with_service(acts: Sequence[Act], state: State) -> list[Act]:
 class ChangeReader:
     """Reads one turn about one service. Its slots must be spelt as the service spells them."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: Memory, today: date) -> None:
+        self._today = today
         self._memory, self._frame, self._service = memory, memory.frame, memory.service
         self._open = self._service.intent_names.get(int(self._frame["transaction"]))
-        self._open_change = self._open if self._open in self._service.changes else None
-        self._is_booking = self._open is not None and self._open_change is None
+        self._open_change = self._open if memory.is_changing else None
+        self._is_booking = memory.is_booking
         self.answers: list[Act] = []  # that the tracker has no part in
 
     def read(self, acts: Sequence[Act]) -> list[Act]:
@@ -129,15 +137,18 @@ class ChangeReader:
 
     def _tells_which(self, act: Act, change: str | None) -> bool:
         """Say whether an act tells the booking apart. A cancellation's details do that too."""
-        if act.kind != "inform" or act.slot in self._service.limits:
+        if act.kind != "inform" or act.operator not in (None, "="):
+            return False
+        if act.slot in self._service.places and self._service.slot(act.slot).limit:
             return False
         is_held = any(act.slot in own["values"] | own["row"] for own in self._memory.bookings)
         return act.slot == REFERENCE or (is_held and (change == CANCEL or not self._is_detail(act)))
 
     def _is_of(self, booking: State, act: Act) -> bool:
         place, text = self._service.places.get(str(act.slot)), str(act.value)
-        value = text if place is None else self._service.slots[place].read(text) or text
-        return folded((booking["row"] | booking["values"]).get(act.slot, "")) == folded(value)
+        values = [] if place is None else self._service.slots[place].read(text, self._today)
+        held = (booking["row"] | booking["values"]).get(act.slot, "")
+        return folded(held) in map(folded, values or [text])
 
     def _failure(self, value: str, slot: str | None = None) -> Act:
         return Act("notify_failure", self._service.name, slot, value)

@@ -4,85 +4,21 @@ Values are stored as text, and get their codes anew in each turn. So a state out
 the tables, and can hold rows that no table has.
 """
 
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
-from ppo_tuner.dialogue.acts import REFERENCE
+from ppo_tuner.dialogue import turn as t
+from ppo_tuner.dialogue.acts import DONT_CARE, REFERENCE
 from ppo_tuner.dialogue.compiled import bits, members
-from ppo_tuner.dialogue.schema import MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.schema import EMPTY, MAX_SLOTS, NOTHING
 from ppo_tuner.dialogue.serving.service import Service
+from ppo_tuner.dialogue.serving.state import State
 from ppo_tuner.dialogue.simulation import frame as f
 from ppo_tuner.dialogue.simulation.confidence import CERTAIN
-from ppo_tuner.dialogue.stored.multiwoz_sessions import to_frames
+from ppo_tuner.dialogue.values import folded
 
-FORMAT = 2
-State = dict[str, Any]  # of one session, as plain JSON
-_Count = Annotated[int, Field(ge=0, lt=2**62)]
-_Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class _StoredFrame(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    intents: dict[str, str]
-    slots: dict[str, list[str]]
-    counts: dict[str, _Count]
-    agreement: _Share
-    belief: dict[str, tuple[str, _Share]]
-    row: dict[str, str]
-    cursor: _Count
-    unsettled: list[dict[str, str]]
-
-
-class _StoredBooking(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    service: str
-    values: dict[str, str]  # with its reference, if it has one
-    row: dict[str, str]  # that it is of, where it takes one by name
-
-
-class _StoredSession(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    format: Literal[2]
-    service: str | None
-    frames: dict[str, _StoredFrame]
-    bookings: list[_StoredBooking]  # that stand; the last is the one that was last spoken of
-
-
-class _FirstFrame(_StoredFrame):
-    booking: dict[str, str]
-
-
-class _FirstSession(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    format: Literal[1]
-    service: str | None
-    frames: dict[str, _FirstFrame]
-
-
-def _list_bookings(state: State) -> State:
-    """Migrate a state of format 1, in which each frame held its own last booking."""
-    state = _FirstSession.model_validate(state).model_dump()
-    frames = state["frames"]
-    names = sorted(frames, key=lambda name: name == state["service"])
-    bookings = [{"service": n, "values": frames[n].pop("booking"), "row": {}} for n in names]
-    made = [booking for booking in bookings if booking["values"]]
-    return state | {"format": 2, "bookings": made}
-
-
-def read_state(state: State) -> State:
-    """Return a checked copy of a session's state, in the present format. Raises ValueError."""
-    if state.get("format") == 1:
-        state = to_frames(state) if "tracker" in state else _list_bookings(state)
-    checked = _StoredSession.model_validate(state)
-    if strays := {booking.service for booking in checked.bookings} - set(checked.frames):
-        raise ValueError(f"it has a booking of {strays.pop()}, of which nobody spoke")
-    return checked.model_dump(mode="json")
+Row = dict[str, str]
 
 
 class Memory:
@@ -100,6 +36,7 @@ class Memory:
         self.cursor = 0  # of the row, among the search's results
         self._bookings = bookings
         self.unsettled: list[dict[str, str]] = []  # bookings whose outcome nobody knows
+        self.passed: State | None = None  # a row that was just refused, with the wishes for it
         for name in f.INTENTS:
             frame[name] = NOTHING
         self._show_booking()
@@ -116,8 +53,62 @@ class Memory:
             frame["belief"][place], frame["confidence"][place] = self.code(value), confidence
         frame["agreement"], frame["row"] = stored["agreement"], self.cells(stored["row"])
         self.cursor, self.unsettled = stored["cursor"], stored["unsettled"]
+        if passed := stored.get("passed"):
+            self.passed = passed
+            self.cells(passed["row"] | passed["wishes"])
         if stored["intents"].get("transaction") in service.changes and not frame["has_booking"]:
             raise KeyError("booking to change")
+
+    @property
+    def belief(self) -> Row:
+        return self.named(self.frame["belief"])
+
+    @property
+    def row(self) -> Row:
+        return self.named(self.frame["row"])
+
+    @property
+    def is_changing(self) -> bool:
+        return self.service.intent_names.get(int(self.frame["transaction"])) in self.service.changes
+
+    @property
+    def is_booking(self) -> bool:
+        return bool(self.frame["transaction"] != NOTHING) and not self.is_changing
+
+    @property
+    def doubts_a_yes(self) -> bool:
+        """Whether the user has just agreed to a transaction, but not surely enough."""
+        return bool(self.frame["user_flags"] >> t.AFFIRM & 1 and self.frame["yeses"])
+
+    @property
+    def name_slot(self) -> str | None:
+        """The slot by which the rows of the search in hand are offered."""
+        return self.service.name_slots.get(int(self.frame["search"]))
+
+    @property
+    def misses_a_name(self) -> bool:
+        """Whether the user has named a thing that exists, and a failed search would be for it."""
+        service, belief = self.service, self.belief
+        wishes = [
+            s for s in service.names_of(service.searched) if belief.get(s, DONT_CARE) != DONT_CARE
+        ]
+        if (slot := self.name_slot) not in wishes or not service.names & service.bits(slot):
+            return False
+        return len(wishes) > 1 and folded(belief[slot]) in service.slot(slot).spellings
+
+    def believe(self, values: Mapping[str, str]) -> None:
+        for slot, value in values.items():
+            place = self.service.places[slot]
+            self.frame["belief"][place], self.frame["confidence"][place] = self.code(value), CERTAIN
+
+    def forget(self, slots: Iterable[str]) -> None:
+        self.frame["belief"][[self.service.places[slot] for slot in slots]] = EMPTY
+
+    def turn_back_to(self, passed: State) -> None:
+        """Take up a refused row again. It has to be named anew."""
+        self.believe(passed["wishes"])
+        self.frame["row"], self.cursor = self.cells(passed["row"]), 0
+        self.frame["named"] = self.frame["told"] = 0
 
     @property
     def bookings(self) -> list[State]:
@@ -131,11 +122,11 @@ class Memory:
 
     @property
     def holds_booked_row(self) -> bool:
-        row = self.named(self.frame["row"])
+        row = self.row
         return all(row.get(slot) == self.booking.get(slot) for slot in self.service.naming)
 
     def add_booking(self, values: dict[str, str]) -> None:
-        row = self.named(self.frame["row"]) if self.service.naming else {}
+        row = self.row if self.service.naming else {}
         self._bookings.append({"service": self.service.name, "values": values, "row": row})
 
     def change_booking(self, values: dict[str, str] | None) -> None:
@@ -210,6 +201,7 @@ class Memory:
             "row": self.named(fields["row"]),
             "cursor": self.cursor,
             "unsettled": self.unsettled,
+            "passed": self.passed,
         }
 
 

@@ -8,18 +8,21 @@ from pydantic import ValidationError
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import REFERENCE, Act, Ontology, Topic
 from ppo_tuner.dialogue.data.dataset import Offering
-from ppo_tuner.dialogue.language.sentences import Context
+from ppo_tuner.dialogue.language.sentences import Context, sentences
 from ppo_tuner.dialogue.serving import steps
-from ppo_tuner.dialogue.serving.backends import Backend
-from ppo_tuner.dialogue.serving.changes import asked_change, with_service
+from ppo_tuner.dialogue.serving.backends import Desk
+from ppo_tuner.dialogue.serving.changes import asked_change, references_in, with_service
 from ppo_tuner.dialogue.serving.exchange import COURTESIES, Exchange, System
-from ppo_tuner.dialogue.serving.memory import FORMAT, Memory, State, read_state
+from ppo_tuner.dialogue.serving.ledger import Ledger
+from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.service import Service
-from ppo_tuner.dialogue.serving.tables import TableBackend
+from ppo_tuner.dialogue.serving.state import State, new_state, read_state
+from ppo_tuner.dialogue.serving.tables import TableDesk
 from ppo_tuner.dialogue.values import find_name, name_key
 from ppo_tuner.errors import InputError
 
 _QUESTIONS = "system_flags", "system_asked", "system_confirmed"  # a frame's fields
+_ASKING = "request", "confirm", "offer_intent", "req_more"  # kinds of act
 
 
 def _foreign_state(error: Exception) -> InputError:
@@ -36,18 +39,22 @@ class Answer(NamedTuple):
 
     state: State
     acts: list[Act]
-    context: Context
+    text: str
 
 
 class Responder:
-    """A system that answers any number of sessions. It keeps nothing of them, and changes none."""
+    """A system that answers any number of sessions. It changes no state that it is given."""
 
-    def __init__(self, offering: Offering, system: System, backend: Backend | None) -> None:
-        self._offering, self._system = offering, system
-        self._backend = TableBackend(offering) if backend is None else backend
+    def __init__(self, offering: Offering, system: System, desk: Desk | None) -> None:
+        """Without a `desk`, the tables answer."""
+        self._offering, self._system, self._ledger = offering, system, Ledger()
         services = [Service(offering, index) for index in range(len(offering.names.services))]
+        self._desk = desk or TableDesk(offering, services)
         self._services = {service.name: service for service in services}
         self._keys = {name_key(service.name): nth for nth, service in enumerate(services)}
+        self._faq = {
+            name_key(key): Act("inform", None, key, text) for key, text in offering.answers.items()
+        }
         # Compile and load everything now, and not in a user's first turn.
         self.respond(self.restore(None), [Act("greet")])
         memory = Memory(services[0], None, [])
@@ -59,7 +66,7 @@ class Responder:
     def restore(self, state: State | None) -> State:
         """Return a new session's state, or a checked copy of a stored one. Raises InputError."""
         if state is None:
-            return {"format": FORMAT, "service": None, "frames": {}, "bookings": []}
+            return new_state()
         try:
             checked = read_state(state)
             for name, stored in checked["frames"].items():
@@ -77,25 +84,72 @@ class Responder:
 
     def respond(self, state: State, acts: Sequence[Act]) -> Answer:
         """Answer a user's turn. Raises InputError, before any call, for a name that is unknown."""
-        parts, bookings = self._parts(state, with_service(acts, state)), list(state["bookings"])
-        current, frames, reply = state["service"], dict(state["frames"]), []
+        asked = [
+            act for act in acts if act.kind == "request" and name_key(str(act.slot)) in self._faq
+        ]
+        answers = list(dict.fromkeys(self._faq[name_key(str(act.slot))] for act in asked))
+        texts = [str(answer.value) for answer in answers]
+        rest = [act for act in acts if act not in asked]
+        if asked and all(act.kind in ("greet", "thank_you") for act in rest):
+            question = state["question"] or {
+                "acts": [Act("req_more")],
+                "text": self._offering.wording.say("anything_else"),
+            }
+            again = [Act(*act) for act in question["acts"]]
+            return Answer(state, answers + again, " ".join([*texts, question["text"]]))
+        later = self._brought_up_to_date(state, rest)
+        standing = list(later["bookings"])
+        said = self._exchange(later, rest)
+        if later["user"] is not None:
+            self._ledger.record(later["user"], standing, later["bookings"])
+        if said[-1][0] != [Act("repeat")]:
+            later["question"] = self._question(*said[-1])
+        several = len({context.service for own, context in said if own}) > 1
+        texts += [sentences(own, False, context, labels=several) for own, context in said if own]
+        return Answer(later, answers + [act for own, _ in said for act in own], " ".join(texts))
+
+    def _question(self, acts: Sequence[Act], context: Context) -> State | None:
+        """Return a turn's question, to put it again after one of the user's own."""
+        asking = [act for act in acts if act.kind in _ASKING]
+        plain = context._replace(is_unbooked=False, unchanged=None, asks_again=False, searched=())
+        return (
+            {"acts": [*map(list, asking)], "text": sentences(asking, False, plain)}
+            if asking
+            else None
+        )
+
+    def _brought_up_to_date(self, state: State, acts: Sequence[Act]) -> State:
+        """Return a copy with the user's bookings as they stand, after what other sessions did."""
+        frames, held = dict(state["frames"]), state["bookings"]
+        if state["user"] is None:
+            return state | {"frames": frames, "bookings": list(held)}
+        bookings = self._ledger.current(state["user"], held, references_in(acts))
+        for name in {each["service"] for each in bookings} - set(frames):
+            frames[name] = Memory(self._services[name], None, []).stored()
+        for name in {each["service"] for each in held if each not in bookings}:
+            if frames[name]["intents"].get("transaction") in self._services[name].changes:
+                frames[name] = Memory(self._services[name], None, []).stored()
+        return state | {"frames": frames, "bookings": bookings}
+
+    def _exchange(self, state: State, acts: Sequence[Act]) -> list[tuple[list[Act], Context]]:
+        """Bring `state` past a turn, and return what is said about each of its services."""
+        parts, frames = self._parts(state, with_service(acts, state)), state["frames"]
+        said, is_waiting = [], False  # for a sure yes, which comes before all else
         for nth, (name, part) in enumerate(parts, 1):
-            if current not in (None, name):
-                frames[current] = _without_questions(frames[current])
-            current = name
+            if is_waiting and name == state["service"]:
+                continue
+            if not is_waiting and state["service"] not in (None, name):
+                frames[state["service"]] = _without_questions(frames[state["service"]])
             service = self._services[name or next(iter(self._services))]
-            memory = Memory(service, frames.get(name), bookings)
-            exchange = Exchange(self._offering, memory)
-            exchange.hear(part, self._backend)
-            is_last = nth == len(parts) or exchange.doubts_a_yes  # that comes before all else
-            said, context = exchange.reply(self._system, is_last=is_last)
-            reply += said
+            memory = Memory(service, frames.get(name), state["bookings"])
+            exchange = Exchange(self._offering, memory, self._desk, state)
+            exchange.hear(part)
+            if not is_waiting:
+                state["service"], is_waiting = name, memory.doubts_a_yes
+                said.append(exchange.reply(self._system, is_last=nth == len(parts) or is_waiting))
             if name:
                 frames[name] = memory.stored()
-            if is_last:
-                break
-        later = state | {"service": current, "frames": frames, "bookings": bookings}
-        return Answer(later, reply, context)
+        return said
 
     def _parts(self, state: State, acts: Sequence[Act]) -> list[tuple[str | None, list[Act]]]:
         """Divide a turn by service. An answer to the last turn goes first."""
@@ -132,6 +186,8 @@ class Responder:
             return [Act(act.kind, confidence=act.confidence)]
         elif current is None and (change := asked_change(act)):  # nothing has been booked yet
             return [Act(act.kind, value=change)]
+        elif current is None and references_in([act]):  # one that the session does not know
+            current = max(names, key=lambda name: bool(self._services[name].changes))
         elif current is None and len(names) > 1:
             raise InputError(f"{act.kind} needs a service here: one of {', '.join(names)}.")
         service = self._services[current or names[0]]
@@ -141,7 +197,7 @@ class Responder:
                 return [bare._replace(value=change)]  # which gets a polite refusal
             return [bare._replace(value=service.intent_names[service.find_intent(act.value)])]
         if act.kind in ("inform", "request") and name_key(str(act.slot)) == REFERENCE:
-            slot = service.slots_by_key.get(REFERENCE, REFERENCE)
+            slot = service.slots_by_key[REFERENCE]
             return [bare._replace(slot=slot, value=act.value)]
         if not (act.slot and act.kind in ("inform", "request", "select")):
             return [bare]
@@ -149,7 +205,7 @@ class Responder:
         if act.kind == "select":  # of a row by its name, which need not be the one on offer
             naming = bare._replace(kind="inform", slot=slot, value=act.value)
             return [naming, bare] if act.value else [bare]
-        return [bare._replace(slot=slot, value=act.value)]
+        return [bare._replace(slot=slot, value=act.value, operator=act.operator)]
 
 
 def _without_questions(stored: State) -> State:

@@ -29,7 +29,7 @@ def total_mistakes(user: Record, judge: Record) -> int:
     """Count what the measure or the user minds."""
     slips: int = judge.annoyances + judge.unclean_turns + _UNASKED_FACT * false_facts(user)
     slips += _WRONG_BOOKING * judge.wrong_bookings
-    return slips + _LOST_USER * bool(user.has_left)
+    return int(slips + _LOST_USER * bool(user.has_left))
 
 
 @kernel

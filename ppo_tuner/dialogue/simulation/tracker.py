@@ -38,12 +38,14 @@ def _interpret(frame: Record, said: Record) -> int:
     yes, no, asked = has(flags, t.AFFIRM), has(flags, t.NEGATE), frame.system_flags
     is_bare = said.slots[t.INFORM] | said.slots[t.REQUEST] == 0
     flags &= ~(1 << t.AFFIRM | 1 << t.NEGATE)
+    if has(asked, t.OFFER) and no and is_bare:
+        return flags | 1 << t.REQUEST_ALTS
     if has(asked, t.OFFER_INTENT):
         return flags | yes << t.AFFIRM_INTENT | (no and is_bare) << t.NEGATE_INTENT
     if has(asked, t.REQ_MORE) and no and is_bare and flags & ~t.COURTESIES == 0:
         return flags | 1 << t.GOODBYE
     if has(asked, t.OFFER):
-        return flags | yes << t.SELECT | (no and is_bare) << t.REQUEST_ALTS
+        return flags | yes << t.SELECT
     return int(said.flags)
 
 
@@ -64,17 +66,16 @@ def _believe(frame: Record, heard: Record, slots: int) -> int:
 
 @kernel
 def _take_constraints(intents: np.ndarray, frame: Record, heard: Record, slots: int) -> None:
-    """A name replaces the earlier constraints, and a constraint an earlier name."""
+    """A name replaces the earlier constraints. It holds when later ones come."""
     search, values = intents[frame.search], heard.turn.facts
     name = f.above(values, slots & search.lookup, DONT_CARE)
     if name and frame.named and agreeing(values, frame.row, slots) == slots:
         frame.selected = 1
+        frame.searched &= _believe(frame, heard, slots) == 0
         return
     changed = _believe(frame, heard, slots)
     if changed & name:
         forget(frame, search.parameters & ~slots)
-    elif changed and not name:
-        forget(frame, search.lookup)
     if changed:
         frame.searched = frame.checked = frame.named = frame.selected = frame.exhausted = 0
         void_agreement(frame)
@@ -145,10 +146,11 @@ def _await_difference(intents: np.ndarray, frame: Record) -> None:
 
 @kernel
 def _plan_search(intents: np.ndarray, frame: Record) -> None:
-    if has(frame.user_flags, t.REQUEST_ALTS) and frame.has_row:
+    if has(frame.user_flags, t.REQUEST_ALTS):
         lookup = intents[frame.search].lookup
-        frame.calls |= 1 << f.NEXT_ROW
-        if frame.count == 1 and f.above(frame.belief, lookup & ~frame.informed, DONT_CARE):
+        frame.calls |= frame.has_row << f.NEXT_ROW
+        is_spent = frame.count <= 1 or frame.exhausted  # no other row has that name
+        if is_spent and f.above(frame.belief, lookup & ~frame.informed, DONT_CARE):
             forget(frame, lookup)
             frame.searched = 0
     if f.missing_constraints(intents, frame) or frame.owed & f.constraint_slots(intents, frame):

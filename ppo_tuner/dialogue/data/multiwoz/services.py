@@ -10,7 +10,8 @@ from ppo_tuner.dialogue.data.multiwoz.values import EMPTY, MONDAY, UNKNOWN, Lexi
 from ppo_tuner.dialogue.data.tables.columns import Column
 from ppo_tuner.dialogue.data.tables.config import ServiceConfig
 from ppo_tuner.dialogue.data.tables.service import Service
-from ppo_tuner.dialogue.schema import MAX_SLOTS, NOTHING, NUMBER, TEXT, TIME, Slot, spellings_of
+from ppo_tuner.dialogue.schema import MAX_SLOTS, NOTHING
+from ppo_tuner.dialogue.slots import NUMBER, TEXT, TIME, Slot, spellings_of
 
 ROUTE = o.DEPARTURE, o.DESTINATION
 _TIMES = o.LEAVE_AT, o.ARRIVE_BY

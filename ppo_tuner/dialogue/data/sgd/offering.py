@@ -9,7 +9,8 @@ from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.data.dataset import REPLIES, Offering, Stage
 from ppo_tuner.dialogue.data.rows import Rows
 from ppo_tuner.dialogue.data.sgd.fields import normalise_service
-from ppo_tuner.dialogue.schema import DONT_CARE, EXISTS, Slot, spellings_of
+from ppo_tuner.dialogue.schema import DONT_CARE, EXISTS
+from ppo_tuner.dialogue.slots import Slot, spellings_of
 from ppo_tuner.dialogue.values import as_text
 
 
@@ -54,5 +55,5 @@ def offering_of(stage: Stage, schema: Any) -> Offering:
         [_slot(stage, nth, place, slot) for place, slot in enumerate(service["slots"])]
         for nth, service in enumerate(map(normalise_service, schema))
     ]
-    rows = Rows(corpus.rows, corpus.intents, names, corpus.numbers)
+    rows = Rows(corpus.rows, corpus.intents, names, slots)
     return Offering(corpus.intents, names, slots, rows, _ontology(stage))

@@ -1,6 +1,6 @@
 """Turns services with tables into SGD's: a schema of their intents, and coded tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,19 @@ from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.data.intents import Coder
 from ppo_tuner.dialogue.data.rows import Rows
 from ppo_tuner.dialogue.data.tables.service import Service
-from ppo_tuner.dialogue.schema import MAX_SLOTS, NAME, Names, Slot
+from ppo_tuner.dialogue.schema import MAX_SLOTS, NAME, Names
+from ppo_tuner.dialogue.slots import DATE, EMAIL, NUMBER, PHONE, TEXT, TIME, Slot
 from ppo_tuner.dialogue.values import magnitude
 
-_INVENTED = 26  # values that simulated users give to a detail that takes any
+_INVENTED = 26  # values that simulated users give to a detail that lists none
+_INVENTORS: dict[str, Callable[[int], str]] = {
+    TEXT: lambda nth: f"{chr(ord('A') + nth)}.",
+    NUMBER: lambda nth: str(nth + 1),
+    TIME: lambda nth: f"{8 + nth // 2:02}:{nth % 2 * 30:02}",
+    DATE: lambda nth: f"2030-01-{nth + 1:02}",
+    PHONE: lambda nth: f"01632 9600{nth:02}",
+    EMAIL: lambda nth: f"{chr(ord('a') + nth)}@example.org",
+}
 
 
 class Tables(NamedTuple):
@@ -59,7 +68,7 @@ def _schema_entry(service: Service) -> dict[str, Any]:
 def _said(slot: Slot, is_detail: bool) -> Iterator[str]:
     yield from slot.spellings.values()
     if is_detail and not slot.spellings:
-        yield from (f"{chr(ord('A') + nth)}." for nth in range(_INVENTED))
+        yield from map(_INVENTORS[slot.kind], range(_INVENTED))
 
 
 def _declare_search(service: Service, intents: np.ndarray) -> None:
@@ -114,4 +123,5 @@ def make_tables(services: Sequence[Service]) -> Tables:
             _declare_search(service, intents[first:end])
         _declare_changes(service, schema, intents)
     names = schema.names({})
-    return Tables(Rows(rows, intents, names, numbers), names, intents, numbers, values)
+    slots = [service.slots for service in services]
+    return Tables(Rows(rows, intents, names, slots), names, intents, numbers, values)

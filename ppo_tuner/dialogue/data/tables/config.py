@@ -3,17 +3,32 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
-from ppo_tuner.common.text import did_you_mean
 from ppo_tuner.dialogue.acts import AMEND, CHANGES, DONT_CARE
+from ppo_tuner.dialogue.data.tables.entries import by_key, by_name, one_text, some_names
+from ppo_tuner.dialogue.data.tables.own_words import Question, read_faq, read_wording
+from ppo_tuner.dialogue.dates import ORDERS
+from ppo_tuner.dialogue.slots import DATE, EMAIL, NUMBER, PHONE, TEXT, TIME
 from ppo_tuner.dialogue.values import as_text, name_key
+from ppo_tuner.dialogue.wording import Wording
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_document
 
 FILE_NAME = "services.yml"
 MOST_SERVICES = 32
 ANY = "any"
+# What a detail that lists no values takes, by the word for it.
+DETAIL_TYPES = {
+    ANY: TEXT, "date": DATE, "time": TIME, "number": NUMBER, "phone": PHONE, "email": EMAIL,
+}  # fmt: skip
+
+
+class Capacity(NamedTuple):
+    """The column that says how many places a row has, and the detail that says how many go."""
+
+    column: str
+    detail: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,41 +43,40 @@ class ServiceConfig:
     at_least: list[str] = field(default_factory=list)
     key: list[str] = field(default_factory=list)
     decimal: str | None = None
-    book: dict[str, list[Any] | None] | None = None  # None for a detail that takes any value
+    # Each detail has its values, a word of DETAIL_TYPES, or None for `any`.
+    book: dict[str, list[Any] | str | None] | None = None
     changes: list[str] = field(default_factory=list)
+    sheet: str | None = None
+    dates: str | None = None
+    several: list[str] = field(default_factory=list)
+    capacity: Capacity | None = None
+    describe: dict[str, str] = field(default_factory=dict)
+    synonyms: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
 
-_KEYS = {name_key(each.name): each.name for each in fields(ServiceConfig)}
-_LISTS = "search", "required", "at_most", "at_least", "key", "changes"
+@dataclass(frozen=True)
+class FolderConfig:
+    """All that services.yml declares."""
+
+    services: dict[str, ServiceConfig]
+    faq: dict[str, Question] = field(default_factory=dict)
+    wording: Wording = field(default_factory=Wording)
 
 
-def _text(value: Any, what: str) -> str:
-    if not (text := as_text(value)):
-        raise InputError(f"{what} is {value!r}. Give a name")
-    return text
+_KEYS = [each.name for each in fields(ServiceConfig)]
+_LISTS = "search", "required", "at_most", "at_least", "key", "changes", "several"
+_WITHOUT_A_TABLE = "book", "changes", "describe", "synonyms", "dates"
 
 
-def _names(value: Any, key: str) -> list[str]:
-    items = value.split(",") if isinstance(value, str) else value
-    return [
-        _text(item, f"An item of {key}") for item in (items if type(items) is list else [items])
-    ]
-
-
-def _by_name(value: Any, what: str, example: str) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise InputError(f"{what} must be a dictionary, such as {example}")
-    named = {_text(name, f"A name in {what}"): each for name, each in value.items()}
-    if len(set(map(name_key, named))) < len(value):
-        raise InputError(f"A name stands twice in {what}. Keep one")
-    return named
-
-
-def _choices(detail: str, value: Any) -> list[Any] | None:
-    if isinstance(value, str) and value.lower() == ANY:
-        return None
+def _choices(detail: str, value: Any) -> list[Any] | str | None:
+    if isinstance(value, str) and value.lower() in DETAIL_TYPES:
+        return None if value.lower() == ANY else value.lower()
     if type(value) is not list or not value:
-        raise InputError(f"The detail {detail} is {value!r}. Give a list of its values, or {ANY}")
+        *types, last = reversed(DETAIL_TYPES)
+        raise InputError(
+            f"The detail {detail} is {value!r}. Give its type ({', '.join(types)}), "
+            f"a list of its values, or {last}"
+        )
     if any(as_text(item) in (None, "", DONT_CARE) for item in value):
         raise InputError(f"Each value of the detail {detail} must be a text or a number")
     return value
@@ -79,25 +93,51 @@ def _changes(written: list[str], book: Mapping[str, Any] | None) -> list[str]:
     return changes
 
 
+def _capacity(value: Any) -> Capacity:
+    entry = {"column": value} if isinstance(value, str) else value
+    given = by_key(entry, Capacity._fields, "capacity", "{column: places, detail: people}")
+    detail = given.get("detail")
+    column = one_text(given.get("column"), "The column of capacity")
+    return Capacity(column, None if detail is None else one_text(detail, "The detail of capacity"))
+
+
+def _synonyms(slot: str, value: Any) -> dict[str, list[str]]:
+    by_value = by_name(value, f"synonyms of {slot}", "{beginner: [novice]}")
+    return {meant: some_names(words, f"synonyms of {meant}") for meant, words in by_value.items()}
+
+
+def _entry(key: str, value: Any) -> Any:
+    if key == "book":
+        details = by_name({} if value is None else value, "book", "{day: [monday, friday]}")
+        return {detail: _choices(detail, each) for detail, each in details.items()}
+    if key == "describe":
+        described = by_name(value, key, "{price: what one place costs}").items()
+        return {slot: one_text(words, f"The description of {slot}") for slot, words in described}
+    if key == "synonyms":
+        slots = by_name(value, key, "{level: {beginner: [novice]}}")
+        return {slot: _synonyms(slot, each) for slot, each in slots.items()}
+    if key == "capacity":
+        return _capacity(value)
+    return some_names(value, key) if key in _LISTS else one_text(value, key)
+
+
 def _service(entry: Any) -> ServiceConfig:
-    given: dict[str, Any] = {}
-    for written, value in _by_name(entry, "it", "{table: clinics.csv, name: clinic}").items():
-        if (key := _KEYS.get(name_key(written))) is None:
-            advice = did_you_mean(written, _KEYS.values()) or f"Use {', '.join(_KEYS.values())}."
-            raise InputError(f"there is no key {written!r}. {advice}".rstrip("."))
-        if key == "book":
-            details = _by_name({} if value is None else value, "book", "{day: [monday, friday]}")
-            given[key] = {detail: _choices(detail, each) for detail, each in details.items()}
-        elif value is not None:
-            given[key] = _names(value, key) if key in _LISTS else _text(value, key)
+    written = by_key(entry, _KEYS, "it", "{table: clinics.csv, name: clinic}").items()
+    given = {
+        key: _entry(key, value) for key, value in written if value is not None or key == "book"
+    }
     given["changes"] = _changes(given.get("changes", []), given.get("book"))
     config = ServiceConfig(**given)
     if config.decimal not in (None, ".", ","):
         raise InputError(f'decimal is {config.decimal!r}. Give "." or ","')
+    if config.dates not in (None, *ORDERS):
+        raise InputError(f"dates is {config.dates!r}. Give {' or '.join(ORDERS)}")
+    if config.capacity and config.book is None:
+        raise InputError("capacity needs book, with the details of a booking")
     if both := set(map(name_key, config.at_most)) & set(map(name_key, config.at_least)):
         raise InputError(f"{both.pop()} is in both at_most and at_least. Keep one")
     if config.table is None:
-        if needy := [key for key in given if key not in ("book", "changes") and given[key]]:
+        if needy := [key for key in given if key not in _WITHOUT_A_TABLE and given[key]]:
             raise InputError(f"{needy[0]} needs a table. Name its file in table")
         if not config.book:
             raise InputError("it needs a table, or book with at least one detail")
@@ -108,14 +148,15 @@ def _service(entry: Any) -> ServiceConfig:
     return config
 
 
-def parse_config(document: Any, path: Path) -> dict[str, ServiceConfig]:
-    """Check the content of the file at `path`, and return its services by name."""
+def parse_config(document: Any, path: Path) -> FolderConfig:
+    """Check the content of the file at `path`."""
     where, configs = str(path), {}
     try:
-        top = _by_name(document, "it", "{services: {clinic: ...}}")
-        if list(map(name_key, top)) != ["services"]:
-            raise InputError("it must have the one key services, with each service below that")
-        entries = _by_name(next(iter(top.values())), "services", "{clinic: {table: clinics.csv}}")
+        keys = "services", "faq", "wording", "labels"
+        top = by_key(document, keys, "it", "{services: {clinic: ...}}")
+        faq = read_faq(top.get("faq") or {})
+        wording = read_wording(top.get("wording") or {}, top.get("labels") or {})
+        entries = by_name(top.get("services"), "services", "{clinic: {table: clinics.csv}}")
         if not 0 < len(entries) <= MOST_SERVICES:
             raise InputError(f"it has {len(entries)} services. Give 1 to {MOST_SERVICES}")
         for name, entry in entries.items():
@@ -125,8 +166,8 @@ def parse_config(document: Any, path: Path) -> dict[str, ServiceConfig]:
         cause = str(error)
         stop = "" if cause.endswith("?") else "."
         raise InputError(f"In {where}, {cause[0].lower()}{cause[1:]}{stop}") from None
-    return configs
+    return FolderConfig(configs, faq, wording)
 
 
-def read_config(path: Path) -> dict[str, ServiceConfig]:
+def read_config(path: Path) -> FolderConfig:
     return parse_config(read_document(path), path)

@@ -2,14 +2,27 @@
 
 import json
 import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ppo_tuner.common.escapes import inert
+from ppo_tuner.dialogue.acts import CHANGES
 from ppo_tuner.dialogue.data.tables import columns as c
-from ppo_tuner.dialogue.data.tables.config import ServiceConfig
-from ppo_tuner.dialogue.data.tables.service import slot_name
-from ppo_tuner.dialogue.data.tables.sheets import Sheet, read_sheet
-from ppo_tuner.dialogue.schema import NUMBER, TEXT
+from ppo_tuner.dialogue.data.tables.config import Capacity, ServiceConfig
+from ppo_tuner.dialogue.data.tables.sheets import Sheet, read_sheet, slot_names
+from ppo_tuner.dialogue.data.tables.timetable import is_an_end
+from ppo_tuner.dialogue.slots import (
+    DATE,
+    MOMENT,
+    NUMBER,
+    ORDERED,
+    TEXT,
+    TIME,
+    is_of_the_past,
+    parts_of,
+)
 from ppo_tuner.dialogue.values import folded
 from ppo_tuner.errors import InputError
 
@@ -20,13 +33,23 @@ _AT_LEAST = re.compile(
     r"rating|stars|score|seats|capacity|size|rooms|beds|sleeps|depart|leave|clos"
 )
 _LONG = 30  # characters; a column of such values is prose
+_PLACES = re.compile(
+    r"(?<![a-z])(places|spaces|spots|slots|capacity|available|(seats|tickets)_left)"
+)
+_NAMES = re.compile("name|title|class|course|event|session|workshop|activity|lesson|show|tour")
+_ADDRESSES = re.compile("address|street|location|note|descr|comment|url|web|link")
 _BOOKING = """\
     # To take bookings, remove the # from the next five lines, and list your own details.
     # book:
-    #   day: [monday, tuesday, wednesday, thursday, friday]
+    #   {day}: date  # or time, number, phone, email, any, or a list of values
     #   people: [1, 2, 3, 4]
     #   surname: any
     # changes: [amend, cancel]
+"""
+FAQ = """\
+# Questions beside the task, which the bot answers at any point:
+# faq:
+#   opening_hours: {ask: ["When are you open?"], answer: "From 9 to 9, every day."}
 """
 
 
@@ -47,29 +70,71 @@ def _read(sheet: Sheet, place: int, mark: str | None) -> c.Column:
     return c.in_one_spelling(c.read_column(sheet, place, mark, None, is_limit=False))
 
 
+def _lists_several(name: str, values: list[str]) -> bool:
+    """Cells list values if some of their parts come up in other cells too."""
+    parts = Counter(folded(part) for value in values for part in parts_of(value))
+    listed = [folded(part) for value in values if (own := parts_of(value))[1:] for part in own]
+    is_short = all(len(part.split()) <= 3 and not re.search(r"\d", part) for part in listed)
+    recurs = 3 * sum(parts[part] > 1 for part in listed) >= len(listed) > 0
+    return is_short and recurs and not _ADDRESSES.search(name)
+
+
+def _name_column(table: Path, columns: Mapping[str, c.Column], is_timetable: bool) -> str:
+    """In a timetable, names come again and again."""
+
+    def fit(name: str) -> tuple[bool, ...]:
+        column, count = columns[name], len(columns[name].values())
+        is_varied = is_timetable or 2 * count > len(column.cells)
+        is_titled = bool(_NAMES.search(name)) or name == service_name(table)
+        is_text = column.kind == TEXT and not (c.is_code(name) or column.doubt)
+        is_weekday = is_timetable and "day" in name
+        return (
+            count > 0,
+            is_titled and is_varied and is_text,
+            is_varied,
+            is_text,
+            not is_weekday,
+            is_titled,
+        )
+
+    return max(columns, key=fit)
+
+
+def _key(name: str, columns: Mapping[str, c.Column], candidates: list[str]) -> list[str]:
+    """Return those of the candidates that help to tell rows of one name apart."""
+
+    def count(*names: str) -> int:
+        return len(set(zip(*(columns[each].cells for each in names), strict=True)))
+
+    key: list[str] = []
+    for other in candidates:
+        if "" not in columns[other].cells and count(name, *key, other) > count(name, *key):
+            key.append(other)
+    return key
+
+
 def draft_config(table: Path) -> ServiceConfig:
     sheet = read_sheet(table)
-    mark, names = c.decimal_mark(sheet), [slot_name(title) for title in sheet.header]
+    mark, names = c.decimal_mark(sheet), slot_names(sheet.header)
     columns = {name: _read(sheet, place, mark) for place, name in enumerate(names)}
     values = {name: column.values() for name, column in columns.items()}
-
-    def naming_fit(name: str) -> tuple[bool, ...]:
-        is_varied = 2 * len(values[name]) > len(sheet.lines)
-        is_titled = bool(re.search("name|title", name)) or name == service_name(table)
-        is_text = columns[name].kind == TEXT and not c.is_code(name)
-        return bool(values[name]), is_titled and is_varied, is_varied, is_text, is_titled
-
-    name = max(names, key=naming_fit)
-    search, at_most, at_least = list[str](), list[str](), list[str]()
+    starts = [name for name in names if not (is_an_end(name) or is_of_the_past(name))]
+    days = [n for n in starts if columns[n].kind in (DATE, MOMENT) or columns[n].doubt][:1]
+    when = days + [name for name in starts if columns[name].kind == TIME and days][:1]
+    name = _name_column(table, columns, bool(days))
+    counts = [n for n in names if _PLACES.search(n) and all(map(str.isdigit, values[n])) and days]
+    search, at_most, at_least, several = list(when), list[str](), list[str](), list[str]()
     for other in names:
-        if other == name or len(values[other]) < 2 or c.is_code(other):
+        if other in (name, *when, *counts[:1]) or len(values[other]) < 2 or c.is_code(other):
             continue
         limits = (
             at_most if _AT_MOST.search(other) else at_least if _AT_LEAST.search(other) else None
         )
         is_shared = len(values[other]) <= max(len(sheet.lines) // 2, 2)
-        if columns[other].kind != TEXT and limits is not None:
+        if columns[other].kind in ORDERED and limits is not None:
             limits.append(other)
+        elif columns[other].kind == TEXT and _lists_several(other, values[other]):
+            several.append(other)
         elif (
             not is_shared
             or max(map(len, values[other])) > _LONG
@@ -77,7 +142,25 @@ def draft_config(table: Path) -> ServiceConfig:
         ):
             continue
         search.append(other)
-    return ServiceConfig(table.name, name, search, at_most=at_most, at_least=at_least)
+    when = [each for each in when if each != name]
+    plain = [each for each in search if each not in (name, *at_most, *at_least, *several, *when)]
+    key = when + [each for each in _key(name, columns, when + plain) if each not in when]
+    config = ServiceConfig(
+        table.name,
+        name,
+        sorted(set(search) - {name}, key=names.index),
+        [],
+        at_most,
+        at_least,
+        key,
+        several=several,
+    )
+    if not days:
+        return config
+    party = "people" if "people" not in names else "party"
+    book = {party: [1, 2, 3, 4], "surname" if "surname" not in names else "guest": None}
+    capacity = Capacity(counts[0], party) if counts else None
+    return replace(config, book=dict(book), changes=list(CHANGES), capacity=capacity)
 
 
 def _scalar(text: str) -> str:
@@ -98,12 +181,21 @@ def draft_entry(service: str, config: ServiceConfig) -> str:
         )
         return f"    {key}: {written}  # {comment}\n"
 
-    return (
-        f"  {_scalar(service)}:\n    table: {_scalar(str(config.table))}\n"
-        + line("name", str(config.name), "the column by which a row is offered")
-        + line("search", config.search, "users can ask about all other columns too")
-        + line("required", config.required, "needed before a search")
-        + line("at_most", config.at_most, "numbers or times; other searched columns must be equal")
-        + line("at_least", config.at_least, "likewise")
-        + _BOOKING
-    )
+    lines = [
+        f"  {_scalar(service)}:\n    table: {_scalar(str(config.table))}\n",
+        line("name", str(config.name), "the column by which a row is offered"),
+        line("key", config.key, "what tells rows of one name apart"),
+        line("search", config.search, "users can ask about all other columns too"),
+        line("required", config.required, "needed before a search"),
+        line("at_most", config.at_most, "limits; other searched columns must be equal"),
+        line("at_least", config.at_least, "likewise"),
+        line("several", config.several, "columns whose cells list several values"),
+    ]
+    if config.book is None:
+        return "".join(lines) + _BOOKING.format(day="visit" if "date" in config.search else "date")
+    if config.capacity:
+        column, detail = (_scalar(str(name)) for name in config.capacity)
+        lines.append(f"    capacity: {{column: {column}, detail: {detail}}}  # places left\n")
+    lines.append("    book:  # each takes a list, date, time, number, phone, email or any\n")
+    lines += [f"      {detail}: {values or 'any'}\n" for detail, values in config.book.items()]
+    return "".join(lines) + line("changes", config.changes, "what users may do to a booking")

@@ -1,19 +1,26 @@
 """One service of a folder: its declaration, joined with its table."""
 
+import logging
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from ppo_tuner.dialogue.acts import REFERENCE
 from ppo_tuner.dialogue.clock import read_time
+from ppo_tuner.dialogue.data.dataset import Terms
 from ppo_tuner.dialogue.data.tables import columns as c
-from ppo_tuner.dialogue.data.tables.config import ServiceConfig
-from ppo_tuner.dialogue.data.tables.sheets import Sheet, read_sheet
-from ppo_tuner.dialogue.schema import MAX_SLOTS, NUMBER, TEXT, TIME, Slot, spellings_of
-from ppo_tuner.dialogue.values import as_text, find_name, magnitude, name_key
+from ppo_tuner.dialogue.data.tables.config import ANY, DETAIL_TYPES, Capacity, ServiceConfig
+from ppo_tuner.dialogue.data.tables.sheets import Sheet, read_sheet, slot_names
+from ppo_tuner.dialogue.data.tables.timetable import when_rows_begin, with_nights
+from ppo_tuner.dialogue.schema import MAX_SLOTS
+from ppo_tuner.dialogue.slots import NUMBER, ORDERED, TEXT, TIME, Slot, parts_of, spellings_of
+from ppo_tuner.dialogue.values import as_text, find_name, folded, magnitude, name_key
 from ppo_tuner.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 _SUMS = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
 
@@ -35,6 +42,8 @@ class Service:
     searched: list[int] = field(default_factory=list)
     required: list[int] = field(default_factory=list)
     optional: list[int] = field(default_factory=list)  # details that a booking can do without
+    terms: Terms = field(default_factory=Terms)
+    other_sheets: Sequence[str] = ()
     trusts_a_yes: bool = False  # as `schema.INTENT` has it
 
     @property
@@ -50,15 +59,12 @@ class Service:
         return len(self.columns[0].cells) if self.columns else 0
 
 
-def slot_name(title: str) -> str:
-    """Return the name by which users know a column that services.yml does not mention."""
-    return re.sub(r"[\s_-]+", "_", title.lower())
-
-
-def _detail(name: str, choices: list[Any] | None) -> Slot:
-    if choices is None:
-        return Slot(name)
+def _detail(name: str, choices: list[Any] | str | None, order: str | None) -> Slot:
+    if not isinstance(choices, list):
+        return Slot(name, DETAIL_TYPES[choices or ANY], order=order)
     texts = [str(as_text(each)) for each in choices]
+    if (dates := c.read_dates(name, texts, order)) and dates.texts:
+        return Slot(name, dates.kind, spellings_of(dates.texts.values()), True, order=dates.order)
     # YAML reads the time 9.30 as the number 9.3.
     clocks = [f"{each:.2f}" if isinstance(each, float) else str(each) for each in choices]
     if c.are_times(name, clocks):
@@ -89,8 +95,10 @@ def _without_notes(sheet: Sheet, name: int) -> tuple[Sheet, list[str]]:
 
 
 def _add_table(service: Service, sheet: Sheet) -> None:
-    config, names = service.config, [slot_name(title) for title in sheet.header]
-    known = {name_key(title): place for place, title in enumerate(sheet.header)}
+    config, names = service.config, slot_names(sheet.header)
+    known = {
+        name_key(name): place for each in (names, sheet.header) for place, name in enumerate(each)
+    }
 
     def places(*written: str) -> list[int]:
         found = [find_name(each, known, names, f"column in {sheet.path} named") for each in written]
@@ -105,26 +113,89 @@ def _add_table(service: Service, sheet: Sheet) -> None:
     service.naming = places(str(config.name), *config.key)
     if limited := [names[place] for place in service.naming if place in limits]:
         raise InputError(f"{limited[0]} tells the rows of {service.name} apart, so it is no limit.")
+    several, counted = places(*config.several), places(*(config.capacity or ())[:1])
     sheet, service.skipped = _without_notes(sheet, service.naming[0])
-    mark = c.decimal_mark(sheet)
+    mark, service.other_sheets = c.decimal_mark(sheet), sheet.others
     for place, name in enumerate(names):
-        column = c.read_column(sheet, place, mark, config.decimal, is_limit=place in limits)
+        is_limit = place in limits or place in counted
+        column = c.read_column(sheet, place, mark, config.decimal, config.dates, is_limit=is_limit)
+        if place in several:
+            column = c.Column(TEXT, sheet.columns[place])
         values = []
         if place in service.searched or place in service.naming:
             column = c.in_one_spelling(column)
-            values = sorted(column.values(), key=str.casefold if column.kind == TEXT else magnitude)
+            values = column.values()
+            values = (
+                [part for cell in values for part in parts_of(cell)] if place in several else values
+            )
+            values.sort(key=magnitude if column.kind in ORDERED else str.casefold)
             if not values:
                 raise InputError(
                     f"{name} is empty in all of {sheet.path}, so nobody can search by it."
                 )
+            if column.doubt:
+                _log.warning("%s It is read as text.", column.doubt)
         service.columns.append(column)
-        service.slots.append(Slot(name, column.kind, spellings_of(values), limit=limits.get(place)))
+        slot = Slot(
+            name,
+            column.kind,
+            spellings_of(values),
+            limit=limits.get(place),
+            has_several=place in several,
+            order=column.order or config.dates,
+            unit=column.unit if any(column.unit) else (c.currency_in(sheet.header[place]), ""),
+            title=sheet.header[place],
+        )
+        service.slots.append(slot)
+    service.slots = with_nights(service.slots, service.columns)
+    service.terms = Terms(
+        key=tuple(names[place] for place in service.naming[1:]),
+        when=when_rows_begin(service.slots, [*service.naming, *service.searched]),
+        places=next((names[place] for place in counted), None),
+    )
+
+
+def _find_slot(service: Service, name: str, key: str) -> int:
+    names = [slot.name for slot in service.slots]
+    known = {name_key(each): at for at, s in enumerate(service.slots) for each in (s.title, s.name)}
+    return find_name(name, known, names, f"slot of {service.name}, for {key}, named")
+
+
+def _add_words(service: Service) -> None:
+    for name, words in service.config.describe.items():
+        place = _find_slot(service, name, "describe")
+        service.slots[place] = replace(service.slots[place], description=words)
+    for name, by_value in service.config.synonyms.items():
+        slot, synonyms = (
+            service.slots[place := _find_slot(service, name, "synonyms")],
+            dict[str, str](),
+        )
+        for value, others in by_value.items():
+            # A value that the table lacks this week is no fault of the file.
+            synonyms |= dict.fromkeys(map(folded, others), slot.spellings.get(folded(value), value))
+        service.slots[place] = replace(slot, synonyms=synonyms)
+
+
+def _add_capacity(service: Service, capacity: Capacity) -> None:
+    column = service.columns[_find_slot(service, capacity.column, "capacity")]
+    if column.kind != NUMBER or not all(cell.lstrip("-").isdigit() for cell in column.values()):
+        raise InputError(f"{capacity.column} counts places of {service.name}. Give whole numbers.")
+    if capacity.detail:
+        slot = service.slots[place := _find_slot(service, capacity.detail, "capacity")]
+        is_whole = all(value.isdigit() and int(value) for value in slot.spellings)
+        if place not in service.details or slot.kind != NUMBER or not is_whole:
+            raise InputError(
+                f"{capacity.detail} says how many places a booking of {service.name} takes. "
+                "Make it a detail in book, with number or a list such as [1, 2, 3]."
+            )
+        service.terms = service.terms._replace(takes=slot.name)
 
 
 def load_service(name: str, config: ServiceConfig, folder: Path) -> Service:
     service = Service(name, config)
     if config.table:
-        _add_table(service, read_sheet(folder / config.table, config.name))
+        _add_table(service, read_sheet(folder / config.table, config.name, config.sheet))
+    shown = next((slot.order for slot in service.slots if slot.order), None)
     taken = {name_key(slot.name) for slot in service.slots}
     for detail, choices in (config.book or {}).items():
         if name_key(detail) in taken:
@@ -132,10 +203,13 @@ def load_service(name: str, config: ServiceConfig, folder: Path) -> Service:
                 f"{detail} is both a column and a booking detail of {name}. Rename the detail, or "
                 "list the column in key, and a booking gets it from the row."
             )
-        service.slots.append(_detail(detail, choices))
+        service.slots.append(_detail(detail, choices, config.dates or shown))
     if service.books and REFERENCE in (name_key(slot.name) for slot in service.slots):
         raise InputError(f"{name} has a slot {REFERENCE}, as its bookings do. Rename that one.")
     if len(service.slots) > MAX_SLOTS:
         count = len(service.slots)
         raise InputError(f"{name} has {count} columns and details; the most is {MAX_SLOTS}.")
+    _add_words(service)
+    if config.capacity:
+        _add_capacity(service, config.capacity)
     return service

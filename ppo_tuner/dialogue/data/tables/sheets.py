@@ -1,12 +1,12 @@
 """Reads a service's table, from CSV, JSON or a workbook, into a header and columns of text."""
 
-import io
 import json
-import zipfile
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ppo_tuner.dialogue.data.tables.workbook import Workbook
 from ppo_tuner.dialogue.schema import MAX_SLOTS
 from ppo_tuner.dialogue.values import as_text, name_key, tidy
 from ppo_tuner.errors import InputError
@@ -16,7 +16,6 @@ from ppo_tuner.storage.tables import Line, csv_lines, split_header
 SUFFIXES = ".csv", ".tsv", ".txt", ".json", ".xlsx"
 MOST_ROWS = 250_000
 MOST_MIB = 64  # of a file
-_MOST_UNPACKED_MIB = 512
 _LONGEST_CELL = 2000  # characters
 _TOO_LARGE = "Give a sample, and use a back end"
 _EMPTY = {"n/a", "#n/a", "null", "nan", "-", "\u2013", "\u2014", "?", "\\n"}
@@ -30,9 +29,28 @@ class Sheet(NamedTuple):
     lines: list[int]  # [row]: where it stands in the file
     columns: list[list[str]]  # [column, row]
     point: str | None  # the decimal mark, where the kind of file tells it
+    others: Sequence[str] = ()  # the visible sheets of its workbook that were not read
 
     def where(self, row: int) -> str:
         return f"{'item' if self.path.suffix.lower() == '.json' else 'line'} {self.lines[row]}"
+
+
+def slot_names(titles: Sequence[str]) -> list[str]:
+    """Return the names by which users know the columns that services.yml does not mention.
+
+    `Price (£)` is `price`, unless another column would then be that too.
+    """
+
+    def plain(title: str) -> str:
+        return re.sub(
+            r"[\s_-]+", "_", re.sub(r"[?!:;,./()\[\]#*=£$€%]", " ", title).strip().lower()
+        )
+
+    short = [plain(re.sub(r"\(.*\)|\[.*\]", "", title)) for title in titles]
+    for names in short, [*map(plain, titles)]:
+        if all(names) and len(set(map(name_key, names))) == len(names):
+            return names
+    return [re.sub(r"[\s_-]+", "_", title.lower()) for title in titles]
 
 
 def _cell(value: Any, where: str) -> str:
@@ -63,30 +81,6 @@ def _json_lines(raw: bytes) -> Iterator[Line]:
         yield nth, [cells.get(key, "") for key in header]
 
 
-def _xlsx_lines(raw: bytes) -> Iterator[Line]:
-    import openpyxl  # slow to import
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-        if size > _MOST_UNPACKED_MIB << 20:
-            raise InputError(f"it unpacks to over {_MOST_UNPACKED_MIB} MiB")
-        book = openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True)
-        sheet = next(sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-        sheet.reset_dimensions()  # some programs state them wrongly
-        for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield line, [_xlsx_cell(cell) for cell in cells]
-    except Exception as error:  # a damaged workbook raises all kinds
-        raise ValueError(f"it is no workbook that can be read ({error}). Save it again") from None
-
-
-def _xlsx_cell(cell: Any) -> str:
-    """A postcode or phone number may be a number, whose format supplies its leading zeros."""
-    text = as_text(cell.value) or ""
-    is_padded = text.isdigit() and set(cell.number_format or "") == {"0"}
-    return text.zfill(len(cell.number_format)) if is_padded else text
-
-
 def _check_width(columns: int) -> None:
     if columns > MAX_SLOTS:
         raise ValueError(f"it has {columns} columns, and the most is {MAX_SLOTS}. Remove some")
@@ -112,13 +106,17 @@ def _collect(path: Path, header: list[str], lines: Iterator[Line], point: str | 
     return Sheet(path, [header[place] for place in kept], numbers, columns, point)
 
 
-def read_sheet(path: Path, name: str | None = None) -> Sheet:
+def read_sheet(path: Path, name: str | None = None, sheet: str | None = None) -> Sheet:
     """Read a table. `name` is a column that its header is expected to have."""
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path} is no .csv, .json or .xlsx file. Save it as one of those.")
 
+    if sheet and suffix != ".xlsx":
+        raise InputError(f"{path} is no workbook, so it has no sheet {sheet!r}. Leave sheet out.")
+
     def is_header(cells: list[str]) -> bool:
-        return name is not None and name_key(name) in (name_key(tidy(cell)) for cell in cells)
+        titles = [tidy(cell) for cell in cells]
+        return name is not None and name_key(name) in map(name_key, [*titles, *slot_names(titles)])
 
     with content_of(path, MOST_MIB, _TOO_LARGE) as raw:
         if suffix == ".json":
@@ -126,7 +124,9 @@ def read_sheet(path: Path, name: str | None = None) -> Sheet:
             _, header = next(lines)
             return _collect(path, header, (line for line in lines if any(line[1])), ".")
         if suffix == ".xlsx":
-            return _collect(path, *split_header(_xlsx_lines(raw), is_header), ".")
+            book = Workbook(raw, sheet)
+            header, lines = split_header(book.lines(), is_header)
+            return _collect(path, header, book.unmerged(lines), ".")._replace(others=book.others)
         lines, delimiter = csv_lines(raw, path, is_header)
         tidied = ((number, [tidy(cell) for cell in cells]) for number, cells in lines)
         return _collect(path, *split_header(tidied, is_header), "." if delimiter == "," else None)

@@ -78,7 +78,7 @@ def _example(service: Service) -> list[Act]:
     wishes = [
         (service.slots[place].name, service.columns[place].cells[0])
         for place in dict.fromkeys((*service.required, *service.searched))
-        if place != service.naming[0]
+        if place != service.naming[0] and not service.slots[place].has_several
     ]
     details = service.slots[len(service.columns) :]
     wishes += [(slot.name, slot.choices[0]) for slot in details if slot.choices]
@@ -93,12 +93,18 @@ def _ontology(services: Sequence[Service]) -> Ontology:
         replies.append(BOOK)
     if any(AMEND in service.config.changes for service in services):
         replies.append(AMEND)
-    return Ontology(topics, tuple(replies), _example(max(services, key=lambda each: each.books)))
+    described = {
+        service.name: {slot.name: slot.description for slot in service.slots if slot.description}
+        for service in services
+    }
+    example = _example(max(services, key=lambda each: each.books))
+    return Ontology(topics, tuple(replies), example, descriptions=described)
 
 
 def offering_of(services: Sequence[Service], tables: Tables) -> Offering:
     slots = [service.slots for service in services]
-    return Offering(tables.intents, tables.names, slots, tables.rows, _ontology(services))
+    terms = {service.name: service.terms for service in services}
+    return Offering(tables.intents, tables.names, slots, tables.rows, _ontology(services), terms)
 
 
 class TabularDataset(Dataset):
