@@ -46,6 +46,8 @@ INTENT = np.dtype(
         ("defaults", np.int32, (MAX_SLOTS,)),
         *((name, np.int64) for name in CHANGE_FIELDS),
         ("trusts_a_yes", np.int64),  # that is likelier than not, where others wait for a sure one
+        ("places", np.int64),  # the column of its service that counts those left, or NOTHING
+        ("takes", np.int64),  # the detail that says how many a booking takes, or NOTHING
     ]
 )
 

@@ -37,14 +37,23 @@ def is_plain(wish: str) -> bool:
 def conditions_of(slot: Slot, wish: str | None) -> list[Condition]:
     if not wish or wish == DONT_CARE:
         return []
-    parts = [own_rule(slot), wish] if is_plain(wish) else wish.split(_MARK)
+    return [Condition(own_rule(slot), wish)] if is_plain(wish) else stated_conditions(wish)
+
+
+def spelt_out(conditions: Sequence[Condition]) -> str:
+    return _MARK.join(part for condition in conditions for part in condition)
+
+
+def stated_conditions(wish: str) -> list[Condition]:
+    """Return those of a wish that is not plain."""
+    parts = wish.split(_MARK)
     return [*map(Condition, parts[::2], parts[1::2])]
 
 
 def as_wish(slot: Slot, conditions: Sequence[Condition]) -> str:
     if len(conditions) == 1 and conditions[0].operator == own_rule(slot):
         return conditions[0].value
-    return _MARK.join(part for condition in conditions for part in condition) or DONT_CARE
+    return spelt_out(conditions) or DONT_CARE
 
 
 def _size(slot: Slot, value: str) -> float:

@@ -11,6 +11,8 @@ from ppo_tuner.dialogue.schema import MAX_SLOTS
 MAX_TASKS = 16  # of a goal
 MAX_SERVICES = 8
 MAX_RESULTS = 10  # of a search, as in SGD
+NO_WISHES = 2**31
+_NO_BITS = np.zeros((0, 0), np.uint8)
 
 CALL = np.dtype(
     [
@@ -55,6 +57,9 @@ class Corpus(NamedTuple):
     order: np.ndarray  # [slot, row]: each table's rows, sorted by their cell in that slot
     choices: np.ndarray  # the values that users say, slot after slot
     choice_spans: np.ndarray  # [service, slot]: the first and the end in `choices`
+    # The values from this code on are wishes, such as a range or one of two.
+    first_wish: int = NO_WISHES
+    admitted: np.ndarray = _NO_BITS  # [wish, cell's code as a bit]: whether the cell meets it
 
 
 class Logs(NamedTuple):

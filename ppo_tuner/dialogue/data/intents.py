@@ -121,7 +121,7 @@ def _naming_slot(intent: np.void) -> int:
 
 def _derive(intents: np.ndarray) -> None:
     """Fill in the rules that the traits imply."""
-    for name in CHANGE_FIELDS:
+    for name in *CHANGE_FIELDS, "places", "takes":
         intents[name] = NOTHING
     traits, services = intents["traits"], intents["service"]
     intents["first_intent"] = np.searchsorted(services, services)

@@ -10,6 +10,7 @@ from ppo_tuner.dialogue import acts as a
 from ppo_tuner.dialogue.acts import AMEND, BOOK, CANCEL, CHANGES, REFERENCE, SEARCH, Act, Task
 from ppo_tuner.dialogue.language.phrases import Phrases, spaced
 from ppo_tuner.dialogue.slots import Slot
+from ppo_tuner.dialogue.values import tidy
 from ppo_tuner.dialogue.wording import Wording
 
 # What only simulated users say, in transcripts.
@@ -242,7 +243,7 @@ def describe_task(task: Task) -> str:
     listed = Wording().listed
 
     def values(by_slot: Mapping[str, str]) -> str:
-        return listed([f"{spaced(slot)} {value}" for slot, value in by_slot.items()])
+        return listed([f"{spaced(slot)} {tidy(value)}" for slot, value in by_slot.items()])
 
     given, asked = values(task.constraints), listed([spaced(slot) for slot in task.requests])
     if task.topic.intent not in (None, SEARCH, BOOK):

@@ -77,8 +77,7 @@ class Calls:
         self.given_up: list[str] = []  # the wishes that the row on offer does not meet
         self.uniform: list[str] = []  # columns in which all rows of the wanted name agree
 
-    def make(self, earlier: Mapping[str, str]) -> None:
-        """`earlier` is the belief before the user's turn."""
+    def make(self) -> None:
         frame, terms = self._frame, self._service.terms
         if frame["calls"] >> f.TRANSACT & 1:
             self._transact()
@@ -88,7 +87,7 @@ class Calls:
         is_settled = frame["has_row"] and frame["searched"] and not frame["owed"]
         try:
             if frame["calls"]:
-                self._search(earlier)
+                self._search()
             elif terms.places and is_settled and (counted or self._is_newly_booking):
                 self._count_again()
         except (BackendError, Refused) as error:
@@ -132,11 +131,9 @@ class Calls:
         blank = {str(self._service.terms.places): ""}
         return row | blank == other | blank
 
-    def _search(self, earlier: Mapping[str, str]) -> None:
+    def _search(self) -> None:
         search = self._intents[self._frame["search"]]
         wishes, held = values_of(search, self._memory), self._memory.row
-        if self._frame["informed"] & search["lookup"]:
-            wishes = self._with_earlier_wishes(wishes, earlier)
         wants_next = bool(self._frame["calls"] >> f.NEXT_ROW & 1)
         rows: Found = []
         if self._memory.is_booking and self._service.terms.key and held and not wants_next:
@@ -150,7 +147,10 @@ class Calls:
                 read = [self._read(rows, at) for at in range(len(rows))]
                 self.uniform = [slot for slot in row if all(r.get(slot) == row[slot] for r in read)]
         elif not (self._service.terms.places and len(full := self._find(wishes, 0))):
-            self._answer(steps.KEEP_ROW, 0, {})
+            if not self.given_up and self._falls_back_on_name(wishes):
+                self._search()
+            else:
+                self._answer(steps.KEEP_ROW, 0, {})
         elif self._frame["owed"]:  # a turn that must ask for that could offer no other row
             self._postpone()
         else:
@@ -161,17 +161,12 @@ class Calls:
         self._answer(steps.KEEP_ROW, 0, {})
         self._frame["searched"] = self._frame["notices"] = 0
 
-    def _with_earlier_wishes(self, wishes: Row, earlier: Mapping[str, str]) -> Row:
-        """The tracker lets a name replace them. They hold if some row of that name meets them."""
-        taken = self._service.names_of(self._intents[self._frame["search"]]["parameters"])
-        lost = {s: earlier[s] for s in taken if s in earlier and s not in self._memory.belief}
-        wanted = {slot: wish for slot, wish in lost.items() if wish != DONT_CARE}
-        is_named = is_plain(wishes.get(self._name_slot, ""))
-        if wanted and is_named and not len(self._find(wanted | wishes, 0)):
-            self.given_up = list(wanted)
-            return wishes
-        self._memory.believe(lost)
-        return wanted | wishes
+    def _falls_back_on_name(self, wishes: Row) -> bool:
+        if is_plain(wishes.get(self._name_slot, "")):
+            self.given_up = self._service.names_of(
+                steps.fall_back_on_name(self._intents, self._memory.array)
+            )
+        return bool(self.given_up)
 
     def _choose(self, rows: Found, wants_next: bool) -> tuple[int, Row]:
         """Move the cursor. Return the effect on the frame, and the row there."""

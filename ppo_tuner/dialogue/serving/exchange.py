@@ -91,7 +91,7 @@ class Exchange:
         if hearing.unclear:
             self._frame["owed"], self._frame["calls"] = self._frame["owed"] | hearing.unclear, 0
         self._recall_details()
-        self._calls.make(earlier)
+        self._calls.make()
 
     def _changes_a_detail(self, earlier: dict[str, str]) -> bool:
         """Say whether the user does only that, and so still wants the row that was refused."""

@@ -26,7 +26,7 @@ from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.simulation import frame as f
 from ppo_tuner.dialogue.slots import TEXT
 from ppo_tuner.dialogue.values import folded
-from ppo_tuner.dialogue.wishes import EQUAL, conditions_of, is_plain
+from ppo_tuner.dialogue.wishes import EQUAL, conditions_of
 
 
 class Opening(NamedTuple):
@@ -104,7 +104,7 @@ class ReplyWriter:
                 if confirms_reference:
                     yield Act("confirm", service.name, REFERENCE, reference)
                 confirms_reference = False
-                yield from self._spelt_out(act, shows_own_rule=False)
+                yield act
             else:
                 yield act
             if act == Act("notify_success", service.name) and reference:
@@ -135,11 +135,9 @@ class ReplyWriter:
         )
         return [*acts[:first], *count, *ordered, *acts[first + len(offers) :]]
 
-    def _spelt_out(self, act: Act, *, shows_own_rule: bool) -> list[Act]:
+    def _spelt_out(self, act: Act) -> list[Act]:
         """Return an act whose value is a wish as one act for each of its conditions."""
         slot, wish = self._service.slot(str(act.slot)), str(act.value)
-        if is_plain(wish) and not (shows_own_rule and slot.limit):
-            return [act]
         return [
             act._replace(
                 value=value, operator=operator if operator != EQUAL or slot.limit else None
@@ -158,7 +156,7 @@ class ReplyWriter:
     def _searched(self) -> list[Act]:
         wishes = values_of(self._intents[self._frame["search"]], self._memory).items()
         acts = [Act("inform", self._service.name, *wish) for wish in wishes]
-        return [own for act in acts for own in self._spelt_out(act, shows_own_rule=True)]
+        return [own for act in acts for own in self._spelt_out(act)]
 
     def _optional(self) -> int:
         frame, optional = self._frame, 0

@@ -59,6 +59,7 @@ class Responder:
         self.respond(self.restore(None), [Act("greet")])
         memory = Memory(services[0], None, [])
         steps.take_answer(offering.intents, memory.array, steps.KEEP_ROW, 0, memory.cells({}))
+        steps.fall_back_on_name(offering.intents, memory.array)
 
     def ontology(self) -> Ontology:
         return self._offering.ontology

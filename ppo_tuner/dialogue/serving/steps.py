@@ -30,6 +30,11 @@ def take_answer(
 
 
 @entry
+def fall_back_on_name(intents: np.ndarray, frame: np.ndarray) -> int:
+    return tracker.falls_back_on_name(intents, frame[0])
+
+
+@entry
 def show(intents: np.ndarray, frame: np.ndarray, obs: Observation) -> None:
     features.write_features(intents, frame[0], obs.features[0])
     actions.write_mask(intents, frame[0], obs.mask[0])

@@ -23,7 +23,8 @@ from ppo_tuner.dialogue.simulation.records import (
 )
 from ppo_tuner.dialogue.simulation.search import answer_search
 from ppo_tuner.dialogue.simulation.tasks import USER, start_user
-from ppo_tuner.dialogue.turn import HEARD, same_values
+from ppo_tuner.dialogue.simulation.transactions import transact
+from ppo_tuner.dialogue.turn import HEARD
 
 DIALOGUE = np.dtype([*COMMON_FIELDS, ("goal", c.GOAL)])
 _FRAMES = c.MAX_SERVICES + 1  # the first is for the turns before any service
@@ -34,6 +35,9 @@ STATE = np.dtype(
         ("frame_count", np.int64),
         ("services", np.int64, (_FRAMES,)),
         ("rows", np.int64, (_FRAMES,)),  # the number of the row that each holds
+        ("room", np.float64, (_FRAMES,)),  # that its rows must have, once one had too little
+        ("booked_rows", np.int64, (_FRAMES,)),  # the last in which it has taken places
+        ("taken", np.float64, (_FRAMES,)),  # there
         ("frames", f.FRAME, (_FRAMES,)),
         ("system_turn", t.TURN),
         ("user_turn", t.TURN),
@@ -82,21 +86,6 @@ def _turn_to(state: Record, service: int) -> None:
         state.current = place
 
 
-@kernel
-def _transact(corpus: Corpus, state: Record, frame: Record) -> None:
-    """A wanted transaction ends as the goal says. Any other succeeds."""
-    task, intent, values = state.user.tasks[state.user.current], frame.transaction, state.scratch
-    slots = f.call_values(corpus.intents[intent], frame, values)
-    is_wanted = judge.watch_transaction(state.judge, task, state.user_turn, intent, values, slots)
-    logged = corpus.tasks[task.logged]
-    call = corpus.calls[logged.call]
-    if is_wanted and logged.row != NOTHING and same_values(call.values, values):
-        tracker.take_outcome(corpus.intents, frame, True, corpus.rows[logged.row])
-    else:
-        succeeds = call.succeeds != 0 or not is_wanted
-        tracker.take_outcome(corpus.intents, frame, succeeds, state.no_cells)
-
-
 @entry
 def hear_users(
     corpus: Corpus,
@@ -115,9 +104,16 @@ def hear_users(
         frame, row = state.frames[state.current], state.rows[state.current]
         tracker.track_user(corpus.intents, frame, state.heard)
         if has(frame.calls, f.TRANSACT):
-            _transact(corpus, state, frame)
+            transact(corpus, dialogue.goal, state, frame)
         elif frame.calls:
-            row = answer_search(corpus, dialogue.goal, frame, row, state.scratch)
+            row = answer_search(
+                corpus,
+                dialogue.goal,
+                frame,
+                row,
+                max(state.room[state.current], 1.0),
+                state.scratch,
+            )
             state.rows[state.current] = row
 
 

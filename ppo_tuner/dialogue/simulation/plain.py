@@ -7,6 +7,7 @@ from ppo_tuner.dialogue.acts import CHANGES, NO_ALTERNATIVE, UNKNOWN, Act, Task,
 from ppo_tuner.dialogue.compiled import Record, members
 from ppo_tuner.dialogue.data.dataset import Stage
 from ppo_tuner.dialogue.schema import DONT_CARE, EMPTY, NOTHING, Names
+from ppo_tuner.dialogue.wishes import is_plain, stated_conditions
 
 Text = Callable[[int], str]  # of a value's code
 
@@ -17,7 +18,11 @@ def _slot_acts(names: Names, service: int, turn: Record, text: Text) -> list[Act
         for slot in members(sets[kind]):
             code = int(turn["proposals" if kind == t.CONFIRM else "facts"][slot])
             value = None if kind == t.REQUEST else UNKNOWN if code == EMPTY else text(code)
-            acts.append(Act(t.SLOT_KINDS[kind], names.services[service], slots[slot], value))
+            act = Act(t.SLOT_KINDS[kind], names.services[service], slots[slot], value)
+            if value is None or is_plain(value):
+                acts.append(act)
+            else:
+                acts += [act._replace(operator=op, value=v) for op, v in stated_conditions(value)]
     return acts
 
 

@@ -20,12 +20,22 @@ def violated(
         slot, slots = lowest(slots), slots & (slots - 1)
         cell, value = cells[slot], values[slot]
         fits = cell == value
-        if has(search.at_most, slot) and cell != EMPTY:
+        if value >= corpus.first_wish:
+            fits = has(corpus.admitted[value - corpus.first_wish, cell >> 3], cell & 7)
+        elif has(search.at_most, slot) and cell != EMPTY:
             fits = corpus.numbers[cell] <= corpus.numbers[value]
         elif has(search.at_least, slot) and cell != EMPTY:
             fits = corpus.numbers[cell] >= corpus.numbers[value]
         failed |= (not fits) << slot
     return failed
+
+
+@kernel
+def places_left(corpus: Corpus, intent: Record, row: int) -> float:
+    """Return infinity, or NaN for an empty cell, where nothing limits them."""
+    if intent.places == NOTHING:
+        return np.inf
+    return float(corpus.numbers[corpus.rows[row, intent.places]])
 
 
 @kernel
@@ -49,6 +59,8 @@ def _shortest_list(
     slots &= ~(search.at_most | search.at_least)
     while slots:
         slot, slots = lowest(slots), slots & (slots - 1)
+        if values[slot] >= corpus.first_wish:
+            continue
         low = _first_at_least(corpus, search, slot, values[slot])
         high = _first_at_least(corpus, search, slot, values[slot] + 1)
         if high - low < end - first:
@@ -68,7 +80,7 @@ def _logged_call(corpus: Corpus, goal: Record, intent: int, values: np.ndarray) 
 
 @kernel
 def _scan(
-    corpus: Corpus, goal: Record, frame: Record, row: int, values: np.ndarray
+    corpus: Corpus, goal: Record, frame: Record, row: int, room: float, values: np.ndarray
 ) -> tuple[int, int, bool, int]:
     """Return the count (to ten or more), the first match, whether `row` is one, and the next."""
     search = corpus.intents[frame.search]
@@ -84,6 +96,8 @@ def _scan(
         other = other if call == NOTHING else corpus.calls[call].results[at]
         if violated(corpus, search, corpus.rows[other], values, slots):
             continue
+        if places_left(corpus, search, other) < room:
+            continue
         count += 1
         first = other if first == NOTHING else first
         following = other if is_past and following == NOTHING else following
@@ -95,11 +109,16 @@ def _scan(
 
 @kernel
 def answer_search(
-    corpus: Corpus, goal: Record, frame: Record, row: int, scratch: np.ndarray
+    corpus: Corpus, goal: Record, frame: Record, row: int, room: float, scratch: np.ndarray
 ) -> int:
-    """Answer the frame's search calls. `row` is the one that it holds; return the new one."""
+    """Answer the frame's search calls. `row` is the one that it holds; return the new one.
+
+    Rows with fewer than `room` places are passed over.
+    """
     row = row if frame.has_row else NOTHING
-    count, first, stays, following = _scan(corpus, goal, frame, row, scratch)
+    count, first, stays, following = _scan(corpus, goal, frame, row, room, scratch)
+    if count == 0 and tracker.falls_back_on_name(corpus.intents, frame):
+        count, first, stays, following = _scan(corpus, goal, frame, row, room, scratch)
     tracker.take_results(frame, count)
     if count == 0:
         return NOTHING
@@ -112,3 +131,15 @@ def answer_search(
     if new != row:
         tracker.take_row(corpus.intents, frame, corpus.rows[new])
     return new
+
+
+@kernel
+def answer_refusal(
+    corpus: Corpus, goal: Record, frame: Record, room: float, scratch: np.ndarray
+) -> int:
+    """Turn from a row with too few places to one that has them. Return that, or NOTHING."""
+    count, first, _, _ = _scan(corpus, goal, frame, NOTHING, room, scratch)
+    if count:
+        tracker.take_results(frame, count)
+        tracker.take_row(corpus.intents, frame, corpus.rows[first])
+    return first

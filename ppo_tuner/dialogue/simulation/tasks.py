@@ -180,6 +180,21 @@ def prepare_transaction(corpus: Corpus, user: Record, nth: int) -> None:
 
 
 @kernel
+def take_refusal(corpus: Corpus, user: Record, booked: np.ndarray, has_other: bool) -> None:
+    """The present transaction has no room. The user weighs another row, or lets it go."""
+    task, search = user.tasks[user.current], user.tasks[max(user.current - 1, 0)]
+    if is_change(corpus.intents, task.intent):  # the booking stands as it was
+        copy_slots(booked, task.wanted, task.values)
+    elif has_other and not search.is_transaction and search.service == task.service:
+        task.is_met = task.has_affirmed = search.is_done = search.is_met = False
+        search.row, search.patience = NOTHING, max(search.patience, 0) + 2 * h.OWN_DELAY
+        task.patience += h.OWN_DELAY
+        user.current -= 1
+    else:
+        task.is_dropped = True
+
+
+@kernel
 def booking_after(user: Record, nth: int) -> int:
     """Return the next task, if it is a transaction of the same service that is still to do."""
     if nth + 1 == user.task_count:

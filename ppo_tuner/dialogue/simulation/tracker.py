@@ -66,17 +66,14 @@ def _believe(frame: Record, heard: Record, slots: int) -> int:
 
 @kernel
 def _take_constraints(intents: np.ndarray, frame: Record, heard: Record, slots: int) -> None:
-    """A name replaces the earlier constraints. It holds when later ones come."""
+    """A name is one more constraint. If it is that of the row on offer, it takes that row."""
     search, values = intents[frame.search], heard.turn.facts
     name = f.above(values, slots & search.lookup, DONT_CARE)
     if name and frame.named and agreeing(values, frame.row, slots) == slots:
         frame.selected = 1
         frame.searched &= _believe(frame, heard, slots) == 0
         return
-    changed = _believe(frame, heard, slots)
-    if changed & name:
-        forget(frame, search.parameters & ~slots)
-    if changed:
+    if _believe(frame, heard, slots):
         frame.searched = frame.checked = frame.named = frame.selected = frame.exhausted = 0
         void_agreement(frame)
 
@@ -207,6 +204,20 @@ def track_user(intents: np.ndarray, frame: Record, heard: Record) -> None:
         _await_difference(intents, frame)
     if f.is_searching(intents, frame):
         _plan_search(intents, frame)
+
+
+@kernel
+def falls_back_on_name(intents: np.ndarray, frame: Record) -> int:
+    """After a search in vain, let a name that was just given replace the earlier constraints.
+
+    Return those. If there are any, the search must be made again.
+    """
+    search = intents[frame.search]
+    earlier = f.above(frame.belief, search.parameters & ~frame.informed, DONT_CARE)
+    if not f.above(frame.belief, frame.informed & search.lookup, DONT_CARE):
+        return 0
+    forget(frame, earlier)
+    return earlier
 
 
 @kernel

@@ -110,7 +110,9 @@ def make_tables(services: Sequence[Service]) -> Tables:
         for place, slot in enumerate(service.slots):
             said = {schema.code(text): text for text in _said(slot, place in service.details)}
             values[nth, place] = np.array([*said], np.int32)
-            if slot.limit:
+            if slot.name == service.terms.places:
+                said = {schema.code(text): text for text in service.columns[place].values()}
+            if slot.limit or slot.name in (service.terms.places, service.terms.takes):
                 sizes |= {code: magnitude(text) for code, text in said.items()}
     numbers = np.full(len(schema.values), np.nan)
     numbers[list(sizes)] = list(sizes.values())
@@ -119,6 +121,10 @@ def make_tables(services: Sequence[Service]) -> Tables:
     for nth, service in enumerate(services):
         first, end = np.searchsorted(intents["service"], [nth, nth + 1])
         intents["trusts_a_yes"][first:end] = service.trusts_a_yes
+        for place, slot in enumerate(service.slots):
+            for field in "places", "takes":
+                if slot.name == getattr(service.terms, field):
+                    intents[field][first:end] = place
         if service.naming:
             _declare_search(service, intents[first:end])
         _declare_changes(service, schema, intents)

@@ -1,16 +1,19 @@
 """A services folder, read and ready to be played on or served."""
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from ppo_tuner.dialogue.acts import REFERENCE
-from ppo_tuner.dialogue.data.dataset import Offering
+from ppo_tuner.dialogue.data.dataset import Offering, Stage
 from ppo_tuner.dialogue.data.tables.config import FolderConfig
 from ppo_tuner.dialogue.data.tables.goals import GROUPS, generate_goals
 from ppo_tuner.dialogue.data.tables.service import load_service
 from ppo_tuner.dialogue.data.tables.tabular import TabularDataset, code_goals
+from ppo_tuner.dialogue.data.tables.wish_pool import WishPool, draw_wishes
 from ppo_tuner.dialogue.environment import SIMULATOR_VERSION, Origin
 from ppo_tuner.dialogue.schema import INTENT
 from ppo_tuner.dialogue.values import name_key
@@ -47,4 +50,20 @@ class ServicesFolder(TabularDataset):
         )
 
     def goals(self) -> Arrays:
-        return code_goals(self.tables, generate_goals(self.services, self.tables))
+        return code_goals(self.tables, generate_goals(self.services, self.tables, self._wishes))
+
+    @cached_property
+    def _wishes(self) -> WishPool:
+        return draw_wishes(self.services, self.tables)
+
+    def _said(self) -> dict[tuple[int, int], np.ndarray]:
+        values = dict(self.tables.values)
+        for (service, place), codes in self._wishes.codes.items():
+            plain = (
+                () if self.services[service].slots[place].has_several else values[service, place]
+            )
+            values[service, place] = np.array([*plain, *codes], np.int32)
+        return values
+
+    def without_goals(self) -> Stage:
+        return self._wishes.added_to(super().without_goals())

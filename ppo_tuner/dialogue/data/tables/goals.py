@@ -9,7 +9,9 @@ from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.data.tables.coding import Tables
 from ppo_tuner.dialogue.data.tables.service import Service
 from ppo_tuner.dialogue.data.tables.tabular import BOOKS_TWICE, Goal, Step
+from ppo_tuner.dialogue.data.tables.wish_pool import WishPool
 from ppo_tuner.dialogue.environment import SPLITS
+from ppo_tuner.dialogue.schema import EMPTY, NOTHING
 
 GOAL_COUNT = 14_000
 GROUPS = "no_match", "failed_booking", "several_services"  # and then one for each service
@@ -20,14 +22,17 @@ _SPLIT_OF = (*SPLITS, *["train"] * 4)  # the different goals are dealt in this o
 _VISITS_TO_ONE, _VISITS_TO_SEVERAL = (0.85, 0.15, 0), (0.6, 0.3, 0.1)
 # The chances, in a visit:
 _FINDS_NOTHING, _TRIES_AGAIN = 0.15, 0.7  # the second also after a booking that fails
-_KNOWS_NAME, _CONSTRAINS = 0.1, 0.5  # the second for each optional column
+_KNOWS_NAME, _CONSTRAINS = 0.25, 0.5  # the second for each optional column
+_ADDS_TO_NAME = 0.6  # that one who knows the name has other wishes too
+_GOES_BEYOND = 0.25  # that a wish is a range, an exclusion or a choice
 _BOOKS, _BOOKING_FAILS = 0.7, 0.12
 _TRIES = 8  # for values that match nothing; in a small table, all may match
 
 
 class _Generator:
-    def __init__(self, services: Sequence[Service], tables: Tables) -> None:
-        self._services, self._tables = services, tables
+    def __init__(self, services: Sequence[Service], tables: Tables, wishes: WishPool) -> None:
+        self._services, self._tables, self._wishes = services, tables, wishes
+        self._texts = [*tables.names.values, *wishes.texts]
         self._random = random.Random(0)
         self._first = np.searchsorted(tables.intents["service"], range(len(services))).tolist()
 
@@ -39,16 +44,32 @@ class _Generator:
         return int(values[self._random.randrange(len(values))])
 
     def _met_by(self, service: int, slot: int, cell: int) -> int:
-        """Return a value that the cell meets. A limit is seldom the cell itself."""
-        limit, numbers = self._services[service].slots[slot].limit, self._tables.numbers
-        if not limit:
+        """Return a wish that the cell meets, or EMPTY. A limit is seldom the cell itself."""
+        own, first = self._services[service].slots[slot], len(self._tables.names.values)
+        if own.has_several or self._chance(_GOES_BEYOND):
+            codes = self._wishes.codes.get((service, slot), ())
+            met = [code for code in codes if self._wishes.admits(code - first, cell)]
+            if met or own.has_several:
+                return self._random.choice(met or [EMPTY])
+        if not own.limit or own.night_until:
             return cell
-        choose = max if limit == "at most" else min
-        return choose(cell, self._any_value(service, slot), key=numbers.__getitem__)
+        choose = max if own.limit == "at most" else min
+        return choose(cell, self._any_value(service, slot), key=self._tables.numbers.__getitem__)
+
+    def _free_row(self, intent: np.void) -> int:
+        for _ in range(_TRIES):
+            row = self._random.randrange(intent["first_row"], intent["end_row"])
+            if not self._is_full(intent, row):
+                break
+        return row
+
+    def _is_full(self, intent: np.void, row: int) -> bool:
+        cell = self._tables.rows.cells[row, intent["places"]]
+        return bool(intent["places"] != NOTHING and self._tables.numbers[cell] < 1)
 
     def _search(self, service: int) -> Step:
         own, intent = self._services[service], self._tables.intents[self._first[service]]
-        row = self._random.randrange(intent["first_row"], intent["end_row"])
+        row = self._free_row(intent)
         cells, name = self._tables.rows.cells[row].tolist(), own.naming[0]
         slots = [
             s
@@ -56,19 +77,28 @@ class _Generator:
             if s in own.required or (s != name and self._chance(_CONSTRAINS))
         ]
         if self._chance(_KNOWS_NAME):
-            slots = [name]
-        values = tuple((s, self._met_by(service, s, cells[s])) for s in slots if cells[s])
+            more = [s for s in slots if s != name and self._chance(_CONSTRAINS)]
+            slots = [name, *(more if self._chance(_ADDS_TO_NAME) else ())]
+        wishes = ((s, self._met_by(service, s, cells[s])) for s in slots if cells[s])
+        values = tuple((slot, value) for slot, value in wishes if value != EMPTY)
         others = [s for s in range(len(own.columns)) if s != name and s not in slots]
         asked = self._random.sample(others, min(self._random.randrange(3), len(others)))
         return Step(self._first[service], values, True, bits(asked), row)
 
+    def _any_wish(self, service: int, slot: int) -> int:
+        codes = self._wishes.codes.get((service, slot))
+        goes_beyond = self._services[service].slots[slot].has_several or self._chance(_GOES_BEYOND)
+        return (
+            self._random.choice(codes) if codes and goes_beyond else self._any_value(service, slot)
+        )
+
     def _vain_search(self, service: int) -> list[Step]:
-        own, names = self._services[service], self._tables.names
+        own = self._services[service]
         for _ in range(_TRIES):
             slots = [s for s in own.searched if s in own.required or self._chance(0.7)]
-            values = tuple((slot, self._any_value(service, slot)) for slot in slots)
-            texts = {own.slots[slot].name: names.values[value] for slot, value in values}
-            if not len(self._tables.rows.matches(self._first[service], texts)):
+            values = tuple((slot, self._any_wish(service, slot)) for slot in slots)
+            texts = {own.slots[slot].name: self._texts[value] for slot, value in values}
+            if not self._tables.rows.fitting(self._first[service], texts).any():
                 return [Step(self._first[service], values, False)]
         return []
 
@@ -103,9 +133,9 @@ class _Generator:
         return [step for service in order[: visits[0]] for step in self._visit(service)]
 
 
-def generate_goals(services: Sequence[Service], tables: Tables) -> list[Goal]:
+def generate_goals(services: Sequence[Service], tables: Tables, wishes: WishPool) -> list[Goal]:
     """Equal goals share a split."""
-    generator, intents = _Generator(services, tables), tables.intents
+    generator, intents = _Generator(services, tables, wishes), tables.intents
     service_of = intents["service"].tolist()
     seen: dict[object, int] = {}
 

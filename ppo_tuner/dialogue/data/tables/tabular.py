@@ -120,21 +120,25 @@ class TabularDataset(Dataset):
     def goals(self) -> Arrays:
         """Return `code_goals` of all splits. It is called when a simulation first needs them."""
 
+    def _said(self) -> dict[tuple[int, int], np.ndarray]:
+        """Return the values that users say, by service and slot."""
+        return self.tables.values
+
     def without_goals(self) -> Stage:
         """Return the tables alone, for users who bring their own goals."""
         tables = self.tables
         calls, tasks, goals = (np.zeros(0, kind) for kind in (c.CALL, c.TASK, c.GOAL))
         cells, numbers = tables.rows.cells, tables.numbers
-        corpus = c.make_corpus(tables.intents, cells, calls, tasks, numbers, tables.values)
+        corpus = c.make_corpus(tables.intents, cells, calls, tasks, numbers, self._said())
         return Stage(corpus, tables.names, goals)
 
     @cached_property
     def _stages(self) -> dict[str, Stage]:
-        tables, coded = self.tables, self.goals()
+        (corpus, names, *_), coded = self.without_goals(), self.goals()
         calls, tasks = coded["calls"].view(c.CALL), coded["tasks"].view(c.TASK)
-        corpus = self.without_goals().corpus._replace(calls=calls, tasks=tasks)
+        corpus = corpus._replace(calls=calls, tasks=tasks)
         return {
-            split: Stage(corpus, tables.names, coded["goals"].view(c.GOAL)[coded["splits"] == nth])
+            split: Stage(corpus, names, coded["goals"].view(c.GOAL)[coded["splits"] == nth])
             for nth, split in enumerate(SPLITS)
         }
 
