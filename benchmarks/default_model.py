@@ -25,10 +25,10 @@ from ppo_tuner.dialogue.worlds import open_world
 
 
 class Joined:
-    """Two environments as one, each with half of its dialogues."""
+    """Some environments as one, each with a part of its dialogues."""
 
-    def __init__(self, environments, half):
-        self.environments, self.parts = environments, (slice(half), slice(half, None))
+    def __init__(self, environments, parts):
+        self.environments, self.parts = environments, parts
 
     def observe(self, keep=None):
         pairs = zip(self.environments, self.parts, strict=True)
@@ -46,25 +46,28 @@ class Together:
 
     def __init__(self, sgd):
         self.layout, self.training_fingerprint = sgd.layout, sgd.training_fingerprint
-        town = open_world(None).with_users(1)
-        self.worlds = town, sgd
-        self.origin = dataclasses.replace(
-            town.origin, data=f"{town.origin.data} and {sgd.origin.data}"
-        )
+        self.worlds = open_world(None).with_users(1), sgd
+        names = " and ".join(world.origin.data for world in self.worlds)
+        self.origin = dataclasses.replace(self.worlds[0].origin, data=names)
 
     def with_users(self, realistic_share, layout=None):
         return self
 
     def environment(self, split, seeds, rates):
-        half = len(seeds) // 2
-        parts = zip(self.worlds, np.split(seeds, [half]), np.split(rates, [half]), strict=True)
-        return Joined([world.environment(split, *own) for world, *own in parts], half)
+        parts = np.array_split(np.arange(len(seeds)), len(self.worlds))
+        pairs = zip(self.worlds, parts, strict=True)
+        return Joined([own.environment(split, seeds[at], rates[at]) for own, at in pairs], parts)
 
 
 def train_together(options):
     sgd = open_world(options.data).with_users(1)
     together = Together(sgd)
-    trainer = Trainer(together, read_settings("ppo", sgd, {}), options.seed, options.turns)
+    trainer = Trainer(
+        together,
+        read_settings("ppo", sgd, {"mishear_rate": options.mishear_rate}),
+        options.seed,
+        options.turns,
+    )
     list(trainer.run_into(options.out))
     header("Dev goals, 15% misheard", "Clean success", "The rule policy's")
     for world in together.worlds:
@@ -103,7 +106,8 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, help="SGD")
     parser.add_argument("--out", type=Path, default=Path("runs/default-model"))
-    parser.add_argument("--turns", type=int, default=4_000_000)
+    parser.add_argument("--mishear-rate", type=float, default=0.3, help="in training")
+    parser.add_argument("--turns", type=int, default=8_000_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", default="default")
     parser.add_argument("--domains", nargs="+", choices=DOMAINS, default=DOMAINS)

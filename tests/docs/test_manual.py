@@ -9,6 +9,7 @@ from paths import ROOT
 from searching import choice, started
 
 from ppo_tuner.dialogue import Bot
+from ppo_tuner.dialogue.data.tables.config import parse_config
 from ppo_tuner.dialogue.language.typed import Reader
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.algorithms import read_settings
@@ -78,6 +79,7 @@ def test_the_guide_to_serving(monkeypatch):
     names = run("bot.md")
     assert "request" in [act.kind for act in names["offer"].acts]
     assert names["later"].state() == names["session"].state()
+    assert "Lead Climbing" in names["evening"].text
     assert "reference R-17" in names["booked"].text
     assert [names[change].acts[0].slot for change in ("amended", "cancelled")] == [
         "amended",
@@ -86,8 +88,12 @@ def test_the_guide_to_serving(monkeypatch):
 
 
 def test_the_guide_to_services_shows_its_example():
-    example = ROOT / "examples/services/clinics/services.yml"
-    assert yaml.safe_load(blocks("services.md", "yaml")[0]) == yaml.safe_load(example.read_text())
+    *shown, words = map(yaml.safe_load, blocks("services.md", "yaml"))
+    files = (ROOT / f"examples/services/{name}/services.yml" for name in ("clinics", "gym"))
+    assert shown == [yaml.safe_load(file.read_text("utf-8")) for file in files]
+    assert (
+        parse_config(shown[1] | words, ROOT).wording.say("offer", name="A") == "Wie wäre es mit A?"
+    )
 
 
 def test_it_gives_the_defaults_that_follow_from_the_users(town):
