@@ -72,6 +72,13 @@ class Slot:
         is_listed = self.is_listed and len(self.spellings) <= most and not self.limit
         return list(self.spellings.values()) if is_listed else []
 
+    @property
+    def is_a_count(self) -> bool:
+        """Whether it is a plural, such as "patients", that takes whole numbers."""
+        is_whole = all(map(str.isdigit, self.choices)) and bool(self.choices or self.kind == NUMBER)
+        is_plural = bool(re.fullmatch(r"[a-z]+[^su]s|people", self.name))
+        return is_whole and is_plural and not (any(self.unit) or self.limit)
+
     @cached_property
     def by_truth(self) -> dict[bool | None, str]:
         """Its values for yes and for no, if it has no others."""
@@ -111,6 +118,12 @@ class Slot:
             return None
         bare = folded(text).strip(".,;:!?'\"")
         known = self.spellings.get(bare) or self.synonyms.get(bare)
+        if mends and len(bare) > 2:
+            known = (
+                known
+                or self.spellings.get(f"{bare}s")
+                or self.spellings.get(bare.removesuffix("s"))
+            )
         return known or (mends and self._nearest(bare)) or text
 
     def _nearest(self, key: str) -> str | None:

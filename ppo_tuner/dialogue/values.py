@@ -15,6 +15,8 @@ from ppo_tuner.errors import InputError
 DAY = 24 * 60  # minutes
 
 _NUMBER = re.compile(r"([+-]?) ?([+-]?)(\d[\d.,' ]*?|[.,]\d+)([eE][+-]?\d\d?)? ?%?")
+# Invisible marks go, and full-width digits and brackets become the usual ones.
+_PLAIN_FORMS = {0x200B: "", 0xFEFF: ""} | {ord(c) + 0xFEE0: c for c in "0123456789()"}
 _TRUTHS = dict.fromkeys(("yes", "y", "true", "1", "\u2713", "\u2714"), True)
 _TRUTHS |= dict.fromkeys(("no", "n", "false", "0", "\u2717", "\u2718"), False)
 _DIGITS = {
@@ -26,7 +28,7 @@ _DIGITS = {
 def tidy(text: str) -> str:
     """Return text with one form of each accent, and single spaces."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\ufeff", "")
+        text = unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
     return " ".join(text.split())
 
 

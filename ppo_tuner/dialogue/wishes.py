@@ -98,7 +98,7 @@ def combined(slot: Slot, old: Sequence[Condition], new: Sequence[Condition]) -> 
     limits = {each.operator: each for each in new if each.operator in (AT_MOST, AT_LEAST)}
     kept = [each for each in dict.fromkeys(new) if limits.get(each.operator, each) == each]
     if any(each.operator == EQUAL for each in new):
-        return kept[-_MOST:]
+        return [_on_its_day(each, old) if slot.kind == MOMENT else each for each in kept[-_MOST:]]
     earlier = [
         each
         for each in old
@@ -109,10 +109,19 @@ def combined(slot: Slot, old: Sequence[Condition], new: Sequence[Condition]) -> 
     return (earlier + kept)[-_MOST:]
 
 
+def _on_its_day(new: Condition, old: Sequence[Condition]) -> Condition:
+    """A time that follows one day is a time on that day."""
+    days = [each.value[:10] for each in old if each.operator == EQUAL and "-" in each.value]
+    is_time = new.operator == EQUAL and "-" not in new.value
+    return Condition(EQUAL, f"{days[0]} {new.value}") if is_time and len(days) == 1 else new
+
+
 def _leaves_room(slot: Slot, old: Condition, new: Sequence[Condition]) -> bool:
     """A limit after a value, as in "at 6" and then "after 5", takes that value's place."""
     limits = [each for each in new if each.operator != OTHER]
+    is_alike = [("-" in each.value) == ("-" in old.value) for each in limits]
+    if slot.kind == MOMENT and limits and not any(is_alike):  # one is a day, and the other a time
+        return True
     if old.operator == EQUAL:
         return not limits and admits(slot, new, old.value)
-    is_alike = [("-" in each.value) == ("-" in old.value) for each in limits]
-    return (slot.kind == MOMENT and not any(is_alike)) or admits(slot, limits, old.value)
+    return admits(slot, limits, old.value)

@@ -68,6 +68,12 @@ def test_compiling_is_timed_for_each_kind_of_data(runs, monkeypatch):
     assert found[runs[2]["data"]] == ["300", "400", "0"]
 
 
+def test_the_timetables_benchmark_scores_unseen_tables_and_books_in_a_large_one():
+    found = table("timetables.py", "--dialogues", 200)
+    assert all(float(found[name][1]) > 0.95 for name in ("gym", "cinema", "cottages", "ferries"))
+    assert int(table("timetables.py", "speed", "--rows", 2000)["2,000"][2]) > 100
+
+
 def test_baselines(multiwoz_path):
     found = table("baselines.py", "--data", multiwoz_path, "--turns", 512, "--dialogues", 400)
     assert number(found["Silence"][0]) == 0

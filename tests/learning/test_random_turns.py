@@ -50,13 +50,14 @@ class Observer:
     def __init__(self, session, sold):
         self.session, self.sold = session, sold
         self.read_back, self.stated, self.outcomes = {}, {}, Counter()
+        self.changing = False
 
     def say(self, acts):
         reply = self.session.respond(acts)
         assert reply.acts
         self._check_transaction(acts, reply)
         self._check_offer(acts, reply)
-        if not said(reply, "repeat") and "repeat" not in [act.kind for act in reply.acts]:
+        if "repeat" not in [act.kind for act in reply.acts]:
             confirmed = said(reply, "confirm")
             self.read_back = confirmed if {"class", "people", "surname"} <= set(confirmed) else {}
         return reply
@@ -80,9 +81,9 @@ class Observer:
         """A wish holds until the user names a class or a booking, or a refusal offers another."""
         for slot in {act.slot for act in acts if act.kind == "inform"} & set(WISHES):
             own = [act for act in acts if act.kind == "inform" and act.slot == slot]
-            if len(own) > 1 or own[0].value not in (*WISHES[slot], "dontcare"):
-                self.stated.pop(slot, None) if len(own) > 1 else None
-            else:
+            if len(own) > 1:  # the tests of wishes cover how they combine
+                self.stated.pop(slot, None)
+            elif own[0].value in (*WISHES[slot], "dontcare"):
                 self.stated[slot] = own[0]
         names_one = any(act.slot == "class" or act.value in ("amend", "cancel") for act in acts)
         is_about_booking = "reference" in said(reply, "confirm") or self.changing
@@ -94,8 +95,6 @@ class Observer:
             row = ROWS[offer["class"], offer["date"]]
             assert all(meets(row, act) for act in self.stated.values()), (self.stated, reply.text)
             self.outcomes["offers"] += 1
-
-    changing = False
 
     def finish(self):
         """Ask for one place in the last class, as a cooperative user would."""

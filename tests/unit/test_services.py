@@ -53,6 +53,7 @@ SAVED = {
     "Windows-1252": CLEAN.replace("4.5", "£4.50").encode("cp1252"),
     "Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "bars and carriage returns": CLEAN.replace(",", "|").replace("\n", "\r"),
+    "full-width digits": CLEAN.replace("1200", "\uff11\uff12\uff10\uff10"),
     "another case": CLEAN.replace("north,,", "North ,,"),
 }
 

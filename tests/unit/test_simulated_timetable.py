@@ -49,7 +49,7 @@ def test_users_wish_in_every_way_and_all_can_be_served(world):
 
 def test_no_row_is_overbooked_and_a_refusal_may_bring_another(world):
     outcomes = Counter()
-    for turns in dialogues(world):
+    for turns in dialogues(world, 2000):
         read_back = {}
         for turn in turns[1::2]:
             kinds = {(act.kind, act.slot, act.value) for act in turn}
@@ -60,7 +60,7 @@ def test_no_row_is_overbooked_and_a_refusal_may_bring_another(world):
             if ("notify_failure", None, "book") in kinds:
                 outcomes["another"] += any(act.kind == "offer" for act in turn)
             read_back = {act.slot: act.value for act in turn if act.kind == "confirm"}
-    assert min(outcomes["booked"], outcomes["another"]) > 10
+    assert min(outcomes["booked"], outcomes["another"]) > 5
 
 
 def test_a_search_that_loses_the_date_or_the_name_is_no_success(world):

@@ -78,6 +78,18 @@ def test_a_no_to_an_offer_brings_the_next_and_each_has_its_key(session):
     assert "start" in said(replies[1], "offer")
 
 
+def test_a_no_to_a_row_that_came_with_its_read_back_brings_the_next(session):
+    first = session.respond(wishes("level=beginner, people=1, surname=Li"))
+    first = first if row_in(first) else session.respond(wishes("date=dontcare"))
+    assert (row_in(first), row_in(session.respond([NO]))) == (("Intro", 3), ("Intro", 9))
+
+
+def test_a_booking_is_followed_by_no_offer_or_fact(session):
+    session.respond(wishes("class=Lead, people=1, surname=Li"))
+    acts = session.respond([YES]).acts
+    assert [act.slot for act in acts if act.kind in ("offer", "inform")] == ["reference"]
+
+
 def test_a_name_holds_when_wishes_follow_and_the_bot_says_if_it_does_not_fit(session):
     session.respond(wishes("class=Slab, people=1, surname=Li"))
     assert row_in(session.respond(wishes("date=3 March"))) == ("Slab", 3)

@@ -110,6 +110,12 @@ def test_earlier_conditions_stay_while_they_leave_a_choice(old, new, holds):
     assert combined(Slot("n", NUMBER), conditions(old), conditions(new)) == conditions(holds)
 
 
+def test_a_time_that_follows_a_day_is_on_that_day():
+    slot, day = Slot("at", MOMENT), Condition("=", "2027-03-03")
+    assert combined(slot, [day], [Condition("=", "19:00")]) == [("=", "2027-03-03 19:00")]
+    assert combined(slot, [day], [Condition(">=", "19:00")]) == [day, (">=", "19:00")]
+
+
 def column(folder, title, *cells, keys=""):
     rows = "".join(f'Row {nth};"{cell}"\n' for nth, cell in enumerate(cells))
     (folder / "t.csv").write_text(f"name;{title}\n{rows}", "utf-8")

@@ -42,12 +42,9 @@ class Phrases:
         return self._slots.get(name or "") or Slot(name or "")
 
     def label(self, name: str | None) -> str:
-        """A plural whose choices are whole numbers is a count: "patients" is their number."""
         if name and name in self._wording.labels:
             return self._wording.labels[name]
-        choices = self._slot(name).choices
-        is_count = choices and all(map(str.isdigit, choices)) and name not in _SLOT_WORDS
-        if is_count and re.fullmatch(r"[a-z]+[^su]s", str(name)):
+        if self._slot(name).is_a_count and name not in _SLOT_WORDS:
             return self._say("number_of", slot=name)
         return spaced(name)
 
@@ -93,7 +90,7 @@ class Phrases:
             return self._say("yes_or_no_fact", slot=slot, value=self._wish(acts))
         if by_user:
             return f"the {slot} should be {self._wish(acts)}"
-        if value in _UNKNOWN:
+        if value in _UNKNOWN and acts[0].kind != "notify_failure":
             return self._say("unknown", slot=slot)
         is_plural = self._slot(acts[0].slot).has_several and slot.endswith("s")
         return self._say("plural_fact" if is_plural else "fact", slot=slot, value=self._wish(acts))

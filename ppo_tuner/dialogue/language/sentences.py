@@ -154,7 +154,8 @@ class _Speaker:
         return self._say("no_match_where" if facts else "no_match", facts=facts)
 
     def _impossible(self, acts: list[Act]) -> str:
-        searched = self._context.searched
+        is_searched = any(act[2:4] == acts[0][2:4] for act in self._context.searched)
+        searched = self._context.searched if is_searched else ()
         wishes = [*acts, *(act for act in searched if act.slot not in [each.slot for each in acts])]
         refusal = self._say("impossible", facts=self._phrases.facts(wishes))
         known = self._phrases.choices(acts[0].slot, "and") if searched else ""

@@ -27,6 +27,7 @@ from ppo_tuner.dialogue.serving.backends import (
 from ppo_tuner.dialogue.serving.memory import Memory, Row
 from ppo_tuner.dialogue.serving.state import State, now_of
 from ppo_tuner.dialogue.simulation import frame as f
+from ppo_tuner.dialogue.turn import CLOSINGS
 from ppo_tuner.dialogue.values import tidy
 from ppo_tuner.dialogue.wishes import is_plain
 
@@ -82,9 +83,9 @@ class Calls:
         if frame["calls"] >> f.TRANSACT & 1:
             self._transact()
             return
-        counted = self._service.bits(terms.takes) & frame["informed"]
+        counted = self._service.details & frame["informed"]
         counted |= self._service.bits(terms.places) & frame["requested"]
-        is_settled = frame["has_row"] and frame["searched"] and not frame["owed"]
+        is_settled = frame["has_row"] and frame["searched"] and self._can_offer
         try:
             if frame["calls"]:
                 self._search()
@@ -99,6 +100,12 @@ class Calls:
             values = values_of(self._intents[frame["transaction"]], self._memory)
             if values in self._memory.unsettled:  # so it asks for no yes that it could not act on
                 self.fault, frame["failed"] = self.fault or UNSETTLED, 1
+
+    @property
+    def _can_offer(self) -> bool:
+        """Not if the reply must ask for something, or the user only takes leave."""
+        closes = self._frame["user_flags"] & CLOSINGS and not self._frame["informed"]
+        return not (self._frame["owed"] or closes)
 
     @property
     def _is_newly_booking(self) -> bool:
@@ -151,7 +158,7 @@ class Calls:
                 self._search()
             else:
                 self._answer(steps.KEEP_ROW, 0, {})
-        elif self._frame["owed"]:  # a turn that must ask for that could offer no other row
+        elif not self._can_offer:
             self._postpone()
         else:
             self._refuse_for_room(self._read(full, 0))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import REFERENCE, UNAVAILABLE, Act
-from ppo_tuner.dialogue.compiled import bits, members
+from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.environment import Actor
 from ppo_tuner.dialogue.language.sentences import Context
@@ -17,12 +17,11 @@ from ppo_tuner.dialogue.serving.backends import Desk
 from ppo_tuner.dialogue.serving.calls import Calls
 from ppo_tuner.dialogue.serving.changes import ChangeReader
 from ppo_tuner.dialogue.serving.hearing import Hearing
+from ppo_tuner.dialogue.serving.manners import mind_manners
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.replies import Opening, ReplyWriter
 from ppo_tuner.dialogue.serving.state import State, now_of
 from ppo_tuner.dialogue.serving.tables import TableDesk
-from ppo_tuner.dialogue.simulation.actions import column
-from ppo_tuner.dialogue.simulation.confidence import CERTAIN
 from ppo_tuner.dialogue.simulation.features import LAYOUT
 from ppo_tuner.dialogue.simulation.plain import system_acts
 from ppo_tuner.dialogue.simulation.rules import RulePolicy
@@ -58,7 +57,7 @@ class System(NamedTuple):
 
 
 class Exchange:
-    """Call `hear` and then `reply`. The acts' slots and intents must be the service's own."""
+    """Call `hear`, and then `reply`, which makes the calls. The acts' slots and intents must be the service's own."""
 
     def __init__(self, offering: Offering, memory: Memory, desk: Desk, session: State) -> None:
         self._offering, self._intents, self._memory = offering, offering.intents, memory
@@ -91,7 +90,6 @@ class Exchange:
         if hearing.unclear:
             self._frame["owed"], self._frame["calls"] = self._frame["owed"] | hearing.unclear, 0
         self._recall_details()
-        self._calls.make()
 
     def _changes_a_detail(self, earlier: dict[str, str]) -> bool:
         """Say whether the user does only that, and so still wants the row that was refused."""
@@ -132,6 +130,7 @@ class Exchange:
     def reply(self, system: System, *, is_last: bool) -> tuple[list[Act], Context]:
         """Only the last exchange of a turn may ask a question."""
         frame, calls = self._frame, self._calls
+        calls.make()
         writer = ReplyWriter(self._offering, self._memory, calls, self._opening, self._can_resend)
         is_leaving = self._has("user_flags", t.GOODBYE) and not self._memory.doubts_a_yes
         goodbye = [Act("goodbye")] if is_leaving else []
@@ -156,37 +155,13 @@ class Exchange:
         greeting = [act for act in acts if act.kind == "greet"]
         return greeting + self._preface + acts[len(greeting) :] + goodbye, context
 
-    def _rule_out(self, chosen: np.ndarray) -> None:
-        """Leave out what would only vex a person, whatever a policy has learned."""
-        frame, service = self._frame, self._service
-        chosen[t.REPEAT] &= not (self._is_clear or self._preface or self._calls.refusal)
-        if self._calls.refusal and frame["has_row"] and not frame["named"]:
-            chosen[t.OFFER] = True
-            chosen[[column(at, t.REQUEST) for at in members(service.searched)]] = False
-        if not frame["owed"]:
-            chosen[[column(service.places[slot], t.REQUEST) for slot in self._calls.uniform]] = (
-                False
-            )
-        has_asked_yes_or_no = False  # a bare yes could not answer two
-        for place, slot in enumerate(service.slots):
-            is_known = frame["belief"][place] and frame["confidence"][place] == CERTAIN
-            if (is_known and service.details >> place & 1) or (
-                slot.by_truth and has_asked_yes_or_no
-            ):
-                chosen[column(place, t.REQUEST)] = False
-            has_asked_yes_or_no |= bool(slot.by_truth and chosen[column(place, t.REQUEST)])
-
     def _speak(self, system: System, asks: bool, is_leaving: bool) -> tuple[list[Act], np.void]:
         obs, said = blank_observation(LAYOUT, 1), np.zeros(1, t.TURN)
         steps.show(self._intents, self._memory.array, obs)
         scene = Scene(obs, self._memory.array, np.array([self._service.index]))
         chosen = np.logical_and(system.choose(scene), obs.mask)
-        self._rule_out(chosen[0])
-        if self._frame["named"] and not (
-            system.view or self._frame["informed"] & self._service.searched
-        ):
-            unasked = members(self._service.facts & ~int(self._frame["open"]))
-            chosen[0, [column(place, t.INFORM) for place in unasked]] = False
+        chosen[0, t.REPEAT] &= not (self._is_clear or self._preface or self._calls.refusal)
+        mind_manners(chosen[0], self._memory, self._calls, is_stored=system.view is not None)
         if not asks:
             chosen[0, _QUESTIONS] = chosen[0, _SLOT_QUESTIONS] = False
             chosen &= not is_leaving or bool(self._frame["requested"])

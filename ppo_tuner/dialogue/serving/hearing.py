@@ -9,7 +9,16 @@ from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import DONT_CARE, REFERENCE, UNKNOWN, Act
 from ppo_tuner.dialogue.schema import EMPTY, NOTHING
 from ppo_tuner.dialogue.serving.memory import Memory
-from ppo_tuner.dialogue.slots import DATE, LONGEST_VALUE, MOMENT, ORDERED, Slot, is_of_the_past
+from ppo_tuner.dialogue.simulation.tracker import SURE
+from ppo_tuner.dialogue.slots import (
+    DATE,
+    LONGEST_VALUE,
+    MOMENT,
+    NUMBER,
+    ORDERED,
+    Slot,
+    is_of_the_past,
+)
 from ppo_tuner.dialogue.wishes import (
     AT_LEAST,
     AT_MOST,
@@ -57,12 +66,29 @@ class Hearing:
     def _was_said(self, flag: int) -> bool:
         return bool(self._frame["system_flags"] >> flag & 1)
 
+    @property
+    def _denies_the_row(self) -> bool:
+        """Whether a no would be to a row that came with its read-back, or to changing a detail."""
+        asked = self._service.names_of(self._frame["system_asked"])
+        is_correction = bool(asked) and all(slot in self._memory.belief for slot in asked)
+        is_correction &= not self._frame["system_asked"] & ~self._service.details
+        is_new = self._was_said(t.OFFER) and self._was_said(t.READ_BACK)
+        is_named = self._memory.name_slot in self._memory.belief and not self._service.terms.key
+        return (
+            self._memory.is_booking
+            and bool(self._frame["has_row"])
+            and not is_named
+            and (is_new or is_correction)
+        )
+
     def _as_an_answer(self, act: Act, acts: Sequence[Act]) -> list[Act]:
         """Return what a yes or no stands for, where the tracker knows of no such question."""
         frame, service, is_yes = self._frame, self._service, act.kind == "affirm"
+        given = {each.slot for each in acts if each.kind == "inform"}
+        if act.kind == "negate" and not given and act.confidence >= SURE and self._denies_the_row:
+            return [act._replace(kind="request_alts")]
         if act.kind not in _ANSWERS or frame["system_confirmed"]:
             return [act]
-        given = {each.slot for each in acts if each.kind == "inform"}
         asked = service.names_of(frame["system_asked"])
         answer = Act("inform", service.name, confidence=act.confidence)
         if self._was_said(t.NO_MATCH) and not given and (not is_yes or self._memory.misses_a_name):
@@ -94,6 +120,8 @@ class Hearing:
     def _is_possible_detail(self, slot: Slot, value: str) -> bool:
         if slot.name == self._service.terms.takes:
             return value.isdigit() and int(value) > 0
+        if slot.kind == NUMBER and not slot.is_closed:
+            return value.isdigit() if slot.is_a_count else value[0].isdigit()
         if slot.kind in (DATE, MOMENT) and self._now and value != DONT_CARE:
             now = f"{self._now:%Y-%m-%d %H:%M}"[: len(value)]
             return value <= now if is_of_the_past(slot.name) else value >= now

@@ -18,6 +18,7 @@ from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.service import Service
 from ppo_tuner.dialogue.serving.state import State, new_state, read_state
 from ppo_tuner.dialogue.serving.tables import TableDesk
+from ppo_tuner.dialogue.simulation.frame import TRANSACT
 from ppo_tuner.dialogue.values import find_name, name_key
 from ppo_tuner.errors import InputError
 
@@ -146,7 +147,8 @@ class Responder:
             exchange = Exchange(self._offering, memory, self._desk, state)
             exchange.hear(part)
             if not is_waiting:
-                state["service"], is_waiting = name, memory.doubts_a_yes
+                state["service"] = name
+                is_waiting = memory.doubts_a_yes and not memory.frame["calls"] >> TRANSACT & 1
                 said.append(exchange.reply(self._system, is_last=nth == len(parts) or is_waiting))
             if name:
                 frames[name] = memory.stored()

@@ -1,0 +1,51 @@
+"""Keeps a served turn from what would only vex a person, whatever its policy has learned."""
+
+import numpy as np
+
+from ppo_tuner.dialogue import turn as t
+from ppo_tuner.dialogue.compiled import bits, members
+from ppo_tuner.dialogue.serving.calls import Calls
+from ppo_tuner.dialogue.serving.memory import Memory
+from ppo_tuner.dialogue.simulation.actions import column
+from ppo_tuner.dialogue.simulation.confidence import CERTAIN
+
+
+def _set(chosen: np.ndarray, slots: int, kind: int, is_said: bool) -> None:
+    chosen[[column(place, kind) for place in members(int(slots))]] = is_said
+
+
+def _mind_questions(chosen: np.ndarray, memory: Memory, calls: Calls) -> None:
+    frame, service = memory.frame, memory.service
+    known = bits(np.flatnonzero((frame["belief"] != 0) & (frame["confidence"] == CERTAIN)).tolist())
+    idle = known & service.details | bits(service.places[slot] for slot in calls.uniform)
+    if calls.refusal and frame["has_row"]:
+        idle |= service.searched
+    if frame["notices"] >> t.NO_MATCH & 1:
+        idle |= service.details
+    _set(chosen, idle, t.REQUEST, False)
+    asked = [at for at in range(len(service.slots)) if chosen[column(at, t.REQUEST)]]
+    # A bare yes could not answer two.
+    _set(chosen, bits([at for at in asked if service.slots[at].by_truth][1:]), t.REQUEST, False)
+
+
+def mind_manners(chosen: np.ndarray, memory: Memory, calls: Calls, *, is_stored: bool) -> None:
+    """Change the chosen acts in place. A released model keeps the replies that it gave."""
+    frame, service = memory.frame, memory.service
+    _mind_questions(chosen, memory, calls)
+    if calls.refusal and frame["has_row"] and not frame["named"]:
+        chosen[t.OFFER] = True
+    if is_stored:
+        return
+    if frame["named"] and not frame["informed"] & service.searched:  # the row is the same
+        chosen[t.OFFER] &= bool(frame["open"] & service.bits(memory.name_slot))
+        _set(chosen, service.facts & ~int(frame["open"]), t.INFORM, False)
+    if not frame["searched"] and any(
+        chosen[column(at, t.REQUEST)] for at in members(service.searched)
+    ):
+        needed = service.required.get(service.intent_names.get(int(frame["search"]), ""), ())
+        _set(
+            chosen,
+            bits(service.places[s] for s in needed if s not in memory.belief),
+            t.REQUEST,
+            True,
+        )
