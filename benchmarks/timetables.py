@@ -55,7 +55,8 @@ def cottages(draw):
     return lines, (
         "name: cottage, search: [region, sleeps, price_per_night, dogs, features], "
         "at_least: [sleeps], at_most: [price_per_night], several: [features], "
-        "changes: [amend, cancel], book: {arrival: date, nights: number, mobile: phone, surname: any}"
+        "changes: [amend, cancel], book: {arrival: date, nights: number, mobile: phone, "
+        "surname: any}"
     )
 
 

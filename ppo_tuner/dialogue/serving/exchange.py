@@ -57,7 +57,10 @@ class System(NamedTuple):
 
 
 class Exchange:
-    """Call `hear`, and then `reply`, which makes the calls. The acts' slots and intents must be the service's own."""
+    """Call `hear`, and then `reply`, which makes the calls.
+
+    The acts' slots and intents must be the service's own.
+    """
 
     def __init__(self, offering: Offering, memory: Memory, desk: Desk, session: State) -> None:
         self._offering, self._intents, self._memory = offering, offering.intents, memory
