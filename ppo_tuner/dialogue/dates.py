@@ -34,6 +34,12 @@ class Reading(NamedTuple):
         return f"{self.day} {self.time}" if self.time else str(self.day)
 
 
+def read_weekday(word: str) -> int | None:
+    """Return 0 for Monday, and so on."""
+    weekday: int | None = _NAMES.weekday(word)
+    return weekday
+
+
 def _orders(numbers: list[str], month: int | None) -> list[tuple[str | None, int, int, str | None]]:
     """Return a year, a month, a day and an order for each way of taking the numbers."""
     if len(numbers[0]) == 4:
@@ -84,11 +90,11 @@ def read_date(text: str, today: date, since: date | None = None) -> list[Reading
     words = [word for word in re.findall(r"[^\W0-9]+", text) if word not in _FILLERS]
     if not numbers:
         ahead = _DAYS_AHEAD.get(name := " ".join(words))
-        if (weekday := _NAMES.weekday(name.removeprefix("next "))) is not None:
+        if (weekday := read_weekday(name.removeprefix("next "))) is not None:
             ahead = (weekday - today.weekday()) % 7 or (7 if name.startswith("next ") else 0)
         return [] if ahead is None else [Reading(today + timedelta(ahead), time, None, True)]
     months = [month for word in words if (month := _NAMES.month(word))]
-    weekdays = [day for word in words if (day := _NAMES.weekday(word)) is not None]
+    weekdays = [day for word in words if (day := read_weekday(word)) is not None]
     if len(months) > 1 or len(weekdays) > 1 or len(months) + len(weekdays) < len(words):
         return []
     return [

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import islice
 
 from ppo_tuner.dialogue.acts import DONT_CARE
 from ppo_tuner.dialogue.clock import read_time
-from ppo_tuner.dialogue.dates import Reading, read_date
+from ppo_tuner.dialogue.dates import Reading, read_date, read_weekday
 from ppo_tuner.dialogue.values import folded, read_number, read_truth
 
 TEXT, NUMBER, TIME, DATE, MOMENT = "text", "numbers", "times", "dates", "dates with times"
@@ -61,7 +62,8 @@ class Slot:
     synonyms: Mapping[str, str] = field(default_factory=dict)  # folded, each with its value
     order: str | None = None  # of the numbers in its dates, where its column shows that
     unit: tuple[str, str] = "", ""  # the currency, before and after a number
-    night_until: float = 0  # minutes; an earlier time is one of the next day
+    night_until: float = 0  # minutes; a user's earlier time is one of the next day
+    follows: int | None = None  # the column of starts; a cell before its row's is of the next day
     title: str = ""  # of its column
     description: str = ""
 
@@ -84,9 +86,15 @@ class Slot:
         """Its values for yes and for no, if it has no others."""
         if self.kind == TRUTH:
             return {True: "yes", False: "no"}
-        found = {read_truth(key): value for key, value in list(self.spellings.items())[:3]}
+        found = {read_truth(key): value for key, value in islice(self.spellings.items(), 3)}
         is_truth = None not in found and (self.kind == TEXT or len(found) == 2)
         return found if is_truth else {}
+
+    @cached_property
+    def _by_weekday(self) -> dict[int | None, str]:
+        """Its values, if all are days of the week."""
+        found = {read_weekday(key): value for key, value in islice(self.spellings.items(), _FEW)}
+        return {} if None in found else found
 
     def read(self, text: str, today: date, *, mends: bool = True) -> list[str]:
         """Return what a user's value may mean, as the service spells it.
@@ -100,6 +108,8 @@ class Slot:
             return []
         if self.by_truth and (truth := read_truth(key)) is not None:
             values: list[str | None] = [self.by_truth.get(truth, "yes" if truth else "no")]
+        elif self._by_weekday and not re.search(r"\d", text) and (days := read_date(text, today)):
+            values = [self._by_weekday.get(days[0].day.weekday(), text)]
         elif self.kind in (DATE, MOMENT):
             values = [*self._dates(text, today)]
         else:
@@ -160,4 +170,6 @@ class Slot:
             earlier = self._in_its_order(read_date(text, today, since))
             readings = [each for each in earlier if str(each.day) in self._days] or readings
         readings = [each for each in readings if str(each.day) in self._days] or readings
+        if self.kind == MOMENT and self.is_closed and readings and not readings[0].time:
+            return [value for value in self.spellings if value[:10] in [r.text for r in readings]]
         return [each.text if self.kind == MOMENT else str(each.day) for each in readings]

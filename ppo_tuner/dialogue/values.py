@@ -47,6 +47,12 @@ def name_key(name: str) -> str:
     return re.sub(r"[ .-]", "", folded(name))
 
 
+def plain_name(title: str, *, keeps_units: bool = False) -> str:
+    """Return a column's title as one word: `Price (£)` is `price`, and `Kids OK?` is `kids_ok`."""
+    bare = title if keeps_units else re.sub(r"\(.*\)|\[.*\]", "", title)
+    return re.sub(r"[\s_-]+", "_", re.sub(r"[?!:;,./()\[\]#*=£$€%]", " ", bare).strip().lower())
+
+
 def find_name(name: str, known: Mapping[str, int], names: Iterable[str], what: str) -> int:
     """Look a name up by its `name_key`, or raise InputError."""
     if (found := known.get(name_key(name))) is None:

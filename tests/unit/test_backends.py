@@ -67,6 +67,11 @@ def test_a_refusal_has_its_reason_and_another_row(tmp_path):
     assert said(session.respond([YES]), "inform")["reference"] == "2027-03-04"
 
 
+def test_a_row_that_was_refused_is_not_offered_as_free(tmp_path):
+    _, session = at_read_back(tmp_path, lambda _, intent, values: ROWS * (intent == "search"))
+    assert [row_in(session.respond([YES])) for _ in range(2)] == [("Lead", 4), None]
+
+
 def test_the_key_is_the_same_just_when_the_booking_is(tmp_path):
     calls, outcomes = [], iter([OSError(), *[[{"reference": f"R{n}"}] for n in range(3)]])
 

@@ -253,6 +253,7 @@ wording:
         ("opens,closes\nOwl,18:00,02:00\nWren,11:00,23:00", "closes", "1am", {"Owl"}),
         ("leaves\nA,2025-03-13 18:00\nB,2025-03-14 08:00", "leaves", "2025-03-14 07:00", {"B"}),
         ("leaves\nA,2025-03-13 18:00\nB,2025-03-14 08:00", "leaves", "14 March 2025", {"B"}),
+        ("opens,closes\nOwl,22:00,06:00\nLark,04:00,05:00", "closes", "22:00", {"Owl"}),
         ("leaves\nA,2025-03-13 18:00\nB,2025-03-14 08:00", "leaves", "17:00", {"A"}),
     ],
 )
@@ -263,3 +264,19 @@ def test_limits_know_of_dates_and_of_midnight(tmp_path, table, limit, wish, name
     session = Bot.load("scripted", tmp_path).session()
     turns = [Act("inform", "t", limit, wish)], [OTHER], [OTHER]
     assert {said(session.respond(acts), "offer").get("name") for acts in turns} - {None} == names
+
+
+def test_places_are_counted_only_where_a_booking_names_one_row(tmp_path):
+    load(tmp_path)
+    config = tmp_path / "services.yml"
+    config.write_text(config.read_text().replace("key: [date, start]", "key: [start]"))
+    with pytest.raises(InputError, match="Several rows of class are Intro, 10:00"):
+        Bot.load("scripted", tmp_path)
+
+
+def test_a_title_that_services_yml_gives_has_its_plain_name_too(tmp_path):
+    (tmp_path / "t.csv").write_text("name,Price (£)\nA,9\nB,5", "utf-8")
+    entry = 'table: t.csv, name: name, at_most: ["Price (£)"]'
+    (tmp_path / "services.yml").write_text(f"services: {{t: {{{entry}}}}}", "utf-8")
+    reply = Bot.load("scripted", tmp_path).session().respond([Act("inform", "t", "price", 6)])
+    assert reply.text == "How about B? The price is £5."

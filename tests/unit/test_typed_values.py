@@ -58,6 +58,9 @@ def test_a_column_settles_a_doubtful_date():
     [
         (Slot("at", MOMENT), "tomorrow at 7pm", "2027-03-02 19:00"),
         (Slot("at", MOMENT), "14.03.2027 07:05", "2027-03-14 07:05"),
+        (Slot("at", MOMENT, spellings_of(["2027-03-02 09:00"]), True), "2 Mar", "2027-03-02 09:00"),
+        (Slot("day", spellings=spellings_of(["Tuesday", "Friday"])), "tomorrow", "Tuesday"),
+        (Slot("day", spellings=spellings_of(["Tuesday"]), is_closed=True), "2 March", None),
         (Slot("born", DATE), "3 March", None),
         (Slot("born", DATE), "3 March 85", "1985-03-03"),
         (Slot("fee", NUMBER), "R$ 20,50", "20.5"),

@@ -38,7 +38,10 @@ class Rows:
                 sizes = [magnitude(self._names.values[code]) if code else np.nan for code in codes]
                 column = np.array(sizes, float)[places]
             if slot.kind == TIME:
-                column[column < slot.night_until] += DAY
+                starts = (
+                    slot.night_until if slot.follows is None else self.column(nth, slot.follows)
+                )
+                column[column < starts] += DAY
             self._columns[nth, place] = column
         return self._columns[nth, place]
 

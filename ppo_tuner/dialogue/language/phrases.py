@@ -7,6 +7,7 @@ from itertools import groupby
 
 from ppo_tuner.dialogue.acts import DONT_CARE, Act
 from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TIME, Slot
+from ppo_tuner.dialogue.values import plain_name
 from ppo_tuner.dialogue.wishes import AT_LEAST, AT_MOST, EQUAL, OTHER
 from ppo_tuner.dialogue.wording import Wording
 
@@ -46,7 +47,8 @@ class Phrases:
             return self._wording.labels[name]
         if self._slot(name).is_a_count and name not in _SLOT_WORDS:
             return self._say("number_of", slot=name)
-        return spaced(name)
+        is_unit_said = any(self._slot(name).unit)
+        return spaced(plain_name(str(name)) if is_unit_said else name).rstrip("?")
 
     def _date(self, day: date) -> str:
         weekdays, months = (self._say(key).split(",") for key in ("weekdays", "months"))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ppo_tuner.dialogue.acts import DONT_CARE, Act, Ontology, Topic
+from ppo_tuner.dialogue.values import plain_name
 from ppo_tuner.errors import InputError
 
 # A slot's name with its sign. What follows `=`, up to the next such, is the value.
@@ -18,7 +19,7 @@ _COURTESIES = {"greet", "thank_you"}  # these need no topic
 
 
 def _typed(name: str) -> str:
-    return name.replace(" ", "_")
+    return name.replace(" ", "_") if re.fullmatch(r"[\w .-]*", name) else plain_name(name)
 
 
 def _find(word: str, names: Iterable[str], what: str) -> str:
@@ -33,7 +34,10 @@ def _find(word: str, names: Iterable[str], what: str) -> str:
 def as_line(acts: Sequence[Act]) -> str:
     """Return the line that a person would type to open a topic with these acts."""
     opening, *rest = acts
-    words = [f"{act.slot}?" if act.value is None else f"{act.slot}={act.value}" for act in rest]
+    words = [
+        f"{act.slot}?" if act.value is None else f"{_typed(str(act.slot))}={act.value}"
+        for act in rest
+    ]
     return " ".join([Topic(str(opening.service), opening.value).name, *words])
 
 

@@ -214,10 +214,11 @@ class Calls:
         """Turn to the nearest row that is free. The refused one `could_suit` other details."""
         frame, memory = self._frame, self._memory
         wishes = values_of(self._intents[frame["search"]], memory)
+        passed = [refused, *memory.refused]
         for kept in self._loosened(wishes):
             rows = self._find(kept, self._room)
             read = (self._read(rows, at) for at in range(min(len(rows), _COMPARED)))
-            if others := [row for row in read if not self._is_same(row, refused)]:
+            if others := [r for r in read if not any(self._is_same(r, each) for each in passed)]:
                 self.given_up = [slot for slot in wishes if slot not in kept]
                 memory.passed = {"row": refused, "wishes": wishes} if could_suit else None
                 memory.forget(self.given_up)
@@ -269,6 +270,8 @@ class Calls:
         if self.fault and self._desk.can_resend:
             self._frame["failed"] = 0
         elif self.refusal and moves_on:
+            if self.refusal.cause is None:  # the places of others are counted anew each time
+                memory.refused = [*memory.refused, memory.row][-_LOOKED_AT:]
             is_over = self.refusal.cause and not self.refusal.left
             with contextlib.suppress(BackendError, Refused):  # the refusal is still worth saying
                 self._go_on_from(memory.row, could_suit=not is_over)

@@ -36,6 +36,7 @@ class Memory:
         self.cursor = 0  # of the row, among the search's results
         self._bookings = bookings
         self.unsettled: list[dict[str, str]] = []  # bookings whose outcome nobody knows
+        self.refused: list[Row] = []  # the last few that the back end has turned down
         self.passed: State | None = None  # a row that was just refused, with the wishes for it
         for name in f.INTENTS:
             frame[name] = NOTHING
@@ -53,6 +54,7 @@ class Memory:
             frame["belief"][place], frame["confidence"][place] = self.code(value), confidence
         frame["agreement"], frame["row"] = stored["agreement"], self.cells(stored["row"])
         self.cursor, self.unsettled = stored["cursor"], stored["unsettled"]
+        self.refused = stored.get("refused", [])
         if passed := stored.get("passed"):
             self.passed = passed
             self.cells(passed["row"] | passed["wishes"])
@@ -202,6 +204,7 @@ class Memory:
             "cursor": self.cursor,
             "unsettled": self.unsettled,
             "passed": self.passed,
+            "refused": self.refused,
         }
 
 

@@ -10,7 +10,7 @@ from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.data.dataset import Offering, Terms
 from ppo_tuner.dialogue.schema import NOTHING
 from ppo_tuner.dialogue.slots import DATE, MOMENT, ORDERED, Slot
-from ppo_tuner.dialogue.values import DAY, find_name, magnitude, name_key
+from ppo_tuner.dialogue.values import DAY, find_name, magnitude, name_key, plain_name
 
 
 def minutes_of(moment: datetime) -> float:
@@ -26,7 +26,9 @@ class Service:
         self.index = index
         self.slot_names = [slot.name for slot in self.slots]
         self.places = {name: place for place, name in enumerate(self.slot_names)}
-        titles = {name_key(slot.title): slot.name for slot in self.slots if slot.title}
+        titled = [slot for slot in self.slots if slot.title]
+        titles = {name_key(plain_name(slot.title)): slot.name for slot in titled}
+        titles |= {name_key(slot.title): slot.name for slot in titled}
         named = {name_key(name): name for name in self.slot_names}
         self.slots_by_key = {REFERENCE: REFERENCE} | titles | named
         self.terms = offering.terms.get(self.name, Terms())

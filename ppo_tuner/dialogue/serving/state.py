@@ -44,6 +44,7 @@ class _StoredFrame(BaseModel):
     cursor: _Count
     unsettled: list[dict[str, str]]
     passed: _Passed | None = None
+    refused: list[dict[str, str]] = []
 
 
 class _StoredBooking(BaseModel):

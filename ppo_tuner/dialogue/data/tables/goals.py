@@ -51,7 +51,7 @@ class _Generator:
             met = [code for code in codes if self._wishes.admits(code - first, cell)]
             if met or own.has_several:
                 return self._random.choice(met or [EMPTY])
-        if not own.limit or own.night_until:
+        if not own.limit or own.night_until or own.follows is not None:
             return cell
         choose = max if own.limit == "at most" else min
         return choose(cell, self._any_value(service, slot), key=self._tables.numbers.__getitem__)

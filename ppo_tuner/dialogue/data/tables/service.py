@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -180,6 +181,12 @@ def _add_capacity(service: Service, capacity: Capacity) -> None:
     column = service.columns[_find_slot(service, capacity.column, "capacity")]
     if column.kind != NUMBER or not all(cell.lstrip("-").isdigit() for cell in column.values()):
         raise InputError(f"{capacity.column} counts places of {service.name}. Give whole numbers.")
+    names = Counter(zip(*(service.columns[place].cells for place in service.naming), strict=True))
+    if shared := next((name for name, count in names.items() if count > 1), None):
+        raise InputError(
+            f"Several rows of {service.name} are {', '.join(shared)}, so a booking could take the "
+            "places of the wrong one. List the columns that tell them apart in key."
+        )
     if capacity.detail:
         slot = service.slots[place := _find_slot(service, capacity.detail, "capacity")]
         is_whole = all(value.isdigit() and int(value) for value in slot.spellings)

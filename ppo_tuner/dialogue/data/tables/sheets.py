@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ppo_tuner.dialogue.data.tables.workbook import Workbook
 from ppo_tuner.dialogue.schema import MAX_SLOTS
-from ppo_tuner.dialogue.values import as_text, name_key, tidy
+from ppo_tuner.dialogue.values import as_text, name_key, plain_name, tidy
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.limits import content_of
 from ppo_tuner.storage.tables import Line, csv_lines, split_header
@@ -40,14 +40,7 @@ def slot_names(titles: Sequence[str]) -> list[str]:
 
     `Price (£)` is `price`, unless another column would then be that too.
     """
-
-    def plain(title: str) -> str:
-        return re.sub(
-            r"[\s_-]+", "_", re.sub(r"[?!:;,./()\[\]#*=£$€%]", " ", title).strip().lower()
-        )
-
-    short = [plain(re.sub(r"\(.*\)|\[.*\]", "", title)) for title in titles]
-    for names in short, [*map(plain, titles)]:
+    for names in [*map(plain_name, titles)], [plain_name(t, keeps_units=True) for t in titles]:
         if all(names) and len(set(map(name_key, names))) == len(names):
             return names
     return [re.sub(r"[\s_-]+", "_", title.lower()) for title in titles]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ppo_tuner.dialogue.data.tables.columns import Column
 from ppo_tuner.dialogue.slots import DATE, MOMENT, TIME, Slot, is_of_the_past
-from ppo_tuner.dialogue.values import folded, magnitude
+from ppo_tuner.dialogue.values import DAY, folded, magnitude
 
 _ENDS = re.compile(r"\b(clos|arriv|ends?\b|until|till|to\b|finish|last|ende|bis\b)")
 _DAWN = 6 * 60
@@ -36,9 +36,7 @@ def with_nights(slots: Sequence[Slot], columns: Sequence[Column]) -> list[Slot]:
         pairs = {pair for pair in zip(starts, columns[place].cells, strict=True) if all(pair)}
         nights = [magnitude(end) for begin, end in pairs if end < begin]
         days = [magnitude(end) for begin, end in pairs if end >= begin]
-        # One time must mean one thing, so a column with both, such as arrivals all day, has none.
-        if nights and max(nights) < (first := min(days, default=_DAWN + max(nights))):
-            slots[place] = replace(
-                slots[place], night_until=max(max(nights) + 1, min(first, _DAWN))
-            )
+        if nights:
+            until = min(max(max(nights) + 1, _DAWN), min(days, default=DAY))
+            slots[place] = replace(slots[place], night_until=until, follows=start)
     return slots
