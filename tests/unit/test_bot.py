@@ -11,6 +11,8 @@ from paths import ROOT
 
 from ppo_tuner.dialogue import Act, Bot
 from ppo_tuner.dialogue.convlab.agent import PRETRAINED
+from ppo_tuner.dialogue.data.multiwoz.ontology import DOMAIN_NAMES
+from ppo_tuner.dialogue.data.multiwoz.town import build_town
 from ppo_tuner.errors import InputError
 
 EXAMPLES, FIXTURES = ROOT / "examples/services", ROOT / "tests/fixtures"
@@ -187,6 +189,18 @@ def test_a_stored_state_is_taken_up_by_its_own_kind_of_bot_only(clinics, name, d
     assert said(session.respond(YES), "notify_success")
     with pytest.raises(InputError, match="cannot take up that state"):
         Bot.load("scripted", EXAMPLES / "travel").session(state)
+
+
+def test_a_stored_train_that_was_found_without_its_route_can_be_booked():
+    row = next(row for row in build_town()["train"] if row["day"] == "monday")
+    desks = {"train": {"count": 952, "row": row}}
+    tracker = {"domain": [[0, DOMAIN_NAMES.index("train")]]}
+    state = {"format": 1, "layout": "basic", "tracker": tracker, "desks": desks}
+    session = Bot.load("scripted").session(state)
+    for acts in informs("train", people=2), informs("train", leaveAt="dontcare"):
+        reply = session.respond(acts)
+    assert said(reply, "confirm")["trainID"] == row["trainID"]
+    assert said(session.respond(YES), "notify_success")
 
 
 def test_a_damaged_state_never_reaches_a_kernel():

@@ -219,6 +219,15 @@ def test_details_have_types_a_yes_answers_and_a_surname_is_offered_again(session
     assert said(session.respond([NO]), "confirm") == expected
 
 
+def test_a_rows_name_is_never_taken_for_the_users(tmp_path):
+    (tmp_path / "t.csv").write_text("name,area\nElm,north\nOak,south")
+    services = "{inn: {table: t.csv, name: name}, taxi: {book: {name: any}}}"
+    (tmp_path / "services.yml").write_text(f"services: {services}")
+    session = Bot.load("scripted", tmp_path).session()
+    session.respond(wishes("name=Elm", "inn"))
+    assert list(said(session.respond([Act("inform_intent", "taxi")]), "request")) == ["name"]
+
+
 def test_a_wish_beside_a_doubtful_yes_is_kept(session):
     session.respond(wishes("from=tomorrow, pets=no, surname=Li", "locker"))
     session.respond([YES._replace(confidence=0.8), *wishes("level=advanced")])

@@ -309,7 +309,9 @@ def test_train_times_are_read_as_people_write_them(folder, caplog, plain, spelli
     assert not caplog.text
 
 
-@pytest.mark.parametrize("time", ["soon", "25:10", "5:75", "13:00 pm", "500", 5.25, 1230, "5:00 GMT"])
+@pytest.mark.parametrize(
+    "time", ["soon", "25:10", "5:75", "13:00 pm", "500", 5.25, 1230, "5:00 GMT"]
+)
 def test_a_time_that_cannot_be_read_is_pointed_out_on_loading(folder, caplog, time):
     open_world(with_trains(folder, "05:00", time))
     assert f"in row 2, with leaveAt {time!r}" in caplog.text

@@ -1,7 +1,7 @@
 """One exchange about one service: the user's acts, the calls that follow, and the reply."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +64,7 @@ class Exchange:
 
     def __init__(self, offering: Offering, memory: Memory, desk: Desk, session: State) -> None:
         self._offering, self._intents, self._memory = offering, offering.intents, memory
-        self._frame, self._service, self._session = memory.frame, memory.service, session
+        self._frame, self._service = memory.frame, memory.service
         self._hearing = Hearing(memory, now_of(session), isinstance(desk, TableDesk))
         self._calls, self._can_resend = Calls(self._intents, memory, desk, session), desk.can_resend
         self._preface: list[Act] = []  # refusals, and answers that no row holds
@@ -92,7 +92,6 @@ class Exchange:
             memory.turn_back_to(passed)
         if hearing.unclear:
             self._frame["owed"], self._frame["calls"] = self._frame["owed"] | hearing.unclear, 0
-        self._recall_details()
 
     def _changes_a_detail(self, earlier: dict[str, str]) -> bool:
         """Say whether the user does only that, and so still wants the row that was refused."""
@@ -107,28 +106,18 @@ class Exchange:
             and not (takes_it or informed & ~self._service.details)
         )
 
-    def _recall_details(self) -> None:
-        """A new booking starts with who the user is. It can correct that at the read-back."""
+    def recall_details(self, given: Mapping[str, str]) -> None:
+        """A new booking starts with who the user is. It can correct that at the read-back.
+
+        `given` has the session's details so far, by their `name_key`.
+        """
         service, memory = self._service, self._memory
         if not memory.is_booking or self._opening.was_booking:
             return
-        others = [frame["belief"] for frame in self._session["frames"].values()]
-        given = {name_key(slot): value for own in others for slot, (value, _) in own.items()}
-        for booking in self._session["bookings"]:
-            given |= {
-                name_key(slot): value
-                for slot, value in booking["values"].items()
-                if slot not in booking["row"]
-            }
         for name in service.names_of(service.details & ~int(self._frame["informed"])):
-            value, slot = given.get(name_key(name)), service.slot(name)
-            if (
-                value
-                and name not in memory.belief
-                and not slot.spellings
-                and _PERSONAL.fullmatch(folded(name))
-            ):
-                memory.believe({name: value})
+            is_personal = _PERSONAL.fullmatch(folded(name)) and not service.slot(name).spellings
+            if is_personal and name_key(name) in given and name not in memory.belief:
+                memory.believe({name: given[name_key(name)]})
 
     def reply(self, system: System, *, is_last: bool) -> tuple[list[Act], Context]:
         """Only the last exchange of a turn may ask a question."""

@@ -133,6 +133,20 @@ class Responder:
                 frames[name] = Memory(self._services[name], None, []).stored()
         return state | {"frames": frames, "bookings": bookings}
 
+    def _details_in(self, state: State) -> dict[str, str]:
+        """Return those of its bookings, made or under way, by their `name_key`."""
+        made = [(each["service"], each["values"]) for each in state["bookings"]]
+        frames = state["frames"].items()
+        begun = [
+            (name, {s: value for s, (value, _) in own["belief"].items()}) for name, own in frames
+        ]
+        return {
+            name_key(slot): value
+            for name, values in made + begun
+            for slot, value in values.items()
+            if self._services[name].details & self._services[name].bits(slot)
+        }
+
     def _exchange(self, state: State, acts: Sequence[Act]) -> list[tuple[list[Act], Context]]:
         """Bring `state` past a turn, and return what is said about each of its services."""
         parts, frames = self._parts(state, with_service(acts, state)), state["frames"]
@@ -146,6 +160,7 @@ class Responder:
             memory = Memory(service, frames.get(name), state["bookings"])
             exchange = Exchange(self._offering, memory, self._desk, state)
             exchange.hear(part)
+            exchange.recall_details(self._details_in(state))
             if not is_waiting:
                 state["service"] = name
                 is_waiting = memory.doubts_a_yes and not memory.frame["calls"] >> TRANSACT & 1

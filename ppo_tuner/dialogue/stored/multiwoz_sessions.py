@@ -61,6 +61,9 @@ def _frame(session: _Session, domain: int, desk: _Desk) -> dict[str, Any]:
         for name in slots(o.CONSTRAINTS[domain] | o.DETAILS[domain])
         if (value := session.field("belief", at := domain * o.SLOTS + o.SLOT_NAMES.index(name)))
     }
+    for name in (o.SLOT_NAMES[slot] for slot in naming(domain)[1:]):  # a search now needs these
+        if name in desk.row:
+            belief.setdefault(name, [desk.row[name], 1.0])
     notes = {
         name: slots(int(session.field("notes", kind * o.DOMAINS + domain)))
         for name, kind in _NOTES[session.layout].items()
