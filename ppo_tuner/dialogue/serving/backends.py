@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 from ppo_tuner.common.text import readable
 from ppo_tuner.dialogue.serving.service import Service
 from ppo_tuner.dialogue.values import as_text, name_key
-from ppo_tuner.dialogue.wishes import EQUAL, admits, conditions_of, is_plain, own_rule
+from ppo_tuner.dialogue.wishes import admits, conditions_of, is_plain, own_rule
 
 _log = logging.getLogger(__name__)
 
@@ -186,13 +186,11 @@ def _plain_values(service: Service, intent: str, name: str, wish: str) -> Sequen
     conditions = conditions_of(slot, wish)
     if own := [value for operator, value in conditions if operator == own_rule(slot)]:
         return own
-    equals = [value for operator, value in conditions if operator == EQUAL]
     if name not in service.required[intent]:
         return [None]
-    known = equals or [v for v in slot.spellings.values() if admits(slot, conditions, v)]
-    # A limit is sent at its loosest, since the rows are checked.
-    loosest = [*slot.spellings.values()][-1 if slot.limit == "at most" else 0 :][:1]
-    return loosest if slot.limit else known[:_MOST_SEARCHES]
+    if slot.limit:  # it is sent at its loosest, since the rows are checked
+        return [*slot.spellings.values()][-1 if slot.limit == "at most" else 0 :][:1]
+    return [v for v in slot.spellings.values() if admits(slot, conditions, v)][:_MOST_SEARCHES]
 
 
 def _meets(service: Service, row: Mapping[str, str], name: str, wish: str) -> bool:

@@ -133,6 +133,9 @@ class Calls:
         told = self._service.names_of(search["facts"])
         return {slot: text for slot, text in row.items() if slot in told}
 
+    def _first(self, rows: Found, most: int) -> Iterator[Row]:
+        return (self._read(rows, at) for at in range(min(len(rows), most)))
+
     def _is_same(self, row: Row, other: Row) -> bool:
         """Places come and go."""
         blank = {str(self._service.terms.places): ""}
@@ -151,7 +154,7 @@ class Calls:
             effect, row = self._choose(rows, wants_next)
             self._answer(effect, len(rows), row)
             if self._service.terms.key and self._name_slot in wishes and len(rows) <= _LOOKED_AT:
-                read = [self._read(rows, at) for at in range(len(rows))]
+                read = list(self._first(rows, _LOOKED_AT))
                 self.uniform = [slot for slot in row if all(r.get(slot) == row[slot] for r in read)]
         elif not (self._service.terms.places and len(full := self._find(wishes, 0))):
             if not self.given_up and self._falls_back_on_name(wishes):
@@ -199,8 +202,7 @@ class Calls:
         """Others may have booked since the row was found."""
         service, held = self._service, self._memory.row
         rows = self._find({slot: held[slot] for slot in service.naming if slot in held}, 0)
-        present = (self._read(rows, at) for at in range(min(len(rows), _LOOKED_AT)))
-        row = next((row for row in present if self._is_same(row, held)), held)
+        row = next((row for row in self._first(rows, _LOOKED_AT) if self._is_same(row, held)), held)
         self._frame["row"] = self._memory.cells(row)
         if self._memory.is_booking and not service.has_room(row, self._room):
             self._refuse_for_room(row)
@@ -217,7 +219,7 @@ class Calls:
         passed = [refused, *memory.refused]
         for kept in self._loosened(wishes):
             rows = self._find(kept, self._room)
-            read = (self._read(rows, at) for at in range(min(len(rows), _COMPARED)))
+            read = self._first(rows, _COMPARED)
             if others := [r for r in read if not any(self._is_same(r, each) for each in passed)]:
                 self.given_up = [slot for slot in wishes if slot not in kept]
                 memory.passed = {"row": refused, "wishes": wishes} if could_suit else None
@@ -238,8 +240,8 @@ class Calls:
 
     def _loosened(self, wishes: Row) -> Iterator[Row]:
         """Yield the wishes, and then with less: the time, the day, the name, or all those."""
-        service, when, seen = self._service, self._service.terms.when, []
-        required = service.required[service.intent_names[self._frame["search"]]]
+        when, seen = self._service.terms.when, []
+        required = self._memory.required
         for dropped in (), when[1:], when, (self._name_slot,), (self._name_slot, *when):
             kept = {slot: wish for slot, wish in wishes.items() if slot not in dropped}
             if self._name_slot not in kept:  # the row's own values stand in for its name

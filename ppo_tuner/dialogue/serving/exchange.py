@@ -106,14 +106,16 @@ class Exchange:
             and not (takes_it or informed & ~self._service.details)
         )
 
+    @property
+    def begins_booking(self) -> bool:
+        return self._memory.is_booking and not self._opening.was_booking
+
     def recall_details(self, given: Mapping[str, str]) -> None:
         """A new booking starts with who the user is. It can correct that at the read-back.
 
         `given` has the session's details so far, by their `name_key`.
         """
         service, memory = self._service, self._memory
-        if not memory.is_booking or self._opening.was_booking:
-            return
         for name in service.names_of(service.details & ~int(self._frame["informed"])):
             is_personal = _PERSONAL.fullmatch(folded(name)) and not service.slot(name).spellings
             if is_personal and name_key(name) in given and name not in memory.belief:

@@ -97,11 +97,10 @@ class Hearing:
             return [answer._replace(slot=own[0], value="yes" if is_yes else "no")]
         if asked and not (is_yes or given or self._was_said(t.OFFER) or frame["owed"]):
             optional = service.searched & frame["system_asked"]
-            needed = service.required.get(service.intent_names.get(int(frame["search"]), ""), ())
             waived = [
                 slot
                 for slot in service.names_of(optional)
-                if slot not in (*needed, *self._memory.belief)
+                if slot not in (*self._memory.required, *self._memory.belief)
             ]
             return [answer._replace(slot=slot, value=DONT_CARE) for slot in waived] or [act]
         if is_yes and self._was_said(t.BOOKED) and not self._was_said(t.OFFER_INTENT):

@@ -42,10 +42,5 @@ def mind_manners(chosen: np.ndarray, memory: Memory, calls: Calls, *, is_stored:
     if not frame["searched"] and any(
         chosen[column(at, t.REQUEST)] for at in members(service.searched)
     ):
-        needed = service.required.get(service.intent_names.get(int(frame["search"]), ""), ())
-        _set(
-            chosen,
-            bits(service.places[s] for s in needed if s not in memory.belief),
-            t.REQUEST,
-            True,
-        )
+        lacking = bits(service.places[s] for s in memory.required if s not in memory.belief)
+        _set(chosen, lacking, t.REQUEST, True)

@@ -4,7 +4,7 @@ Values are stored as text, and get their codes anew in each turn. So a state out
 the tables, and can hold rows that no table has.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -68,6 +68,12 @@ class Memory:
     @property
     def row(self) -> Row:
         return self.named(self.frame["row"])
+
+    @property
+    def required(self) -> Sequence[str]:
+        """The slots without which its search cannot be made."""
+        search = self.service.intent_names.get(int(self.frame["search"]), "")
+        return self.service.required.get(search, ())
 
     @property
     def is_changing(self) -> bool:

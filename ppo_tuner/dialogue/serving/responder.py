@@ -160,7 +160,8 @@ class Responder:
             memory = Memory(service, frames.get(name), state["bookings"])
             exchange = Exchange(self._offering, memory, self._desk, state)
             exchange.hear(part)
-            exchange.recall_details(self._details_in(state))
+            if exchange.begins_booking:
+                exchange.recall_details(self._details_in(state))
             if not is_waiting:
                 state["service"] = name
                 is_waiting = memory.doubts_a_yes and not memory.frame["calls"] >> TRANSACT & 1

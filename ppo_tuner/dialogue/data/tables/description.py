@@ -1,12 +1,11 @@
 """Says how a service was read, for `data check`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 
 from ppo_tuner.common.text import readable
 from ppo_tuner.dialogue.acts import CHANGES
-from ppo_tuner.dialogue.data.tables.service import Service
+from ppo_tuner.dialogue.data.tables.service import Service, shared_names
 from ppo_tuner.dialogue.slots import ORDERED, TEXT, Slot, parts_of
 from ppo_tuner.dialogue.values import magnitude
 
@@ -73,8 +72,7 @@ def describe(service: Service) -> Iterator[str]:
             yield "  Every row is in the past, so chat will offer none."
     if service.skipped:
         yield f"  Left out, as notes, sums or rows with no name: {_some(service.skipped)}."
-    names = Counter(zip(*(service.columns[place].cells for place in service.naming), strict=True))
-    if shared := [name[0] for name, count in names.items() if count > 1]:
+    if shared := [name[0] for name in shared_names(service)]:
         yield f"  Several rows are named {_some(shared)}."
         if service.books:
             yield "  A booking gets only the name. To tell such rows apart, list a column in key."

@@ -177,12 +177,17 @@ def _add_words(service: Service) -> None:
         service.slots[place] = replace(slot, synonyms=synonyms)
 
 
+def shared_names(service: Service) -> list[tuple[str, ...]]:
+    """Return the names, each with its key, that several rows have."""
+    names = Counter(zip(*(service.columns[place].cells for place in service.naming), strict=True))
+    return [name for name, count in names.items() if count > 1]
+
+
 def _add_capacity(service: Service, capacity: Capacity) -> None:
     column = service.columns[_find_slot(service, capacity.column, "capacity")]
     if column.kind != NUMBER or not all(cell.lstrip("-").isdigit() for cell in column.values()):
         raise InputError(f"{capacity.column} counts places of {service.name}. Give whole numbers.")
-    names = Counter(zip(*(service.columns[place].cells for place in service.naming), strict=True))
-    if shared := next((name for name, count in names.items() if count > 1), None):
+    if shared := next(iter(shared_names(service)), None):
         raise InputError(
             f"Several rows of {service.name} are {', '.join(shared)}, so a booking could take the "
             "places of the wrong one. List the columns that tell them apart in key."
