@@ -135,7 +135,9 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
         assert (entry["parameter"], decode(entry["value"])["default"]) in results
     options = "--data", multiwoz_path, "--split", "dev", "--json"
     again = json.loads(shell.call("ppo-tuner", "evaluate", "out/best", *options).stdout)
-    assert again["clean_success"] == max(value for _, value in results) > 0
+    # The winner is judged by its whole curve, so it need not have the top score.
+    winner = json.loads((shell.folder / "out/best_params.json").read_text())
+    assert again["clean_success"] == max(value for own, value in results if own == winner) > 0
 
 
 def test_losing_every_worker_is_an_error_and_the_search_resumes(shell, workers, tmp_path):
