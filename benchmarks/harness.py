@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scipy import stats
 
+ROOT = Path(__file__).resolve().parents[1]
 AGENDA = "--users", "agenda"
 
 

@@ -4,19 +4,17 @@ import contextlib
 import io
 import json
 import re
-import runpy
 import subprocess
 from unittest import mock
 
-import driver_load
-import engine_cost
-import harness
 import library
 import pytest
-import trial_cost
 from calls import call
 from paths import ROOT
 
+from benchmarks import harness
+from benchmarks.dialogue import trial_cost
+from benchmarks.tuner import driver_load, engine_cost
 from ppo_tuner.trials.base import BuiltinTrial
 from ppo_tuner.trials.registry import TRIALS
 
@@ -36,9 +34,9 @@ def runs(monkeypatch, tmp_path):
         if kind == "-m":
             output = call("python", kind, *rest).stdout
         else:
-            argv = [kind, *rest[1:]] if kind == "-c" else [kind, *rest]
+            argv = [kind, *rest[1:]]
             with mock.patch("sys.argv", argv), contextlib.redirect_stdout(io.StringIO()) as out:
-                exec(rest[0], {}) if kind == "-c" else runpy.run_path(kind, run_name="__main__")
+                exec(rest[0], {})
             output = out.getvalue()
         printed.append(json.loads(output.splitlines()[-1]))
         return printed[-1], 100 * len(printed), 7 * len(printed)
@@ -54,7 +52,7 @@ def rows(printed):
 
 
 def table(script, *options):
-    return rows(call("python", "-m", script.removesuffix(".py"), *options).stdout)
+    return rows(call("python", "-m", f"benchmarks.{script}", *options).stdout)
 
 
 def number(cell):
@@ -63,19 +61,19 @@ def number(cell):
 
 def test_compiling_is_timed_for_each_kind_of_data(runs, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", "")  # so that the script's own is undone
-    found = table("compiling.py", ROOT / "examples/services/clinics")
+    found = table("dialogue.compiling", ROOT / "examples/services/clinics")
     assert found["the built-in town"][:2] == ["100", "200"]
     assert found[runs[2]["data"]] == ["300", "400", "0"]
 
 
 def test_the_timetables_benchmark_scores_unseen_tables_and_books_in_a_large_one():
-    found = table("timetables.py", "--dialogues", 200)
+    found = table("serving.timetables", "--dialogues", 200)
     assert all(float(found[name][1]) > 0.95 for name in ("gym", "cinema", "cottages", "ferries"))
-    assert int(table("timetables.py", "speed", "--rows", 2000)["2,000"][2]) > 100
+    assert int(table("serving.timetables", "speed", "--rows", 2000)["2,000"][2]) > 100
 
 
 def test_baselines(multiwoz_path):
-    found = table("baselines.py", "--data", multiwoz_path, "--turns", 512, "--dialogues", 400)
+    found = table("dialogue.baselines", "--data", multiwoz_path, "--turns", 512, "--dialogues", 400)
     assert number(found["Silence"][0]) == 0
     assert number(found["Random acts under the masks"][1]) < 0.05
     assert number(found["Reciting everything"][0]) > 0.9
@@ -92,7 +90,7 @@ def test_a_measured_command_gives_its_result_and_its_own_cost_or_its_error():
 
 
 def test_the_trial_cost_leaves_out_the_run_that_compiles(runs):
-    found = table("trial_cost.py", "--turns", 512)
+    found = table("dialogue.trial_cost", "--turns", 512)
     assert found["Default"][:2] == ["200", "14"]
     assert found["Slowest of the shipped space"][:2] == ["300", "21"]
     assert runs[2]["network_size"] > runs[1]["network_size"]
@@ -107,7 +105,7 @@ def test_the_trial_cost_leaves_out_the_run_that_compiles(runs):
 
 
 def test_the_speed_benchmarks_parts_add_up_to_the_whole_command():
-    found = table("speed.py", "--alone", "--turns", 2000)
+    found = table("dialogue.speed", "--alone", "--turns", 2000)
     parts = (
         "Simulator",
         "Policy, while sampling",
@@ -119,7 +117,9 @@ def test_the_speed_benchmarks_parts_add_up_to_the_whole_command():
 
 
 def test_the_long_training_is_ten_times_as_long(runs):
-    turns, success, _, seconds, _ = table("long_training.py", "--turns", 6000, "--seeds", 1)["0"]
+    turns, success, _, seconds, _ = table("dialogue.long_training", "--turns", 6000, "--seeds", 1)[
+        "0"
+    ]
     assert (turns, seconds) == ("60,000", "300")
     assert number(success) == pytest.approx(runs[2]["success"], abs=1e-3)
     assert runs[2]["success"] > runs[1]["success"]
@@ -130,7 +130,7 @@ def test_the_long_training_is_ten_times_as_long(runs):
 )
 def test_a_benchmark_of_learning_from_logs_gives_what_train_does(multiwoz_path, name, row, column):
     budget = "--data", multiwoz_path, "--turns", 512
-    found = number(table(f"{name}.py", *budget, "--seeds", 1)[row][column])
+    found = number(table(f"dialogue.{name}", *budget, "--seeds", 1)[row][column])
     options = *budget, *harness.AGENDA, "--algo", name, "--json"
     trained = json.loads(call("ppo-tuner", "train", *options).stdout)
     assert 0 < found == pytest.approx(trained["clean_success"], abs=1e-3)
@@ -138,30 +138,32 @@ def test_a_benchmark_of_learning_from_logs_gives_what_train_does(multiwoz_path, 
 
 def test_the_sgd_benchmark_accepts_the_six_faultless_dialogues(tmp_path):
     data = library.write(tmp_path / "data", splits=["train", "dev"])
-    found = table("sgd.py", "--data", data, "--turns", 512, "--seeds", 1)
+    found = table("dialogue.sgd", "--data", data, "--turns", 512, "--seeds", 1)
     assert number(found["Accepted"][0]) == 6
 
 
 def test_the_services_benchmark_scores_a_model_beside_the_rules():
     options = "--domains", "clinics", "--turns", 2048, "--dialogues", 100
-    found = table("services.py", "train", *options)
+    found = table("dialogue.services", "train", *options)
     assert number(found["clinics, rules"][0]) == 1 > number(found["clinics, trained"][0])
 
 
 def test_the_default_models_benchmark_trains_one_and_compares_it(tmp_path):
     data = library.write(tmp_path / "library", splits=["train", "dev"])
     short = "--dialogues", 100, "--turns", 2048
-    found = table("default_model.py", "train", "--data", data, "--out", "own/clinics-0", *short)
+    found = table(
+        "dialogue.default_model", "train", "--data", data, "--out", "own/clinics-0", *short
+    )
     assert number(found["the built-in town"][0]) < 0.5 < number(found["the built-in town"][1])
     options = "--domains", "clinics", "--seeds", 1, "--own", "own"
-    ours, theirs, lead, *_ = table("default_model.py", "compare", *options, *short)["clinics"]
+    ours, theirs, lead, *_ = table("dialogue.default_model", "compare", *options, *short)["clinics"]
     assert number(lead) == pytest.approx(number(ours) - number(theirs))
     assert number(lead) > 0.5
 
 
 def test_the_serving_benchmark_finds_no_session_disturbed():
     data = "--data", ROOT / "examples/services/travel"
-    found = table("serving.py", "scripted", *data, "--sessions", 60)
+    found = table("serving.sessions", "scripted", *data, "--sessions", 60)
     assert number(found["Sessions that booked"][0]) > 0
     assert number(found["Sessions that differ when interleaved"][0]) == 0
     assert number(found["kB a session after six turns"][0]) < 20
@@ -169,14 +171,14 @@ def test_the_serving_benchmark_finds_no_session_disturbed():
 
 def test_the_realistic_benchmark_puts_an_untrained_policy_behind(multiwoz_path):
     options = "--seeds", 1, "--turns", 512, "--dialogues", 100, "--probes", 10, "--people", 5
-    found = table("realistic.py", "--data", multiwoz_path, *options)
+    found = table("dialogue.realistic", "--data", multiwoz_path, *options)
     rules, ours = map(number, found["15% misheard"])
     assert ours < 0.5 < 0.9 < rules
     assert number(found["Books only with every detail, and asks for those missing"][0]) < 0.95
 
 
 def test_the_report_benchmark_gives_the_size_of_the_page(runs):
-    seconds, _, megabytes = table("stored_search.py", "--trials", 5)["5"]
+    seconds, _, megabytes = table("tuner.stored_search", "--trials", 5)["5"]
     assert (seconds, megabytes) == ("100.0", f"{runs[0] / 2**20:.2f}")
     assert 10_000 < runs[0] < 2**20
 
@@ -186,26 +188,26 @@ def test_the_tuner_benchmark_runs_resumes_and_draws(tmp_path):
     # Optuna's GP costs twice as much as all the others, and has the same adapter as its TPE.
     peers = "Random search", "NNI TPE", "NNI evolution", "Optuna TPE", "PPOSampler"
     options += "--contenders", "PPOTuner", *peers, "Plain PPO", "Untrained policy", "Mutation"
-    found = table("tuners.py", *options)
+    found = table("tuner.tuners", *options)
     random, policy, refined, uniform = (int(share[:-1]) for share in found["tables"])
     assert (random, policy + uniform, refined) == (5, 95, 0)
     assert policy > uniform > 0
     ours, ours_less_random = number(found["PPOTuner"][2]), number(found["Random search"][0])
     assert ours < (ours - ours_less_random) / 2
     stored = {path: path.read_text() for path in tmp_path.glob("runs/tuners/*")}
-    assert table("tuners.py", *options, "--picture", "regret.png") == found
+    assert table("tuner.tuners", *options, "--picture", "regret.png") == found
     assert {path: path.read_text() for path in stored} == stored
     assert (tmp_path / "regret.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_curves_benchmark_shows_what_pruning_saves(curves_path):
     options = "--data", curves_path, "--tasks", 1, "--seeds", 1, "--jobs", 1, "--slow-seeds", 0
-    found = table("curves.py", "lcbench", *options)
+    found = table("tuner.curves", "lcbench", *options)
     assert number(found["PPOTuner, pruning"][-1]) > number(found["PPOTuner"][-1]) == 24  # trials
 
 
 def test_the_proposal_cost_is_the_mean_and_the_most_of_twenty(runs):
-    *case, mean, slowest, megabytes = table("proposal_cost.py", "--cases", "4,20,2,2")["4"]
+    *case, mean, slowest, megabytes = table("tuner.proposal_cost", "--cases", "4,20,2,2")["4"]
     ((seconds, peer),) = runs
     assert (case, len(seconds), megabytes, peer) == (["20", "2", "2"], 20, "7", False)
     assert number(mean) == pytest.approx(1000 * sum(seconds) / 20, abs=0.51)
@@ -224,13 +226,13 @@ def test_the_engine_cost_counts_each_trial_after_the_warm_up(runner, tmp_path, m
 def test_the_drivers_load_counts_the_gaps_between_trials():
     assert driver_load.busy_share([(0, 4), (1, 9), (5, 8), (10, 12)], jobs=2) == 15 / 20
     options = "--jobs", 2, "--seconds", 0.2, "--rounds", 2
-    assert table("driver_load.py", "workers", *options)["2"][:2] == ["0.2", "4"]
-    assert table("driver_load.py", "reports", "--trials", 10)["10"][0] == "200"
+    assert table("tuner.driver_load", "workers", *options)["2"][:2] == ["0.2", "4"]
+    assert table("tuner.driver_load", "reports", "--trials", 10)["10"][0] == "200"
 
 
 def test_the_noisy_curves_benchmark_counts_the_finals_and_uses_related_tasks(curves_path):
     options = "--data", curves_path, "--tasks", 1, "--seeds", 1, "--jobs", 1
-    found = table("curves.py", "ppo", *options)
+    found = table("tuner.curves", "ppo", *options)
     assert (found["Random search"][-1], found["Random search, with finals"][-1]) == ("24", "18")
     at_8, at_12, *_ = found["PPOTuner, related"]
     assert (0 <= number(at_8) <= 1.5, at_12) == (True, "")
@@ -238,7 +240,7 @@ def test_the_noisy_curves_benchmark_counts_the_finals_and_uses_related_tasks(cur
 
 
 def test_related_tasks_lead_to_the_optimum_of_a_small_family():
-    found = table("related_tasks.py", "--families", 1, "--choices", 2)
+    found = table("tuner.related_tasks", "--families", 1, "--choices", 2)
     assert found["PPOTuner, related"][2] == "0.000"  # 24 of its 25 configurations have been tried
     assert all(0 <= float(cell) < 1 for row in list(found.values())[2:] for cell in row[:3])
 
@@ -246,7 +248,7 @@ def test_related_tasks_lead_to_the_optimum_of_a_small_family():
 def test_the_dialogue_search_benchmark_runs():
     names = "PPOTuner, related", "The defaults"
     options = "--turns", 20_000, "--related-trainings", 1, "--searches", 1, "--fresh-seeds", 1
-    found = table("dialogue_search.py", *options, "--jobs", 1, "--contenders", *names)
+    found = table("tuner.dialogue_search", *options, "--jobs", 1, "--contenders", *names)
     ours, theirs = (number(found[name][-3 if name == names[1] else 2]) for name in names)
     assert theirs != ours
     assert number(found["The defaults"][-1]) == pytest.approx(ours - theirs, abs=2e-3)
@@ -271,7 +273,7 @@ def test_the_shipped_search_benchmark_runs(tmp_path, monkeypatch):
     (config := tmp_path / "job.yml").write_text(text.replace("File: ", f"File: {ROOT}/"))
     options = "--config", config, "--searches", 1, "--dialogues", 100, "--probes", 2
     options += "--fresh-seeds", 1
-    found = table("shipped_search.py", *options)
+    found = table("tuner.shipped_search", *options)
     winner, defaults, lead = map(number, found["Its seeds"][:3])
     assert found["All seeds"] == found["Its seeds"]
     assert (winner, lead) == (defaults, 0)  # the only trial has the default settings
@@ -282,7 +284,8 @@ def test_the_shipped_search_benchmark_runs(tmp_path, monkeypatch):
 
 
 def test_a_short_soak_loses_nothing(shell):
-    done = shell.run("python", ROOT / "benchmarks/soak.py", "--trials", 20, "--kills", 3)
+    shell.variables["PYTHONPATH"] = str(ROOT)
+    done = shell.run("python", "-m", "benchmarks.tuner.soak", "--trials", 20, "--kills", 3)
     _, kills, results, *faults = rows(done.stdout)["ours"]
     assert (kills, faults) == ("3", ["0", "0", "0"])
     assert int(results) > 10

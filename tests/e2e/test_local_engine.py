@@ -18,7 +18,7 @@ from ppo_tuner.errors import InputError
 from ppo_tuner.study.core import StudyCore
 from ppo_tuner.trials import registry
 
-PATH = os.pathsep.join(str(ROOT / each) for each in ("", "tests/support", "benchmarks"))
+PATH = os.pathsep.join(str(ROOT / each) for each in ("", "tests/support"))
 
 
 @pytest.fixture(autouse=True)

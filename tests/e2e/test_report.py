@@ -13,8 +13,8 @@ from browser import chromium, show
 from calls import call
 from paths import ROOT
 from searching import choice
-from stored_search import SPACE, made_up, store
 
+from benchmarks.tuner.stored_search import SPACE, made_up, store
 from ppo_tuner import Study
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError

@@ -13,8 +13,8 @@ import pytest
 import torch
 from commands import LIGHT, OURS, best_parameters, free_port, resume, run, table, wait_for
 from searching import choice, entry, started
-from stored_search import store
 
+from benchmarks.tuner.stored_search import store
 from ppo_tuner import client
 from ppo_tuner.study.journal import read_journal
 

@@ -97,7 +97,7 @@ def test_a_pre_empted_trial_runs_again_in_its_folder(shell, cluster):
 
 
 def test_a_builtin_trial_and_its_finals_run_as_jobs(shell, cluster):
-    shell.variables["PYTHONPATH"] = f"{ROOT}/tests/support:{ROOT}/benchmarks"
+    shell.variables["PYTHONPATH"] = f"{ROOT}:{ROOT}/tests/support"
     shell.write_config(
         "", trialCommand="python -m fated_trial", trialConcurrency=4, maxTrialNumber=3
     )

@@ -5,11 +5,11 @@ import shutil
 from collections import Counter
 
 import numpy as np
-import outside_user
 import pytest
 from calls import call
 from paths import ROOT
 
+from benchmarks.serving import outside_user
 from ppo_tuner.dialogue import Act, Bot
 from ppo_tuner.dialogue.acts import Topic
 from ppo_tuner.dialogue.data.multiwoz.town import build_town

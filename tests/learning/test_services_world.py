@@ -5,10 +5,10 @@ from collections import Counter
 import gymnasium
 import library
 import numpy as np
-import outside_user
 import pytest
 from paths import ROOT
 
+from benchmarks.serving import outside_user
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import fault, play
 from ppo_tuner.dialogue.model_file import load_model

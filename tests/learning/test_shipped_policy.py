@@ -1,9 +1,9 @@
 """The shipped policy talks as a person would expect."""
 
-import probes
 import pytest
 from paths import ROOT
 
+from benchmarks.dialogue import probes
 from ppo_tuner.dialogue import PPO, Bot
 from ppo_tuner.dialogue.convlab.agent import PRETRAINED
 from ppo_tuner.dialogue.evaluation import play

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from toy_trial import ToyTrial
+from benchmarks.tuner.toy_trial import ToyTrial
 
 
 class FatedTrial(ToyTrial):

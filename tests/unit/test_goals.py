@@ -2,10 +2,10 @@ import json
 import math
 from collections import Counter
 
-import count_goals
 import pytest
 from scenes import read_goal, read_lines
 
+from benchmarks.dialogue import count_goals
 from ppo_tuner.dialogue.data.multiwoz.files import read_tables
 from ppo_tuner.dialogue.data.multiwoz.frequencies import FREQUENCIES_FILE
 from ppo_tuner.dialogue.data.source import Source

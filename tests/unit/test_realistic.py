@@ -2,11 +2,11 @@
 
 import json
 
-import count_habits
 import numpy as np
 import pytest
 from talks import Talk, population
 
+from benchmarks.dialogue import count_habits
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.compiled import members

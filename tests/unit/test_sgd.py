@@ -8,10 +8,10 @@ import zipfile
 import library
 import numpy as np
 import pytest
-import simple_policies as simple
 from paths import ROOT
 from servers import serving
 
+from benchmarks.dialogue import simple_policies as simple
 from ppo_tuner.dialogue.data import pack
 from ppo_tuner.dialogue.data.sgd import dataset as dataset_module
 from ppo_tuner.dialogue.data.sgd import release

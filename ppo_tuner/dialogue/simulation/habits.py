@@ -1,6 +1,7 @@
 """The habits of realistic users, and their patience.
 
-`habit_rates.json` is written by `benchmarks/count_habits.py` from MultiWOZ's validation dialogues.
+`benchmarks/dialogue/count_habits.py` writes `habit_rates.json` from MultiWOZ's validation
+dialogues.
 """
 
 import json

@@ -28,7 +28,7 @@ def _any(slots: np.ndarray) -> np.ndarray:
 class RulePolicy:
     """A policy that fills a form, offers a row with its searched columns, answers, and books.
 
-    `benchmarks/services.py rules` chooses the settings on the dev goals.
+    `python -m benchmarks.dialogue.services rules` chooses the settings on the dev goals.
     """
 
     asks_until: int = 3  # with fewer constraints it asks once for more; with 3, it always does

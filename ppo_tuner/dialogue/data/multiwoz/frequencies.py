@@ -1,6 +1,6 @@
 """How often each shape of goal occurs, as arrays for the sampler.
 
-`goal_frequencies.json` is written by `benchmarks/count_goals.py` from goals that
+`goal_frequencies.json` is written by `benchmarks/dialogue/count_goals.py` from goals that
 ConvLab-2 sampled, whose statistics are those of the MultiWOZ corpus.
 """
 

@@ -1,0 +1,1 @@
+"""Benchmarks of the simulator and of the policies trained in it."""

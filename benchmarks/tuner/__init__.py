@@ -1,0 +1,1 @@
+"""Benchmarks of the search, and of the engines that run its trials."""

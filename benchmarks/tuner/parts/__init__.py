@@ -1,0 +1,1 @@
+"""The problems, contenders and stores that the tuner's benchmarks share."""
