@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ppo_tuner.common.text import readable
 from ppo_tuner.dialogue.serving.service import Service
+from ppo_tuner.dialogue.serving.store import Store
 from ppo_tuner.dialogue.values import as_text, name_key
 from ppo_tuner.dialogue.wishes import admits, conditions_of, is_plain, own_rule
 
@@ -112,8 +113,8 @@ def _in_a_thread(work: Callable[[], Any]) -> Future[Any]:
 class CallerDesk:
     """The `Desk` around a caller's function, which knows only each column's own rule."""
 
-    def __init__(self, backend: Backend, seconds: float | None) -> None:
-        self._backend, self._seconds = backend, seconds
+    def __init__(self, backend: Backend, seconds: float | None, store: Store) -> None:
+        self._backend, self._seconds, self._store = backend, seconds, store
         self.can_resend, self._lock = _takes_context(backend), threading.Lock()
 
     @cached_property
@@ -135,6 +136,28 @@ class CallerDesk:
             future.cancel()
 
     def transact(
+        self, service: Service, intent: str, values: Mapping[str, str], call: CallContext
+    ) -> Found:
+        """The store knows of the call while it lasts, in case the process is killed then."""
+        was_sent = self._store.run("SELECT 1 FROM unanswered WHERE key = ?", call.key)
+        self._store.run("REPLACE INTO unanswered VALUES (?, ?)", call.key, call.user)
+        try:
+            if was_sent and not self.can_resend:
+                raise BackendError(
+                    f"{intent} of {service.name} was cut off, and is not sent again."
+                )
+            with self._store.paused():
+                rows = self._call(service, intent, values, call)
+        except (BackendError, Refused):  # which the session remembers
+            self._forget(call)
+            raise
+        self._forget(call)
+        return rows
+
+    def _forget(self, call: CallContext) -> None:
+        self._store.run("DELETE FROM unanswered WHERE key = ?", call.key)
+
+    def _call(
         self, service: Service, intent: str, values: Mapping[str, str], call: CallContext
     ) -> Found:
         def work() -> Any:
@@ -161,12 +184,12 @@ class CallerDesk:
     ) -> Found:
         """What the back end cannot be told, its rows are checked for."""
         options = [_plain_values(service, intent, *pair) for pair in wishes.items()]
-        answers = [
-            self.transact(
-                service, intent, {k: v for k, v in zip(wishes, values, strict=True) if v}, call
-            )
+        searches = [
+            {slot: value for slot, value in zip(wishes, values, strict=True) if value}
             for values in islice(product(*options), _MOST_SEARCHES)
         ]
+        with self._store.paused():
+            answers = [self._call(service, intent, values, call) for values in searches]
         checked = {slot: wish for slot, wish in wishes.items() if not is_plain(wish)}
         if not (checked or service.terms.places or (call.now and service.terms.when)):
             return answers[0]

@@ -16,9 +16,11 @@ from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import World
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.serving.backends import Backend, CallerDesk
+from ppo_tuner.dialogue.serving.choices import Choice
 from ppo_tuner.dialogue.serving.exchange import System
 from ppo_tuner.dialogue.serving.responder import Responder
 from ppo_tuner.dialogue.serving.state import State
+from ppo_tuner.dialogue.serving.store import Store
 from ppo_tuner.dialogue.simulation.world import SchemaWorld
 from ppo_tuner.dialogue.values import as_text
 from ppo_tuner.dialogue.wishes import OPERATORS
@@ -143,7 +145,7 @@ class Bot:
     """A policy, its services and a back end. It serves any number of sessions, from any thread."""
 
     def __init__(self, responder: Responder, data: str) -> None:
-        self._responder = responder
+        self._responder, self.store = responder, responder.store
         self.data = data  # its name, for messages
 
     @classmethod
@@ -156,6 +158,7 @@ class Bot:
         split: str | None = None,
         network: str | type | None = None,
         timeout: float | None = None,
+        store: str | PathLike[str] | None = None,
     ) -> "Bot":
         """Open a model's folder, "default" for the shipped model, or "scripted" for the rules.
 
@@ -164,7 +167,8 @@ class Bot:
         that variable names, or else the town. With SGD, `split` names the schema and the tables.
         `backend(service, intent, values)` returns a list of dictionaries, and by default the
         tables answer. A model with a network of one's own needs its class, or its name, in
-        `network`. `timeout` limits each call of the back end, in seconds.
+        `network`. `timeout` limits each call of the back end, in seconds. `store` names an
+        SQLite file for the bookings, which otherwise end with the process.
         """
         if not (backend is None or callable(backend)):
             raise InputError("backend must be a function of a service, an intent and its values.")
@@ -177,12 +181,17 @@ class Bot:
         else:
             world, system = _load_system(Path(model), given, network)
         offering = world.dataset.offering(split or world.final_split, backend is not None)
-        desk = None if backend is None else CallerDesk(backend, timeout)
-        return cls(Responder(offering, system, desk), world.origin.data)
+        kept = Store(None if store is None else Path(store))
+        desk = None if backend is None else CallerDesk(backend, timeout, kept)
+        return cls(Responder(offering, system, desk, kept), world.origin.data)
 
     def ontology(self) -> Ontology:
         """Return the services, their slots and the known values: what an NLU should produce."""
         return self._responder.ontology()
+
+    def choices(self, reply: Reply) -> list[Choice]:
+        """Return the short answers to a reply, for buttons: yes and no, or a slot's few values."""
+        return self._responder.choices(reply.acts)
 
     def session(
         self,

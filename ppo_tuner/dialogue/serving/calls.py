@@ -120,15 +120,21 @@ class Calls:
     def _name_slot(self) -> str:
         return self._memory.name_slot or ""
 
+    @property
+    def _search_intent(self) -> int:
+        """A session that began with a booking's reference has a row, yet has made no search."""
+        search = int(self._frame["search"])
+        return self._service.first_intent if search == NOTHING else search
+
     def _answer(self, effect: int, count: int, row: Row) -> None:
         steps.take_answer(self._intents, self._memory.array, effect, count, self._memory.cells(row))
 
     def _find(self, wishes: Mapping[str, str], room: int) -> Found:
-        intent = self._service.intent_names[self._frame["search"]]
+        intent = self._service.intent_names[self._search_intent]
         return self._desk.search(self._service, intent, wishes, room, self._context)
 
     def _read(self, rows: Found, place: int) -> Row:
-        search = self._intents[self._frame["search"]]
+        search = self._intents[self._search_intent]
         row = read_row(rows[place], self._service, self._name_slot if search["lookup"] else None)
         told = self._service.names_of(search["facts"])
         return {slot: text for slot, text in row.items() if slot in told}

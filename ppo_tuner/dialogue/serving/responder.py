@@ -12,11 +12,13 @@ from ppo_tuner.dialogue.language.sentences import Context, sentences
 from ppo_tuner.dialogue.serving import steps
 from ppo_tuner.dialogue.serving.backends import Desk
 from ppo_tuner.dialogue.serving.changes import asked_change, references_in, with_service
+from ppo_tuner.dialogue.serving.choices import Choice, choices_after
 from ppo_tuner.dialogue.serving.exchange import COURTESIES, Exchange, System
 from ppo_tuner.dialogue.serving.ledger import Ledger
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.service import Service
 from ppo_tuner.dialogue.serving.state import State, new_state, read_state
+from ppo_tuner.dialogue.serving.store import Store
 from ppo_tuner.dialogue.serving.tables import TableDesk
 from ppo_tuner.dialogue.simulation.frame import TRANSACT
 from ppo_tuner.dialogue.values import find_name, name_key
@@ -46,12 +48,15 @@ class Answer(NamedTuple):
 class Responder:
     """A system that answers any number of sessions. It changes no state that it is given."""
 
-    def __init__(self, offering: Offering, system: System, desk: Desk | None) -> None:
-        """Without a `desk`, the tables answer."""
-        self._offering, self._system, self._ledger = offering, system, Ledger()
+    def __init__(
+        self, offering: Offering, system: System, desk: Desk | None, store: Store | None = None
+    ) -> None:
+        """Without a `desk`, the tables answer. Without a `store`, bookings are kept in memory."""
+        self._offering, self._system, self.store = offering, system, store or Store()
         services = [Service(offering, index) for index in range(len(offering.names.services))]
-        self._desk = desk or TableDesk(offering, services)
+        self._desk = desk or TableDesk(offering, services, self.store)
         self._services = {service.name: service for service in services}
+        self._ledger = Ledger(self.store, self._services)
         self._keys = {name_key(service.name): nth for nth, service in enumerate(services)}
         self._faq = {
             name_key(key): Act("inform", None, key, text) for key, text in offering.answers.items()
@@ -64,6 +69,9 @@ class Responder:
 
     def ontology(self) -> Ontology:
         return self._offering.ontology
+
+    def choices(self, acts: Sequence[Act]) -> list[Choice]:
+        return choices_after(acts, self._services, self._offering.wording)
 
     def restore(self, state: State | None) -> State:
         """Return a new session's state, or a checked copy of a stored one. Raises InputError."""

@@ -1,7 +1,7 @@
-"""The default back end, which answers from a dataset's tables and keeps count of their places."""
+"""The default back end, which answers from a dataset's tables and books in the store."""
 
+import json
 import secrets
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +13,10 @@ from ppo_tuner.dialogue.acts import CANCEL, REFERENCE
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.schema import NOTHING
 from ppo_tuner.dialogue.serving.backends import CallContext, Found, NoRoomError, PastError
+from ppo_tuner.dialogue.serving.bookings import is_cancelled, write_booking
+from ppo_tuner.dialogue.serving.places import Places
 from ppo_tuner.dialogue.serving.service import Service, minutes_of
+from ppo_tuner.dialogue.serving.store import Store
 from ppo_tuner.dialogue.slots import DATE
 from ppo_tuner.dialogue.values import DAY
 
@@ -44,21 +47,16 @@ class TableDesk:
 
     can_resend = True
 
-    def __init__(self, offering: Offering, services: Sequence[Service]) -> None:
+    def __init__(self, offering: Offering, services: Sequence[Service], store: Store) -> None:
         self._rows, self._intents, self._names = offering.rows, offering.intents, offering.names
-        self._lock = threading.Lock()
-        self._answers: dict[str | None, Found] = {}  # by the call's key
-        self._held: dict[str, tuple[int, int] | None] = {}  # a row and its places, by reference
-        self._left = {
-            own.name: self._column(own, own.terms.places) for own in services if own.terms.places
-        }
+        self._store, self._places = store, Places(offering, services, store)
         self._starts = {own.name: self._starts_of(own) for own in services if own.terms.when}
         for service in services:  # so that no user waits for an index
             for name in service.naming if service.searches else ():
-                self._rows.column(service.first_intent, service.places[name])
+                self._column(service, name)
 
     def _column(self, service: Service, name: str) -> np.ndarray:
-        return self._rows.column(service.first_intent, service.places[name]).copy()
+        return self._rows.column(service.first_intent, service.places[name])
 
     def _starts_of(self, service: Service) -> np.ndarray:
         """A row with no time is open until its day ends."""
@@ -69,8 +67,15 @@ class TableDesk:
         minutes = np.nan_to_num(self._column(service, *time), nan=DAY - 1) if time else DAY - 1
         return np.asarray(starts + minutes)
 
-    def _found(self, service: Service, nth: int, fits: np.ndarray) -> Found:
-        first, left = int(self._intents[nth]["first_row"]), self._left.get(service.name)
+    def _not_begun(self, service: Service, fits: np.ndarray, now: datetime | None) -> np.ndarray:
+        if now and service.name in self._starts:
+            return np.asarray(fits & ~(self._starts[service.name] < minutes_of(now)))
+        return fits
+
+    def _found(
+        self, service: Service, nth: int, fits: np.ndarray, left: np.ndarray | None = None
+    ) -> Found:
+        first = int(self._intents[nth]["first_row"])
 
         def read(at: int) -> dict[str, str]:
             cells = zip(service.slot_names, self._rows.cells[first + at].tolist(), strict=False)
@@ -84,50 +89,50 @@ class TableDesk:
     def search(
         self, service: Service, intent: str, wishes: Mapping[str, str], room: int, call: CallContext
     ) -> Found:
-        fits = self._rows.fitting(nth := service.intents[intent], wishes)
-        if call.now and service.name in self._starts:
-            fits &= ~(self._starts[service.name] < minutes_of(call.now))
-        if room and service.name in self._left:
-            fits &= ~(self._left[service.name] < room)  # an empty cell sets no limit
-        return self._found(service, nth, fits)
+        nth = service.intents[intent]
+        fits = self._not_begun(service, self._rows.fitting(nth, wishes), call.now)
+        if not service.terms.places:
+            return self._found(service, nth, fits)
+        with self._store.transaction():
+            left = self._places.left(service)
+            return self._found(service, nth, fits & ~(left < room) if room else fits, left)
 
     def transact(
         self, service: Service, intent: str, values: Mapping[str, str], call: CallContext
     ) -> Found:
-        with self._lock:
-            if call.key not in self._answers:
-                is_change = self._intents[service.intents[intent]]["changed"] != NOTHING
-                make = self._change if is_change else self._book
-                self._answers[call.key] = make(service, intent, values, call.now)
-            return self._answers[call.key]
+        is_change = self._intents[service.intents[intent]]["changed"] != NOTHING
+        with self._store.transaction():
+            if known := self._store.run("SELECT rows FROM answers WHERE key = ?", call.key):
+                return list(json.loads(known[0][0]))
+            rows = (self._change if is_change else self._book)(service, intent, values, call)
+            self._store.run("INSERT INTO answers VALUES (?, ?)", call.key, json.dumps(rows))
+            return rows
 
-    def _take(self, service: Service, rows: np.ndarray, count: int, own: int = 0) -> int:
-        """Take places in the first of the rows that has them, beside `own` that are held."""
-        if (left := self._left.get(service.name)) is None:
-            return int(rows[0])
-        if not len(free := rows[~(left[rows] + own < count)]):
-            raise NoRoomError(max(int(left[rows].max()) + own, 0))
-        left[free[0]] -= count - own
-        return int(free[0])
-
-    def _named_rows(self, service: Service, values: Mapping[str, str]) -> np.ndarray:
-        naming = {slot: values[slot] for slot in service.naming if slot in values}
-        return np.flatnonzero(self._rows.fitting(service.first_intent, naming))
+    def _take(self, service: Service, values: Mapping[str, str], user: str | None) -> None:
+        count = service.places_taken(values)
+        if (most := self._places.most_for(service, values, values[REFERENCE])) < count:
+            raise NoRoomError(int(most))
+        write_booking(self._store, service.name, values, count, user)
 
     def _book(
-        self, service: Service, intent: str, values: Mapping[str, str], now: datetime | None
+        self, service: Service, intent: str, values: Mapping[str, str], call: CallContext
     ) -> Found:
-        own, reference = self._intents[nth := service.intents[intent]], new_reference()
         if service.naming:
-            if not len(rows := self._named_rows(service, values)):
+            naming = {slot: values[slot] for slot in service.naming if slot in values}
+            if not (fits := self._rows.fitting(service.first_intent, naming)).any():
                 return []
-            if now and service.name in self._starts:
-                rows = rows[~(self._starts[service.name][rows] < minutes_of(now))]
-            if not len(rows):
+            if not self._not_begun(service, fits, call.now).any():
                 raise PastError
-            count = service.places_taken(values)
-            self._held[reference] = self._take(service, rows, count), count
-            return [{**values, REFERENCE: reference}]
+        if (given := {} if service.naming else self._given_row(service, intent, values)) is None:
+            return []
+        self._take(service, row := {**given, **values, REFERENCE: new_reference()}, call.user)
+        return [row]
+
+    def _given_row(
+        self, service: Service, intent: str, values: Mapping[str, str]
+    ) -> Mapping[str, str] | None:
+        """Return what a booking that names no row is given, or None if it cannot be made."""
+        own = self._intents[nth := service.intents[intent]]
         for slot, value in values.items():  # in SGD, a search's table must hold what is booked
             naming = [
                 at
@@ -135,22 +140,19 @@ class TableDesk:
                 if self._intents[at]["name"] == 1 << service.places[slot]
             ]
             if naming and not any(self._rows.fitting(at, {slot: value}).any() for at in naming):
-                return []
+                return None
         is_given_any = not own["facts"] & own["parameters"]
         given = self._found(service, nth, self._rows.fitting(nth, {} if is_given_any else values))
-        return [{**(given[0] if len(given) else {}), **values, REFERENCE: reference}]
+        return given[0] if len(given) else {}
 
     def _change(
-        self, service: Service, intent: str, values: Mapping[str, str], _now: datetime | None
+        self, service: Service, intent: str, values: Mapping[str, str], call: CallContext
     ) -> Found:
-        """A booking that another process made holds none of this one's places."""
-        reference = values[REFERENCE]
-        if reference in self._held and self._held[reference] is None:  # it has been cancelled
-            return [values] if intent == CANCEL else []
-        rows = self._named_rows(service, values) if service.naming else np.zeros(0, int)
-        row, own = self._held.get(reference) or (next(iter(rows), NOTHING), 0)
-        count = 0 if intent == CANCEL else service.places_taken(values)
-        if row != NOTHING:
-            self._take(service, np.array([row]), count, own)
-        self._held[reference] = None if intent == CANCEL else (row, count)
-        return [values]
+        """A session may bring a booking from a bot with another store. It is entered here."""
+        if is_cancelled(self._store, values[REFERENCE]):
+            return [dict(values)] if intent == CANCEL else []
+        if intent == CANCEL:
+            write_booking(self._store, service.name, values, 0, call.user)
+        else:
+            self._take(service, values, call.user)
+        return [dict(values)]
