@@ -1,7 +1,7 @@
-"""The commands that train and score one dialogue policy."""
+"""The commands that train and score dialogue policies."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,6 @@ from ppo_tuner.cli.common import (
     Networks,
     Population,
     Split,
-    System,
     load_system,
     load_user,
     new_folder,
@@ -21,17 +20,16 @@ from ppo_tuner.cli.common import (
 )
 from ppo_tuner.common.defaults import (
     DEFAULT_DIALOGUES,
+    DEFAULT_MODEL,
     DEFAULT_TURNS,
     MAX_SEED,
     SCRIPTED,
     Algorithm,
     Users,
 )
-from ppo_tuner.common.settings import no_effect
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_parameters
-
-_CURVE_DIALOGUES = 200
+from ppo_tuner.storage.model_sets import refuse_set
 
 
 def train(
@@ -47,6 +45,18 @@ def train(
         Path | None, typer.Option(help="A JSON or YAML file of parameters, as a trial gets them.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Fixes the whole run.")] = 0,
+    seeds: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            max=1000,
+            help="Train a set of so many models, from --seed on, and give intervals over seeds.",
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many of those train at once.", show_default="one a core"),
+    ] = None,
     turns: Annotated[
         int | None, typer.Option(min=1, help="PPO's budget.", show_default=str(DEFAULT_TURNS))
     ] = None,
@@ -73,7 +83,7 @@ def train(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Train one dialogue policy, and score it on the test goals.
+    """Train a dialogue policy, or one for each of several seeds, and score on the test goals.
 
     If it is interrupted, the same command with the same --out goes on from a checkpoint.
     """
@@ -81,65 +91,48 @@ def train(
     clone_only |= algo is Algorithm.CLONE
     if clone_only and (turns or start):
         raise InputError("Cloning alone takes no --turns and no --start.")
-    import torch
+    if seeds is None and jobs:
+        raise InputError("--jobs says how many seeds train at once. Give --seeds too.")
+    if seeds and processes > 1:
+        raise InputError("With --seeds, each training has one process. Drop --processes.")
+    if seeds and seed + seeds - 1 > MAX_SEED:
+        raise InputError(f"No seed may be above {MAX_SEED}. Lower --seed.")
+    if start:
+        refuse_set(start)
+    from ppo_tuner.cli.set_training import train_set
+    from ppo_tuner.cli.training import Request, train_one
+    from ppo_tuner.dialogue import own_code
 
-    from ppo_tuner.dialogue import evaluation, own_code
-    from ppo_tuner.dialogue.environment import USER
-    from ppo_tuner.dialogue.training.algorithms import ONLY_CLONING, idle_parameters, make_trainer
-    from ppo_tuner.dialogue.worlds import open_world
-
-    parameters = own_code.with_flags(parameters, reward=reward, network=network)
-    if own_code.named_in(parameters):
-        own_code.look_in(Path())
-    torch.set_num_threads(1)  # more gain nothing at this size, and would change the result
-    name = "clone" if clone_only and algo is not Algorithm.MADPL else algo.value
-    world = open_world(data)
-    out = out or new_folder("model")
-    trainer = make_trainer(
-        name,
-        world,
-        parameters,
-        out,
-        seed=seed,
-        turns=0 if clone_only else turns,
+    request = Request(
+        data=data,
+        algorithm="clone" if clone_only and algo is not Algorithm.MADPL else algo.value,
+        parameters=own_code.with_flags(parameters, reward=reward, network=network),
+        turns=turns,
+        clone_only=clone_only,
+        start=start,
         users=users,
         device=device,
         processes=processes,
-        start=start,
     )
-    users, epochs = trainer.users, 0 if start else trainer.settings.cloning_epochs
-    stages = [f"{epochs} epochs of cloning"] if epochs else []
-    if trainer.budget:
-        stages.append(f"{trainer.budget:,} turns of {'MADPL' if name == 'madpl' else 'PPO'}")
-    if not stages:
-        raise InputError("--clone-only needs cloning_epochs above 0.")
-    if epochs and data is None:
-        world.demonstrations()  # says how to get some, before a folder is made
-    idle = idle_parameters(name, parameters, start, clone_only)
-    if clone_only and processes > 1:
-        idle["--processes"] = ONLY_CLONING
-    if idle:
-        say(f"Warning: {no_effect(idle)}")
-    say(f"Training on {world.origin.data}, into {out}: {', then '.join(stages)}.")
-    scored, rate = world.with_users(users.share, trainer.policy.layout), users.mishear_rate()
-    for progress in trainer.run_into(
-        out, lambda act: evaluation.play(scored, act, "train", _CURVE_DIALOGUES, rate)
-    ):
-        say(f"{progress}  {trainer.curve[-1]}")
-    say(f"Saved the model in {out}.")
-    system, split = trainer.policy.act, world.final_split
-    summary = evaluation.evaluate(scored, system, split, mishear_rate=rate)
-    summary |= {"users": users.value, "curve": [point._asdict() for point in trainer.curve]}
-    if user := trainer.models().get(USER):
-        paired = world.with_users(0, trainer.policy.layout)
-        verdicts = evaluation.play(paired, system, split, DEFAULT_DIALOGUES, user=user.policy.act)
-        summary["self_play"] = evaluation.means(verdicts)
-        say(f"Success with its own user: {verdicts['success'].mean():.3f}. With scripted ones:")
-    show_metrics({**summary, "turns_trained": trainer.turns, "model": str(out)}, as_json)
+    out = out or new_folder("model")
+    if seeds:
+        summary = train_set(request, range(seed, seed + seeds), jobs, out)
+    else:
+        summary = train_one(request, seed, out)
+    if own := summary.get("self_play"):
+        say(f"Success with its own user: {own['success']:.3f}. With scripted ones:")
+    show_metrics(summary, as_json)
+    if not (seeds or as_json):
+        print("Another seed may score outside these intervals. --seeds N gives some over seeds.")
 
 
 def evaluate(
-    model: System,
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help=f"The folder of a model or a set, {DEFAULT_MODEL} or {SCRIPTED}."
+        ),
+    ],
     data: Data = None,
     split: Split = None,
     user: Annotated[
@@ -158,31 +151,31 @@ def evaluate(
     users: Population = None,
     against: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="A system to compare with, on the same dialogues."),
+        typer.Option(metavar="MODEL", help="A system or set to compare with, on the same goals."),
     ] = None,
     networks: Networks = None,
     as_json: Json = False,
 ) -> None:
-    """Score a system, learned or scripted, against a user of either kind."""
+    """Score a system or a set of models, against a scripted or a learned user."""
     if user != SCRIPTED and users is Users.REALISTIC:
         raise InputError("--user and --users realistic each say whom the system meets. Drop one.")
+    import numpy as np
+
+    from ppo_tuner.cli.scoring import score
     from ppo_tuner.dialogue import evaluation
     from ppo_tuner.dialogue.worlds import open_world
 
     world = open_world(data)
     partner = load_user(user, world)
     # A learned user takes the agenda user's place.
-    users = Users.AGENDA if partner else users or own_users(model, data)
-    names = [model] if against is None else [model, against]
-    systems = [load_system(name, world, users, networks) for name in names]
-    split, rate = split or world.final_split, users.mishear_rate(mishear_rate)
-    ours, *others = (evaluation.play(*each, split, dialogues, rate, partner) for each in systems)
-    summary = evaluation.report(ours, world, split, rate) | {"users": users.value}
-    for theirs in others:
-        difference = evaluation.paired_difference(ours, theirs)
-        summary["against"] = {
-            "model": against,
-            **evaluation.means(theirs),
-            "difference": difference,
-        }
-    show_metrics(summary, as_json)
+    faced = Users.AGENDA if partner else users or own_users(model, data)
+    goals, rate = split or world.final_split, faced.mishear_rate(mishear_rate)
+
+    def play(name: str) -> np.ndarray:
+        system = load_system(name, world, faced, networks)
+        return evaluation.play(*system, goals, dialogues, rate, partner)
+
+    def report(verdicts: np.ndarray) -> dict[str, Any]:
+        return evaluation.report(verdicts, world, goals, rate) | {"users": faced.value}
+
+    show_metrics(score(model, against, play, report), as_json)

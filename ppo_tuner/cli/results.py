@@ -2,37 +2,26 @@
 
 import json
 import shlex
-import signal
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
-
-from ppo_tuner.cli.common import say, show_side_by_side
+from ppo_tuner.cli.common import show_side_by_side, stoppable
 from ppo_tuner.cli.viewing import show_report
 from ppo_tuner.common.escapes import inert
-from ppo_tuner.common.summaries import Lead, over_seeds
+from ppo_tuner.common.summaries import Lead, intervals_over, over_seeds
 from ppo_tuner.experiment.winner import DEFAULTS, MODEL_NAME, PARAMETERS_NAME
 
 if TYPE_CHECKING:
     from ppo_tuner.experiment.run import Result
 
-_INTERRUPTED = 130
-
 
 def conduct(out: Path, search: Callable[[], "Result"]) -> None:
-    for name in "SIGINT", "SIGTERM", "SIGHUP":
-        number = getattr(signal, name, None)
-        # Under nohup a hang-up is meant to be ignored.
-        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
-            signal.signal(number, signal.default_int_handler)
-    try:
+    with stoppable(
+        f"If a trial had finished, the best so far is in {out}.",
+        f"To go on: ppo-tuner resume {shlex.quote(str(out))}",
+    ):
         result = search()
-    except KeyboardInterrupt:
-        say(f"Stopped. If a trial had finished, the best so far is in {out}.")
-        say(f"To go on: ppo-tuner resume {shlex.quote(str(out))}")
-        raise typer.Exit(_INTERRUPTED) from None
     if result.front:
         _show_front(result, out)
     whose = "the default settings" if result.best.name == DEFAULTS else f"trial {result.best.name}"
@@ -48,7 +37,7 @@ def conduct(out: Path, search: Callable[[], "Result"]) -> None:
     if result.winner.tests:
         print(f"Best model: {out / MODEL_NAME}")
         show_side_by_side(result.winner.tests)
-        _show_leads(result.winner.leads)
+        _show_leads(result.winner.leads, intervals_over(result.winner.tests["winner"]))
     if result.winner.note:
         print(result.winner.note)
     show_report(str(out), None, None)
@@ -58,10 +47,10 @@ def conduct(out: Path, search: Callable[[], "Result"]) -> None:
         print(inert(f"Run it again: {result.again}"))
 
 
-def _show_leads(leads: Mapping[str, Lead]) -> None:
+def _show_leads(leads: Mapping[str, Lead], over: str) -> None:
     for nth, (name, lead) in enumerate(leads.items()):
         if not nth:
-            print(f"The winner's lead in {lead.metric}, paired on that test (95% interval):")
+            print(f"The winner's lead in {lead.metric}, with 95% intervals over those {over}:")
         print(f" over the {name}, at {lead.theirs:.3f}: {lead}, so it is {lead.verdict}")
 
 

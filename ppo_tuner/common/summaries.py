@@ -43,6 +43,13 @@ def caption(summary: Mapping[str, Any]) -> str:
     return f"{summary['dialogues']:,} dialogues{users} on {goals}"
 
 
+def intervals_over(summary: Mapping[str, Any]) -> str:
+    """What a summary's intervals allow for. Those of one model leave out the luck of its seed."""
+    if "seeds" in summary:
+        return f"{len(summary['seeds'])} seeds"
+    return "episodes" if "episodes" in summary else "dialogues"
+
+
 def with_interval(summary: Mapping[str, Any], name: str) -> str:
     if name not in summary["intervals"]:
         return ""

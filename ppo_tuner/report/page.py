@@ -13,7 +13,7 @@ import jinja2
 import numpy as np
 
 from ppo_tuner.common.escapes import inert
-from ppo_tuner.common.summaries import Lead, caption, over_seeds, with_interval
+from ppo_tuner.common.summaries import Lead, caption, intervals_over, over_seeds, with_interval
 from ppo_tuner.report import charts
 from ppo_tuner.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
@@ -155,7 +155,12 @@ def render(search: Search, best: Best | None) -> str:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )
     templates.filters.update(
-        shown=shown, short=short, flatten=flatten, caption=caption, with_interval=with_interval
+        shown=shown,
+        short=short,
+        flatten=flatten,
+        caption=caption,
+        intervals_over=intervals_over,
+        with_interval=with_interval,
     )
     templates.filters.update(json=_as_json, over_seeds=over_seeds)
     # The page may run this script and no other.
