@@ -313,7 +313,12 @@ def test_default_settings_that_no_trial_had_can_be_the_winner(window, tmp_path):
     reason = "The default settings win, with the best mean on fresh seeds."
     write_winner(tmp_path, Winner(DEFAULTS, finalists, tests, leads, reason, {"rate": 0.125}))
     check_page(window, write_report(str(tmp_path), None, None))
-    for words in "which no trial had, scored 245", reason, "on those episodes", "defaults 240, 250":
+    for words in (
+        "which no trial had, scored 245",
+        reason,
+        "over those episodes",
+        "defaults 240, 250",
+    ):
         assert words in text(window, "winner")
     assert cells(window, "#winner .pairs tr") == [["rate", "0.125"]]
 
