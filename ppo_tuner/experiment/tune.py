@@ -42,7 +42,8 @@ class Tuning:
         arguments = checked_arguments(arguments, space, Path())
         self.script.check(space, Path.cwd(), self._path())
         trials = self.budget.trials or (None if self.budget.duration else DEFAULT_TRIALS)
-        ours = {"codeDirectory": "."}
+        # NNI wants this folder at every resume, and that of the file may be a temporary one.
+        ours = {"codeDirectory": str(Path.cwd())}
         config = {
             "experimentName": f"{self.direction} {self.script.metrics[0]}",
             "searchSpaceFile": str(self.space.resolve()),

@@ -238,11 +238,12 @@ def test_plain_nnictl_fills_placeholders_and_stops_at_a_missing_metric(shell):
     wait_for(lambda: "The names that were seen: loss, reward" in shell.manager_log(), 10)
 
 
-def test_nni_runs_the_script_too_and_stops_at_a_missing_metric(shell):
+def test_nni_runs_and_resumes_the_script_too_and_stops_at_a_missing_metric(shell):
     on_nni = "--engine", "nni", "--port", free_port()
     failed = tune(shell, *on_nni, metric="rewards", ok=False)
     assert "The search stops, as the command cannot give a score: 'rewards' never" in failed.stderr
-    tune(shell, *on_nni, "--trials", 2, "--finalists", 1, command=OWN)
+    tune(shell, *on_nni, "--trials", 1, command=OWN)
+    shell.call("ppo-tuner", "resume", "out", "--trials", 2, "--finalists", 1, "--port", free_port())
     assert [float(row["score"]) - int(row["parameter.x"]) for row in table(shell)] == [0, 0]
     assert shell.processes() == []
 
