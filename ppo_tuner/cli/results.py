@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from ppo_tuner.cli.common import show_side_by_side, stoppable
 from ppo_tuner.cli.viewing import show_report
 from ppo_tuner.common.escapes import inert
-from ppo_tuner.common.summaries import Lead, intervals_over, over_seeds
-from ppo_tuner.experiment.winner import DEFAULTS, MODEL_NAME, PARAMETERS_NAME
+from ppo_tuner.common.summaries import Lead, by_budget, intervals_over, over_seeds
+from ppo_tuner.experiment.winner import DEFAULTS, MODEL_NAME, PARAMETERS_NAME, Winner
 
 if TYPE_CHECKING:
     from ppo_tuner.experiment.run import Result
@@ -35,11 +35,7 @@ def conduct(out: Path, search: Callable[[], "Result"]) -> None:
     print(json.dumps(result.best.params))
     print(f"Every trial: {out / 'trials.csv'}")
     if result.winner.tests:
-        print(f"Best model: {out / MODEL_NAME}")
-        show_side_by_side(result.winner.tests)
-        _show_leads(result.winner.leads, intervals_over(result.winner.tests["winner"]))
-    if result.winner.note:
-        print(result.winner.note)
+        _show_tests(result.winner, out)
     show_report(str(out), None, None)
     if result.talk:
         print(f"Talk to it: {result.talk}")
@@ -47,10 +43,22 @@ def conduct(out: Path, search: Callable[[], "Result"]) -> None:
         print(inert(f"Run it again: {result.again}"))
 
 
-def _show_leads(leads: Mapping[str, Lead], over: str) -> None:
+def _show_tests(winner: Winner, out: Path) -> None:
+    """In the order in which things happened."""
+    over = intervals_over(winner.tests["winner"])
+    before, last = by_budget(winner.leads, in_full=winner.note is not None)
+    _show_leads("With the search's short trainings, the winner's", before, over)
+    if winner.note:
+        print(winner.note)
+    show_side_by_side(winner.tests)
+    _show_leads("The kept model's", last, over)
+    print(f"Best model: {out / MODEL_NAME}")
+
+
+def _show_leads(whose: str, leads: Mapping[str, Lead], over: str) -> None:
     for nth, (name, lead) in enumerate(leads.items()):
         if not nth:
-            print(f"The winner's lead in {lead.metric}, with 95% intervals over those {over}:")
+            print(f"{whose} lead in {lead.metric}, with 95% intervals over test {over}:")
         print(f" over the {name}, at {lead.theirs:.3f}: {lead}, so it is {lead.verdict}")
 
 

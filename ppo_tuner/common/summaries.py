@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 Z = 1.96  # for 95% intervals
+# The configurations that a winner is compared with.
+THE_DEFAULTS, THE_OTHER = "default settings", "best other trial"
 
 
 class Lead(NamedTuple):
@@ -21,6 +23,15 @@ class Lead(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.difference:+.3f} ({self.low:+.3f} to {self.high:+.3f})"
+
+
+def by_budget(leads: Mapping[str, Lead], in_full: bool) -> tuple[dict[str, Lead], dict[str, Lead]]:
+    """The leads from before the winner was trained `in_full`, and those of the model that is kept.
+
+    Configurations are compared at the budget for which the search has judged them.
+    """
+    before = {name: leads[name] for name in (THE_DEFAULTS, THE_OTHER) if in_full and name in leads}
+    return before, {name: lead for name, lead in leads.items() if name not in before}
 
 
 def over_seeds(mean: float | None, interval: tuple[float, float] | None) -> str:

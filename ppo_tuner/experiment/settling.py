@@ -11,7 +11,7 @@ from typing import Any
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
 from ppo_tuner.common.processes import kill_processes, marks
-from ppo_tuner.common.summaries import Lead
+from ppo_tuner.common.summaries import THE_DEFAULTS, THE_OTHER, Lead
 from ppo_tuner.experiment.checks import meets_constraints
 from ppo_tuner.experiment.engine import Engine
 from ppo_tuner.experiment.finals import Playoff
@@ -31,8 +31,6 @@ from ppo_tuner.study.trial import Job, Trial
 from ppo_tuner.trials.base import MODEL_FOLDER, BuiltinTrial
 
 _WINNER = "winner"
-# Whom the winner is compared with.
-_THE_DEFAULTS, _THE_OTHER = "default settings", "best other trial"
 
 
 def _verdict(best: Configuration, playoff: Playoff, standings: Standings) -> tuple[Trial, Winner]:
@@ -111,20 +109,21 @@ class BuiltinSettling:
         assert best is not None
         reason = "The default settings win, as they did best on fresh seeds."
         model_of = functools.cache(self._model)
-        rivals = {_THE_DEFAULTS: model_of(default)} if default and default.trials else {}
+        rivals = {THE_DEFAULTS: model_of(default)} if default and default.trials else {}
         if sound and best is not sound:
-            lead = builtin.leads(model_of(best), rivals).get(_THE_DEFAULTS)
+            lead = builtin.leads(model_of(best), rivals).get(THE_DEFAULTS)
             if upset := self._upset(playoff.name(best), lead):
                 best, reason = sound, upset
         models = {_WINNER: (kept := model_of(best))} | rivals
         if best is default:
-            rivals = {_THE_OTHER: model_of(other)} if other else {}
+            rivals = {THE_OTHER: model_of(other)} if other else {}
         leads, note = builtin.leads(kept, rivals), None
         if builtin.full_budget:
-            entrants = {_WINNER: best} | ({_THE_DEFAULTS: sound} if sound else {})
+            entrants = {_WINNER: best} | ({THE_DEFAULTS: sound} if sound else {})
             models, whose = self._train_in_full(entrants)
             leads, kept = leads | builtin.leads(models[whose], {}), models[whose]
-            note = _note_on_full_budget(" ".join(builtin.full_budget), whose, rivals)
+            trained = [_WINNER] if best is default else list(entrants)
+            note = _note_on_full_budget(" ".join(builtin.full_budget), trained, whose)
         trial, winner = _verdict(best, playoff, standings)
         tests = {name: builtin.test(model) for name, model in models.items()}
         why = reason if best is default else None
@@ -202,13 +201,12 @@ class BuiltinSettling:
         return dataclasses.replace(trial, job=job, value=value, values=values, metrics=metrics)
 
 
-def _note_on_full_budget(flags: str, whose: str, rivals: Collection[str]) -> str:
-    note = f"The tested models were trained in full, with {flags}."
+def _note_on_full_budget(flags: str, entrants: Collection[str], whose: str) -> str:
+    note = f"After the search, the {' and the '.join(entrants)} trained in full, with {flags}."
     if whose != _WINNER:
         note += (
-            " With that budget the default settings had the better tuning score, so their model "
-            "is kept. The test had no say in that."
+            " The winner did best in the search's short trainings, but in this long one the "
+            "default settings scored better on the tuning goals. So their model is kept, and not "
+            "the winner's. The test had no say in that."
         )
-    for name in rivals:
-        note += f" The lead over the {name} is at the search's own budget."
     return note

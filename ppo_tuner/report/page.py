@@ -13,7 +13,14 @@ import jinja2
 import numpy as np
 
 from ppo_tuner.common.escapes import inert
-from ppo_tuner.common.summaries import Lead, caption, intervals_over, over_seeds, with_interval
+from ppo_tuner.common.summaries import (
+    Lead,
+    by_budget,
+    caption,
+    intervals_over,
+    over_seeds,
+    with_interval,
+)
 from ppo_tuner.report import charts
 from ppo_tuner.report.columns import read_columns, shares_over_time, short, shown
 from ppo_tuner.report.importance import FEWEST_TRIALS, analyse
@@ -162,7 +169,7 @@ def render(search: Search, best: Best | None) -> str:
         intervals_over=intervals_over,
         with_interval=with_interval,
     )
-    templates.filters.update(json=_as_json, over_seeds=over_seeds)
+    templates.filters.update(json=_as_json, over_seeds=over_seeds, by_budget=by_budget)
     # The page may run this script and no other.
     facts["script"] = script = Path(__file__).with_suffix(".js").read_text()
     facts["script_digest"] = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -8,7 +8,7 @@ import pytest
 from paths import ROOT
 from ruamel.yaml import YAML
 
-from ppo_tuner.common.summaries import Lead
+from ppo_tuner.common.summaries import Lead, by_budget
 from ppo_tuner.experiment import settling
 from ppo_tuner.experiment.winner import read_winner
 from ppo_tuner.study.finals import Finals
@@ -162,6 +162,10 @@ def test_the_winner_is_trained_in_full_and_leaves_no_worse_a_model(hold, tmp_pat
     assert winner.tests["default settings"] == {"of": "defaults in run long"}
     assert abs(winner.leads["default settings"].difference) == 11
     assert ("their model is kept" in winner.note) == (kept == "defaults")
+    assert by_budget(winner.leads | {"rule policy": None}, in_full=True) == (
+        winner.leads,
+        {"rule policy": None},
+    )
 
 
 @pytest.mark.parametrize(
