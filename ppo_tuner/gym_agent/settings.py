@@ -17,7 +17,7 @@ _IDLE = {TABLE: {"hidden_size", "layers"}, IMAGE: {"layers", "critic"}}
 
 
 class Settings(TrialPPOSettings):
-    """The parameters of the Gymnasium trial, which docs/gymnasium.md explains."""
+    """The parameters of the Gymnasium trial, which docs/running.md explains."""
 
     batch_steps: int = whole(1024, NUM_ENVS, 1_048_576)
     hidden_size: int = whole(64, 1, 4096)

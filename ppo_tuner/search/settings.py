@@ -1,4 +1,4 @@
-"""The settings of the two PPO strategies. docs/tuner.md explains each."""
+"""The settings of the two PPO strategies. docs/nni.md explains each."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar

@@ -16,7 +16,7 @@ SHIPPED = "builtin:"  # begins the name of related searches that come with the p
 
 
 class StudySettings(Settings):
-    """The settings of a study. docs/tuner.md explains each."""
+    """The settings of a study. docs/study.md explains each."""
 
     direction: str = one_of("maximize", "maximize", "minimize")
     seed: int | None = Field(

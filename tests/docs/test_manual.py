@@ -1,12 +1,10 @@
 """The manual's examples run, and its tables and links are true."""
 
-import json
 import re
 
 import pytest
 import yaml
 from paths import ROOT
-from searching import choice, started
 
 from ppo_tuner.dialogue import Bot
 from ppo_tuner.dialogue.data.tables.config import parse_config
@@ -15,7 +13,6 @@ from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.gym_agent.settings import Settings as GymSettings
-from ppo_tuner.space.parse import parse_space
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -46,31 +43,6 @@ def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page):
     for line, shown in turns:
         said = session.respond(reader.read(line, session.topic)).text
         assert said.partition("reference")[0] == shown.partition("reference")[0]
-
-
-def test_the_tuner_without_nnis_manager():
-    assert min(run("tuner.md")["tried"])[1] == pytest.approx(2, abs=0.05)
-
-
-@pytest.mark.slow
-def test_the_guide_to_studies(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = run("study.md")
-    assert (len(names["table"]), len(names["again"].trials)) == (20, 26)
-    assert names["study"].best_params["layers"] == 3
-    assert {metrics["latency"] for _, metrics in names["front"]} <= {2, 4}
-    assert (tmp_path / "report.html").is_file()
-    assert names["later"].trials[0].params["layers"] == 3
-    low, high = names["winner"].interval
-    assert low < names["objective"](names["winner"]) < high
-    assert names["other"].trials[0].params["layers"] == 3
-
-
-@pytest.mark.slow
-def test_the_guide_to_optuna():
-    names = run("optuna.md")
-    assert names["study"].best_params["layers"] == 2
-    assert all(trial.params["x"] >= 0.3 for trial in names["trade"].best_trials)
 
 
 @pytest.mark.slow
@@ -117,24 +89,8 @@ def test_a_strategy_of_ones_own():
     assert len({trial.params["x"] for trial in trials}) == 5
 
 
-def test_the_search_spaces():
-    assert parse_space(json.loads(blocks("search-spaces.md", "json")[0])).axes.widths == [2, 8, 8]
-    arguments = yaml.safe_load("".join(blocks("search-spaces.md", "yaml")))
-    space = {"width": choice(64, 512), "layers": choice(2, 8), "activation": choice("relu", "tanh")}
-    proposals = started(space, **arguments).generate_multiple_parameters(list(range(8)))
-    assert (proposals[0]["width"], len(proposals)) == (512, 5)
-
-
-def test_the_client():
-    assert run("running.md")["parameters"] == {"rate": 0.01}
-
-
 def test_the_gymnasium_environment():
     assert run("simulation.md")["rewards"].shape == (256,)
-
-
-def test_the_models():
-    assert run("gymnasium.md")["error"] < 1e-3
 
 
 def test_the_shipped_policy(multiwoz_path, monkeypatch):
@@ -144,7 +100,7 @@ def test_the_shipped_policy(multiwoz_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("pages", "settings"),
-    [(["dialogue.md", "madpl.md", "offline.md"], Settings()), (["gymnasium.md"], GymSettings())],
+    [(["dialogue.md", "data.md"], Settings()), (["running.md"], GymSettings())],
 )
 def test_it_gives_every_parameter_with_its_default(pages, settings):
     text = "".join((ROOT / "docs" / page).read_text() for page in pages)

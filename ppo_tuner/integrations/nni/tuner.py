@@ -37,7 +37,7 @@ class PPOTuner(Tuner):
     """Proposes configurations with an LSTM policy that PPO trains on a model of their results.
 
     With no experiment running it writes no file, contacts nothing and raises its errors.
-    An argument left at None takes the default that docs/tuner.md gives for `surrogate`.
+    An argument left at None takes the default that docs/nni.md gives for `surrogate`.
 
     Args:
         optimize_mode: "maximize" or "minimize". It is required, unless `objectives` are given.

@@ -28,7 +28,7 @@ _MOST_INVALID = 500  # samples in a row, as for NNI's own strategies
 class PPOStrategy(Strategy):
     """Searches a `ModelSpace` with an LSTM policy that PPO trains on a model of the results.
 
-    It is a multi-trial strategy: each architecture is trained on its own. See docs/nas.md.
+    It is a multi-trial strategy: each architecture is trained on its own. See docs/nni.md.
 
     Args:
         optimize_mode: "maximize" or "minimize". It orders the top models too.
