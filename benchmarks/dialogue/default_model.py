@@ -53,6 +53,10 @@ class Together:
     def with_users(self, realistic_share, layout=None):
         return self
 
+    def with_mishearing(self, mishearing):
+        self.worlds = [world.with_mishearing(mishearing) for world in self.worlds]
+        return self
+
     def environment(self, split, seeds, rates):
         parts = np.array_split(np.arange(len(seeds)), len(self.worlds))
         pairs = zip(self.worlds, parts, strict=True)
@@ -64,7 +68,9 @@ def train_together(options):
     together = Together(sgd)
     trainer = Trainer(
         together,
-        read_settings("ppo", sgd, {"mishear_rate": options.mishear_rate}),
+        read_settings(
+            "ppo", sgd, {"mishear_rate": options.mishear_rate, "mishearing": options.mishearing}
+        ),
         options.seed,
         options.turns,
     )
@@ -107,6 +113,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, help="SGD")
     parser.add_argument("--out", type=Path, default=Path("runs/default-model"))
     parser.add_argument("--mishear-rate", type=float, default=0.3, help="in training")
+    parser.add_argument("--mishearing", default="measured", help="its shape")
     parser.add_argument("--turns", type=int, default=8_000_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", default="default")

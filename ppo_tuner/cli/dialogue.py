@@ -27,6 +27,7 @@ from ppo_tuner.common.defaults import (
     Algorithm,
     Users,
 )
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_parameters
 from ppo_tuner.storage.model_sets import refuse_set
@@ -148,6 +149,10 @@ def evaluate(
             show_default=f"{Users.REALISTIC.mishear_rate()}, or 0 with other than realistic users",
         ),
     ] = None,
+    mishearing: Annotated[
+        Mishearing | None,
+        typer.Option(help="The shape of those errors.", show_default=Mishearing.MEASURED.value),
+    ] = None,
     users: Population = None,
     against: Annotated[
         str | None,
@@ -165,7 +170,7 @@ def evaluate(
     from ppo_tuner.dialogue import evaluation
     from ppo_tuner.dialogue.worlds import open_world
 
-    world = open_world(data)
+    world = open_world(data).with_mishearing(mishearing or Mishearing.MEASURED)
     partner = load_user(user, world)
     # A learned user takes the agenda user's place.
     faced = Users.AGENDA if partner else users or own_users(model, data)

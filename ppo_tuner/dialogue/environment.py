@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.acts import Act, Task
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.errors import InputError
@@ -140,6 +141,7 @@ class World(Protocol):
     origin: Origin
     tuning_split: str
     final_split: str
+    mishearing: Mishearing
     first_version: int  # of the simulator, from which on its scores have stayed the same
     mixes_services: bool  # whether the acts of one turn can be about several services
     mixes_users: bool  # whether one batch can have users of both kinds
@@ -158,6 +160,9 @@ class World(Protocol):
         Its system has `layout` if the world offers that, and by default the one made for such
         users. Where it does not mix them, any share above 0 stands for all.
         """
+
+    def with_mishearing(self, mishearing: Mishearing) -> "World":
+        """Return the same world, in which errors of hearing have this shape."""
 
     def layout(self, role: str = SYSTEM) -> Layout:
         """Return the features and acts of one side."""

@@ -123,7 +123,8 @@ def evaluate(
 def report(verdicts: np.ndarray, world: World, split: str, mishear_rate: float) -> dict[str, Any]:
     """Return the summary of some verdicts, with the conditions under which they were played."""
     summary = summarise(verdicts, world.group_names)
-    return {**summary, "data": world.origin.data, "split": split, "mishear_rate": mishear_rate}
+    hearing = {"mishear_rate": mishear_rate, "mishearing": world.mishearing.value}
+    return {**summary, "data": world.origin.data, "split": split, **hearing}
 
 
 def paired_difference(ours: np.ndarray, theirs: np.ndarray) -> dict[str, Any]:

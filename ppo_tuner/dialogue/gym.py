@@ -13,6 +13,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from ppo_tuner.common.defaults import DATA_VARIABLE
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.environment import Observation, check_share
 from ppo_tuner.dialogue.evaluation import RATES, SHARES
 from ppo_tuner.dialogue.settings import RewardSettings, Settings
@@ -48,6 +49,7 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         split: str = "train",
         mishear_rate: float = 0.0,
         *,
+        mishearing: str = Mishearing.MEASURED.value,
         realistic_share: float | None = None,
         max_episode_steps: int | None = None,
         render_mode: None = None,
@@ -57,10 +59,13 @@ class DialogueVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             raise TypeError(f"render_mode is {render_mode!r}, but nothing is drawn. Give None.")
         if max_episode_steps is not None and max_episode_steps < 1:
             raise InputError(f"max_episode_steps is {max_episode_steps}. Give at least 1, or None.")
-        settings = Settings(mishear_rate=mishear_rate, realistic_share=realistic_share or 0)
+        settings = Settings(
+            mishear_rate=mishear_rate, mishearing=mishearing, realistic_share=realistic_share or 0
+        )
         self._most_steps = max_episode_steps
         data = data or os.environ.get(DATA_VARIABLE)
-        self._world = open_world(Path(data) if data else None)
+        world = open_world(Path(data) if data else None)
+        self._world = world.with_mishearing(Mishearing(settings.mishearing))
         if realistic_share is None:  # each kind of data has its own basic layout
             self._world = self._world.with_users(0, None if self._world.mixes_users else SGD_BASIC)
         else:
@@ -168,11 +173,18 @@ class DialogueEnv(gymnasium.Env[Arrays, np.ndarray]):
         split: str = "train",
         mishear_rate: float = 0.0,
         *,
+        mishearing: str = Mishearing.MEASURED.value,
         realistic_share: float | None = None,
         render_mode: None = None,
     ) -> None:
         self._batch = DialogueVectorEnv(
-            1, data, split, mishear_rate, realistic_share=realistic_share, render_mode=render_mode
+            1,
+            data,
+            split,
+            mishear_rate,
+            mishearing=mishearing,
+            realistic_share=realistic_share,
+            render_mode=render_mode,
         )
         self.data = self._batch.data
         self.feature_names, self.act_names = self._batch.feature_names, self._batch.act_names

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ppo_tuner.common.defaults import DEFAULT_MODEL, Users
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.curve import Point, describe_curve, read_curve
 from ppo_tuner.dialogue.environment import SYSTEM, TOWN, USER, Origin, World
 from ppo_tuner.dialogue.layout import Layout
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 FILE_NAME = "policy.safetensors"
 FILE_NAMES = {SYSTEM: FILE_NAME, USER: "user.safetensors"}  # only MADPL trains a user
-FORMAT = 2
+FORMAT = 3
 SHIPPED = Path(__file__).with_name("default_model")
 _CHECKPOINT_PARTS = "optimizer.", "others."  # tensors beside the policy's
 
@@ -99,9 +100,17 @@ def _record_users(description: dict[str, Any]) -> dict[str, Any]:
     return description | {"format": 2, "settings": settings, "users": users.value}
 
 
+def _record_mishearing(description: dict[str, Any]) -> dict[str, Any]:
+    """The migration from format 2, whose trainings all met the one shape that there was."""
+    settings = description["settings"] | {"mishearing": Mishearing.UNIFORM.value}
+    return description | {"format": 3, "settings": settings}
+
+
 def card_of(description: dict[str, Any]) -> Card:
     if description["format"] == 1:
         description = _record_users(description)
+    if description["format"] == 2:
+        description = _record_mishearing(description)
     check_format(description, FORMAT)
     return Card(
         layout=Layout.from_names(description["features"], description["acts"]),

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from pydantic import Field, field_validator
 
 from ppo_tuner.common.defaults import REALISTIC_MISHEAR_RATE
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.common.settings import Settings as Group
 from ppo_tuner.common.settings import number, one_of, some_of, whole
 from ppo_tuner.dialogue import own_code
@@ -119,6 +120,7 @@ class Settings(Group):
     ppo: DialoguePPOSettings = Field(default_factory=DialoguePPOSettings)
     cloning: CloningSettings = Field(default_factory=CloningSettings)
     mishear_rate: float = number(REALISTIC_MISHEAR_RATE, 0, 1)
+    mishearing: str = one_of(Mishearing.MEASURED.value, *(each.value for each in Mishearing))
     realistic_share: float = number(0.8, 0, 1)
     rewards: RewardSettings = Field(default_factory=RewardSettings)
     policy: NetworkSettings = Field(default_factory=NetworkSettings)

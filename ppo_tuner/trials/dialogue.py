@@ -21,6 +21,7 @@ from ppo_tuner.common.defaults import (
     Algorithm,
     Users,
 )
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.common.summaries import Lead
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.files import write_atomically
@@ -92,6 +93,12 @@ class DialogueTrial(BuiltinTrial):
             f"(default: {Users.REALISTIC.mishear_rate()}, or 0 with the agenda user)",
         )
         parser.add_argument(
+            "--mishearing",
+            choices=[each.value for each in Mishearing],
+            help="the shape of those errors in scoring, and by default in training "
+            "(default: measured)",
+        )
+        parser.add_argument(
             "--users",
             choices=[each.value for each in Users],
             help="the scripted users whom scoring faces (default: realistic)",
@@ -120,7 +127,14 @@ class DialogueTrial(BuiltinTrial):
     def _world(self) -> "World":
         from ppo_tuner.dialogue.worlds import open_world
 
-        return open_world(self.data)
+        mishearing = Mishearing(self._mishearing or Mishearing.MEASURED)
+        return open_world(self.data).with_mishearing(mishearing)
+
+    @property
+    def _mishearing(self) -> str | None:
+        """The shape that the flags ask for, if any. A stored search keeps its own."""
+        released = Mishearing.UNIFORM.value if self.options.defaults_version == 1 else None
+        return self.options.mishearing or released
 
     @property
     def _users(self) -> Users:
@@ -151,6 +165,8 @@ class DialogueTrial(BuiltinTrial):
             defaults = format_1_defaults(options.algo, world.origin.simulator, share)
         if options.mishear_rate is not None:
             defaults["mishear_rate"] = options.mishear_rate
+        if self._mishearing:
+            defaults["mishearing"] = self._mishearing
         return defaults
 
     def _settings(self, parameters: Mapping[str, Any]) -> "Settings":
@@ -291,7 +307,9 @@ class DialogueTrial(BuiltinTrial):
         # The model may have the default settings in place of the winner's.
         has_defaults = card and self.full_budget and card.settings == self._settings({})
         network = _flags(network=card.settings.policy.own_network if card else options.network)
-        scoring = _flags(users=options.users, mishear_rate=options.mishear_rate)
+        scoring = _flags(
+            users=options.users, mishear_rate=options.mishear_rate, mishearing=self._mishearing
+        )
         training = _flags(
             algo=options.algo,
             turns=None if options.algo == "clone" else options.winner_turns or options.turns,
@@ -302,8 +320,8 @@ class DialogueTrial(BuiltinTrial):
             defaults_version=options.defaults_version,
             params=None if has_defaults else parameters,
         )
-        # Only the trial has these two flags.
-        is_plain = options.mishear_rate is None and options.defaults_version is None
+        # Only the trial has flags for these, and `--defaults-version`, which sets the second.
+        is_plain = options.mishear_rate is None and self._mishearing is None
         train = ["ppo-tuner", "train"] if is_plain else ["python", "-m", self.module]
         commands = {
             TALK: command_line("ppo-tuner", "chat", model, *where, *network),

@@ -59,7 +59,7 @@ def test_any_budget_gets_ten_reports(folder, algorithm, turns):
     "flags",
     [
         "",
-        "--mishear-rate 0.3 --metric success",
+        "--mishear-rate 0.3 --mishearing uniform --metric success",
         "--users agenda --mishear-rate 0",
         "--users agenda --data library",
         "--algo madpl --data library",
@@ -75,7 +75,8 @@ def test_its_commands_train_and_score_the_kept_model_again(folder, flags):
     kept, again = (load_model(folder / name).policy.state_dict() for name in ("best", "again"))
     torch.testing.assert_close(kept, again, atol=0, rtol=0)
     scored = json.loads(call(*shlex.split(commands["Score it"]), "--json").stdout)
-    assert scored == json.loads(json.dumps(trial.test(folder / "best")))
+    named = {"model": str(folder / "best"), "intervals_over": "dialogues"}
+    assert scored == json.loads(json.dumps(trial.test(folder / "best"))) | named
 
 
 @pytest.mark.parametrize(

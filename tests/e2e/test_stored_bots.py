@@ -60,7 +60,9 @@ def test_a_stored_checkpoint_is_finished_by_its_command(kind, stored, data, tmp_
     users = ["--users", "realistic"] if kind == "sgd" else []
     done = call("ppo-tuner", "train", *options, *users, folder=tmp_path)
     assert done.stderr.count("approx_kl") == 1  # only the last tenth was left
-    assert json.loads(done.stdout)["clean_success"] > 0.95
+    scoring = "--data", data, *users, "--mishearing", "uniform", "--json"
+    scored = call("ppo-tuner", "evaluate", "model", *scoring, folder=tmp_path)
+    assert json.loads(scored.stdout)["clean_success"] > 0.95
     finished, released = load_model(tmp_path / "model"), load_model(stored)
     assert (finished.settings, finished.turns_trained) == (released.settings, 1_000_000)
     assert finished.curve[:9] == released.curve[:9]

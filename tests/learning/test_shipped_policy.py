@@ -4,6 +4,7 @@ import pytest
 from paths import ROOT
 
 from benchmarks.dialogue import probes
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue import PPO, Bot
 from ppo_tuner.dialogue.convlab.agent import PRETRAINED
 from ppo_tuner.dialogue.evaluation import play
@@ -28,10 +29,17 @@ def test_it_passes_the_probes_that_the_released_one_fails(shipped, multiwoz_path
 @pytest.mark.parametrize(("share", "mishear_rate"), [(0, 0), (1, 0.15)])
 def test_it_serves_both_kinds_of_user(multiwoz, share, mishear_rate):
     policy = load_model(PRETRAINED).policy
-    verdicts = play(
-        multiwoz.with_users(share, policy.layout), policy.act, "dev", 1000, mishear_rate
+    world = multiwoz.with_users(share, policy.layout).with_mishearing(Mishearing.UNIFORM)
+    assert play(world, policy.act, "dev", 1000, mishear_rate)["clean_success"].mean() > 0.96
+
+
+def test_it_keeps_up_with_the_rule_policy_under_the_measured_errors(multiwoz):
+    world = multiwoz.with_users(1)
+    ours, rules = (
+        play(world, act, "dev", 2000, 0.15)["clean_success"].mean()
+        for act in (load_model(PRETRAINED).policy.act, world.scripted_system())
     )
-    assert verdicts["clean_success"].mean() > 0.96
+    assert ours > rules - 0.015
 
 
 def test_typed_replies_and_a_detour(multiwoz_path):

@@ -116,7 +116,8 @@ def test_a_seed_fixes_the_run(town, usual):
     assert behaviour(town, trained(town, TURNS, seed=1).policy) != usual
 
 
-@pytest.mark.parametrize("name", [name for name in Settings.names() if name not in NEED_LOGS])
+# `mishearing` needs the full layout, and has its test in test_mishearing.py.
+@pytest.mark.parametrize("name", sorted({*Settings.names()} - {*NEED_LOGS, "mishearing"}))
 def test_every_setting_changes_the_policy(town, usual, name):
     assert behaviour(town, trained(town, TURNS, **{name: CHANGES[name]}).policy) != usual
 
@@ -159,7 +160,7 @@ def commanded(world, out, parameters, **flags):
     return make_trainer("ppo", world, parameters, out, **flags)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_stored_checkpoint_keeps_its_defaults_through_every_stop(town, tmp_path, version):
     fixture = ROOT / f"tests/fixtures/checkpoint-format-{version}"
     shutil.copytree(fixture, tmp_path, dirs_exist_ok=True)
@@ -169,6 +170,7 @@ def test_a_stored_checkpoint_keeps_its_defaults_through_every_stop(town, tmp_pat
         trainer = commanded(town, tmp_path, parameters)
         marks.append(next(trainer.run_into(tmp_path)).turns)
         assert (trainer.settings, trainer.users) == (stored.settings, stored.users)
+    assert stored.settings.mishearing == ("measured" if version == 3 else "uniform")
     assert stored.turns_trained < marks[0] < marks[1]
 
 

@@ -54,12 +54,14 @@ def test_a_format_1_model_still_plays_well(town, caplog):
         ("full-multiwoz-format-1", "realistic", 0.8, 0.003),
         ("full-services-format-1", "realistic", 1, 0),
         ("model-format-2", "agenda", 0.8, 0.003),
+        ("model-format-3", "realistic", 0.8, 0.001),
     ],
 )
 def test_a_stored_model_keeps_its_users_and_settings(name, users, share, saturation):
     model = load_model(ROOT / "tests/fixtures" / name)
     found = model.users, model.settings.realistic_share, model.settings.ppo.saturation_coef
     assert found == (users, share, saturation)
+    assert model.settings.mishearing == ("measured" if name.endswith("3") else "uniform")
 
 
 def test_a_missing_model_is_an_error(tmp_path):

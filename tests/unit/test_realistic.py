@@ -7,6 +7,7 @@ import pytest
 from talks import Talk, population
 
 from benchmarks.dialogue import count_habits
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.compiled import members
@@ -78,6 +79,9 @@ def test_only_a_doubtful_value_can_be_confirmed_alone(town):
 
 def test_a_wrong_booking_is_counted_wherever_a_no_is_heard_as_a_yes(town):
     verdicts = play(town.with_users(1), RulePolicy(), "dev", 1000, 0.4)
+    assert not verdicts["wrong_booking"].any()  # the measured shape hears no such yes
+    uniform = town.with_users(1).with_mishearing(Mishearing.UNIFORM)
+    verdicts = play(uniform, RulePolicy(), "dev", 1000, 0.4)
     wrong = verdicts[verdicts["wrong_booking"]]
     assert len(wrong) > 3
     assert {fault(verdict) for verdict in wrong} == {WRONG_BOOKING}
@@ -251,8 +255,13 @@ def test_no_train_is_described_without_its_route_and_day(town):
     assert ["offer" in kinds(reply) for reply in replies] == [False, False, True]
 
 
-def test_a_confidence_is_informative_but_imperfect(town):
-    environment = town.with_users(1).environment("dev", dialogue_seeds(0, 3000), 0.15)
+@pytest.mark.parametrize(("shape", "most"), [("uniform", 0.9), ("measured", 0.97)])
+def test_a_confidence_is_informative_but_imperfect(town, shape, most):
+    environment = (
+        town.with_users(1)
+        .with_mishearing(Mishearing(shape))
+        .environment("dev", dialogue_seeds(0, 3000), 0.15)
+    )
     environment.observe()
     said, confidences = 0, {True: [], False: []}
     for state in environment.batch.states:
@@ -260,9 +269,10 @@ def test_a_confidence_is_informative_but_imperfect(town):
         said += len(members(turn["slots"][t.INFORM]))
         for slot in members(heard["turn"]["slots"][t.INFORM]):
             is_right = heard["turn"]["facts"][slot] == turn["facts"][slot]
+            is_right &= slot in members(turn["slots"][t.INFORM])
             confidences[is_right].append(heard["confidences"][slot])
     assert len(confidences[True]) / said == pytest.approx(0.85, abs=0.015)
-    assert 0.8 < np.greater.outer(confidences[True], confidences[False]).mean() < 0.9
+    assert 0.8 < np.greater.outer(confidences[True], confidences[False]).mean() < most
 
 
 @pytest.mark.parametrize("habit", HABIT_NAMES)

@@ -1,9 +1,11 @@
 """MultiWOZ as ConvLab-2 plays it, with the way from there to the simulator."""
 
+import copy
 from functools import cached_property, partial
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.compiled import code_digest
 from ppo_tuner.dialogue.convlab.basic.logs import read_demonstrations
 from ppo_tuner.dialogue.convlab.basic.rules import RulePolicy
@@ -48,6 +50,7 @@ class ConvLabWorld:
     views = BasicView(), MultiWozFull(), *VIEWS
     first_version, cloning_epochs = 1, 16
     mixes_services = mixes_users = True
+    mishearing = Mishearing.MEASURED  # of the worlds that have the simulator's tracker
 
     def __init__(self, dataset: MultiWoz) -> None:
         self.dataset, self.db, self.lexicon = dataset, dataset.db, dataset.lexicon
@@ -57,6 +60,11 @@ class ConvLabWorld:
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         is_other = layout == LAYOUT or find_view(self.views[1:], layout)
         return BridgedWorld(self, realistic_share, layout) if realistic_share or is_other else self
+
+    def with_mishearing(self, mishearing: Mishearing) -> "ConvLabWorld":
+        world = copy.copy(self)
+        world.mishearing = mishearing
+        return world
 
     def layout(self, role: str = SYSTEM) -> Layout:
         return LAYOUTS[role]

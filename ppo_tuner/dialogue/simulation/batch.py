@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.acts import Act, Task
 from ppo_tuner.dialogue.data.dataset import Stage
 from ppo_tuner.dialogue.environment import SYSTEM, USER, Observation, Rates, Step
 from ppo_tuner.dialogue.simulation import dialogues as loop
 from ppo_tuner.dialogue.simulation import learned
+from ppo_tuner.dialogue.simulation.error_table import error_table
 from ppo_tuner.dialogue.simulation.features import LAYOUT
 from ppo_tuner.dialogue.simulation.habits import Population
 from ppo_tuner.dialogue.simulation.plain import as_tasks, system_acts, user_acts
@@ -32,12 +34,14 @@ class ScriptedBatch(Batch):
         view: View | None,
         seeds: np.ndarray,
         rates: Rates,
+        mishearing: Mishearing = Mishearing.MEASURED,
     ) -> None:
         super().__init__(new_dialogues(loop.DIALOGUE, seeds, rates))
         self.stage = stage
         self.corpus = stage.corpus
         self._population = population
         self._view = view
+        self._errors = error_table(mishearing)
         self.layouts = {SYSTEM: view.layout if view else LAYOUT, USER: learned.LAYOUT}
         self.states = np.zeros(len(seeds), loop.STATE)
         self._bytes = self.states.view(np.uint8).reshape(len(seeds), -1)
@@ -52,7 +56,8 @@ class ScriptedBatch(Batch):
         self.hear(indices)
 
     def hear(self, indices: np.ndarray) -> None:
-        loop.hear_users(self.corpus, self.dialogues, self.states, indices)
+        loop.hear_users(self.corpus, self._errors, self.dialogues, self.states, indices)
+        loop.track_users(self.corpus, self.dialogues, self.states, indices)
 
     def show(self, role: str, obs: Observation) -> None:
         if self._view:

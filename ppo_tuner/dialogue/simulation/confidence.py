@@ -18,14 +18,11 @@ def put_confidence(features: np.ndarray, at: int, confidence: float) -> int:
 
 
 @kernel
-def draw_confidence(random: Record, mishear_rate: float, is_right: bool) -> float:
-    """Draw from Beta(4, 1) for an act that was heard right, and from Beta(2, 2) for another."""
-    if mishear_rate == 0:
-        return CERTAIN
-    first, second, third = uniform(random), uniform(random), uniform(random)
-    if is_right:
-        return max(first, second, third, uniform(random))
-    return max(min(first, second), min(max(first, second), third))
+def draw_confidence(random: Record, quantiles: np.ndarray) -> float:
+    """Draw from the distribution that has these quantiles, at evenly spaced levels from 0 to 1."""
+    level = uniform(random) * (len(quantiles) - 1)
+    low = int(level)
+    return float(quantiles[low] + (level - low) * (quantiles[low + 1] - quantiles[low]))
 
 
 @kernel

@@ -10,6 +10,7 @@ from ppo_tuner.dialogue.environment import Observation, Step
 from ppo_tuner.dialogue.schema import MAX_SLOTS, NOTHING
 from ppo_tuner.dialogue.simulation import actions, judge, shaping, speaking, tracker
 from ppo_tuner.dialogue.simulation import frame as f
+from ppo_tuner.dialogue.simulation.error_table import ErrorTable
 from ppo_tuner.dialogue.simulation.features import write_features
 from ppo_tuner.dialogue.simulation.habits import Population
 from ppo_tuner.dialogue.simulation.hearing import mishear
@@ -89,16 +90,28 @@ def _turn_to(state: Record, service: int) -> None:
 @entry
 def hear_users(
     corpus: Corpus,
+    errors: ErrorTable,
     dialogues: np.ndarray,
     states: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    """Track each user's turn as it is heard, and make the calls that follow from it."""
+    """Write each user's turn as it is heard."""
+    for index in indices:
+        dialogue, state = dialogues[index], states[index]
+        if dialogue.phase != ENDED:
+            rate, frame = dialogue.mishear_rate, state.frames[state.current]
+            mishear(dialogue.random, corpus, errors, rate, frame, state.user_turn, state.heard)
+
+
+@entry
+def track_users(
+    corpus: Corpus, dialogues: np.ndarray, states: np.ndarray, indices: np.ndarray
+) -> None:
+    """Track the turns that were heard, and make the calls that follow from them."""
     for index in indices:
         dialogue, state = dialogues[index], states[index]
         if dialogue.phase == ENDED:
             continue
-        mishear(dialogue.random, corpus, dialogue.mishear_rate, state.user_turn, state.heard)
         if state.heard.turn.intent != NOTHING:
             _turn_to(state, corpus.intents[state.heard.turn.intent].service)
         frame, row = state.frames[state.current], state.rows[state.current]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.data.corpus import Logs
 from ppo_tuner.dialogue.data.dataset import Dataset, Stage
 from ppo_tuner.dialogue.environment import (
@@ -49,10 +50,11 @@ class SchemaWorld:
         population: Population | None = None,
         views: Sequence[View] = (),
         layout: Layout | None = None,
+        mishearing: Mishearing = Mishearing.MEASURED,
     ) -> None:
         self.dataset, self.population = dataset, population or load_population()
         self._views, self.view = views, find_view(views, layout)
-        self.origin = dataset.origin
+        self.origin, self.mishearing = dataset.origin, mishearing
         self.tuning_split, self.final_split = dataset.tuning_split, dataset.final_split
 
     @property
@@ -60,7 +62,11 @@ class SchemaWorld:
         return self.dataset.group_names
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
-        return SchemaWorld(self.dataset, None if realistic_share else PLAIN, self._views, layout)
+        population = None if realistic_share else PLAIN
+        return SchemaWorld(self.dataset, population, self._views, layout, self.mishearing)
+
+    def with_mishearing(self, mishearing: Mishearing) -> World:
+        return SchemaWorld(self.dataset, self.population, self._views, self.layout(), mishearing)
 
     def layout(self, role: str = SYSTEM) -> Layout:
         if role != SYSTEM:
@@ -71,14 +77,17 @@ class SchemaWorld:
         self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
     ) -> ScriptedUserEnvironment:
         stage = self.dataset.stage(split)
-        batch = ScriptedBatch(stage, self.population, self.view, seeds, mishear_rate)
+        batch = ScriptedBatch(
+            stage, self.population, self.view, seeds, mishear_rate, self.mishearing
+        )
         return ScriptedUserEnvironment(batch)
 
     def two_agent_environment(
         self, split: str, seeds: np.ndarray, mishear_rate: float = 0.0
     ) -> TwoAgentEnvironment:
         stage, _ = self._logged(split)
-        return both_sides(TwoAgentBatch(stage, PLAIN, self.view, seeds, mishear_rate))
+        batch = TwoAgentBatch(stage, PLAIN, self.view, seeds, mishear_rate, self.mishearing)
+        return both_sides(batch)
 
     def scripted_system(self) -> Actor:
         return RulePolicy()

@@ -168,6 +168,7 @@ def idle_parameters(
             _BUILTIN_LAYERS,
             "they shape the built-in network",
         ),
+        (not settings.mishear_rate, ["mishearing"], "mishear_rate is 0"),
         (not ppo.gamma, ["gae_lambda"], "gamma is 0"),
         # MADPL samples one exchange ahead, so its batches are never wholly the present policy's.
         (one_step and name != "madpl", ["clip_range"], "each batch gets one gradient step"),

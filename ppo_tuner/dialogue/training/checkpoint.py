@@ -9,7 +9,7 @@ from torch import nn
 from ppo_tuner.dialogue import own_code
 from ppo_tuner.dialogue.environment import Origin
 from ppo_tuner.dialogue.model_file import Card, Model, card_of, describe
-from ppo_tuner.dialogue.training.migrations import record_plan
+from ppo_tuner.dialogue.training.migrations import keep_mishearing, record_plan
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.adam import Adam
 from ppo_tuner.storage.tensor_files import Tensors, read_tensors, reading, write_tensors
@@ -47,6 +47,8 @@ def _read(file: Path) -> tuple[Card, dict[str, Any], Tensors]:
     model = card_of(description)
     if description["format"] == 1:
         description = record_plan(description, model)
+    elif description["format"] == 2:
+        description = keep_mishearing(description)
     return model, description, tensors
 
 

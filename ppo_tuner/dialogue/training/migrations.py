@@ -1,4 +1,4 @@
-"""What the trainings and searches of format 1 meant by a parameter that they left out."""
+"""What the trainings and searches of earlier formats meant by a parameter that they left out."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ _AGENDA = {
     "saturation_coef": 0,
     "initial_act_prob": 0.06,
     "mishear_rate": 0,
+    "mishearing": "uniform",
     "clean_bonus": 1,
     "progress_bonus": 0.5,
     "slip_cost": 0.2,
@@ -69,3 +70,8 @@ def record_plan(description: dict[str, Any], model: Card) -> dict[str, Any]:
     defaults = format_1_defaults(str(plan["algorithm"]), model.origin.simulator, share)
     unset = [name for name, default in defaults.items() if values[name] == default]
     return description | {"plan": plan, "unset": [*unset, "realistic_share", "users"]}
+
+
+def keep_mishearing(description: dict[str, Any]) -> dict[str, Any]:
+    """The migration of a checkpoint from format 2, whose command could name no `mishearing`."""
+    return description | {"unset": [*description["unset"], "mishearing"]}

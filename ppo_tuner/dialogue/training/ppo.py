@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ppo_tuner.common.defaults import Users
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue import own_code
 from ppo_tuner.dialogue.curve import Point
 from ppo_tuner.dialogue.environment import SYSTEM, Actor, World, dialogue_seeds
@@ -106,6 +107,7 @@ class Trainer:
         self.users, self._unset = users, unset
         self.settings, self.budget, self.turns = settings, budget, 0
         self.curve: tuple[Point, ...] = ()
+        world = world.with_mishearing(Mishearing(settings.mishearing))
         world = world.with_users(settings.realistic_share, layout)
         self._world, self._seed, self._processes, self._start = world, seed, processes, start
         self._device = _usable(device)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.acts import Act, Task
 from ppo_tuner.dialogue.compiled import entry, mix, to_uniform
 from ppo_tuner.dialogue.convlab.bridge.turns import Bridge, agree, read_user_turn, write_system_turn
@@ -55,11 +56,13 @@ class BridgedBatch(ScriptedBatch):
         population: Population,
         view: View | None,
         mishear_rate: Rates,
+        mishearing: Mishearing,
         bridge: Bridge,
         theirs: MultiWozBatch,
         realistic_share: float,
     ) -> None:
-        super().__init__(stage, population, view, theirs.dialogues["seed"], mishear_rate)
+        seeds = theirs.dialogues["seed"]
+        super().__init__(stage, population, view, seeds, mishear_rate, mishearing)
         self._bridge, self._theirs, self._share = bridge, theirs, realistic_share
         self.layouts = {**self.layouts, USER: theirs.layouts[USER]}
         self.is_theirs = np.zeros(len(self.dialogues), bool)

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.convlab.basic.text_tracker import BeliefState, TextActs, code_belief
 from ppo_tuner.dialogue.convlab.bridge import turns
 from ppo_tuner.dialogue.convlab.bridge.batch import read_users, write_systems
@@ -20,11 +21,13 @@ from ppo_tuner.dialogue.schema import NOTHING
 from ppo_tuner.dialogue.simulation import dialogues as loop
 from ppo_tuner.dialogue.simulation.actions import ACT_NAMES
 from ppo_tuner.dialogue.simulation.batch import scene_of
+from ppo_tuner.dialogue.simulation.error_table import error_table
 from ppo_tuner.dialogue.simulation.frame import INTENTS
 from ppo_tuner.dialogue.simulation.records import SYSTEM_TURN
 from ppo_tuner.dialogue.simulation.views import View
 
 _ONLY = np.zeros(1, np.int64)
+_ERRORS = error_table(Mishearing.UNIFORM)  # of which a rate of 0 draws none
 _REPLIES = {"affirm": turns.AFFIRM, "negate": turns.NEGATE, "reqalts": turns.REQUEST_ALTS}
 _BY_INTENT = {o.GREET: "greet", o.BYE: "req_more", o.REQUEST_MORE: "req_more", o.BOOK: "read_back"}
 _BY_SLOT = {o.REF: "read_back", o.NO_SLOT: "offer_intent", o.CHOICE: "inform_count"}
@@ -66,7 +69,8 @@ class BridgedTextTracker:
         for part in _by_domain(acts):
             said["count"], said["items"][: len(part)] = len(part), part
             read_users(self._bridge, self._corpus, theirs, later._states, _ONLY)
-            loop.hear_users(self._corpus, self._dialogues, later._states, _ONLY)
+            loop.hear_users(self._corpus, _ERRORS, self._dialogues, later._states, _ONLY)
+            loop.track_users(self._corpus, self._dialogues, later._states, _ONLY)
         later._look()
         return later
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.convlab.bridge.batch import BridgedBatch
 from ppo_tuner.dialogue.convlab.bridge.turns import make_bridge
 from ppo_tuner.dialogue.convlab.simulator.dialogues import AGENDA_USER, LEARNED_USER
@@ -30,7 +31,7 @@ class BridgedWorld(SchemaWorld):
     mixes_users = True
 
     def __init__(self, base: "ConvLabWorld", share: float, layout: Layout | None) -> None:
-        super().__init__(base.dataset, None, base.views, layout)
+        super().__init__(base.dataset, None, base.views, layout, base.mishearing)
         self._base, self._share = base, share
 
     @property
@@ -39,6 +40,9 @@ class BridgedWorld(SchemaWorld):
 
     def with_users(self, realistic_share: float, layout: Layout | None = None) -> World:
         return self._base.with_users(realistic_share, layout)
+
+    def with_mishearing(self, mishearing: Mishearing) -> World:
+        return BridgedWorld(self._base.with_mishearing(mishearing), self._share, self.layout())
 
     def layout(self, role: str = SYSTEM) -> Layout:
         return super().layout() if role == SYSTEM else self._base.layout(role)
@@ -49,7 +53,9 @@ class BridgedWorld(SchemaWorld):
         theirs = self._base.batch(kind, split, seeds, 0.0)  # it is our tracker that mishears
         stage = self.dataset.stage("train" if split == LOGGED else split)
         bridge, stage = make_bridge(self._base.dataset, stage)
-        return BridgedBatch(stage, self.population, self.view, rates, bridge, theirs, share)
+        return BridgedBatch(
+            stage, self.population, self.view, rates, self.mishearing, bridge, theirs, share
+        )
 
     def environment(
         self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
