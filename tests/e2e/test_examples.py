@@ -104,8 +104,11 @@ def test_the_architecture_search(shell):
     cell = json.loads((shell.folder / "out/best_params.json").read_text())
     assert [set(edge) for edge in cell.values()] == [{"_value", "_idx"}] * 6
     results = shell.results("out/nni")
-    assert (cell, pytest.approx(float(done.stdout.split()[2]))) == max(results, key=lambda r: r[1])
-    assert len({value for _, value in results}) > 8
+    scores = [value for _, value in results]  # which different cells may share
+    assert (cell, max(scores)) in results
+    assert float(done.stdout.split()[2]) == pytest.approx(max(scores), rel=1e-5)
+    assert len({json.dumps(each, sort_keys=True) for each, _ in results}) == 12
+    assert len(set(scores)) > 1
     assert "Op3" in (shell.folder / "out/report.html").read_text()
 
 

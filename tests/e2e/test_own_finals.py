@@ -45,7 +45,10 @@ nni.report_final_result({"default": x + seed % 1000 / 1e5, "seed": seed})
 
 
 def test_under_plain_nnictl_each_trial_has_its_seed_and_the_last_are_the_finals(shell):
-    tuner = OURS | {"classArgs": OURS["classArgs"] | {"finalists": 2, "final_seeds": 2}}
+    # In noise a model has a say in who leads, so the four trials are listed, and far apart.
+    listed = [{"x": x} for x in (35, 0, 49, 10)]
+    arguments = {"finalists": 2, "final_seeds": 2, "try_first": listed, "seed": 0}
+    tuner = OURS | {"classArgs": OURS["classArgs"] | arguments}
     space = {"x": choice(*range(50))}
     shell.write_config(
         LIGHT + SEEDED, searchSpace=space, tuner=tuner, trialConcurrency=1, maxTrialNumber=8
@@ -55,8 +58,7 @@ def test_under_plain_nnictl_each_trial_has_its_seed_and_the_last_are_the_finals(
     assert [trial.metrics["seed"] for trial in trials] == [trial.seed for trial in trials]
     assert len({trial.seed for trial in trials}) == 8
     assert trials[0].used_seed
-    *_, second, first = sorted(trial.params["x"] for trial in trials[:4])
-    assert [trial.params["x"] for trial in trials[4:]] == [first, first, second, second]
+    assert [trial.params["x"] for trial in trials[4:]] == [49, 49, 35, 35]
     shell.call("ppo-tuner", "report", shell.stop(rest))
     page = (shell.folder / "report.html").read_text()
     assert "It won the finals, in which 2 ran again" in page

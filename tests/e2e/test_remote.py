@@ -19,6 +19,7 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.integrations.nni.payloads import decode
 from ppo_tuner.integrations.nni.rest import Rest
+from ppo_tuner.study.events import replay
 
 SSHD = shutil.which("sshd", path=f"/usr/sbin{os.pathsep}{os.environ['PATH']}")
 pytestmark = pytest.mark.skipif(not SSHD, reason="needs sshd, from Debian's openssh-server")
@@ -137,7 +138,12 @@ def test_the_example_spreads_trials_and_survives_a_lost_worker(
     again = json.loads(shell.call("ppo-tuner", "evaluate", "out/best", *options).stdout)
     # The winner is judged by its whole curve, so it need not have the top score.
     winner = json.loads((shell.folder / "out/best_params.json").read_text())
-    assert again["clean_success"] == max(value for own, value in results if own == winner) > 0
+    assert again["clean_success"] == max(value for own, value in results if own == winner)
+    # So short a training may score 0, so the model is also known by the length of its dialogues.
+    trials = replay(shell.journal("out/nni"))
+    assert again["turns"] in [
+        t.metrics["turns"] for t in trials if t.params == winner and t.metrics
+    ]
 
 
 def test_losing_every_worker_is_an_error_and_the_search_resumes(shell, workers, tmp_path):

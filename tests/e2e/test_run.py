@@ -33,7 +33,7 @@ REPORT_X = "nni.report_final_result(nni.get_next_parameter()['x'])"
 def test_it_tunes_dialogue_training_and_keeps_the_best_model(shell, multiwoz_path):
     shell.call("ppo-tuner", "init")
     config = shell.folder / "config.yml"
-    config.write_text(config.read_text().replace("200000 --winner-turns 1000000", "60000"))
+    config.write_text(re.sub(r"\d+ --winner-turns \d+", "60000", config.read_text()))
     done = run(shell, "--trials", 3, "--finalists", 2, "--data", multiwoz_path)
     assert "Portal: http://127.0.0.1:" in done.stderr
     assert "on the test goals of MultiWOZ" in done.stdout
