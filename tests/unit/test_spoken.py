@@ -14,7 +14,9 @@ from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.language.spoken import SpokenWorld
 from ppo_tuner.dialogue.language.user_sentences import UserWording
 from ppo_tuner.dialogue.language.user_values import say_date, say_number, say_time
+from ppo_tuner.dialogue.serving.bot import USER_KINDS
 from ppo_tuner.dialogue.simulation.actions import ACT_NAMES
+from ppo_tuner.dialogue.wishes import OPERATORS
 from ppo_tuner.dialogue.worlds import open_world
 
 EXAMPLES = Path(__file__).parents[2] / "examples/services"
@@ -144,3 +146,24 @@ def test_no_more_services_are_tracked_than_a_dialogue_has_room_for(sgd):
     environment.step(np.zeros((2, len(ACT_NAMES)), bool))
     assert len(names) > 8
     assert environment.batch.states["frame_count"].tolist() == [8, 8]
+
+
+@pytest.mark.parametrize("data", ["town", "gym", "travel"])
+def test_any_acts_can_be_tracked(town, data):
+    world, draw = town if data == "town" else open_world(EXAMPLES / data), Random(0)
+    offering = world.dataset.offering("dev", False)
+    values = ["7", "3.5", "09:07", "2030-03-09", "yes", "Nowhere", "dontcare", "9" * 30]
+
+    def any_act():
+        nth = draw.randrange(len(offering.slots))
+        slot, kind = draw.choice(offering.slots[nth]), draw.choice([*USER_KINDS, *["inform"] * 9])
+        act = Act(kind, offering.names.services[nth], confidence=draw.random())
+        if kind == "inform":
+            value, operator = draw.choice(values), draw.choice([None, *OPERATORS])
+            return act._replace(slot=slot.name, value=value, operator=operator)
+        intent = draw.choice(offering.names.intents) if "intent" in kind else None
+        return act._replace(slot=slot.name if kind == "request" else None, value=intent)
+
+    world = spoken(world, lambda text, **context: [any_act() for _ in range(3)])
+    verdicts = play(world, world.scripted_system(), "dev", 60)
+    assert verdicts["out_of_patience"].mean() > 0.8

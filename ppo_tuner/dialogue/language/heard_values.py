@@ -38,9 +38,11 @@ class HeardValues:
         codes: list[int] = self.corpus.choices[first:end].tolist()
         return codes
 
-    def _cells(self, service: int, place: int) -> list[int]:
+    def cells(self, service: int, place: int) -> list[int]:
+        """Return the codes of the values in a slot's column."""
         intents = self.corpus.intents[self.corpus.intents["service"] == service]
-        column = self.corpus.rows[intents["first_row"].min() : intents["end_row"].max(), place]
+        spans = intents[["first_row", "end_row"]].tolist()
+        column = np.concatenate([self.corpus.rows[first:end, place] for first, end in spans])
         codes: list[int] = np.unique(column[column > DONT_CARE]).tolist()
         return codes
 
@@ -48,12 +50,12 @@ class HeardValues:
         slot = self._slots[service][place]
         if (service, place) not in self._known:
             # As a plain value, a part of "Sam / Priya" would match only cells that list no other.
-            cells = [] if slot.has_several or slot.limit else self._cells(service, place)
+            cells = [] if slot.has_several or slot.limit else self.cells(service, place)
             codes = DONT_CARE, *cells, *self.said(service, place)
             self._known[service, place] = {meaning(slot, self.texts[at]): at for at in codes}
         known, key = self._known[service, place], meaning(slot, wish)
         if key not in known:
-            known[key] = self._add(slot, wish, self._cells(service, place))
+            known[key] = self._add(slot, wish, self.cells(service, place))
         return known[key]
 
     def _add(self, slot: Slot, wish: str, cells: list[int]) -> int:

@@ -27,7 +27,7 @@ from ppo_tuner.dialogue.simulation.batch import ScriptedBatch
 from ppo_tuner.dialogue.simulation.records import ENDED
 from ppo_tuner.dialogue.simulation.sides import ScriptedUserEnvironment
 from ppo_tuner.dialogue.simulation.world import SchemaWorld
-from ppo_tuner.dialogue.slots import is_of_the_past
+from ppo_tuner.dialogue.slots import Slot, is_of_the_past
 from ppo_tuner.dialogue.wishes import conditions_of
 
 # It is called with a text, and with `after`, `now` and `topic`.
@@ -44,26 +44,24 @@ def _with_free_texts(stage: Stage, offering: Offering) -> Stage:
     return stage._replace(names=stage.names._replace(values=values))
 
 
-def _said(values: HeardValues, offering: Offering) -> list[list[list[str]]]:
-    """Return the values that users give, by service and slot."""
+def _samples(values: HeardValues, offering: Offering) -> list[list[list[str]]]:
+    """Return the values that users give, or else those of the column, by service and slot."""
+
+    def texts(service: int, place: int, slot: Slot) -> list[str]:
+        codes = values.said(service, place) or values.cells(service, place)[:1]
+        return [each.value for at in codes for each in conditions_of(slot, values.texts[at])]
+
     return [
-        [
-            [
-                each.value
-                for at in values.said(nth, place)
-                for each in conditions_of(slot, values.texts[at])
-            ]
-            for place, slot in enumerate(slots)
-        ]
+        [texts(nth, place, slot) for place, slot in enumerate(slots)]
         for nth, slots in enumerate(offering.slots)
     ]
 
 
-def _first_day(said: list[list[list[str]]], offering: Offering) -> datetime:
+def _first_day(values: list[list[list[str]]], offering: Offering) -> datetime:
     """Dialogues take place as the earliest day that a user may want begins."""
     days = [
         text[:10]
-        for slots, by_slot in zip(offering.slots, said, strict=True)
+        for slots, by_slot in zip(offering.slots, values, strict=True)
         for slot, texts in zip(slots, by_slot, strict=True)
         for text in texts
         if re.match(r"\d{4}-\d\d-\d\d", text) and not is_of_the_past(slot.name)
@@ -91,9 +89,9 @@ class SpokenBatch(ScriptedBatch):
         stage = stage._replace(corpus=self._values.corpus, names=names)
         super().__init__(stage, world.population, world.view, seeds, 0.0)
         self._services = {name: Service(offering, nth) for nth, name in enumerate(names.services)}
-        said = _said(self._values, offering)
-        self._now = _first_day(said, offering)
-        samples = [[next(iter(texts), "") for texts in by_slot] for by_slot in said]
+        values = _samples(self._values, offering)
+        self._now = _first_day(values, offering)
+        samples = [[next(iter(texts), "") for texts in by_slot] for by_slot in values]
         self._word = UserWording(offering, samples, self._now.date())
         self._standing: dict[int, list[Act]] = {}  # the system's last turn that was no `repeat`
 

@@ -10,7 +10,6 @@ import numpy as np
 from ppo_tuner.dialogue.acts import BOOK, CHANGES, DONT_CARE, SEARCH, Act
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.language.user_slots import SlotWords, Wish, phrases, spaced
-from ppo_tuner.dialogue.schema import DONT_CARE as NO_WISH
 
 _IN_LOWER_CASE, _WITH_A_TYPO = 0.25, 0.08  # shares of the turns
 _IN_ONE_SENTENCE = 0.75  # the share of the values that join a sentence, where they can
@@ -45,15 +44,12 @@ def _with_a_typo(text: str, draw: Random) -> str:
 
 def _slot_words(offering: Offering, service: int, values: Sequence[str]) -> dict[str, SlotWords]:
     intents = offering.intents[offering.intents["service"] == service]
-    rows = offering.rows.cells[intents["first_row"].min() : intents["end_row"].max()]
     names, settable = (np.bitwise_or.reduce(intents[field]) for field in ("name", "parameters"))
     words = {}
     for place, slot in enumerate(offering.slots[service]):
-        cell = rows[:, place].max(initial=0)
-        sample = values[place] or (offering.names.values[cell] if cell > NO_WISH else "")
-        own = words[slot.name] = SlotWords(slot, sample, names_rows=False)
+        own = words[slot.name] = SlotWords(slot, values[place], names_rows=False)
         if names >> place & 1 and own.type == "text":
-            words[slot.name] = SlotWords(slot, sample, names_rows=True)
+            words[slot.name] = SlotWords(slot, values[place], names_rows=True)
     _name_rivals([own for at, own in enumerate(words.values()) if settable >> at & 1], _GIVING)
     _name_rivals(list(words.values()), ("asks",))
     return words
@@ -71,7 +67,7 @@ class UserWording:
     """Turns a user's acts into a message. Its choices all come from `draw`."""
 
     def __init__(self, offering: Offering, samples: Sequence[Sequence[str]], today: date) -> None:
-        """`samples` has a value that users give, or "", for each slot of each service."""
+        """`samples` has a value, or "", for each slot of each service."""
         self._today = today
         self._slots = {
             name: _slot_words(offering, nth, samples[nth])
