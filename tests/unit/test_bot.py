@@ -160,7 +160,7 @@ def test_a_failed_search_gets_an_apology_and_the_session_goes_on(data, rows):
 @pytest.mark.parametrize(
     ("acts", "words"),
     [
-        ("a dentist, please", "does not parse text"),
+        (b"a dentist, please", "is no Act"),
         ([("inform", "clinic", "area", "north")], "is no Act"),
         ([Act("infrom")], "Did you mean 'inform'"),
         (informs("clinics", area="north"), "Did you mean 'clinic'"),

@@ -11,28 +11,19 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from ppo_tuner.common.defaults import DATA_VARIABLE, SCRIPTED
-from ppo_tuner.common.text import did_you_mean, readable
 from ppo_tuner.dialogue.acts import Act, Ontology, Topic
 from ppo_tuner.dialogue.environment import World
 from ppo_tuner.dialogue.layout import Layout
 from ppo_tuner.dialogue.serving.backends import Backend, CallerDesk
 from ppo_tuner.dialogue.serving.choices import Choice
 from ppo_tuner.dialogue.serving.exchange import System
+from ppo_tuner.dialogue.serving.listener import Listener, OwnUnderstander, checked_turn
 from ppo_tuner.dialogue.serving.responder import Responder
-from ppo_tuner.dialogue.serving.state import State
+from ppo_tuner.dialogue.serving.state import State, now_of
 from ppo_tuner.dialogue.serving.store import Store
 from ppo_tuner.dialogue.simulation.world import SchemaWorld
-from ppo_tuner.dialogue.values import as_text
-from ppo_tuner.dialogue.wishes import OPERATORS
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.errors import InputError
-
-USER_KINDS = (
-    "greet", "inform_intent", "affirm_intent", "negate_intent", "inform", "request",
-    "request_alts", "select", "affirm", "negate", "thank_you", "goodbye",
-)  # fmt: skip
-MOST_ACTS = 32  # in a user's turn
-_EXAMPLE = 'Act("inform", "clinic", "area", "north")'
 
 
 class Reply(NamedTuple):
@@ -41,62 +32,42 @@ class Reply(NamedTuple):
     acts: list[Act]
     text: str
     ended: bool
+    understood: list[Act]  # the user's turn, as the bot took it
 
 
-def _checked(act: Any) -> Act:
-    """Return a user's act with its kind in lower case, and its value as text."""
-    if not isinstance(act, Act):
-        raise InputError(f"{readable(repr(act), 80)} is no Act. Give acts such as {_EXAMPLE}.")
-    kind, confidence = str(act.kind).lower(), act.confidence
-    if kind not in USER_KINDS:
-        advice = did_you_mean(kind, USER_KINDS) or f"The kinds are {', '.join(USER_KINDS)}."
-        raise InputError(f"A user has no act {act.kind!r}. {advice}")
-    if not (isinstance(confidence, numbers.Real) and 0 <= float(confidence) <= 1):
-        raise InputError(f"The confidence of {kind} is {confidence!r}. Give a number from 0 to 1.")
-    if not all(name is None or isinstance(name, str) for name in (act.service, act.slot)):
-        raise InputError(f"The service and the slot of {kind} must be text, as in {_EXAMPLE}.")
-    if kind in ("inform", "request") and not act.slot:
-        raise InputError(f"{kind} needs a slot, as in {_EXAMPLE}.")
-    value = None if act.value is None else as_text(act.value)
-    if value is None and (kind == "inform" or act.value is not None):
-        raise InputError(
-            f"The value of {act.slot or kind} is {act.value!r}. Give text or a number."
-        )
-    if act.operator not in (None, *OPERATORS):
-        raise InputError(
-            f"The operator of {kind} is {act.operator!r}. Give {', '.join(OPERATORS)}."
-        )
-    return Act(kind, act.service or None, act.slot or None, value, float(confidence), act.operator)
+def _check_now(now: Any) -> None:
+    if not (now is None or isinstance(now, datetime)):
+        raise InputError(f"now is {now!r}. Give a datetime.")
 
 
 class Session:
     """One user's dialogue with a `Bot`. Threads that share it take turns."""
 
-    __slots__ = "_lock", "_responder", "_state"
+    __slots__ = "_listener", "_lock", "_responder", "_state"
 
-    def __init__(self, responder: Responder, state: State) -> None:
-        self._responder, self._state, self._lock = responder, state, threading.Lock()
+    def __init__(self, responder: Responder, listener: Listener, state: State) -> None:
+        self._responder, self._listener = responder, listener
+        self._state, self._lock = state, threading.Lock()
 
     @property
     def topic(self) -> Topic | None:
         """The service under discussion; None before the user has named one."""
         return self._responder.topic(self._state)
 
-    def respond(self, acts: Iterable[Act]) -> Reply:
-        """Take the user's turn, and return the bot's, which is never empty.
+    def respond(self, acts: str | Iterable[Act]) -> Reply:
+        """Take the user's turn, as text or as acts, and return the bot's, which is never empty.
 
         Raises InputError, and changes nothing, if an act has an unknown kind, service or slot.
         """
-        if isinstance(acts, str | bytes):
-            raise InputError(f"A bot does not parse text. Have your NLU make acts: [{_EXAMPLE}].")
-        given = [acts] if isinstance(acts, Act) or not isinstance(acts, Iterable) else list(acts)
-        if len(given) > MOST_ACTS:
-            raise InputError(f"A turn has {len(given)} acts. Give at most {MOST_ACTS}.")
-        heard = [_checked(act) for act in given]
         with self._lock:
-            self._state, said, text = self._responder.respond(self._state, heard)
-        ended = any(act.kind == "goodbye" for act in said)
-        return Reply(said, text, ended)
+            if isinstance(acts, str):
+                after = [Act(*act) for act in self._state["said"]]
+                heard = self._listener.understand(acts, after, now_of(self._state), self.topic)
+                answer = self._responder.respond_to_text(self._state, heard)
+            else:
+                answer = self._responder.respond(self._state, heard := checked_turn(acts))
+            self._state, said, text = answer
+        return Reply(said, text, any(act.kind == "goodbye" for act in said), heard)
 
     def state(self) -> dict[str, Any]:
         """Return plain JSON from which `Bot.session` goes on, in this process or another."""
@@ -144,8 +115,8 @@ def _load_system(
 class Bot:
     """A policy, its services and a back end. It serves any number of sessions, from any thread."""
 
-    def __init__(self, responder: Responder, data: str) -> None:
-        self._responder, self.store = responder, responder.store
+    def __init__(self, responder: Responder, listener: Listener, data: str) -> None:
+        self._responder, self._listener, self.store = responder, listener, responder.store
         self.data = data  # its name, for messages
 
     @classmethod
@@ -159,6 +130,7 @@ class Bot:
         network: str | type | None = None,
         timeout: float | None = None,
         store: str | PathLike[str] | None = None,
+        understander: OwnUnderstander | None = None,
     ) -> "Bot":
         """Open a model's folder, "default" for the shipped model, or "scripted" for the rules.
 
@@ -168,10 +140,13 @@ class Bot:
         `backend(service, intent, values)` returns a list of dictionaries, and by default the
         tables answer. A model with a network of one's own needs its class, or its name, in
         `network`. `timeout` limits each call of the back end, in seconds. `store` names an
-        SQLite file for the bookings, which otherwise end with the process.
+        SQLite file for the bookings, which otherwise end with the process. `understander(text)`
+        returns a text's acts in place of ours, and gets `after` and `now` if it has them.
         """
         if not (backend is None or callable(backend)):
             raise InputError("backend must be a function of a service, an intent and its values.")
+        if not (understander is None or callable(understander)):
+            raise InputError("understander must be a function from a text to a list of acts.")
         if timeout is not None and not (isinstance(timeout, numbers.Real) and 0 < timeout < 1e6):
             raise InputError(f"timeout is {timeout!r}. Give a number of seconds above 0.")
         given = None if data is None else Path(data)
@@ -183,7 +158,18 @@ class Bot:
         offering = world.dataset.offering(split or world.final_split, backend is not None)
         kept = Store(None if store is None else Path(store))
         desk = None if backend is None else CallerDesk(backend, timeout, kept)
-        return cls(Responder(offering, system, desk, kept), world.origin.data)
+        responder = Responder(offering, system, desk, kept)
+        return cls(responder, Listener(offering, understander), world.origin.data)
+
+    def understand(
+        self, text: str, after: Iterable[Act] | None = None, now: datetime | None = None
+    ) -> list[Act]:
+        """Return the acts of a text that follows the bot's acts `after`. It keeps no state."""
+        _check_now(now)
+        said = list(after or ())
+        if not all(isinstance(act, Act) for act in said):
+            raise InputError("after must be the acts of the bot's last reply: reply.acts.")
+        return self._listener.understand(text, said, now, None)
 
     def ontology(self) -> Ontology:
         """Return the services, their slots and the known values: what an NLU should produce."""
@@ -207,8 +193,7 @@ class Bot:
         """
         if not (state is None or isinstance(state, Mapping)):
             raise InputError("state must be the dictionary that Session.state() gave.")
-        if not (now is None or isinstance(now, datetime)):
-            raise InputError(f"now is {now!r}. Give a datetime.")
+        _check_now(now)
         if not (user is None or (isinstance(user, str | int) and user != "")):
             raise InputError(f"user is {user!r}. Give a text that is this user's alone.")
         restored = self._responder.restore(None if state is None else dict(state))
@@ -218,4 +203,4 @@ class Bot:
             restored["user"] = str(user)
         if now is not None:
             restored["now"] = now.replace(tzinfo=None).isoformat()
-        return Session(self._responder, restored)
+        return Session(self._responder, self._listener, restored)

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.acts import REFERENCE, Act, Ontology, Topic
 from ppo_tuner.dialogue.data.dataset import Offering
+from ppo_tuner.dialogue.language.phrases import spaced
 from ppo_tuner.dialogue.language.sentences import Context, sentences
 from ppo_tuner.dialogue.serving import steps
 from ppo_tuner.dialogue.serving.backends import Desk
@@ -114,9 +115,27 @@ class Responder:
             self._ledger.record(later["user"], standing, later["bookings"])
         if said[-1][0] != [Act("repeat")]:
             later["question"] = self._question(*said[-1])
+            later["said"] = [list(act) for own, _ in said for act in own]
         several = len({context.service for own, context in said if own}) > 1
         texts += [sentences(own, False, context, labels=several) for own, context in said if own]
         return Answer(later, answers + [act for own, _ in said for act in own], " ".join(texts))
+
+    def respond_to_text(self, state: State, acts: Sequence[Act]) -> Answer:
+        """Answer what was understood of a text. Whoever is lost hears what the bot can do."""
+        wording, question = self._offering.wording, state["question"]
+        names = [wording.labels.get(name) or spaced(name) for name in self._services]
+        offer = wording.say("can_help", services=wording.listed(names))
+        if acts:
+            answer = self.respond(state, acts)
+            is_open = answer.state["service"] is None and answer.acts[-1].kind == "req_more"
+            is_lost = is_open and len(names) > 1 and acts[0].kind != "request"
+            return answer._replace(text=f"{answer.text} {offer}") if is_lost else answer
+        again = [Act(*act) for act in question["acts"]] if question else []
+        is_read_back = any(act.kind == "confirm" for act in again)
+        apology = wording.say("not_a_plain_answer" if is_read_back else "not_understood")
+        is_asked = any(act.kind != "req_more" for act in again)
+        text = f"{apology} {question['text'] if is_asked else offer}"
+        return Answer(state, [Act("repeat"), *again], text)
 
     def _question(self, acts: Sequence[Act], context: Context) -> State | None:
         """Return a turn's question, to put it again after one of the user's own."""
@@ -215,6 +234,8 @@ class Responder:
             return [Act(act.kind, value=change)]
         elif current is None and references_in([act]):  # one that the session does not know
             current = max(names, key=lambda name: bool(self._services[name].changes))
+        elif current is None and len(names) > 1 and act.kind == "inform_intent":
+            return [Act("greet", confidence=act.confidence)]  # the user has yet to say of what
         elif current is None and len(names) > 1:
             raise InputError(f"{act.kind} needs a service here: one of {', '.join(names)}.")
         service = self._services[current or names[0]]

@@ -12,6 +12,7 @@ FORMAT = 2
 State = dict[str, Any]  # of one session, as plain JSON
 _Count = Annotated[int, Field(ge=0, lt=2**62)]
 _Share = Annotated[float, Field(ge=0, le=1)]
+_Acts = list[tuple[str, str | None, str | None, str | None, float, str | None]]
 
 
 def _new_id() -> str:
@@ -28,7 +29,7 @@ class _Passed(BaseModel):
 class _Question(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    acts: list[tuple[str, str | None, str | None, str | None, float, str | None]]
+    acts: _Acts
     text: str
 
 
@@ -67,6 +68,7 @@ class _StoredSession(BaseModel):
     now: NaiveDatetime | None = None
     sent: dict[str, _Count] = {}  # how often each transaction has had its answer, by its digest
     question: _Question | None = None  # that waits for the user's answer
+    said: _Acts = []  # the bot's last turn, by which the user's next text is understood
 
 
 class _FirstFrame(_StoredFrame):
@@ -102,8 +104,8 @@ def read_state(state: State) -> State:
 
 
 def new_state() -> State:
-    session: State = {"format": FORMAT, "service": None, "frames": {}, "bookings": []}
-    return session | {"id": _new_id(), "user": None, "now": None, "sent": {}, "question": None}
+    session: State = {"format": FORMAT, "service": None, "frames": {}, "bookings": [], "sent": {}}
+    return session | {"id": _new_id(), "user": None, "now": None, "question": None, "said": []}
 
 
 def now_of(state: State) -> datetime | None:

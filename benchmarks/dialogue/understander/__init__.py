@@ -1,0 +1,1 @@
+"""Trains the understander, and reads the turns on which it is trained and scored."""

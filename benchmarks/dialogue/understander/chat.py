@@ -1,0 +1,226 @@
+"""Writes turns of the kind that is typed into a chat.
+
+The logs have whole sentences, with no limit, exclusion or choice in them.
+"""
+
+from datetime import timedelta
+from pathlib import Path
+
+from benchmarks.dialogue.understander.turns import ALL_KINDS, NOW, SLOT_KINDS, Turn, comparable
+from ppo_tuner.dialogue.acts import DONT_CARE, Act
+from ppo_tuner.dialogue.language.phrases import spaced
+from ppo_tuner.dialogue.language.understanding import thesaurus
+from ppo_tuner.dialogue.language.understanding.catalogue import WEEKDAY
+from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, name_words
+from ppo_tuner.dialogue.slots import DATE, NUMBER, TEXT, TIME, TRUTH
+from ppo_tuner.storage.documents import read_document
+
+_SENSES = read_document(thesaurus.FILE)["senses"]
+_PHRASES = read_document(Path(__file__).with_name("phrases.yml"))
+_UNSAID = "has", "is", "of", "number"  # words of a slot's name
+
+
+class ChatWriter:
+    """Writes about one service. Its labels have `prefix` before each slot."""
+
+    def __init__(self, random, catalogue, prefix):
+        self._random, self._catalogue, self._prefix = random, catalogue, prefix
+        kinds = TEXT, DATE, TIME, NUMBER, TRUTH, WEEKDAY
+        self._fields = [
+            f for f in catalogue.fields if f.is_settable and f.kind in kinds and f.slot.spellings
+        ]
+        self._known = {field: list(field.slot.spellings.values()) for field in self._fields}
+
+    def _one(self, options):
+        return self._random.choice(options.split("|"))
+
+    def _phrase(self, kind):
+        return self._one(_PHRASES[kind])
+
+    def _chance(self, chance):
+        return self._random.random() < chance
+
+    def _own_senses(self, field):
+        return [s for s in field.senses if len(self._catalogue.field_weights.by_term[s]) == 1]
+
+    def _name(self, field):
+        """Its own words or, at times, a word of their kin that no other slot has."""
+        if (own := self._own_senses(field)) and self._chance(0.3):
+            kin = self._random.choice(_SENSES[own[0][1:]].split(", ")[:4])
+            if kin not in FUNCTION_WORDS:
+                return kin
+        words = spaced(field.name).split()
+        return " ".join(w for w in words if w not in _UNSAID or self._chance(0.15)) or words[0]
+
+    def _value(self, field, may_be_bare=False):
+        """Return a value, and words for it."""
+        value = self._random.choice(self._known[field])
+        if field.kind in (DATE, WEEKDAY):
+            day = NOW + timedelta(ahead := self._random.randrange(7))
+            near = ["today", "tomorrow"][ahead : ahead + 1] * 4
+            forms = f"{day:%A}", f"{day:%A}", f"{day:%a}", f"{day.day} March", f"{day:%Y-%m-%d}"
+            value = f"{day:%Y-%m-%d}" if field.kind == DATE else f"{day:%A}"
+            return value, self._random.choice([*forms, *near])
+        if field.kind == TIME:
+            hour = self._random.randrange(9, 20)
+            short = f"{(hour - 1) % 12 + 1}"
+            forms = [f"{hour}:00", short + ("am" if hour < 12 else "pm"), f"{hour}.00"]
+            return f"{hour:02}:00", self._random.choice([*forms, short] if may_be_bare else forms)
+        if field.kind == NUMBER:
+            said = f"{float(value):g}"
+            if {"~price", "~amount"} & {*field.senses}:
+                said = self._one("£{}|${}|{} pounds|{} quid|{}|{} euros").format(said)
+            return value, self._one("1|one") if said == "1" else said
+        if not field.slot.is_closed and self._chance(0.06):
+            value = "".join(self._one("ka|lor|mi|zu|ben|tha|ro|vik") for _ in range(3)).title()
+        return value, value
+
+    def _is_ambiguous(self, field, value):
+        rivals = [f for f in self._fields if f is not field and f.kind == field.kind]
+        if field.kind != TEXT:
+            return bool(rivals)
+        holders = [f for f in (field, *rivals) if value.lower() in f.slot.spellings]
+        return holders != [field]
+
+    def _form(self, field, is_asked):
+        kind = DATE if field.kind == WEEKDAY else field.kind
+        is_count = kind == NUMBER and ("~people" in field.senses or field.slot.is_closed)
+        if kind != TEXT and not is_count and self._chance(0.7 if kind == NUMBER else 0.4):
+            return self._phrase("limits" if kind == NUMBER else "time_limits")
+        if kind != NUMBER and self._chance(0.22):
+            return self._phrase(self._one("exclusions|choices"))
+        if is_asked and self._chance(0.6):
+            return "{v}"
+        if "~people" in field.senses and kind == NUMBER and self._chance(0.6):
+            return self._phrase("people")
+        return self._one(_PHRASES["plain"][kind])
+
+    def _wish(self, field, is_asked):
+        """Return a phrase, and the values that it gives."""
+        name = self._name(field)
+        if field.is_wish and self._chance(0.1):
+            return self._phrase("any" if is_asked else "any_of").format(s=name), [DONT_CARE]
+        if field.kind == TRUTH:
+            is_wanted = self._chance(0.6)
+            said = self._phrase("wanted" if is_wanted else "unwanted").format(s=name)
+            return said, [field.slot.by_truth.get(is_wanted, "yes" if is_wanted else "no")]
+        form = self._form(field, is_asked)
+        may_be_bare = is_asked or not form.startswith(("{v}", "for", "not", "no "))
+        (value, said), (other, also) = (self._value(field, may_be_bare) for _ in range(2))
+        is_told = is_asked or "{s}" in form or "~people" in field.senses
+        is_told |= "~price" in field.senses and field.kind == NUMBER and self._chance(0.7)
+        if not is_told and (self._chance(0.25) or self._is_ambiguous(field, value)):
+            form = self._phrase("with_name").replace("{v}", form)
+        return form.format(v=said, w=also, s=name), [value, other] if "{w}" in form else [value]
+
+    def _question(self, field):
+        by_sense = _PHRASES["questions_by_sense"]
+        own = [sense for sense in self._own_senses(field) if sense in by_sense]
+        if own and self._chance(0.4):
+            return self._one(by_sense[own[0]])
+        kind = "yes_or_no_questions" if field.kind == TRUTH else "questions"
+        return self._phrase(kind).format(s=self._name(field))
+
+    def _said(self, kind, count):
+        fields = self._random.sample(self._fields, min(count, len(self._fields)))
+        values = [None if kind == "request" else self._value(field)[0] for field in fields]
+        name = self._catalogue.name
+        return [Act(kind, name, f.name, value) for f, value in zip(fields, values, strict=True)]
+
+    def system_turn(self):
+        """One like those of our policies, which say more at once than the logs' system."""
+        name, offer = self._catalogue.name, self._said("offer", 3)
+        invitation, count = Act("offer_intent", name), Act("inform_count", name, value="3")
+        return self._random.choice(
+            [
+                [], [], [Act("greet"), Act("req_more")], [Act("repeat")],
+                self._said("request", 1), self._said("request", 1), self._said("request", 2),
+                self._said("request", 3), offer, [count, *offer, invitation], [*offer, invitation],
+                [*offer, *self._said("request", 2)], self._said("confirm", 3),
+                [*offer, *self._said("confirm", 3)], self._said("confirm", 1),
+                [*self._said("confirm", 1), *self._said("request", 2)],
+                [Act("notify_failure", name), *self._said("request", 1)],
+                [Act("notify_success", name), Act("req_more")],
+                [*self._said("inform", 1), invitation],
+            ]
+        )  # fmt: skip
+
+    def _booking(self, after):
+        """Return the act by which a user asks to book, if it is plain which that is."""
+        bookings = [each.name for each in self._catalogue.intents if "transaction" in each.traits]
+        if len(bookings) != 1 or any(act.kind in ("confirm", "request") for act in after):
+            return None
+        is_invited = any(act.kind == "offer_intent" for act in after)
+        return comparable("affirm_intent" if is_invited else "inform_intent", None, bookings[0])
+
+    def _short_turn(self, after):
+        kind, options = self._random.choice([*_PHRASES["short_turns"].items()])
+        if kind != "book":
+            return self._one(options), [] if kind == "nothing" else [(kind, None, None)], ALL_KINDS
+        booking = self._booking(after)
+        return self._one(options), *(([booking], ALL_KINDS) if booking else ([], SLOT_KINDS))
+
+    def _informs(self, field, values):
+        return [comparable("inform", self._prefix + field.name, value) for value in values]
+
+    def _wishes(self, after, left_out=None):
+        """Return some phrases joined, and their acts."""
+        name, others = self._catalogue.name, [f for f in self._fields if f is not left_out]
+        asked = [field for field in others if Act("request", name, field.name) in after]
+        count = min(self._random.choice([1, 1, 1, 2, 2, 3, 4]), len(others))
+        answered = asked[: self._random.randint(1, 3)] if self._chance(0.75) else []
+        fields = [*dict.fromkeys(answered + self._random.sample(others, count))]
+        fields = answered if answered and self._chance(0.7) else fields[:count]
+        text, acts = "", []
+        for field in fields:
+            is_rivalled = any(f is not field and f.kind == field.kind for f in asked)
+            is_plain = field in asked and (not is_rivalled or field.kind == TEXT)
+            said, values = self._wish(field, is_plain)
+            waives_all = len(fields) == 1 and is_plain and values == [DONT_CARE]
+            for each in [f for f in asked if f.is_wish] if waives_all else [field]:
+                acts += self._informs(each, values)
+            text += (self._phrase("joins") if text else "") + said
+        return text, acts
+
+    def _opening_of_the_service(self):
+        """As in "a cheap restaurant in the north"."""
+        word = " ".join(name_words(self._catalogue.name))
+        noun = word if self._chance(0.3) else word.removesuffix("s").replace("buse", "bus")
+        kinds = [f for f in self._fields if f.kind == TEXT and "name" not in f.traits]
+        field = self._random.choice(kinds) if kinds and self._chance(0.5) else None
+        value = field and self._random.choice(self._known[field])
+        if field and self._is_ambiguous(field, value):
+            field = None
+        text = self._phrase("of_a_service").format(v=f"{value} " if field else "", n=noun)
+        more, acts = self._wishes([], field) if self._chance(0.75) else ("", [])
+        return f"{text} {more}", acts + (self._informs(field, [value]) if field else [])
+
+    def turn(self, other):
+        """Return a turn, and whether it tells its service. It may follow the writer `other`."""
+        after, name, luck = self.system_turn(), self._catalogue.name, self._random.random()
+        facts = [field for field in self._catalogue.fields if "fact" in field.traits]
+        previous = name if any(act.service for act in after) or self._chance(0.3) else None
+        # The logs add these to a wish at will.
+        labelled = ALL_KINDS - {"inform_intent", "request_alts", "negate", "affirm_intent"}
+        if luck < 0.14:
+            text, acts, labelled = self._short_turn(after)
+        elif luck < 0.3 and facts and previous:
+            fields = self._random.sample(facts, 2 if self._chance(0.2) and facts[1:] else 1)
+            text, labelled = self._phrase("joins").join(map(self._question, fields)), ALL_KINDS
+            acts = [("request", self._prefix + field.name, None) for field in fields]
+        elif luck < 0.5:
+            if self._chance(0.5):
+                after, previous = other.system_turn(), other._catalogue.name
+            text, acts = self._opening_of_the_service()
+            return Turn(text, after, previous, name, acts, labelled - {"select"}), True
+        else:
+            text, acts = self._wishes(after)
+            if self._chance(0.1) and (booking := self._booking(after)):
+                text, labelled = (
+                    f"{self._phrase('bookings').strip()} {text}",
+                    ALL_KINDS - {"select"},
+                )
+                acts.append(booking)
+            elif acts[0][2] != DONT_CARE:
+                text = f"{self._phrase('openings').strip()} {text}{self._phrase('endings')}"
+        return Turn(text.strip(), after, previous, name, acts, labelled), previous is not None

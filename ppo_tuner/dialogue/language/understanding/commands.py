@@ -1,0 +1,53 @@
+"""Finds what the logs have no label for: greetings, and wishes to amend or cancel."""
+
+import re
+from collections.abc import Sequence
+
+from ppo_tuner.dialogue.acts import AMEND, CANCEL, Act
+from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
+
+SURE = 0.98  # the confidence in what a rule has found
+
+_BOOKING = r"(?:booking|reservation|appointment|order)s?"
+_GREETING = re.compile(
+    r"(?:hi+|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening))\b"
+)
+_CANCEL = phrase(
+    r"cancel(?:l?ed|l?ing|lation)?|call (?:\S+ ){0,2}off|unbook"
+    rf"|(?:delete|remove|drop|scrap|undo|withdraw|void) (?:\S+ ){{0,2}}{_BOOKING}"
+    r"|(?:can not|will not be able to) (?:make it|come|attend)(?: any ?more| after all)?"
+    r"(?= [.!,]|$)"
+    rf"|(?:no longer|do not) (?:need|want) (?:the|my|that|our) {_BOOKING}"
+)
+_AMEND = phrase(r"change|amend|modify|alter|update|edit|adjust|reschedule|move|switch")
+_MADE_BOOKING = phrase(rf"(?:my|our|the|an?) (?:\S+ ){{0,2}}{_BOOKING}|(?:i|we) (?:\S+ )?booked")
+_BACKS_OUT = phrase(
+    r"never ?mind(?= [.!,]|$)|forget (?:about )?(?:it|that|this)|changed my mind(?: [.!])?$|^stop$"
+    r"|(?:leave|keep) (?:it|that|things)(?: as (?:it|they) \S+)?(?! [a-z0-9])"
+    rf"|keep (?:the|my) {_BOOKING}|do not (?:\S+ ){{0,2}}book"
+)
+_DENIED = re.compile(r" (?:not|never|no need to)(?: (?!but)\S+){0,3}$")
+_SUPPOSED = phrase(r"if|later|policy|fee|charge|free|how (?:do|can|would|late)|in case")
+
+
+def is_greeting(sentence: Sentence) -> bool:
+    return bool(_GREETING.match(sentence.line))
+
+
+def change_in(sentence: Sentence, after: Sequence[Act], has_reference: bool) -> Act | None:
+    """Whoever only wonders about cancelling has not asked for it."""
+    kinds = {act.kind for act in after}
+    has_booking = has_reference or bool(_MADE_BOOKING.search(sentence.line))
+    # Otherwise "change it to three" corrects what is under way.
+    may_amend = has_booking or not kinds & {"confirm", "request", "offer"}
+    for change, pattern in (CANCEL, _CANCEL), (AMEND, _AMEND):
+        for start, _, _ in sentence.find(pattern):
+            clause = " ".join(sentence.words[at] for at in sentence.clause(start))
+            if _DENIED.search(sentence.before(start)):
+                is_open = any(act.kind == "offer_intent" and act.value == change for act in after)
+                return Act("negate_intent", confidence=SURE) if is_open else None
+            if may_amend if change == AMEND else has_reference or not _SUPPOSED.search(clause):
+                return Act("inform_intent", value=change, confidence=SURE)
+    is_under_way = kinds & {"confirm", "request", "offer_intent"}
+    backs_out = is_under_way and _BACKS_OUT.search(sentence.line)
+    return Act("negate_intent", confidence=SURE) if backs_out else None

@@ -1,0 +1,90 @@
+"""Settles which values a sentence gives, from those that the network and the rules have found."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from ppo_tuner.dialogue.acts import Act
+from ppo_tuner.dialogue.language.understanding import free_values
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
+from ppo_tuner.dialogue.language.understanding.commands import SURE
+from ppo_tuner.dialogue.language.understanding.limits import Wish, with_operators
+from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, UNLISTED, Mention
+from ppo_tuner.dialogue.language.understanding.proposals import Situation
+from ppo_tuner.dialogue.language.understanding.quantities import BARE, Quantity
+from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TEXT, TIME
+from ppo_tuner.dialogue.wishes import EQUAL, OTHER
+
+_ANSWERED = 0.9  # the confidence in what is left of an answer
+_CORRECTION = re.compile(r"(?:no|nope|actually|sorry) (?:, )?(?:it (?:s|is) )?\S+(?: \.)?$")
+
+
+def _places(spans: Iterable[Mention | Quantity]) -> set[int]:
+    return {at for span in spans for at in range(span.start, span.end)}
+
+
+def _spoken_of(situation: Situation, catalogue: Catalogue, kind: str) -> list[Field]:
+    own = (a for a in situation.after if a.kind == kind and a.service in (None, catalogue.name))
+    return [catalogue.by_name[act.slot] for act in own if act.slot in catalogue.by_name]
+
+
+def _without_clashes(likely: Sequence[Wish], told: Sequence[Mention]) -> list[Wish]:
+    """Each word gives one value. "Any time after six" is a limit, and waives nothing."""
+    kept: list[Wish] = []
+    for wish in sorted(likely, key=lambda each: each.mention.kind == INDIFFERENT):
+        mention = wish.mention
+        values = [*told, *(each.mention for each in kept if each.mention.kind != INDIFFERENT)]
+        if mention.kind == INDIFFERENT:
+            clashes = any(each.field is mention.field for each in values)
+        else:
+            clashes = bool(_places([mention]) & _places(values))
+        if not clashes and all(each.field is not mention.field for each in told):
+            kept.append(wish)
+    return kept
+
+
+def _as_acts(service: str, wishes: Sequence[Wish]) -> Iterator[Act]:
+    def only(kind: str, field: Field) -> Wish | None:
+        own = [w for w in wishes if w.mention.field is field and w.mention.kind == kind]
+        is_plain = len(own) == 1 and not (own[0].operator or own[0].mention.stretch)
+        return own[0] if is_plain else None
+
+    for mention, confidence, operator in wishes:
+        field, stretch = mention.field, mention.stretch
+        act = Act("inform", service, field.name, mention.value, confidence, operator)
+        if field.kind == MOMENT and only(DATE, field) and (time := only(TIME, field)):
+            if mention.kind == DATE:
+                yield act._replace(value=f"{mention.value} {time.mention.value}")
+        elif not stretch:
+            yield act
+        elif operator != OTHER:
+            for own, value in stretch:
+                yield act._replace(value=value, operator=None if own == EQUAL else own)
+        elif all(each.operator == EQUAL for each in stretch):
+            yield from (act._replace(value=each.value) for each in stretch)
+
+
+def informs_of(
+    situation: Situation, catalogue: Catalogue, likely: Sequence[Wish], common: Collection[str]
+) -> list[Act]:
+    """`likely` has the mentions that the network believes in, the likeliest first."""
+    sentence, asked = situation.sentence, _spoken_of(situation, catalogue, "request")
+    dated = _places(q for q in situation.quantities if q.kind != NUMBER and q.form != BARE)
+    told = free_values.told_values(sentence, catalogue, dated, common)
+    free = [f for f in asked if free_values.is_free(f) and all(m.field is not f for m in told)]
+
+    def is_for_the_rules(mention: Mention) -> bool:
+        """Asked for a surname, a user who says "West" does not mean the area."""
+        if mention.form == UNLISTED:
+            return bool(free) or free_values.is_a_person(mention.field)
+        is_all = len(sentence) <= mention.end - mention.start + 1
+        return bool(free) and mention.kind == TEXT and mention.field not in asked and is_all
+
+    wishes = _without_clashes([w for w in likely if not is_for_the_rules(w.mention)], told)
+    if not (asked or wishes or told) and _CORRECTION.match(sentence.line):
+        confirmed = filter(free_values.is_free, _spoken_of(situation, catalogue, "confirm"))
+        is_name = sentence.is_capitalised(len(sentence) - 1 - sentence.line.endswith("."))
+        free = [field for field in confirmed if is_name and free_values.is_a_person(field)]
+    taken = _places([*told, *(wish.mention for wish in wishes)])
+    answered = free_values.answered_values(sentence, free, taken, common) if free else []
+    given = [*(Wish(each, SURE) for each in told), *(Wish(each, _ANSWERED) for each in answered)]
+    return [*_as_acts(catalogue.name, [*with_operators(sentence, wishes), *given])]

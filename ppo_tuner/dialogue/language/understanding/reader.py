@@ -1,0 +1,75 @@
+"""Prepares sentences and proposals for the network, in training as in use."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import chain
+
+from ppo_tuner.dialogue.acts import Act
+from ppo_tuner.dialogue.data.dataset import Offering
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Weights
+from ppo_tuner.dialogue.language.understanding.faq import Faq
+from ppo_tuner.dialogue.language.understanding.network import Vocabulary
+from ppo_tuner.dialogue.language.understanding.proposals import (
+    Proposal,
+    Proposer,
+    Situation,
+    turn_features,
+)
+from ppo_tuner.dialogue.language.understanding.quantities import MONTHS, WEEKDAYS, quantities
+from ppo_tuner.dialogue.language.understanding.sentence import Sentence, Speller
+from ppo_tuner.dialogue.language.understanding.services import service_proposals
+from ppo_tuner.dialogue.language.understanding.thesaurus import thesaurus
+from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, NUMBER_WORDS
+
+_CALENDAR = *WEEKDAYS, *MONTHS, "today", "tomorrow", "tonight", "morning", "afternoon", "evening"
+_OF_THE_RULES = (
+    "mon", "tue", "tues", "wed", "weds", "thu", "thur", "thurs", "fri", "sat", "sun", "sept",
+    *(month[:3] for month in MONTHS), "cancel", "cancellation", "amend", "reference", "surname",
+    "noon", "midday", "midnight", "weekend", "except", "max", "min", "tops", "fussed", "nor", "mrs",
+    "under", "below", "above", "nope", "nah", "hiya", "stop", "ref", "undo", "edit", "alter",
+)  # fmt: skip
+
+
+class Reader:
+    """The services of one offering, as an understander sees them."""
+
+    def __init__(
+        self, offering: Offering, vocabulary: Vocabulary, services: Sequence[str] = ()
+    ) -> None:
+        indices = map(offering.names.services.index, services or offering.names.services)
+        catalogues = [Catalogue(offering, index, vocabulary.aliases) for index in indices]
+        self.catalogues = {catalogue.name: catalogue for catalogue in catalogues}
+        self.common = vocabulary.common
+        of_the_task = [
+            term
+            for own in catalogues
+            for term in (*own.field_weights.by_term, *own.service_weights.by_term, "~book")
+        ]
+        self.faq = Faq(offering.ontology.faq, of_the_task)
+        own_words = chain(*(catalogue.words() for catalogue in catalogues), self.faq.words)
+        rest = FUNCTION_WORDS | NUMBER_WORDS | thesaurus().words
+        words = _CALENDAR, own_words, vocabulary.known, _OF_THE_RULES, sorted(rest)
+        self.speller = Speller(chain(*words))
+
+    def situation(
+        self, text: str, after: Sequence[Act], service: str | None, today: date
+    ) -> Situation:
+        sentence = Sentence(text, self.speller)
+        return Situation(sentence, quantities(sentence, today), after, service, today)
+
+    def about_services(
+        self, situation: Situation, among: Sequence[Catalogue]
+    ) -> tuple[list[str], list[Proposal]]:
+        """Return the turn's features, and the proposal that it is about each of some services."""
+        matches = {each: each.values.matches(situation.sentence) for each in among}
+        weights = Weights([each.service for each in among])
+        proposals = service_proposals(situation, matches, weights, self.common)
+        return turn_features(situation, situation.sentence.stems), proposals
+
+    def about_acts(
+        self, situation: Situation, catalogue: Catalogue
+    ) -> tuple[list[str], list[Proposal]]:
+        """Return the turn's features, and the acts that it may hold about one service."""
+        matches = catalogue.values.matches(situation.sentence)
+        proposer = Proposer(situation, catalogue, matches, self.common)
+        return proposer.turn(), proposer.proposals()

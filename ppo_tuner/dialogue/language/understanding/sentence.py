@@ -1,0 +1,96 @@
+"""A user's text as tokens, with its typos mended."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
+
+from rapidfuzz import distance, process
+
+from ppo_tuner.dialogue.language.understanding.thesaurus import senses_at
+from ppo_tuner.dialogue.language.understanding.tokens import MARKS, Token, split, stem, with_digits
+
+_SHORTEST_TYPO, _TWO_TYPOS = 4, 8  # letters
+
+
+class Speller:
+    """Mends a word that it does not know. Of equally near ones, it takes that given first."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._known = dict.fromkeys(word for word in words if word.isalpha())
+        self._stems = set(map(stem, self._known))
+        self._by_initial = defaultdict(list)  # people rarely miss the first letter
+        for word in self._known:
+            self._by_initial[word[0]].append(word)
+
+    def mended(self, token: Token) -> Token:
+        word = token.word
+        if len(word) < _SHORTEST_TYPO - 1 or word in self._known or not word.isalpha():
+            return token
+        if stem(word) in self._stems and word.endswith(("s", "ed", "ing", "ly")):
+            return token
+        near = process.extractOne(
+            word,
+            self._by_initial.get(word[0], ()),
+            scorer=distance.OSA.distance,
+            score_cutoff=1 + (len(word) >= _TWO_TYPOS),
+        )
+        if near is None or (len(word) < _SHORTEST_TYPO and len(near[0]) < _SHORTEST_TYPO):
+            return token
+        return token._replace(word=near[0], is_mended=True)
+
+
+class Sentence:
+    """One turn's text. Places in it count tokens."""
+
+    def __init__(self, text: str, speller: Speller) -> None:
+        self.text = text
+        self.tokens = list(with_digits([speller.mended(token) for token in split(text)]))
+        self.words = [token.word for token in self.tokens]
+        self.stems = [stem(word) for word in self.words]
+        self.line = " ".join(self.words)
+        starts = accumulate((len(word) + 1 for word in self.words), initial=0)
+        self._place_at = {start: place for place, start in enumerate(starts)}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @cached_property
+    def senses(self) -> list[list[str]]:
+        return [senses_at(self.stems, at) for at in range(len(self))]
+
+    def typed(self, start: int, end: int) -> str:
+        """Return some tokens as the user wrote them."""
+        return self.text[self.tokens[start].start : self.tokens[end - 1].end]
+
+    def is_capitalised(self, at: int) -> bool:
+        """Say whether a word has a capital that the start of a sentence does not explain."""
+        is_inside = at > 0 and self.words[at - 1] not in (".", "!", "?")
+        return is_inside and self.words[at] != "i" and self.typed(at, at + 1)[:1].isupper()
+
+    def find(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, int, re.Match[str]]]:
+        """Yield where a pattern from `phrase` matches."""
+        for found in pattern.finditer(self.line):
+            yield self._place_at[found.start()], self._place_at[found.end() + 1], found
+
+    def clause(self, at: int) -> range:
+        start, end = at, at + 1
+        while start and self.words[start - 1] not in MARKS:
+            start -= 1
+        while end < len(self) and self.words[end] not in MARKS:
+            end += 1
+        return range(start, end)
+
+    def before(self, at: int) -> str:
+        """Return the clause up to a token, with a space before each word."""
+        return "".join(f" {word}" for word in self.words[self.clause(at).start : at])
+
+    def after(self, end: int) -> str:
+        """Return the rest of a clause, with a space after each word."""
+        return "".join(f"{word} " for word in self.words[end : self.clause(end - 1).stop])
+
+
+def phrase(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern that matches whole tokens of a sentence's line."""
+    return re.compile(rf"(?<!\S)(?:{pattern})(?!\S)")

@@ -1,0 +1,76 @@
+"""Describes how well a sentence fits each service, so that the network can choose among them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from ppo_tuner.dialogue.acts import Act
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Weights
+from ppo_tuner.dialogue.language.understanding.known_values import PART, Match
+from ppo_tuner.dialogue.language.understanding.mentions import hits_in
+from ppo_tuner.dialogue.language.understanding.proposals import (
+    Proposal,
+    Situation,
+    described,
+    neighbours,
+    step,
+    strength,
+)
+from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS
+
+SERVICE = "service"  # the kind of these proposals
+
+
+def _evidence(name: str, places: Mapping[str, set[int]], current: str | None) -> Iterator[str]:
+    """Describe the words that a service accounts for: alone, and beyond the current one."""
+    own, shares = places[name], Counter(at for each in places.values() for at in each)
+    yield f"{min(len(own), 3)}"
+    yield f"alone {min(sum(shares[at] == 1 for at in own), 3)}"
+    yield f"lacks {min(len(shares) - len(own), 3)}"
+    yield f"behind {min(max(map(len, places.values())) - len(own), 2)}"
+    if current in places:
+        theirs = places[str(current)]
+        yield f"beyond {min(len(own - theirs), 2)} short {min(len(theirs - own), 2)}"
+
+
+def service_proposals(
+    situation: Situation,
+    matches: Mapping[Catalogue, Sequence[Match]],
+    weights: Weights,
+    common: Collection[str],
+) -> list[Proposal]:
+    sentence, current = situation.sentence, situation.service
+    hits = hits_in(sentence, weights)
+    telling = {at for at, word in enumerate(sentence.words) if word not in FUNCTION_WORDS}
+    places: dict[str, dict[str, set[int]]] = {"values": {}, "rare values": {}, "slots": {}}
+    for catalogue, own in matches.items():
+        said = {at for m in own if m.form != PART or m.share >= 0.5 for at in range(m.start, m.end)}
+        spoken = hits_in(sentence, catalogue.field_weights).values()
+        places["values"][catalogue.name] = said & telling
+        places["rare values"][catalogue.name] = {a for a in said if sentence.words[a] not in common}
+        places["slots"][catalogue.name] = {hit.at for each in spoken for hit in each} & telling
+    strengths = {each: strength(hits.get(each.service, ())) for each in matches}
+    kinds = sorted({act.kind for act in situation.after})
+    proposals = []
+    for catalogue in matches:
+        role = "none" if current is None else "current" if current == catalogue.name else "other"
+        rival = max((s for other, s in strengths.items() if other is not catalogue), default=0)
+        own_hits, lead = hits.get(catalogue.service, ()), strengths[catalogue] - rival
+        features = [
+            "service?",
+            f"service {role}",
+            *(f"service {role} after {kind}" for kind in kinds),
+            *(f"service {each}" for each in described(catalogue.service)),
+            f"service {role} hit {step(strengths[catalogue], 0.01, 0.4, 0.6, 0.8, 1.1, 1.6)}",
+            f"service {role} lead {step(lead, -0.6, -0.25, -0.01, 0.01, 0.25, 0.6)}",
+            *(
+                f"service {what} {each}"
+                for what, own_places in places.items()
+                for each in _evidence(catalogue.name, own_places, current)
+            ),
+        ]
+        if own_hits:
+            at = max(own_hits, key=lambda hit: hit.weight).at
+            features += [f"service {each}" for each in neighbours(sentence.stems, at, at + 1)]
+            features.append(f"service by name {sentence.stems[at] in catalogue.service.words}")
+        proposals.append(Proposal(Act(SERVICE, catalogue.name), features))
+    return proposals

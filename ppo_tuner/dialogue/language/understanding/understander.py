@@ -1,0 +1,158 @@
+"""Decides on the acts of a sentence, from the network's probabilities and the rules."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from ppo_tuner.dialogue.acts import BOOK, REFERENCE, SEARCH, Act, Topic
+from ppo_tuner.dialogue.data.dataset import Offering
+from ppo_tuner.dialogue.language.understanding.answers import (
+    YESES,
+    is_plain_no,
+    is_plain_yes,
+    may_book,
+)
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue
+from ppo_tuner.dialogue.language.understanding.commands import SURE, change_in, is_greeting
+from ppo_tuner.dialogue.language.understanding.informs import informs_of
+from ppo_tuner.dialogue.language.understanding.limits import Wish
+from ppo_tuner.dialogue.language.understanding.network import Network, load_network
+from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, relations
+from ppo_tuner.dialogue.language.understanding.reader import Reader
+
+_LIKELY, _POSSIBLE = 0.5, 0.25
+_PLAIN = 0.995  # the confidence in a plain yes or no
+_FAREWELL = re.compile(r"\b(good ?)?bye\b", re.IGNORECASE)
+
+_Weighed = list[tuple[Proposal, float]]
+
+
+def _with_named_searches(situation: Situation, catalogue: Catalogue, acts: list[Act]) -> list[Act]:
+    """To ask for the balance is to check it, unless it has just been told."""
+    told, kept, searches = {act.slot for act in situation.after}, [], []
+    for act in acts:
+        if not (search := act.kind == "request" and catalogue.search_for(str(act.slot))):
+            kept.append(act)
+        elif act.slot not in told:
+            searches.append(act._replace(kind="inform_intent", slot=None, value=search))
+    return kept + searches
+
+
+class Understander:
+    """Reads sentences about the services of an offering. It keeps no state between them."""
+
+    def __init__(
+        self, offering: Offering, network: Network | None = None, services: Sequence[str] = ()
+    ) -> None:
+        """By default it has the shipped network, and chooses among all services."""
+        self._network = network or load_network()
+        self._reader = Reader(offering, self._network.vocabulary, services)
+        self._catalogues = self._reader.catalogues
+
+    def __call__(
+        self,
+        text: str,
+        after: Sequence[Act] = (),
+        now: datetime | None = None,
+        topic: Topic | None = None,
+    ) -> list[Act]:
+        """Return the acts of a text that answers the system's acts `after`."""
+        acts = self.hear(text, after, now, topic)
+        if may_book(after) and not is_plain_yes(text, after):
+            return [act for act in acts if act.kind not in YESES]
+        return acts
+
+    def hear(
+        self, text: str, after: Sequence[Act], now: datetime | None, topic: Topic | None
+    ) -> list[Act]:
+        """Return all the acts of a text, with a yes that is not plain and so must not book."""
+        if plain := self._plain_answer(text, after):
+            return plain
+        spoken_of = (act.service for act in reversed(after) if act.service in self._catalogues)
+        service = next(spoken_of, topic.service if topic else None)
+        today = now.date() if now else date.today()
+        situation = self._reader.situation(text, after, service, today)
+        greeting = [Act("greet", confidence=SURE)] if is_greeting(situation.sentence) else []
+        asked = self._reader.faq.asked_in(situation.sentence)
+        for each in reversed(asked):
+            text = text[: each.start] + text[each.end :]
+        if asked:
+            situation = self._reader.situation(text, after, service, today)
+        questions = [Act("request", None, each.key, confidence=each.confidence) for each in asked]
+        has_words = any(word[0].isalnum() for word in situation.sentence.words)
+        acts = self._acts(situation) if has_words else []
+        if not acts and is_plain_yes(text, after) and not asked:
+            acts = [Act("affirm", confidence=_PLAIN)]
+        return [*dict.fromkeys([*greeting, *acts, *questions])]
+
+    def _plain_answer(self, text: str, after: Sequence[Act]) -> list[Act]:
+        """Elsewhere, the network knows better whether "fine" takes an offer or gives thanks."""
+        kinds = {act.kind for act in after}
+        invites = "offer_intent" in kinds and not may_book(after)
+        if is_plain_no(text):
+            is_declined = invites and "offer" not in kinds
+            return [Act("negate_intent" if is_declined else "negate", confidence=_PLAIN)]
+        is_asked = may_book(after) or invites or ("request" in kinds and "offer" not in kinds)
+        is_asked |= "req_more" in kinds and not re.search("thank|cheers", text, re.IGNORECASE)
+        is_opening = not after and re.search("book|reserv", text, re.IGNORECASE)
+        if is_opening or not (is_asked and is_plain_yes(text, after)):
+            return []
+        farewell = [Act("goodbye", confidence=SURE)] if _FAREWELL.search(text) else []
+        is_search = any(act.kind == "offer_intent" and act.value == SEARCH for act in after)
+        kind = "affirm_intent" if invites and not is_search else "affirm"
+        return [Act(kind, confidence=_PLAIN), *farewell]
+
+    def _weighed(self, turn: list[str], proposals: list[Proposal]) -> _Weighed:
+        features = [each.features for each in proposals]
+        chances = self._network.probabilities(turn, features, relations(proposals))
+        return sorted(zip(proposals, chances, strict=True), key=lambda pair: -pair[1])
+
+    def _service(self, situation: Situation) -> tuple[Catalogue, float]:
+        """Return the likeliest, and how likely it is. An opening may be about none."""
+        catalogues = list(self._catalogues.values())
+        if len(catalogues) == 1:
+            return catalogues[0], 1.0
+        weighed = self._weighed(*self._reader.about_services(situation, catalogues))
+        odds = [chance / (1 - chance) for _, chance in weighed]
+        total = sum(odds) + (situation.service is None)
+        return self._catalogues[str(weighed[0][0].act.service)], odds[0] / total
+
+    def _acts(self, situation: Situation) -> list[Act]:
+        catalogue, chance = self._service(situation)
+        weighed = self._weighed(*self._reader.about_acts(situation, catalogue))
+        likely = [(proposal, own) for proposal, own in weighed if own > _LIKELY]
+        mentions = [Wish(each.mention, own) for each, own in likely if each.mention]
+        informs = informs_of(situation, catalogue, mentions, self._reader.common)
+        informed = {act.slot for act in informs}
+        rest = [
+            each.act._replace(confidence=own)
+            for each, own in likely
+            if not each.mention and each.act.slot not in informed
+        ]
+        if not catalogue.is_table:
+            rest = _with_named_searches(situation, catalogue, rest)
+        elif change := change_in(situation.sentence, situation.after, REFERENCE in informed):
+            # The booking tells its service better than the sentence does.
+            informs = [a._replace(service=None) if a.slot == REFERENCE else a for a in informs]
+            return [change, *informs, *(act for act in rest if act.kind == "thank_you")]
+        intents = [act for act in rest if act.kind == "inform_intent"][:1]
+        rest = [act for act in rest if act.kind != "inform_intent"]
+        if catalogue.is_table:
+            intents = self._of_a_table(situation, catalogue, intents, chance)
+        if situation.service is None and chance <= (_POSSIBLE if informs else _LIKELY):
+            wants = [Act("inform_intent", confidence=SURE)] if intents or informs else []
+            return [*wants, *(act for act in rest if not act.service)]
+        acts = [*intents, *informs, *rest]
+        return [a._replace(confidence=a.confidence * chance) if a.service else a for a in acts]
+
+    def _of_a_table(
+        self, situation: Situation, catalogue: Catalogue, intents: list[Act], chance: float
+    ) -> list[Act]:
+        """Any wish starts a table's search, so that intent only opens a service."""
+        is_said = any("~book" in senses for senses in situation.sentence.senses)
+        if intents and intents[0].value == BOOK and (is_said or len(catalogue.intents) == 1):
+            return intents
+        is_new = situation.service != catalogue.name
+        is_named = is_new and len(self._catalogues) > 1 and chance > _LIKELY
+        opens = is_named or (intents and (is_new or not any(act.slot for act in situation.after)))
+        return [Act("inform_intent", catalogue.name, confidence=_PLAIN)] if opens else []
