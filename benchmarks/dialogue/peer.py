@@ -85,21 +85,30 @@ def training_environment(with_evaluator=True):
     return Environment(None, user, None, tracker, evaluator if with_evaluator else None)
 
 
-def judge(policy, dialogues):
-    """Verdicts from ConvLab-2's user and evaluator, in our record type."""
+def judge(policy, dialogues, nlu=None, turns=None, first_seed=0):
+    """Verdicts from ConvLab-2's user and evaluator, in our record type.
+
+    With an `nlu`, the user speaks through its templates. Each of its turns is added to `turns`.
+    """
     from convlab2.dialog_agent import BiSession, PipelineAgent
+    from convlab2.nlg.template.multiwoz import TemplateNLG
 
     user, tracker, evaluator = _parts()
-    session = BiSession(PipelineAgent(None, tracker, policy, None, "sys"), user, None, evaluator)
+    user.nlg = TemplateNLG(is_user=True) if nlu else None
+    system = PipelineAgent(nlu, tracker, policy, None, "sys")
+    session = BiSession(system, user, None, evaluator)
     verdicts = np.zeros(dialogues, VERDICT)
-    for seed, verdict in enumerate(verdicts):
+    for seed, verdict in enumerate(verdicts, first_seed):
         seed_all(seed)
         session.init_session()
         system_turns, user_turns, over = [[]], [], False
         while not over:
-            reply, said, over, _ = session.next_turn(system_turns[-1])
+            reply, text, over, _ = session.next_turn(after := system_turns[-1])
             system_turns.append(reply)
-            user_turns.append(said)
+            user_turns.append(said := user.get_out_da())
+            if turns is not None:
+                turn = {"after": after, "text": text, "said": said, "heard": system.get_in_da()}
+                turns.append({"dialogue": seed, **turn})
         # Nobody hears the system before the user's first turn, or after its last.
         _fill(verdict, evaluator, user.policy.policy.goal, system_turns[1:-1], user_turns)
     return verdicts

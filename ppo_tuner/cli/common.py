@@ -173,7 +173,8 @@ def show_metrics(summary: dict[str, Any], as_json: bool) -> None:
 def show_side_by_side(summaries: dict[str, dict[str, Any]]) -> None:
     """Print evaluations on the same goals, by the names of their columns."""
     first = next(iter(summaries.values()))
-    print(f"{caption(first)}, with 95% intervals over {intervals_over(first)}:")
+    spoken = ", through sentences" if first.get("language") else ""
+    print(f"{caption(first)}{spoken}, with 95% intervals over {intervals_over(first)}:")
     table = Table("metric", *summaries, box=None)
     for name in first["intervals"]:
         table.add_row(name, *(with_interval(summary, name) for summary in summaries.values()))

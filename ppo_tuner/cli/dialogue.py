@@ -1,7 +1,7 @@
 """The commands that train and score dialogue policies."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -30,6 +30,10 @@ from ppo_tuner.common.defaults import (
 from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.errors import InputError
 from ppo_tuner.storage.documents import read_parameters
+
+if TYPE_CHECKING:
+    from ppo_tuner.dialogue.environment import World
+    from ppo_tuner.dialogue.simulation.world import SchemaWorld
 from ppo_tuner.storage.model_sets import refuse_set
 
 
@@ -127,6 +131,14 @@ def train(
         print("Another seed may score outside these intervals. --seeds N gives some over seeds.")
 
 
+def _spoken(world: "World") -> "World":
+    """Return a world of realistic users in which they are heard only through sentences."""
+    from ppo_tuner.dialogue.language.spoken import SpokenWorld
+    from ppo_tuner.dialogue.language.understanding import Understander
+
+    return SpokenWorld(cast("SchemaWorld", world), Understander)
+
+
 def evaluate(
     model: Annotated[
         str,
@@ -153,6 +165,10 @@ def evaluate(
         Mishearing | None,
         typer.Option(help="The shape of those errors.", show_default=Mishearing.MEASURED.value),
     ] = None,
+    language: Annotated[
+        bool,
+        typer.Option("--language", help="Users speak in sentences, which the understander hears."),
+    ] = False,
     users: Population = None,
     against: Annotated[
         str | None,
@@ -164,6 +180,13 @@ def evaluate(
     """Score a system or a set of models, against a scripted or a learned user."""
     if user != SCRIPTED and users is Users.REALISTIC:
         raise InputError("--user and --users realistic each say whom the system meets. Drop one.")
+    if language and (mishear_rate is not None or mishearing):
+        raise InputError(
+            "With --language the errors are the understander's own. Drop --mishear-rate and "
+            "--mishearing."
+        )
+    if language and (user != SCRIPTED or users is Users.AGENDA):
+        raise InputError("Only realistic users speak in sentences. Drop --user and --users.")
     import numpy as np
 
     from ppo_tuner.cli.scoring import score
@@ -175,12 +198,17 @@ def evaluate(
     # A learned user takes the agenda user's place.
     faced = Users.AGENDA if partner else users or own_users(model, data)
     goals, rate = split or world.final_split, faced.mishear_rate(mishear_rate)
+    if language:
+        faced, rate = Users.REALISTIC, 0.0
 
     def play(name: str) -> np.ndarray:
-        system = load_system(name, world, faced, networks)
-        return evaluation.play(*system, goals, dialogues, rate, partner)
+        own, system = load_system(name, world, faced, networks)
+        own = _spoken(own) if language else own
+        return evaluation.play(own, system, goals, dialogues, rate, partner)
 
     def report(verdicts: np.ndarray) -> dict[str, Any]:
-        return evaluation.report(verdicts, world, goals, rate) | {"users": faced.value}
+        summary = evaluation.report(verdicts, world, goals, rate) | {"users": faced.value}
+        spoken = {"language": True, "mishear_rate": None, "mishearing": None}
+        return summary | spoken if language else summary
 
     show_metrics(score(model, against, play, report), as_json)

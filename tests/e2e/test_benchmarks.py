@@ -289,3 +289,9 @@ def test_a_short_soak_loses_nothing(shell):
     _, kills, results, *faults = rows(done.stdout)["ours"]
     assert (kills, faults) == ("3", ["0", "0", "0"])
     assert int(results) > 10
+
+
+def test_the_language_benchmark_puts_an_untrained_policy_behind():
+    weak, data = ROOT / "tests/fixtures/model-format-3", ROOT / "examples/services/clinics"
+    rules, ours, _ = table("dialogue.language", weak, "--data", data, "--dialogues", 20)["All"]
+    assert number(ours) < 0.5 < number(rules)

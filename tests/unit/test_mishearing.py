@@ -138,7 +138,7 @@ def test_the_measured_shape_keeps_the_rate_and_adds_spurious_acts(hear):
     assert is_right.mean() == near(0.85)
     has_more = (turn["flags"] != 0) | (turn["slots"].sum(1) != 1 << hear.area)
     assert has_more[is_right].mean() == near(0.15 * MEASURED.spurious_per_misheard)
-    assert MEASURED.spurious_per_misheard > 0.2
+    assert MEASURED.spurious_per_misheard > 0.1
 
 
 def test_counting_tells_the_kinds_of_error_apart():

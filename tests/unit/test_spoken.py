@@ -1,5 +1,6 @@
 """Dialogues through sentences: how users' turns are worded, and how what is heard is tracked."""
 
+import json
 import re
 from datetime import date
 from pathlib import Path
@@ -7,6 +8,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from calls import call
 
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.environment import SYSTEM, dialogue_seeds
@@ -14,8 +16,8 @@ from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.language.spoken import SpokenWorld
 from ppo_tuner.dialogue.language.user_sentences import UserWording
 from ppo_tuner.dialogue.language.user_values import say_date, say_number, say_time
-from ppo_tuner.dialogue.serving.bot import USER_KINDS
 from ppo_tuner.dialogue.simulation.actions import ACT_NAMES
+from ppo_tuner.dialogue.simulation.error_table import KINDS
 from ppo_tuner.dialogue.wishes import OPERATORS
 from ppo_tuner.dialogue.worlds import open_world
 
@@ -156,7 +158,7 @@ def test_any_acts_can_be_tracked(town, data):
 
     def any_act():
         nth = draw.randrange(len(offering.slots))
-        slot, kind = draw.choice(offering.slots[nth]), draw.choice([*USER_KINDS, *["inform"] * 9])
+        slot, kind = draw.choice(offering.slots[nth]), draw.choice([*KINDS, *["inform"] * 9])
         act = Act(kind, offering.names.services[nth], confidence=draw.random())
         if kind == "inform":
             value, operator = draw.choice(values), draw.choice([None, *OPERATORS])
@@ -167,3 +169,21 @@ def test_any_acts_can_be_tracked(town, data):
     world = spoken(world, lambda text, **context: [any_act() for _ in range(3)])
     verdicts = play(world, world.scripted_system(), "dev", 60)
     assert verdicts["out_of_patience"].mean() > 0.8
+
+
+def test_evaluate_plays_through_the_understander():
+    command = "ppo-tuner", "evaluate", "default", "--data", EXAMPLES / "gym", "--dialogues", 40
+    found = json.loads(call(*command, "--language", "--against", "scripted", "--json").stdout)
+    assert (found["language"], found["mishear_rate"]) == (True, None)
+    assert min(found["clean_success"], found["against"]["clean_success"]) > 0.8
+    perfect = json.loads(call(*command, "--mishear-rate", 0, "--json").stdout)
+    assert found["turns"] != perfect["turns"]
+    assert "through sentences" in call(*command[:-1], 1, "--language").stdout
+
+
+@pytest.mark.parametrize(
+    "flags", ["--mishear-rate 0", "--mishearing uniform", "--users agenda", "--user model"]
+)
+def test_sentences_go_with_no_other_errors_or_users(flags):
+    done = call("ppo-tuner", "evaluate", "scripted", "--language", *flags.split(), ok=False)
+    assert f"Drop {'--mishear' if 'mishear' in flags else '--user'}" in done.stderr
