@@ -17,6 +17,7 @@ from ppo_tuner.dialogue.evaluation import fault, play
 from ppo_tuner.dialogue.language.conversation import transcribe
 from ppo_tuner.dialogue.serving.bot import Bot
 from ppo_tuner.dialogue.serving.exchange import System
+from ppo_tuner.dialogue.serving.listener import Listener
 from ppo_tuner.dialogue.serving.responder import Responder
 from ppo_tuner.dialogue.simulation.actions import ACT_NAMES
 from ppo_tuner.dialogue.simulation.habits import HABIT_NAMES, RATES_FILE
@@ -234,7 +235,8 @@ def says_everything(town):
         )
 
     offering = town.dataset.offering("dev", False)
-    return Bot(Responder(offering, System(all_that_waits_for_nothing), None), "").session()
+    responder = Responder(offering, System(all_that_waits_for_nothing), None)
+    return Bot(responder, Listener(offering, None), "").session()
 
 
 @pytest.mark.parametrize(
