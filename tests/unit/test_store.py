@@ -106,9 +106,10 @@ def test_the_owner_hears_of_bookings_whose_row_is_gone(file, caplog):
     assert change(later, "ann", reference, CANCEL) == {"cancelled": reference}
 
 
-def test_a_booking_of_a_service_that_is_gone_is_not_found(bot, file):
+def test_a_booking_of_a_service_that_is_gone_is_not_found(bot, file, caplog):
     reference = booked(bot.session(user="ann", now=NOW), LEAD)
     later = edited(file, config=CONFIG.replace("  class:", "  course:"))
+    assert reference in caplog.text
     assert change(later, "ann", reference, CANCEL) == {}
 
 
@@ -191,3 +192,12 @@ def test_the_choices_are_a_slots_few_values_or_yes_and_no(tmp_path):
     assert choices(("request", "class", "date"))[0] == ("Monday 1 March 2027", "2027-03-01")
     levels = choices(("request", "class", "price"), ("request", "class", "level"))
     assert [choice.payload for choice in levels] == ["advanced", "beginner", "middling"]
+
+
+def test_a_full_store_refuses_a_booking_and_keeps_the_earlier_ones(file, monkeypatch):
+    monkeypatch.setattr(stores, "_MOST_PAGES", 1)  # SQLite makes that its present size
+    bot, made = edited(file, TABLE.replace("no,5", "no,900")), []
+    with pytest.raises(StoreError, match="full"):
+        made.extend(booked(bot.session(now=NOW), LEAD) for _ in range(300))
+    assert [booking.reference for booking in all_bookings(bot.store)] == made != []
+    assert left(bot) == 900 - 3 * len(made)

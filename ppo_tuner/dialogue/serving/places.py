@@ -39,11 +39,15 @@ class Places:
             for name, own in self._services.items()
         }
         self._start_over()
-        strays = [each.reference for each in self._catch_up() if self._is_stray(each)]
+        names, standing = (
+            offering.names.services,
+            [b for b in self._catch_up() if not b.is_cancelled],
+        )
+        strays = [b.reference for b in standing if b.service not in names or self._is_stray(b)]
         if strays:
             _log.warning(
                 "The tables no longer have the rows of %d standing bookings, so those take no "
-                "places: %s. If a row's name or key has changed, take them off its places.",
+                "places: %s. If you have renamed or moved such a row, take them off its places.",
                 *(len(strays), ", ".join(strays[:_MOST_NAMED])),
             )
 
@@ -54,7 +58,7 @@ class Places:
 
     def _is_stray(self, booking: Booking) -> bool:
         service = self._services.get(booking.service)
-        if service is None or booking.is_cancelled or booking.reference in self._held:
+        if service is None or booking.reference in self._held:
             return False
         return not service.has_begun(in_own_words(service, booking.details), datetime.now())
 
