@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ppo_tuner.cli import chat, data, dialogue, experiment, tune, viewing
+from ppo_tuner.cli import chat, data, dialogue, experiment, serving, tune, viewing
 from ppo_tuner.common.escapes import inert
 from ppo_tuner.common.startup import defer_garbage_collection
 from ppo_tuner.errors import InputError
@@ -27,6 +27,8 @@ for command in (
     dialogue.train,
     dialogue.evaluate,
     chat.chat,
+    serving.serve,
+    serving.bookings,
 ):
     app.command()(command)
 # Its options end where the script's command begins, even without `--`.

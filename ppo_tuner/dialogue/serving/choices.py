@@ -29,8 +29,11 @@ def choices_after(
         if slot.choices and not slot.by_truth:
             words = Phrases(wording, {slot.name: slot})
             return [Choice(words.value(slot.name, value), value) for value in slot.choices]
-    wants_a_yes = any(act.kind in ("confirm", "offer_intent", "offer") for act in acts)
-    return _yes_and_no(wording) if wants_a_yes and not asked else []
+    return _yes_and_no(wording) if wants_a_yes(acts) and not asked else []
+
+
+def wants_a_yes(acts: Sequence[Act]) -> bool:
+    return any(act.kind in ("confirm", "offer_intent", "offer") for act in acts)
 
 
 def _yes_and_no(wording: Wording) -> list[Choice]:

@@ -1,0 +1,1 @@
+"""A bot over HTTP: a chat page, and Rasa's REST channel."""
