@@ -187,3 +187,23 @@ def test_evaluate_plays_through_the_understander():
 def test_sentences_go_with_no_other_errors_or_users(flags):
     done = call("ppo-tuner", "evaluate", "scripted", "--language", *flags.split(), ok=False)
     assert f"Drop {'--mishear' if 'mishear' in flags else '--user'}" in done.stderr
+
+
+def test_the_understander_is_not_offered_the_twin_of_a_goals_service(sgd):
+    offered = []
+
+    def understander(offering):
+        return lambda text, **context: offered.append(offering) or []
+
+    world = SpokenWorld(sgd.with_users(1), understander)
+    environment = world.environment("dev", dialogue_seeds(0, 60))
+    environment.observe()
+    goals = [{task.topic.service for task in environment.goal(index)} for index in range(60)]
+    for goal, offering in zip(goals, offered, strict=True):
+        assert goal <= set(offering.names.services)
+        assert ("Hotels_4" in offering.names.services) == ("Hotels_1" not in goal)
+    offering = next(each for each in offered if "Hotels_1" not in each.names.services)
+    search = offering.intents[at := offering.names.intents.index("SearchHotel")]
+    assert offering.names.services[search["service"]] == "Hotels_4"
+    assert (search["search"], offering.names.intents[search["follow_up"]]) == (at, "ReserveHotel")
+    assert len(offering.rows.matches(at, {"location": "London"}))

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cache, partial
 from random import Random
 
 import numpy as np
 
 from ppo_tuner.dialogue import turn as t
-from ppo_tuner.dialogue.acts import BOOK, CHANGES, SEARCH, Act, Topic
+from ppo_tuner.dialogue.acts import Act, Topic
 from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.data.corpus import MAX_SERVICES
 from ppo_tuner.dialogue.data.dataset import Offering, Stage
 from ppo_tuner.dialogue.environment import SYSTEM, USER, Rates
 from ppo_tuner.dialogue.language.heard_values import HeardValues, meaning
+from ppo_tuner.dialogue.language.twins import twins_of, without
 from ppo_tuner.dialogue.language.user_sentences import UserWording
 from ppo_tuner.dialogue.language.user_slots import phrases
 from ppo_tuner.dialogue.schema import EMPTY, NOTHING
@@ -80,11 +82,13 @@ class SpokenBatch(ScriptedBatch):
         world: SchemaWorld,
         split: str,
         offering: Offering,
-        understand: Understand,
+        understander: Callable[[frozenset[str]], Understand],
         seeds: np.ndarray,
     ) -> None:
+        """`understander` returns one that knows all the services but those that it is given."""
         stage = _with_free_texts(world.dataset.stage(split), offering)
-        self._values, self._understand = HeardValues(stage, offering), understand
+        self._values, self._offering = HeardValues(stage, offering), offering
+        self._understander, self._hearers = understander, dict[int, Understand]()
         names = stage.names._replace(values=self._values.texts)
         stage = stage._replace(corpus=self._values.corpus, names=names)
         super().__init__(stage, world.population, world.view, seeds, 0.0)
@@ -96,8 +100,11 @@ class SpokenBatch(ScriptedBatch):
         self._standing: dict[int, list[Act]] = {}  # the system's last turn that was no `repeat`
 
     def start(self, indices: np.ndarray) -> None:
-        self._standing |= {index: [] for index in indices.tolist()}
-        super().start(indices)
+        self.begin(indices, is_scripted=True)
+        for index in indices.tolist():
+            twins = twins_of(self._offering, {task.topic.service for task in self.goal(index)})
+            self._hearers[index], self._standing[index] = self._understander(twins), []
+        self.hear(indices)
 
     def hear(self, indices: np.ndarray) -> None:
         for index in indices[self.phases[indices] != ENDED].tolist():
@@ -107,8 +114,8 @@ class SpokenBatch(ScriptedBatch):
                 self._standing[index] = last
             after = self._standing[index]
             draw = Random(int(self.dialogues[index]["seed"]) << 16 | turns)
-            text, topic = self._word(said, after, draw), self._topic(index, said)
-            heard = self._understand(text, after=after, now=self._now, topic=topic)
+            text, topic = self._word(said, after, draw), self._topic(index)
+            heard = self._hearers[index](text, after=after, now=self._now, topic=topic)
             for service, acts in self._parts(index, heard):
                 self._track(index, service, acts)
 
@@ -117,20 +124,10 @@ class SpokenBatch(ScriptedBatch):
         current = state["current"]
         return self._services[names[state["services"][current]]] if current else None
 
-    def _topic(self, index: int, said: Sequence[Act]) -> Topic | None:
-        """No sentence tells Hotels_1 from Hotels_4, so a user's turn to one is given away."""
+    def _topic(self, index: int) -> Topic | None:
         state, in_hand = self.states[index], self._in_hand(index)
-        opened = [self._services[str(a.service)] for a in said if a.kind == "inform_intent"]
-        if opened and opened[0] is not in_hand and self._has_twin(opened[0]):
-            return Topic(opened[0].name)
         intent = int(state["frames"][state["current"]]["intent"])
         return Topic(in_hand.name, in_hand.intent_names.get(intent)) if in_hand else None
-
-    def _has_twin(self, service: Service) -> bool:
-        """Say whether another service has an intent of the same name, other than a table's."""
-        own = set(service.intents) - {SEARCH, BOOK, *CHANGES}
-        others = (other for other in self._services.values() if other is not service)
-        return any(own & set(other.intents) for other in others)
 
     def _parts(self, index: int, heard: Sequence[Act]) -> list[tuple[Service | None, list[Act]]]:
         """Divide a turn by service, less what the simulator has no place for, such as `faq`."""
@@ -193,13 +190,14 @@ class SpokenWorld(SchemaWorld):
 
     def __init__(self, world: SchemaWorld, understander: Callable[[Offering], Understand]) -> None:
         super().__init__(world.dataset, world.population)
-        self.view, self._understander = world.view, understander
-        self._hearers: dict[str, tuple[Offering, Understand]] = {}
+        self.view = world.view
+        self._offering = cache(lambda split: self.dataset.offering(split, False))
+        self._understander = cache(
+            lambda split, twins: understander(without(self._offering(split), twins))
+        )
 
     def environment(
         self, split: str, seeds: np.ndarray, mishear_rate: Rates = 0.0
     ) -> ScriptedUserEnvironment:
-        if split not in self._hearers:
-            offering = self.dataset.offering(split, False)
-            self._hearers[split] = offering, self._understander(offering)
-        return ScriptedUserEnvironment(SpokenBatch(self, split, *self._hearers[split], seeds))
+        offering, understander = self._offering(split), partial(self._understander, split)
+        return ScriptedUserEnvironment(SpokenBatch(self, split, offering, understander, seeds))
