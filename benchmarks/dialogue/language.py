@@ -24,6 +24,9 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.simulation.rules import RulePolicy
 from ppo_tuner.dialogue.worlds import open_world
 
+# The best settings on the dev goals under the measured errors. It invites a booking a turn later.
+RETUNED = RulePolicy(asks_until=2, offers_booking_early=False)
+
 
 def remembering(offering):
     """The understander, with a cache, as the policies' dialogues share many turns."""
@@ -43,8 +46,9 @@ def show(name, played):
 
 
 def compare(title, worlds, options, dialogues):
-    systems = [RulePolicy(), *(load_model(model).policy.act for model in options.models)]
-    header(title, "Rule policy", *(model.name for model in options.models), "Wrong bookings")
+    systems = [RulePolicy(), RETUNED, *(load_model(model).policy.act for model in options.models)]
+    names = "Rule policy", "Retuned", *(model.name for model in options.models)
+    header(title, *names, "Wrong bookings")
     played = []
     for name, world in worlds.items():
         split, rate = options.split or world.final_split, REALISTIC_MISHEAR_RATE

@@ -15,6 +15,9 @@ from paths import ROOT
 from benchmarks import harness
 from benchmarks.dialogue import trial_cost
 from benchmarks.tuner import driver_load, engine_cost
+from ppo_tuner.common.mishearing import Mishearing
+from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.trials.base import BuiltinTrial
 from ppo_tuner.trials.registry import TRIALS
 
@@ -66,9 +69,15 @@ def test_compiling_is_timed_for_each_kind_of_data(runs, monkeypatch):
     assert found[runs[2]["data"]] == ["300", "400", "0"]
 
 
-def test_the_timetables_benchmark_scores_unseen_tables_and_books_in_a_large_one():
-    found = table("serving.timetables", "--dialogues", 200)
-    assert all(float(found[name][1]) > 0.95 for name in ("gym", "cinema", "cottages", "ferries"))
+def test_the_timetables_benchmark_scores_unseen_tables_and_books_in_a_large_one(monkeypatch):
+    for shape, least in (Mishearing.MEASURED, 0.9), (Mishearing.UNIFORM, 0.95):
+        monkeypatch.setattr(
+            "ppo_tuner.dialogue.worlds.open_world",
+            lambda data, shape=shape: open_world(data).with_mishearing(shape),
+        )
+        found = table("serving.timetables", "--dialogues", 200)
+        assert all(float(found[n][1]) > least for n in ("gym", "cinema", "cottages", "ferries"))
+    monkeypatch.setattr("ppo_tuner.dialogue.worlds.open_world", open_world)
     assert int(table("serving.timetables", "speed", "--rows", 2000)["2,000"][2]) > 100
 
 
@@ -169,11 +178,14 @@ def test_the_serving_benchmark_finds_no_session_disturbed():
     assert number(found["kB a session after six turns"][0]) < 20
 
 
-def test_the_realistic_benchmark_puts_an_untrained_policy_behind(multiwoz_path):
+def test_the_realistic_benchmark_puts_an_untrained_policy_behind(multiwoz_path, multiwoz):
     options = "--seeds", 1, "--turns", 512, "--dialogues", 100, "--probes", 10, "--people", 5
     found = table("dialogue.realistic", "--data", multiwoz_path, *options)
     rules, ours = map(number, found["15% misheard"])
-    assert ours < 0.5 < 0.9 < rules
+    world = multiwoz.with_users(1)
+    assert rules == play(world, world.scripted_system(), "test", 100, 0.15)["clean_success"].mean()
+    assert ours < 0.5 < 0.8 < rules
+    assert number(found["5% misheard"][0]) > 0.9
     assert number(found["Books only with every detail, and asks for those missing"][0]) < 0.95
 
 
@@ -293,5 +305,5 @@ def test_a_short_soak_loses_nothing(shell):
 
 def test_the_language_benchmark_puts_an_untrained_policy_behind():
     weak, data = ROOT / "tests/fixtures/model-format-3", ROOT / "examples/services/clinics"
-    rules, ours, _ = table("dialogue.language", weak, "--data", data, "--dialogues", 20)["All"]
+    rules, _, ours, _ = table("dialogue.language", weak, "--data", data, "--dialogues", 20)["All"]
     assert number(ours) < 0.5 < number(rules)

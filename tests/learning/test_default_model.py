@@ -97,8 +97,10 @@ def test_a_callers_back_end_for_the_town_gets_no_change():
 
 @pytest.mark.parametrize("name", ["clinics", "travel", "workshop"])
 def test_it_serves_tables_and_users_that_it_never_met(name):
-    done = call("ppo-tuner", "evaluate", "default", "--data", EXAMPLES / name, "--json")
-    assert json.loads(done.stdout)["clean_success"] > 0.96
+    command = "ppo-tuner", "evaluate", "default", "--data", EXAMPLES / name, "--json"
+    assert json.loads(call(*command, "--mishearing", "uniform").stdout)["clean_success"] > 0.96
+    measured = json.loads(call(*command, "--against", "scripted").stdout)
+    assert measured["clean_success"] > max(0.92, measured["against"]["clean_success"] - 0.02)
     success, _, wrong = outside_user.score("default", EXAMPLES / name, 40, 0.2)
     assert (success > 0.9, wrong) == (True, 0)
 
