@@ -67,6 +67,8 @@ class ChatWriter:
             forms = [f"{hour}:00", short + ("am" if hour < 12 else "pm"), f"{hour}.00"]
             return f"{hour:02}:00", self._random.choice([*forms, short] if may_be_bare else forms)
         if field.kind == NUMBER:
+            if field.slot.is_closed and self._chance(0.2):  # too many people are still people
+                value = str(int(field.extent[1]) + self._random.choice([1, 1, 2, 3, 4, 8, 20]))
             said = f"{float(value):g}"
             if {"~price", "~amount"} & {*field.senses}:
                 said = self._one("£{}|${}|{} pounds|{} quid|{}|{} euros").format(said)
@@ -87,10 +89,15 @@ class ChatWriter:
         is_count = kind == NUMBER and ("~people" in field.senses or field.slot.is_closed)
         if kind != TEXT and not is_count and self._chance(0.7 if kind == NUMBER else 0.4):
             return self._phrase("limits" if kind == NUMBER else "time_limits")
+        if is_count and self._chance(0.1):
+            return "make it {v}"
         if kind != NUMBER and self._chance(0.22):
             return self._phrase(self._one("exclusions|choices"))
         if is_asked and self._chance(0.6):
             return "{v}"
+        by_sense = _PHRASES["by_sense"].get(kind, {})
+        if (own := [each for each in field.senses if each in by_sense]) and self._chance(0.7):
+            return self._one(by_sense[own[0]])
         if "~people" in field.senses and kind == NUMBER and self._chance(0.6):
             return self._phrase("people")
         return self._one(_PHRASES["plain"][kind])
@@ -107,7 +114,8 @@ class ChatWriter:
         form = self._form(field, is_asked)
         may_be_bare = is_asked or not form.startswith(("{v}", "for", "not", "no "))
         (value, said), (other, also) = (self._value(field, may_be_bare) for _ in range(2))
-        is_told = is_asked or "{s}" in form or "~people" in field.senses
+        is_told = is_asked or "{s}" in form or "~people" in field.senses or "{!}" in form
+        form = form.replace("{!}", "")
         is_told |= "~price" in field.senses and field.kind == NUMBER and self._chance(0.7)
         if not is_told and (self._chance(0.25) or self._is_ambiguous(field, value)):
             form = self._phrase("with_name").replace("{v}", form)
@@ -119,7 +127,11 @@ class ChatWriter:
         if own and self._chance(0.4):
             return self._one(by_sense[own[0]])
         kind = "yes_or_no_questions" if field.kind == TRUTH else "questions"
-        return self._phrase(kind).format(s=self._name(field))
+        return self._phrase(kind).format(s=self._name(field), n=self._noun())
+
+    def _noun(self):
+        word = " ".join(name_words(self._catalogue.name))
+        return word if self._chance(0.2) else word.removesuffix("s").replace("buse", "bus")
 
     def _said(self, kind, count):
         fields = self._random.sample(self._fields, min(count, len(self._fields)))
@@ -155,6 +167,11 @@ class ChatWriter:
 
     def _short_turn(self, after):
         kind, options = self._random.choice([*_PHRASES["short_turns"].items()])
+        if kind == "negate_intent":
+            is_invited = any(act.kind == "offer_intent" for act in after)
+            return self._one(options), *(
+                ([(kind, None, None)], ALL_KINDS) if is_invited else ([], SLOT_KINDS)
+            )
         if kind != "book":
             return self._one(options), [] if kind == "nothing" else [(kind, None, None)], ALL_KINDS
         booking = self._booking(after)
@@ -169,6 +186,9 @@ class ChatWriter:
         asked = [field for field in others if Act("request", name, field.name) in after]
         count = min(self._random.choice([1, 1, 1, 2, 2, 3, 4]), len(others))
         answered = asked[: self._random.randint(1, 3)] if self._chance(0.75) else []
+        if not asked and self._chance(0.5):  # a correction
+            confirmed = {act.slot for act in after if act.kind == "confirm"}
+            answered = [field for field in others if field.name in confirmed][:1]
         fields = [*dict.fromkeys(answered + self._random.sample(others, count))]
         fields = answered if answered and self._chance(0.7) else fields[:count]
         text, acts = "", []
@@ -184,14 +204,12 @@ class ChatWriter:
 
     def _opening_of_the_service(self):
         """As in "a cheap restaurant in the north"."""
-        word = " ".join(name_words(self._catalogue.name))
-        noun = word if self._chance(0.3) else word.removesuffix("s").replace("buse", "bus")
         kinds = [f for f in self._fields if f.kind == TEXT and "name" not in f.traits]
         field = self._random.choice(kinds) if kinds and self._chance(0.5) else None
         value = field and self._random.choice(self._known[field])
         if field and self._is_ambiguous(field, value):
             field = None
-        text = self._phrase("of_a_service").format(v=f"{value} " if field else "", n=noun)
+        text = self._phrase("of_a_service").format(v=f"{value} " if field else "", n=self._noun())
         more, acts = self._wishes([], field) if self._chance(0.75) else ("", [])
         return f"{text} {more}", acts + (self._informs(field, [value]) if field else [])
 
@@ -212,6 +230,10 @@ class ChatWriter:
             if self._chance(0.5):
                 after, previous = other.system_turn(), other._catalogue.name
             text, acts = self._opening_of_the_service()
+            searches = [each.name for each in self._catalogue.intents if "search" in each.traits]
+            if len(searches) == 1 and previous != name:
+                acts.append(comparable("inform_intent", None, searches[0]))
+                labelled |= {"inform_intent"}
             return Turn(text, after, previous, name, acts, labelled - {"select"}), True
         else:
             text, acts = self._wishes(after)
@@ -222,5 +244,9 @@ class ChatWriter:
                 )
                 acts.append(booking)
             elif acts[0][2] != DONT_CARE:
+                if all(
+                    self._catalogue.by_name[a[1].removeprefix(self._prefix)].is_wish for a in acts
+                ):
+                    labelled |= {"affirm_intent"}
                 text = f"{self._phrase('openings').strip()} {text}{self._phrase('endings')}"
         return Turn(text.strip(), after, previous, name, acts, labelled), previous is not None

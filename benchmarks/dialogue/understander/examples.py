@@ -90,7 +90,7 @@ class Examples:
             return
         if len(among) > 1:
             features, proposals = reader.about_services(situation, among)
-            labels = [each.name == turn.service and not is_about_none for each in among]
+            labels = [p.act.service == turn.service and not is_about_none for p in proposals]
             self._keep(turn, features, proposals, labels)
         features, proposals = reader.about_acts(situation, reader.catalogues[turn.service])
         labels = [
@@ -148,10 +148,11 @@ class Examples:
         turns = [
             turn for dialogue in dialogues for turn in dialogue if turn.service or turn.previous
         ]
+        # The logs hardly have the others, which the network should not learn to rule out.
+        counts = Counter(turn.service for turn in turns)
+        often = [each for name, each in reader.catalogues.items() if counts[name] > 100]
         for copy in range(_MULTIWOZ_COPIES):
             for turn in turns:
-                service = turn.service or turn.previous
-                among = () if copy else list(reader.catalogues.values())
+                service, among = turn.service or turn.previous, () if copy else often
                 self._add(reader, turn._replace(service=service), f"{service}.", among)
-        often = [s for s, count in Counter(t.service for t in turns).items() if s and count > 100]
-        self._add_chat(offering, reader, sorted(often), is_multiwoz=True)
+        self._add_chat(offering, reader, [each.name for each in often], is_multiwoz=True)

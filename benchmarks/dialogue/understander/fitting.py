@@ -7,7 +7,7 @@ from torch.nn import functional
 from ppo_tuner.dialogue.language.understanding.network import RELATIONS, Network, logits
 
 WIDTH, HIDDEN, SUMMARY = 64, 96, 24
-EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 3, 96, 0.01, 0.05
+EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 5, 96, 0.01, 0.1
 FEWEST = 6  # examples that a feature needs for an embedding
 DROPOUT = 0.1
 # In this share of the examples, features of only their own domain are hidden, as in a new one.
@@ -87,7 +87,9 @@ def fit(examples, seed):
     torch.manual_seed(seed)
     random, (is_kept, own_features) = np.random.default_rng(seed), _kept_features(examples)
     rows = np.where(is_kept, is_kept.cumsum() - 1, -1)
-    names = np.array([each.startswith(("named ", "by ")) for each in examples.numbers])
+    names = np.array(
+        [each.startswith(("named ", "by ", "service named ")) for each in examples.numbers]
+    )
     weights = _initial_weights(int(is_kept.sum()))
     batches = [batch for _ in range(EPOCHS) for batch in _batches(examples.all, random)]
     optimizer = torch.optim.AdamW(

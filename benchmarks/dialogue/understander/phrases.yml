@@ -22,6 +22,18 @@ plain:
   dates: "{v}|{v}|on {v}|for {v}"
   times: "{v}|at {v}|at {v}|around {v}|for {v}|at about {v}"
   numbers: "{v} {s}|{v} {s}|for {v} {s}|{s} of {v}"
+# {!} marks a phrase that tells its slot from others of the same kind.
+by_sense:
+  text:
+    ~origin: >-
+      {!}from {v}|{!}from {v}|{!}leaving from {v}|{!}departing {v}|{!}pick me up at {v}|{!}starting in
+      {v}|{!}i'm at {v}|{!}out of {v}|{!}i'll set off from {v}|{!}to depart from {v}
+    ~destination: >-
+      {!}to {v}|{!}to {v}|{!}going to {v}|{!}heading to {v}|{!}drop me at {v}|{!}arriving in {v}|{!}to
+      go to {v}|{!}bound for {v}|{!}into {v}|{!}leaving for {v}|{!}take me to {v}
+  times:
+    ~origin: "{!}leaving at {v}|{!}to leave after {v}|{!}departing around {v}|{!}that leaves close to {v}|{!}to leave by {v}|{!}setting off at {v}"
+    ~destination: "{!}arriving by {v}|{!}to arrive at {v}|{!}getting in by {v}|{!}to be there by {v}|{!}that gets there before {v}"
 people: >-
   for {v}|for {v}|{v}|{v} of us|we are {v}|{v} places|{v} people|there's {v} of us|{v} spots|for {v}
   people|a table for {v}|party of {v}|there will be {v} of us|{v} in total|{v} adults|{v} spaces
@@ -53,7 +65,8 @@ any_of: >-
 questions: >-
   {s}?|what's the {s}|what is the {s}?|and the {s}?|what about the {s}?|tell me the {s}|which {s} is
   it?|can i have the {s}|what {s}?|i need to know the {s}|what {s} is that|do you know the {s}|what
-  are the {s}?|its {s}?|could you give me the {s} please|what {s} does it have?|i'd like the {s}
+  are the {s}?|its {s}?|could you give me the {s} please|what {s} does it have?|i'd like the {s}|what
+  is the {s} of the {n}?|may i have their {s}|i just need the {s}|the {s} for that {n}, please
 yes_or_no_questions: "{s}?|is there {s}?|do they have {s}|does it have {s}?|is {s} included|are {s} allowed?|is it ok for {s}?"
 questions_by_sense:
   ~price: how much|how much is it?|what does it cost|how much does that cost?|is it expensive?
@@ -70,6 +83,7 @@ short_turns:
     another|other|next|next one|something else|anything else?|any others|more|show me another|what
     else|not that one|a different one|more options|got anything else|other options|i don't like it
   select: that one|i'll take it|i'll take that one|this one|that'll do|i like that|i'll have that
+  negate_intent: not now|not yet|maybe later|no thanks|not today|i'll think about it|i'll book later|i'm only looking
   thank_you: thanks|thank you|cheers|ta|many thanks|thanks a lot
   goodbye: bye|goodbye|see you|bye bye|see ya|good night|quit|exit|i'm off|got to go
   book: >-

@@ -8,10 +8,14 @@ from ppo_tuner.dialogue.language.understanding.tokens import MARKS, split
 
 _FIRM = (
     r"y|ye+s+|yse|ye+a+h*|ye+p+|yu+p|ya+h?|yeh|aye|yessir|affirmative|indeed|absolutely|definitely"
+    r"|yes do|you bet|totally|roger(?: that)?|(?:i )?sure do"
     r"|certainly|of course|for sure|by all means|exactly|precisely|confirm(?:ed)?|agreed|approved"
     r"|i (?:do )?(?:confirm|agree|approve|accept)(?: it| that| this| the details| all that)?"
 )
-_MILD = r"ok|okay|okey|okey dokey|okie|k|kk|sure|sure thing|alright|all right|righto|deal|go on"
+_MILD = (
+    r"ok+|okay+|oke|okey|okey dokey|okie|okie dokie|k|kk|sure|sure thing|alright|alrighty|all right"
+    r"|righto|deal|go on|very well|all set|no changes(?: needed)?|nothing to change"
+)
 _GOOD = (
     r"(?:(?:all|very|just|absolutely|exactly|perfectly|quite|totally|completely) )?"
     r"(?:correct|right|good|great|fine|perfect|lovely|excellent|wonderful|brilliant|fantastic"
@@ -22,16 +26,17 @@ _THAT = (
 )
 _FOR_ME = r"(?: (?:to|for|with|by) (?:me|us))?"
 _APPROVAL = (
-    rf"(?:(?:{_THAT} )?(?:sounds?|looks?) |(?:{_THAT} (?:s|is|are|will be|would be)) )"
+    rf"(?:(?:{_THAT} )?(?:sounds?|looks?|seems?) |(?:{_THAT} (?:s|is|are|will be|would be)) )"
     rf"(?:{_GOOD}|ok|okay|alright){_FOR_ME}|{_GOOD}{_FOR_ME}"
     rf"|(?:{_THAT} )?(?:works|will work|will do|suits (?:me|us))(?: well| fine| great| nicely)?"
     rf"{_FOR_ME}"
     r"|that (?:s|is) (?:it|the one|(?:exactly |just )?what i (?:want|need|said|asked for))"
-    rf"|(?:you )?(?:have )?got (?:it|that)(?: {_GOOD})?|you are (?:right|correct)"
+    rf"|you (?:have )?got (?:it|that)(?: {_GOOD})?|you are (?:right|correct)"
     r"|(?:i am |we are )?happy with (?:that|it|all that)|good to go|sounds like a plan"
 )
 _VERBS = {
     BOOK: r"(?:book|reserve)(?: {it}| (?:me|us)(?: in)?| away)?|sign (?:me|us) up|lock it in"
+    r"|get {it} booked(?: in)?|book it in|put (?:me|us) down|(?:confirm|complete) booking"
     r"|count (?:me|us) in|(?:i|we) will take it|make the (?:booking|reservation)",
     AMEND: r"(?:change|amend|update)(?: {it})?(?: to that)?|make (?:the|that) change",
     CANCEL: r"cancel(?: {it})?",
@@ -40,13 +45,13 @@ _IT = r"(?:it|that|this|(?:the|that|my) (?:booking|reservation))"
 _ORDER = (
     r"(?:(?:let s|you can|you may|i would like (?:you )?to|i want to) )?(?:go (?:ahead|on) and )?"
     rf"(?:go ahead(?: with {_IT})?|go for it|proceed(?: with {_IT})?|do (?:it|that|so)|please do"
-    rf"|carry on|confirm {_IT}|{{verbs}})(?: for (?:me|us))?(?: now)?"
+    rf"|make it so|carry on|confirm {_IT}|{{verbs}})(?: for (?:me|us))?(?: now)?"
 )
 _COURTESY = (
     r"please|(?:many )?thanks(?: a lot| so much| very much)?|thank you(?: so much| very much)?"
-    r"|cheers|ta|then|oh|mate|sir"
+    r"|thankyou|cheers|ta|then|oh|mate|sir"
 )
-_ECHO = r"it is|that is|i do|i would|i am sure|do|it (?:s|is) (?:ok|okay|fine|alright)"
+_ECHO = r"it is|that is|i do|i would|i am sure|it (?:s|is) (?:ok|okay|fine|alright)"
 _FAREWELL = r"bye|goodbye|good bye|see you(?: then| there| soon)?"
 # Each could be a polite no, or a sneer, unless it stands beside a firm yes.
 _TWO_FACED = re.compile(r"(?:yeah|yea|ya|oh) (?:right|great) |right $|(?:good|fine|all good) thank")

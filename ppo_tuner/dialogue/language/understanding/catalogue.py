@@ -16,11 +16,14 @@ from ppo_tuner.dialogue.language.understanding.known_values import KnownValues
 from ppo_tuner.dialogue.language.understanding.thesaurus import senses_at
 from ppo_tuner.dialogue.language.understanding.tokens import name_words, stem
 from ppo_tuner.dialogue.schema import NOTHING
-from ppo_tuner.dialogue.slots import DATE, NUMBER, ORDERED, TEXT, TIME, TRUTH, Slot
+from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, ORDERED, TEXT, TIME, TRUTH, Slot
 
 WEEKDAY = "weekdays"  # a kind of field
 
 _FORMS = {DATE: r"\d{4}-\d\d-\d\d", TIME: r"\d\d:\d\d", NUMBER: r"\d{1,9}(\.\d+)?"}
+_SENSES_OF_KINDS = {
+    DATE: ("~date",), WEEKDAY: ("~date",), TIME: ("~time",), MOMENT: ("~date", "~time"),
+}  # fmt: skip
 # Words that tell no name from another.
 _IDLE = frozenset(
     {"a", "an", "the", "of", "is", "has", "have", "are", "for", "at", "by", "in", "on", "ok", "per",
@@ -118,8 +121,8 @@ def _fields(offering: Offering, index: int, intents: np.ndarray) -> list[Field]:
         name = re.sub(r"^(number|num|no)[ _](of[ _])?", "", slot.name)
         words, senses = _terms([name, offering.wording.labels.get(slot.name, "")])
         kind, is_wish = _kind(slot, words), "wish" in roles
-        if any(slot.unit):
-            senses = (*dict.fromkeys((*senses, "~price")),)
+        implied = ("~price",) if any(slot.unit) else _SENSES_OF_KINDS.get(kind, ())
+        senses = tuple(dict.fromkeys((*senses, *implied)))
         hints = tuple(term for terms in _terms([slot.description]) for term in terms)
         size = "none" if not slot.spellings else "few" if len(slot.spellings) < 10 else "many"
         traits = *roles, f"{kind} values", f"{size} known"

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 from ppo_tuner.dialogue.acts import AMEND, CANCEL, Act
+from ppo_tuner.dialogue.language.understanding.confidences import SURE
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
-
-SURE = 0.98  # the confidence in what a rule has found
 
 _BOOKING = r"(?:booking|reservation|appointment|order)s?"
 _GREETING = re.compile(
@@ -24,10 +23,15 @@ _MADE_BOOKING = phrase(rf"(?:my|our|the|an?) (?:\S+ ){{0,2}}{_BOOKING}|(?:i|we) 
 _BACKS_OUT = phrase(
     r"never ?mind(?= [.!,]|$)|forget (?:about )?(?:it|that|this)|changed my mind(?: [.!])?$|^stop$"
     r"|(?:leave|keep) (?:it|that|things)(?: as (?:it|they) \S+)?(?! [a-z0-9])"
-    rf"|keep (?:the|my) {_BOOKING}|do not (?:\S+ ){{0,2}}book"
+    rf"|(?:do not|no need|not going|rather not|will not) (?:\S+ ){{0,3}}(?:book(?:ed)?|reserve)"
+    rf"|(?:keep (?:the|my)|no|not (?:need|want) an?) {_BOOKING}|do not (?:want it|bother)(?! \w)"
+    r"|(?:just|only) (?:looking|browsing|curious)(?= [.!,]|$)|scrap (?:it|that)(?= [.!]|$)"
 )
 _DENIED = re.compile(r" (?:not|never|no need to)(?: (?!but)\S+){0,3}$")
-_SUPPOSED = phrase(r"if|later|policy|fee|charge|free|how (?:do|can|would|late)|in case")
+_SUPPOSED = phrase(
+    r"if(?! possible| you can| you could| you would| that)|later|policy|fee|charge|free|in case"
+    r"|how (?:do|can|would|late)"
+)
 
 
 def is_greeting(sentence: Sentence) -> bool:

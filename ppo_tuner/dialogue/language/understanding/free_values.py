@@ -38,9 +38,10 @@ _LINKS = (
 )
 _BY_SENSE = {
     "~origin": re.compile(
-        r" (?:from|(?:pick|collect)(?: \w+)?(?: up)? (?:at|from|outside|in|on))$"
+        r" (?:from|leave|leaving|depart|departing|(?:am|are|be) at"
+        r"|(?:pick|collect)\w*(?: \w+)?(?: up)? (?:at|outside|in|on))$"
     ),
-    "~destination": re.compile(r" (?:to|drop(?: \w+)?(?: off)? at)$"),
+    "~destination": re.compile(r" (?:to|(?:drop|arriv)\w*(?: \w+)?(?: off)? at|leaving for)$"),
 }
 # What people say around a value, and never as one.
 _PADDING = FUNCTION_WORDS | frozenset(
@@ -104,11 +105,10 @@ def _is_a_name_too(sentence: Sentence, at: int) -> bool:
 def _is_introduced(sentence: Sentence, field: Field, at: int, common: Collection[str]) -> bool:
     before, word = sentence.before(at), sentence.words[at]
     is_name = _looks_like_a_name(sentence, at, common)
-    if is_a_person(field):
-        is_told = _INTRODUCTION.search(before) and (is_name or not before.endswith("under"))
-        return word[0].isalpha() and bool(
-            is_told or (_MAY_INTRODUCE.search(before) and sentence.is_capitalised(at))
-        )
+    is_told = _INTRODUCTION.search(before) and (is_name or not before.endswith("under"))
+    is_told = is_told or (_MAY_INTRODUCE.search(before) and sentence.is_capitalised(at))
+    if is_a_person(field) or (is_told and "~member" in field.senses):
+        return word[0].isalpha() and bool(is_told)
     stems = "".join(f" {stem(each)}" for each in before.split())
     if any(
         re.search(rf" {re.escape(own)}\w*{_LINKS}$", t)
@@ -157,6 +157,26 @@ def told_values(
         if all(each.field is not field for each in found) and (start := next(starts, None)):
             end = _run_end(sentence, start, taken, common)
             found.append(Mention(start, end, field, TEXT, UNLISTED, sentence.typed(start, end)))
+    return found
+
+
+def places_of_services(
+    sentence: Sentence, catalogue: Catalogue, service_words: Collection[str]
+) -> list[Mention]:
+    """Find where a ride goes "from the hotel" or "to the restaurant"."""
+    found = []
+    for field in catalogue.fields:
+        is_open = field.is_settable and field.kind == TEXT and not field.is_wish
+        cues = [_BY_SENSE[sense] for sense in field.senses if is_open and sense in _BY_SENSE]
+        for at in range(1, len(sentence)) if cues and not field.slot.is_closed else ():
+            is_service = sentence.stems[at] in service_words and sentence.words[at - 1] in (
+                "the",
+                "my",
+            )
+            is_other = is_service and sentence.stems[at] not in catalogue.service.words
+            if is_other and cues[0].search(sentence.before(at - 1)):
+                text = sentence.typed(at - 1, at + 1).lower()
+                found.append(Mention(at - 1, at + 1, field, TEXT, UNLISTED, text))
     return found
 
 

@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.language.understanding import free_values
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
-from ppo_tuner.dialogue.language.understanding.commands import SURE
+from ppo_tuner.dialogue.language.understanding.checks import is_meant, plain_value, waivers
+from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.limits import Wish, with_operators
 from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, UNLISTED, Mention
 from ppo_tuner.dialogue.language.understanding.proposals import Situation
 from ppo_tuner.dialogue.language.understanding.quantities import BARE, Quantity
-from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TEXT, TIME
+from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TEXT, TIME, TRUTH
 from ppo_tuner.dialogue.wishes import EQUAL, OTHER
 
-_ANSWERED = 0.9  # the confidence in what is left of an answer
 _CORRECTION = re.compile(r"(?:no|nope|actually|sorry) (?:, )?(?:it (?:s|is) )?\S+(?: \.)?$")
 
 
@@ -34,7 +34,7 @@ def _without_clashes(likely: Sequence[Wish], told: Sequence[Mention]) -> list[Wi
         mention = wish.mention
         values = [*told, *(each.mention for each in kept if each.mention.kind != INDIFFERENT)]
         if mention.kind == INDIFFERENT:
-            clashes = any(each.field is mention.field for each in values)
+            clashes = any(each.mention.field is mention.field for each in kept)
         else:
             clashes = bool(_places([mention]) & _places(values))
         if not clashes and all(each.field is not mention.field for each in told):
@@ -64,12 +64,22 @@ def _as_acts(service: str, wishes: Sequence[Wish]) -> Iterator[Act]:
 
 
 def informs_of(
-    situation: Situation, catalogue: Catalogue, likely: Sequence[Wish], common: Collection[str]
+    situation: Situation, catalogue: Catalogue, weighed: Sequence[Wish], common: Collection[str]
 ) -> list[Act]:
-    """`likely` has the mentions that the network believes in, the likeliest first."""
+    """`weighed` has every mention with the network's belief in it, the likeliest first."""
     sentence, asked = situation.sentence, _spoken_of(situation, catalogue, "request")
+    if answer := plain_value(sentence, asked, [wish.mention for wish in weighed]):
+        return [*_as_acts(catalogue.name, [Wish(answer, PLAIN)])]
     dated = _places(q for q in situation.quantities if q.kind != NUMBER and q.form != BARE)
     told = free_values.told_values(sentence, catalogue, dated, common)
+    told += free_values.places_of_services(sentence, catalogue, situation.service_words)
+    likely = [wish for wish in weighed if wish.confidence > LIKELY]
+    valued = _places(w.mention for w in likely if w.mention.kind not in (INDIFFERENT, TRUTH))
+    waived = waivers(sentence, catalogue, valued)
+    likely = [
+        *(w for w in likely if is_meant(sentence, catalogue, asked, waived, w.mention)),
+        *(Wish(mention, SURE) for mention in waived),
+    ]
     free = [f for f in asked if free_values.is_free(f) and all(m.field is not f for m in told)]
 
     def is_for_the_rules(mention: Mention) -> bool:
@@ -86,5 +96,5 @@ def informs_of(
         free = [field for field in confirmed if is_name and free_values.is_a_person(field)]
     taken = _places([*told, *(wish.mention for wish in wishes)])
     answered = free_values.answered_values(sentence, free, taken, common) if free else []
-    given = [*(Wish(each, SURE) for each in told), *(Wish(each, _ANSWERED) for each in answered)]
+    given = [*(Wish(each, SURE) for each in told), *(Wish(each, ANSWERED) for each in answered)]
     return [*_as_acts(catalogue.name, [*with_operators(sentence, wishes), *given])]

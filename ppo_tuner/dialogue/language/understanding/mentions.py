@@ -27,15 +27,18 @@ UNLISTED, INDIFFERENT = "unlisted", "indifferent"  # forms of mention
 
 _TAKERS = {DATE: (DATE, MOMENT, WEEKDAY), TIME: (TIME, MOMENT), NUMBER: (NUMBER,)}
 _CARE = r"mind|care|matter|fuss\w*|bother\w*|picky|important|particular"
-_INDIFFERENCE = phrase(
+# These waive whichever slots their clause speaks of.
+WAIVER = (
     rf"(?:(?:do|does|would|am|is) )?not (?:\S+ ){{0,2}}?(?:{_CARE}|an issue|a concern)"
     r"|no (?:\S+ )?(?:preferences?|limit|matter|difference|object|issue|particular|specific)"
     r"|(?:do )?not have (?:a|any) (?:\S+ ){0,2}?(?:preferences?|in mind)"
-    r"|what ?ever|when ?ever|wherever|whichever|whoever|either|any(?:thing|where|time|one|body)?"
-    r"|up to you|you (?:choose|pick|decide)|surprise me|flexible|irrelevant|regardless|all the same"
-    r"|i am easy"
+    r"|up to you|flexible|irrelevant|regardless|all the same|i am easy|unimportant"
 )
-_DENIAL = re.compile(r" (?:no|not|without|non|never|skip)(?: (?!but|and|with)\S+){0,4}$")
+_INDIFFERENCE = phrase(
+    rf"{WAIVER}|what ?ever|when ?ever|wherever|whichever|whoever|either|you (?:choose|pick|decide)"
+    r"|any(?:thing|where|time|one|body)?|surprise me"
+)
+_DENIAL = re.compile(r" (?:no|not|without|non|never|skip)(?: (?!but|and|with|pay)\S+){0,4}$")
 _DENIED_AFTER = re.compile(r"(?:\S+ )?(?:(?:is|are) )?(?:no $|not |unnecessary )")
 _LAST_LATE_HOUR = 7  # "at 7" is in the evening, and "at 8" in the morning, unless a column knows
 
@@ -164,7 +167,7 @@ def mentions_in(
     spans: list[Match | Quantity] = [*(m for m in matches if m.form != PART), *quantities]
     taken = {at for span in spans for at in range(span.start, span.end)}
     unlisted = list(_unlisted_spans(sentence, taken, common))
-    indifference = next(sentence.find(_INDIFFERENCE), None)
+    indifferences = list(sentence.find(_INDIFFERENCE))[:3]
     for field in fields:
         own = hits.get(field, ())
         if field.kind == TRUTH:
@@ -179,6 +182,8 @@ def mentions_in(
                 hit.at - 1 for hit in own if hit.at and sentence.words[hit.at - 1] in ("a", "an")
             }
             found += [Mention(at, at + 1, field, NUMBER, "article", "1") for at in sorted(ones)]
-        if indifference:
-            found.append(Mention(*indifference[:2], field, INDIFFERENT, INDIFFERENT, DONT_CARE))
+        found += [
+            Mention(start, end, field, INDIFFERENT, INDIFFERENT, DONT_CARE)
+            for start, end, _ in indifferences
+        ]
     return found

@@ -23,14 +23,15 @@ from ppo_tuner.dialogue.language.understanding.network import RELATIONS
 from ppo_tuner.dialogue.language.understanding.quantities import BARE, Quantity
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS
-from ppo_tuner.dialogue.slots import NUMBER, TEXT, TRUTH
+from ppo_tuner.dialogue.slots import NUMBER, TEXT, TIME, TRUTH
 from ppo_tuner.dialogue.values import folded
 
 FLAGS = (
     "affirm", "negate", "affirm_intent", "negate_intent", "select", "request_alts", "thank_you",
     "goodbye",
 )  # fmt: skip
-_MOST_MENTIONS = 200  # the network's work grows with their square
+_LOOSE = PART, UNLISTED  # forms of mention
+_MOST_MENTIONS = 120  # the network's work grows with their square
 
 
 class Proposal(NamedTuple):
@@ -49,6 +50,7 @@ class Situation(NamedTuple):
     after: Sequence[Act]  # the system's last turn
     service: str | None  # under discussion
     today: date
+    service_words: Collection[str]  # the stems by which all services are named
 
 
 def step(value: float, *edges: float) -> int:
@@ -209,7 +211,7 @@ class Proposer:
                 *described(field),
                 *self._spoken_of(field, self._hits),
                 f"system did {said}",
-                f"has value {any(m.form not in (UNLISTED, PART) and m.kind != TRUTH for m in own)}",
+                f"has value {any(m.form not in _LOOSE and m.kind != TRUTH for m in own)}",
             ]
             yield Proposal(Act("request", self._catalogue.name, field.name), features)
 
@@ -226,6 +228,8 @@ class Proposer:
         words = sentence.words[start:end]
         if mention.kind == NUMBER:
             yield from self._size(field, float(mention.value))
+        elif mention.kind == TIME and field.hours:
+            yield f"{mention.form} known hour {int(mention.value[:2]) in field.hours}"
         elif mention.kind == INDIFFERENT:
             yield from (f"cue {word}" for word in words)
         elif mention.kind == TEXT:
@@ -239,11 +243,15 @@ class Proposer:
 
     def _size(self, field: Field, number: float) -> Iterator[str]:
         yield f"size {step(number, 1, 2, 5.01, 10, 25, 100, 1900, 2100)}"
-        if field.extent and field.slot.is_a_count:  # too many people are still people
-            yield f"fits {number < 40}"
-        elif field.extent:
+        if field.extent:
             least, most = field.extent
-            yield f"fits {least <= number <= most or least / 2 <= number <= most * 2}"
+            is_near = least / 2 <= number <= most * 3
+            yield f"fits {least <= number <= most} near {is_near} closed {field.slot.is_closed}"
+
+    def _takers(self, mention: Mention) -> set[Field]:
+        """Return the fields that could take its words at least as well."""
+        same = (each for each in self._mentions if each.start == mention.start)
+        return {m.field for m in same if m.form not in _LOOSE or mention.form in _LOOSE}
 
     def _nearness(self, mention: Mention) -> Iterator[str]:
         """Describe the words near a value that speak of its slot, and of that slot's rivals."""
@@ -255,7 +263,7 @@ class Proposer:
         def best(field: Field) -> float:
             return max(map(pull, self._hits.get(field, ())), default=0)
 
-        rivals = {m.field for m in self._mentions if m.start == mention.start} - {mention.field}
+        rivals = self._takers(mention) - {mention.field}
         lead = best(mention.field) - max(map(best, rivals), default=0)
         yield f"pull {step(best(mention.field), 0.01, 0.15, 0.25, 0.4, 0.55, 0.8)}"
         yield f"pull lead {bool(rivals)} {step(lead, -0.4, -0.15, -0.01, 0.01, 0.15, 0.4)}"
@@ -266,7 +274,7 @@ class Proposer:
 
     def _as_an_answer(self, mention: Mention) -> Iterator[str]:
         asked = {act.slot for act in self._after if act.kind == "request"}
-        takers = {m.field.name for m in self._mentions if m.start == mention.start}
+        takers = {field.name for field in self._takers(mention)}
         is_asked = mention.field.name in asked
         yield f"asked {is_asked} of {min(len(asked), 2)}, takers {min(len(takers & asked), 2)}"
         yield f"asked {is_asked} {mention.kind} {mention.form}"
@@ -278,7 +286,7 @@ class Proposer:
 
     def _place(self, mention: Mention) -> Iterator[str]:
         """The first of two dates tends to be for the first of two slots."""
-        alike = [m for m in self._mentions if m.kind == mention.kind and m.form != UNLISTED]
+        alike = [m for m in self._mentions if m.kind == mention.kind and m.form not in _LOOSE]
         starts = sorted({m.start for m in alike if m.field is mention.field} | {mention.start})
         takers = {m.field for m in alike if m.start == mention.start} | {mention.field}
         fields = [field for field in self._catalogue.fields if field in takers]

@@ -30,6 +30,7 @@ _WRITTEN = (
 )
 _IN_DIGITS = phrase(rf"(?:{_WEEKDAY} )?(\d+[/.-]\d+[/.-]\d+|\d\d?/\d\d?)")
 _OF_A_MONTH = phrase(rf"{_LEAD}(?:the )?(?P<day>\d\d?)th(?: (?:of )?(?P<which>this|next) month)?")
+_RANKED = re.compile(r"(?:1|option|choice|class|time|floor|available|thing) ")
 _AHEAD = phrase(
     rf"(?:in (?P<n>\d\d?|a) (?P<unit>day|week)s?(?: time)?|(?P<m>\d\d?|a) (?P<step>day|week)s? "
     rf"(?:from |on )?(?P<since>now|today|tomorrow|{_WEEKDAY}))"
@@ -134,8 +135,10 @@ def _dates(sentence: Sentence, today: date) -> Iterator[Quantity]:
     for start, end, found in sentence.find(_IN_DIGITS):
         yield Quantity(start, end, DATE, "written", found[1])
     for start, end, found in sentence.find(_OF_A_MONTH):
-        if 1 <= int(found["day"]) <= 31:
-            form = "ordinal word" if sentence.typed(end - 1, end).isalpha() else "ordinal"
+        is_word = sentence.typed(end - 1, end).isalpha()
+        is_a_rank = (is_word and end - start == 1) or _RANKED.match(sentence.after(end))
+        if 1 <= int(found["day"]) <= 31 and not is_a_rank:
+            form = "ordinal word" if is_word else "ordinal"
             form = "written" if found["which"] or found["weekday"] else form
             yield Quantity(start, end, DATE, form, _of_a_month(found, today))
     for start, end, found in sentence.find(_AHEAD):

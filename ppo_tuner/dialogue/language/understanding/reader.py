@@ -40,6 +40,7 @@ class Reader:
         catalogues = [Catalogue(offering, index, vocabulary.aliases) for index in indices]
         self.catalogues = {catalogue.name: catalogue for catalogue in catalogues}
         self.common = vocabulary.common
+        self._service_words = {word for each in catalogues for word in each.service.words}
         of_the_task = [
             term
             for own in catalogues
@@ -55,7 +56,9 @@ class Reader:
         self, text: str, after: Sequence[Act], service: str | None, today: date
     ) -> Situation:
         sentence = Sentence(text, self.speller)
-        return Situation(sentence, quantities(sentence, today), after, service, today)
+        return Situation(
+            sentence, quantities(sentence, today), after, service, today, self._service_words
+        )
 
     def about_services(
         self, situation: Situation, among: Sequence[Catalogue]

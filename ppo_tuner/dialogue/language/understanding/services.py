@@ -41,7 +41,12 @@ def service_proposals(
     sentence, current = situation.sentence, situation.service
     hits = hits_in(sentence, weights)
     telling = {at for at, word in enumerate(sentence.words) if word not in FUNCTION_WORDS}
-    places: dict[str, dict[str, set[int]]] = {"values": {}, "rare values": {}, "slots": {}}
+    places: dict[str, dict[str, set[int]]] = {
+        "values": {},
+        "rare values": {},
+        "slots": {},
+        "name": {},
+    }
     for catalogue, own in matches.items():
         said = {at for m in own if m.form != PART or m.share >= 0.5 for at in range(m.start, m.end)}
         spoken = hits_in(sentence, catalogue.field_weights).values()
@@ -49,10 +54,16 @@ def service_proposals(
         places["rare values"][catalogue.name] = {a for a in said if sentence.words[a] not in common}
         places["slots"][catalogue.name] = {hit.at for each in spoken for hit in each} & telling
     strengths = {each: strength(hits.get(each.service, ())) for each in matches}
+    for catalogue in matches:
+        places["name"][catalogue.name] = {hit.at for hit in hits.get(catalogue.service, ())}
     kinds = sorted({act.kind for act in situation.after})
     proposals = []
     for catalogue in matches:
         role = "none" if current is None else "current" if current == catalogue.name else "other"
+        # A user has turned to another service only if something says so.
+        beyond = (own[catalogue.name] - own.get(str(current), set()) for own in places.values())
+        if role == "other" and current in places["name"] and not any(beyond):
+            continue
         rival = max((s for other, s in strengths.items() if other is not catalogue), default=0)
         own_hits, lead = hits.get(catalogue.service, ()), strengths[catalogue] - rival
         features = [
@@ -67,6 +78,12 @@ def service_proposals(
                 for what, own_places in places.items()
                 for each in _evidence(catalogue.name, own_places, current)
             ),
+        ]
+        kinds_taken = {field.kind for field in catalogue.fields if field.is_settable}
+        features += [
+            f"service {role} takes {each.kind} {each.form}"
+            for each in situation.quantities
+            if each.kind in kinds_taken
         ]
         if own_hits:
             at = max(own_hits, key=lambda hit: hit.weight).at

@@ -39,8 +39,8 @@ def thesaurus() -> Thesaurus:
 
 
 def senses_at(stems: list[str], at: int) -> list[str]:
-    """Return those of a word, and of the phrases that it begins or ends."""
+    """Return those of the phrases that a word begins or ends, or else its own."""
     senses = thesaurus().senses
     pairs = (" ".join(stems[first : first + 2]) for first in (at - 1, at) if first >= 0)
     found = [sense for pair in pairs if " " in pair for sense in senses.get(pair, ())]
-    return [*dict.fromkeys([*found, *senses.get(stems[at], ())])]
+    return [*dict.fromkeys(found or senses.get(stems[at], ()))]

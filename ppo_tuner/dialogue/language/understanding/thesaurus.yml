@@ -2,7 +2,7 @@
 
 # What slots, intents and services are about. A word may have several senses.
 senses:
-  price: price, cost, fee, fare, charge, rate, pay, much, expensive, pricey, costly, cheap, rent, tariff, budget, pound, dollar, euro, buck, quid, £, $, €, pricerange, priced, free, spend, damage, total
+  price: price, how much, cost, fee, fare, charge, rate, pay, much, expensive, pricey, costly, cheap, rent, tariff, budget, pound, dollar, euro, buck, quid, £, $, €, pricerange, priced, free, spend, damage, total
   amount: amount, sum, money, dollar, buck, pound, euro, $, £, €, fund
   balance: balance, how much, left, remaining
   deposit: deposit, upfront, security, down payment
@@ -43,7 +43,7 @@ senses:
   name: name, called, title, named
   surname: surname, last name, family name, name
   number: id, number, code
-  member: member, membership, card, account
+  member: member, membership, customer, client
   recipient: recipient, receiver, payee, to, their, his, her
   year: year, released, when, came out, come out
   weight: weight, weigh, heavy, light, kg, kilo, kilogram, lb, gram
@@ -95,7 +95,8 @@ senses:
   bus: bus, coach
   flight: flight, fly, plane
   lesson: class, lesson, course, session, workshop, training
-  clinic: clinic, doctor, practice, surgery, hospital, dentist
+  clinic: clinic, doctor, practice, surgery, hospital, dentist, injured, injury, hurt, ill, sick
+  police: police, robbed, stolen, theft, crime, accident
   film: movie, film
   home: home, apartment, flat, house, property
 
@@ -135,6 +136,8 @@ values:
   - vegetarian, veggie, meat free
   - barbecue, bbq
   - tv, television
+  - sports, game, match, sporting
+  - music, concert, gig
   - checking, current account
   - physiotherapy, physio, physical therapy, physiotherapist
   - optometry, optician, optometrist, eye test

@@ -20,13 +20,14 @@ FUNCTION_WORDS = frozenset(
 )
 
 _TOKEN = re.compile(
-    r"""o['"\u2019 ]?clock|(?<![a-z])[ap]\.m\b\.?|n['\u2019]t\b|['\u2019](?:m|d|s|ll|re|ve)\b
+    r"""o['"\u2019 ]?clock|(?<![a-z])[ap]\.m\b\.?|n['\u2019]t\b|['\u2019](?:m|d|s|ll|re|ve)\b|(?<=[ ])'[ ]m\b
     |\d+-\d+-\d+|\d+(?:(?:[:./]|,(?=\d{3}\b))\d+)*(?:(?:st|nd|rd|th)\b)?
     |[^\W\d_]+?(?=n['\u2019]t\b)|[^\W\d_][^\W_]*|[.,;!?£$€&+]|(?<=\d)\s?[-\u2013](?=\s?[£$€]?\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SPELT_OUT = {
-    "n't": "not", "'m": "am", "'d": "would", "'s": "s", "'ll": "will", "'re": "are", "'ve": "have",
+    "n't": "not", "'m": "am", "' m": "am",
+    "'d": "would", "'s": "s", "'ll": "will", "'re": "are", "'ve": "have",
     "dont": "do not", "doesnt": "does not", "didnt": "did not", "isnt": "is not", "nt": "not",
     "cant": "can not", "cannot": "can not", "wont": "will not", "wouldnt": "would not",
     "im": "i am", "ive": "i have", "whats": "what s", "thats": "that s", "lets": "let s",

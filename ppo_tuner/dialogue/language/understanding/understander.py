@@ -13,15 +13,16 @@ from ppo_tuner.dialogue.language.understanding.answers import (
     may_book,
 )
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue
-from ppo_tuner.dialogue.language.understanding.commands import SURE, change_in, is_greeting
+from ppo_tuner.dialogue.language.understanding.checks import questions_of_truth
+from ppo_tuner.dialogue.language.understanding.commands import change_in, is_greeting
+from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.informs import informs_of
 from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.network import Network, load_network
 from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, relations
 from ppo_tuner.dialogue.language.understanding.reader import Reader
 
-_LIKELY, _POSSIBLE = 0.5, 0.25
-_PLAIN = 0.995  # the confidence in a plain yes or no
+_POSSIBLE = 0.25  # a chance that is enough for a service of which values were given
 _FAREWELL = re.compile(r"\b(good ?)?bye\b", re.IGNORECASE)
 
 _Weighed = list[tuple[Proposal, float]]
@@ -82,7 +83,7 @@ class Understander:
         has_words = any(word[0].isalnum() for word in situation.sentence.words)
         acts = self._acts(situation) if has_words else []
         if not acts and is_plain_yes(text, after) and not asked:
-            acts = [Act("affirm", confidence=_PLAIN)]
+            acts = [Act("affirm", confidence=PLAIN)]
         return [*dict.fromkeys([*greeting, *acts, *questions])]
 
     def _plain_answer(self, text: str, after: Sequence[Act]) -> list[Act]:
@@ -91,7 +92,7 @@ class Understander:
         invites = "offer_intent" in kinds and not may_book(after)
         if is_plain_no(text):
             is_declined = invites and "offer" not in kinds
-            return [Act("negate_intent" if is_declined else "negate", confidence=_PLAIN)]
+            return [Act("negate_intent" if is_declined else "negate", confidence=PLAIN)]
         is_asked = may_book(after) or invites or ("request" in kinds and "offer" not in kinds)
         is_asked |= "req_more" in kinds and not re.search("thank|cheers", text, re.IGNORECASE)
         is_opening = not after and re.search("book|reserv", text, re.IGNORECASE)
@@ -100,7 +101,7 @@ class Understander:
         farewell = [Act("goodbye", confidence=SURE)] if _FAREWELL.search(text) else []
         is_search = any(act.kind == "offer_intent" and act.value == SEARCH for act in after)
         kind = "affirm_intent" if invites and not is_search else "affirm"
-        return [Act(kind, confidence=_PLAIN), *farewell]
+        return [Act(kind, confidence=PLAIN), *farewell]
 
     def _weighed(self, turn: list[str], proposals: list[Proposal]) -> _Weighed:
         features = [each.features for each in proposals]
@@ -120,8 +121,8 @@ class Understander:
     def _acts(self, situation: Situation) -> list[Act]:
         catalogue, chance = self._service(situation)
         weighed = self._weighed(*self._reader.about_acts(situation, catalogue))
-        likely = [(proposal, own) for proposal, own in weighed if own > _LIKELY]
-        mentions = [Wish(each.mention, own) for each, own in likely if each.mention]
+        likely = [(proposal, own) for proposal, own in weighed if own > LIKELY]
+        mentions = [Wish(each.mention, own) for each, own in weighed if each.mention]
         informs = informs_of(situation, catalogue, mentions, self._reader.common)
         informed = {act.slot for act in informs}
         rest = [
@@ -129,17 +130,27 @@ class Understander:
             for each, own in likely
             if not each.mention and each.act.slot not in informed
         ]
+        asked_of = questions_of_truth(
+            situation, [w.mention for w in mentions if w.confidence > LIKELY]
+        )
+        informs = [act for act in informs if act.slot not in asked_of]
+        rest += [Act("request", catalogue.name, slot, confidence=ANSWERED) for slot in asked_of]
         if not catalogue.is_table:
             rest = _with_named_searches(situation, catalogue, rest)
         elif change := change_in(situation.sentence, situation.after, REFERENCE in informed):
             # The booking tells its service better than the sentence does.
             informs = [a._replace(service=None) if a.slot == REFERENCE else a for a in informs]
-            return [change, *informs, *(act for act in rest if act.kind == "thank_you")]
+            kept = (
+                ("thank_you", "request", "select")
+                if change.kind == "negate_intent"
+                else ("thank_you",)
+            )
+            return [change, *informs, *(act for act in rest if act.kind in kept)]
         intents = [act for act in rest if act.kind == "inform_intent"][:1]
         rest = [act for act in rest if act.kind != "inform_intent"]
         if catalogue.is_table:
             intents = self._of_a_table(situation, catalogue, intents, chance)
-        if situation.service is None and chance <= (_POSSIBLE if informs else _LIKELY):
+        if situation.service is None and chance <= (_POSSIBLE if informs else LIKELY):
             wants = [Act("inform_intent", confidence=SURE)] if intents or informs else []
             return [*wants, *(act for act in rest if not act.service)]
         acts = [*intents, *informs, *rest]
@@ -153,6 +164,6 @@ class Understander:
         if intents and intents[0].value == BOOK and (is_said or len(catalogue.intents) == 1):
             return intents
         is_new = situation.service != catalogue.name
-        is_named = is_new and len(self._catalogues) > 1 and chance > _LIKELY
+        is_named = is_new and len(self._catalogues) > 1 and chance > LIKELY
         opens = is_named or (intents and (is_new or not any(act.slot for act in situation.after)))
-        return [Act("inform_intent", catalogue.name, confidence=_PLAIN)] if opens else []
+        return [Act("inform_intent", catalogue.name, confidence=PLAIN)] if opens else []

@@ -1,0 +1,143 @@
+"""Rules that overrule the network where the logs' labels are scarce, or would mislead a bot."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from ppo_tuner.dialogue.acts import DONT_CARE
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
+from ppo_tuner.dialogue.language.understanding.known_values import PART
+from ppo_tuner.dialogue.language.understanding.mentions import (
+    INDIFFERENT,
+    UNLISTED,
+    WAIVER,
+    Mention,
+    hits_in,
+)
+from ppo_tuner.dialogue.language.understanding.proposals import Situation, strength
+from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
+from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS
+from ppo_tuner.dialogue.slots import NUMBER, TRUTH
+
+_WAIVER = phrase(WAIVER)
+_ANY = phrase(r"any|whatever|whichever")
+_ENDS_A_WAIVER = frozenset(
+    {".", ";", "!", "?", "but", "as", "so", "just", "though", "i", "we", "if", "please", "only"}
+)
+_LINKS = frozenset({"the", "or", "and", ",", "nor", "of"})
+_COURTESY = frozenset({"please", "thanks", "then", "ok"})
+_STRESS = re.compile(r" (?:is|be|not|than|prefer) an?$")
+_CONTRAST = re.compile(r"(?:not|rather|instead) ")
+_ABOUT_THE_ROW = re.compile(
+    r" (?:(?:do|does|did) (?:it|they|that|this|the)|(?:is|are) (?:it|they|that|this)"
+    r"|(?:me|know) (?:if|whether) (?:it|they|that|this|the))\b"
+)
+
+
+def plain_value(
+    sentence: Sentence, asked: Sequence[Field], mentions: Sequence[Mention]
+) -> Mention | None:
+    """Return the whole turn as a value, if just one slot that was asked for can take it."""
+    said = [at for at, word in enumerate(sentence.words) if word not in MARKS | _COURTESY]
+    whole = [
+        each
+        for each in mentions
+        if each.field in asked
+        and said
+        and each.start <= said[0]
+        and said[-1] < each.end
+        and each.form not in (PART, UNLISTED, INDIFFERENT)
+    ]
+    listed = [
+        m
+        for m in whole
+        if m.kind == NUMBER and m.field.slot.is_closed and float(m.value) in m.field.by_size
+    ]
+    fitting = listed or whole
+    is_question = sentence.words[-1] == "?" and any(each.kind == TRUTH for each in whole)
+    return fitting[0] if len({each.field for each in fitting}) == 1 and not is_question else None
+
+
+def _scope(sentence: Sentence, start: int, end: int) -> list[int]:
+    """Return the words that a waiver is about: those after it, or else those before it."""
+    words, last, first = sentence.words, end, start
+    while last < len(words) and words[last] not in _ENDS_A_WAIVER:
+        last += 1
+    while first and words[first - 1] not in _ENDS_A_WAIVER:
+        first -= 1
+    is_followed = end < last and words[end] not in (",", "and", "to", "at", "much")
+    return [*range(start, last)] if is_followed else [*range(first, end)]
+
+
+def _list_after(sentence: Sentence, end: int, spoken: Collection[int]) -> list[int]:
+    """Return the slots' names that follow "any", as in "any day or time"."""
+    last = end
+    while last < len(sentence) and (
+        last in spoken or (last > end and sentence.words[last] in _LINKS)
+    ):
+        last += 1
+    return [*range(end, last)]
+
+
+def waivers(sentence: Sentence, catalogue: Catalogue, valued: Collection[int]) -> list[Mention]:
+    """Return the slots that the user names, and does not mind. `valued` has the values' words."""
+    hits = {
+        field: [
+            hit
+            for hit in own
+            if sentence.words[hit.at] not in FUNCTION_WORDS
+            or sentence.words[hit.at] in ("when", "where", "who", "much")
+            if hit.at not in valued and sentence.stems[hit.at] not in catalogue.service.words
+        ]
+        for field, own in hits_in(sentence, catalogue.field_weights).items()
+        if isinstance(field, Field) and field.is_settable
+    }
+    spoken = {hit.at for own in hits.values() for hit in own}
+    scopes = [(*cue[:2], _scope(sentence, *cue[:2])) for cue in sentence.find(_WAIVER)]
+    is_question = sentence.words[-1] == "?" or sentence.words[0] in ("is", "are", "do", "got")
+    for start, end, _ in () if is_question else sentence.find(_ANY):
+        scopes.append((start, end, _list_after(sentence, end, spoken)))
+    found: dict[Field, Mention] = {}
+    for start, end, scope in scopes:
+        for at in sorted(spoken & {*scope}):
+            # "Departure time" speaks more of the time than of the place.
+            near = {
+                field: strength([hit for hit in own if abs(hit.at - at) <= 1])
+                for field, own in hits.items()
+                if any(hit.at == at for hit in own)
+            }
+            field = max(near, key=near.__getitem__)
+            if not (field.kind == TRUTH and sentence.words[start] == "any"):
+                found[field] = Mention(start, end, field, INDIFFERENT, INDIFFERENT, DONT_CARE)
+    return list(found.values())
+
+
+def is_meant(
+    sentence: Sentence,
+    catalogue: Catalogue,
+    asked: Sequence[Field],
+    waived: Sequence[Mention],
+    mention: Mention,
+) -> bool:
+    """Say whether a mention that the network believes in stands."""
+    field, (start, end) = mention.field, mention[:2]
+    is_waived = any(each.field is field for each in waived)
+    if mention.kind == INDIFFERENT:
+        return all(each.start != start for each in waived)
+    if mention.kind == TRUTH:
+        return not is_waived
+    is_labelled = bool({*sentence.stems[max(start - 2, 0) : end + 1]} & {*field.words})
+    if mention.form == UNLISTED:
+        return not is_waived and (field in asked or is_labelled or sentence.is_capitalised(start))
+    if tuple(sentence.stems[start:end]) != catalogue.service.words:
+        return True
+    # "A hotel" names the service, though it is a type of hotel too.
+    is_labelled &= sentence.words[start - 1] != "of"
+    is_stressed = _STRESS.search(sentence.before(start)) or _CONTRAST.match(sentence.after(end))
+    return bool(is_labelled or is_stressed or (field in asked and not waived))
+
+
+def questions_of_truth(situation: Situation, mentions: Sequence[Mention]) -> list[str]:
+    """Return the slots of which the user asks, as in "Does it have parking?". That is no wish."""
+    before = situation.sentence.before
+    own = [m for m in mentions if m.kind == TRUTH and _ABOUT_THE_ROW.search(before(m.start))]
+    return [each.field.name for each in own if situation.service]
