@@ -105,8 +105,13 @@ def multiwoz(multiwoz_path):
 
 
 @pytest.fixture(scope="session")
-def sgd():
-    return open_world(_data_folder("dstc8-schema-guided-dialogue-master.zip"))
+def sgd_path():
+    return _data_folder("dstc8-schema-guided-dialogue-master.zip")
+
+
+@pytest.fixture(scope="session")
+def sgd(sgd_path):
+    return open_world(sgd_path)
 
 
 @pytest.fixture(scope="session")

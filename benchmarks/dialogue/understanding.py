@@ -105,14 +105,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "--sgd", "--multiwoz", "--withheld", "--errors":
         parser.add_argument(name, type=Path, required=name in ("--sgd", "--multiwoz"))
-    parser.add_argument("--every", type=int, default=1, help="Score only each nth dialogue.")
     arguments = parser.parse_args()
     dev, seen = (
         offering_of(arguments.sgd, "dev"),
         offering_of(arguments.sgd, "train").names.services,
     )
     singles = [d for d in sgd_dialogues(arguments.sgd, "dev") if len(d[0].services) == 1]
-    singles = singles[:: arguments.every]
     unseen = [dialogue for dialogue in singles if dialogue[0].service not in seen]
     header(
         "Turns", "Count", "Act F1", "Informs", "Requests", "Wholly right",
@@ -134,6 +132,9 @@ def main():
                 )
             ]
             show(f"SGD, whole domain withheld{name}", results)
+        # The rules were mended with the errors of every other dialogue in view.
+        unread = {id(turn) for dialogue in unseen[1::2] for turn in dialogue}
+        show("Its half that was never read", [each for each in results if id(each[0]) in unread])
         if arguments.errors:
             lines = (
                 json.dumps(
@@ -142,7 +143,7 @@ def main():
                 for turn, own in results
             )
             arguments.errors.write_text("\n".join(lines) + "\n")
-    dialogues = multiwoz_dialogues(arguments.multiwoz, "test.json.zip")[:: arguments.every]
+    dialogues = multiwoz_dialogues(arguments.multiwoz, "test.json.zip")
     offering, start = offering_of(arguments.multiwoz, "test"), time.process_time()
     show("MultiWOZ's test split", results := hear_multiwoz(offering, dialogues, network))
     print(f"\n{(time.process_time() - start) / len(results) * 1000:.1f} CPU ms a turn on MultiWOZ.")

@@ -23,10 +23,13 @@ def chat(
     watch: Annotated[
         int, typer.Option(min=0, metavar="N", help="Print N simulated dialogues instead.")
     ] = 0,
+    show_acts: Annotated[
+        bool, typer.Option("--show-acts", help="Show the acts that the system has understood.")
+    ] = False,
     users: Population = None,
     networks: Networks = None,
 ) -> None:
-    """Play the user against a policy. Tab completes topics, slots and values."""
+    """Talk to a policy, in sentences or in acts. Tab completes topics, slots and values."""
     if not watch:
         from ppo_tuner.dialogue.serving.bot import Bot
 
@@ -34,7 +37,8 @@ def chat(
         source = context.get_parameter_source("data")
         is_given = source is not None and source.name == "COMMANDLINE"
         network = networks[-1] if networks else None
-        _converse(Bot.load(model, data if is_given else None, split=split, network=network))
+        bot = Bot.load(model, data if is_given else None, split=split, network=network)
+        _converse(bot, show_acts)
         return
     from ppo_tuner.dialogue.environment import dialogue_seeds
     from ppo_tuner.dialogue.evaluation import GOAL_SEED
@@ -72,16 +76,15 @@ def _offer_completion(complete: Callable[[str], list[str]]) -> None:
         readline.parse_and_bind("bind ^I rl_complete" if is_libedit else "tab: complete")
 
 
-def _converse(bot: "Bot") -> None:
-    from ppo_tuner.dialogue.language.typed import Reader, as_line
+def _converse(bot: "Bot", shows_acts: bool) -> None:
+    from ppo_tuner.dialogue.language.typed import Reader, as_line, shown
 
     ontology, session = bot.ontology(), bot.session(now=datetime.now())
     reader = Reader(ontology)
     _offer_completion(lambda line: reader.complete(line, session.topic))
-    replies = f"Reply with {', '.join(reader.replies)}. " if reader.replies else ""
     usage = (
-        f"Name a topic, give values and ask questions, as in: {as_line(ontology.example)}\n"
-        f"{replies}Tab completes; help lists the topics; new starts again; bye ends."
+        f"Write in English, or in acts, as in: {as_line(ontology.example)}\n"
+        "Tab completes; help lists the topics; new starts again; bye ends."
     )
     _show(f"The system answers from {bot.data}.\n{usage}")
     while True:
@@ -96,6 +99,7 @@ def _converse(bot: "Bot") -> None:
             session = bot.session(now=datetime.now())
         elif line.lower() in ("help", "?"):
             _show(f"{usage}\nTopics: {', '.join(reader.topics)}")
+            _show(f"In acts, reply with {', '.join(reader.replies)}, and ask with slot?")
             _show("A wish may have != for not, <= or >=. Give a slot twice for either of two.")
             for described in ontology.descriptions.values():
                 for slot, words in described.items():
@@ -104,6 +108,10 @@ def _converse(bot: "Bot") -> None:
                 _show(f"Also ask: {' '.join(f'{key}?' for key in ontology.faq)}")
         elif line:
             try:
-                _show(f"System: {session.respond(reader.read(line, session.topic)).text}")
+                reply = session.respond(reader.acts_or_text(line, session.topic))
             except InputError as error:
                 _show(str(error))
+                continue
+            if shows_acts:
+                _show(f"Heard:  {', '.join(map(shown, reply.understood)) or 'nothing'}")
+            _show(f"System: {reply.text}")

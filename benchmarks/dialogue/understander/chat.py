@@ -17,6 +17,8 @@ from ppo_tuner.storage.documents import read_document
 
 _SENSES = read_document(thesaurus.FILE)["senses"]
 _PHRASES = read_document(Path(__file__).with_name("phrases.yml"))
+_OPEN_VALUES = {DATE: ["2019-03-01"], TIME: ["09:00"], NUMBER: [*"12345678"]}  # of a detail
+_PARTS_OF_DAY = {"12:00": "morning", "17:00": "evening"}  # by their first limit
 _UNSAID = "has", "is", "of", "number"  # words of a slot's name
 
 
@@ -25,11 +27,13 @@ class ChatWriter:
 
     def __init__(self, random, catalogue, prefix):
         self._random, self._catalogue, self._prefix = random, catalogue, prefix
-        kinds = TEXT, DATE, TIME, NUMBER, TRUTH, WEEKDAY
-        self._fields = [
-            f for f in catalogue.fields if f.is_settable and f.kind in kinds and f.slot.spellings
-        ]
-        self._known = {field: list(field.slot.spellings.values()) for field in self._fields}
+        known = {
+            field: list(field.slot.spellings.values()) or _OPEN_VALUES.get(field.kind)
+            for field in catalogue.fields
+            if field.is_settable and field.kind in (TEXT, DATE, TIME, NUMBER, TRUTH, WEEKDAY)
+        }
+        self._known = {field: values for field, values in known.items() if values}
+        self._fields = list(self._known)
 
     def _one(self, options):
         return self._random.choice(options.split("|"))
@@ -61,6 +65,8 @@ class ChatWriter:
             forms = f"{day:%A}", f"{day:%A}", f"{day:%a}", f"{day.day} March", f"{day:%Y-%m-%d}"
             value = f"{day:%Y-%m-%d}" if field.kind == DATE else f"{day:%A}"
             return value, self._random.choice([*forms, *near])
+        if field.kind == TIME and field.takes_limits and self._chance(0.15):
+            return self._random.choice([*_PARTS_OF_DAY.items()])
         if field.kind == TIME:
             hour = self._random.randrange(9, 20)
             short = f"{(hour - 1) % 12 + 1}"
@@ -72,10 +78,16 @@ class ChatWriter:
             said = f"{float(value):g}"
             if {"~price", "~amount"} & {*field.senses}:
                 said = self._one("£{}|${}|{} pounds|{} quid|{}|{} euros").format(said)
+            others = _PHRASES["counts"].get(said) if "~people" in field.senses else None
+            if others and self._chance(0.3):
+                return value, self._one(others)
             return value, self._one("1|one") if said == "1" else said
         if not field.slot.is_closed and self._chance(0.06):
             value = "".join(self._one("ka|lor|mi|zu|ben|tha|ro|vik") for _ in range(3)).title()
-        return value, value
+        if len(words := value.split()) > 2 and self._chance(0.3):
+            return value, " ".join(words[: self._random.randint(2, len(words) - 1)])
+        synonyms = thesaurus.thesaurus().synonyms.get(thesaurus.key_of(value))
+        return value, self._random.choice(synonyms) if synonyms and self._chance(0.4) else value
 
     def _is_ambiguous(self, field, value):
         rivals = [f for f in self._fields if f is not field and f.kind == field.kind]
@@ -114,12 +126,19 @@ class ChatWriter:
         form = self._form(field, is_asked)
         may_be_bare = is_asked or not form.startswith(("{v}", "for", "not", "no "))
         (value, said), (other, also) = (self._value(field, may_be_bare) for _ in range(2))
+        if said in _PARTS_OF_DAY.values():
+            form = self._one("{v}|{v}|in the {v}")
+        elif field.kind == NUMBER and " " in said and "~people" in field.senses:
+            form = self._one("{v}|for {v}|it's {v}")
         is_told = is_asked or "{s}" in form or "~people" in field.senses or "{!}" in form
         form = form.replace("{!}", "")
         is_told |= "~price" in field.senses and field.kind == NUMBER and self._chance(0.7)
         if not is_told and (self._chance(0.25) or self._is_ambiguous(field, value)):
             form = self._phrase("with_name").replace("{v}", form)
-        return form.format(v=said, w=also, s=name), [value, other] if "{w}" in form else [value]
+        return form.format(v=said, w=also, s=name, n=self._noun()), [
+            value,
+            other,
+        ] if "{w}" in form else [value]
 
     def _question(self, field):
         by_sense = _PHRASES["questions_by_sense"]
@@ -204,14 +223,37 @@ class ChatWriter:
 
     def _opening_of_the_service(self):
         """As in "a cheap restaurant in the north"."""
-        kinds = [f for f in self._fields if f.kind == TEXT and "name" not in f.traits]
-        field = self._random.choice(kinds) if kinds and self._chance(0.5) else None
-        value = field and self._random.choice(self._known[field])
-        if field and self._is_ambiguous(field, value):
-            field = None
-        text = self._phrase("of_a_service").format(v=f"{value} " if field else "", n=self._noun())
+        kinds = [f for f in self._fields if f.kind in (TEXT, TRUTH) and "name" not in f.traits]
+        field = self._random.choice(kinds) if kinds and self._chance(0.6) else None
+        value, said = self._value(field) if field else (None, "")
+        if field and field.kind == TRUTH:
+            value, said = field.slot.by_truth.get(True, "yes"), self._name(field)
+        elif field and self._is_ambiguous(field, value):
+            field, said = None, ""
+        text = self._phrase("of_a_service").format(v=f"{said} ".lstrip(), n=self._noun())
         more, acts = self._wishes([], field) if self._chance(0.75) else ("", [])
         return f"{text} {more}", acts + (self._informs(field, [value]) if field else [])
+
+    def _date_and_time(self):
+        days, times = ([f for f in self._fields if f.kind == kind] for kind in (DATE, TIME))
+        if len(days) != 1 or len(times) != 1:
+            return self._wishes([])
+        (day, on), (time, at) = self._value(days[0]), self._value(times[0])
+        text = self._one("{0} {1}|{0} {1}|{0} at {1}|{1} {0}|{1} on {0}|{0}, after {1}")
+        text = f"{on} {at}" if at in _PARTS_OF_DAY.values() else text.format(on, at)
+        return text, self._informs(days[0], [day]) + self._informs(times[0], [time])
+
+    def _intent(self, after):
+        """Return a wish for an intent in its own words, and its act."""
+        intent = self._random.choice(self._catalogue.intents)
+        words = name_words(intent.name)
+        if "search" in intent.traits:
+            words[0] = self._one("find|search for|look for|see")
+        if len(words) == 1:
+            words.append(f"a {self._noun()}")
+        is_invited = "transaction" in intent.traits and any(a.kind == "offer_intent" for a in after)
+        act = comparable("affirm_intent" if is_invited else "inform_intent", None, intent.name)
+        return self._phrase("intents").format(v=" ".join(words)), [act]
 
     def turn(self, other):
         """Return a turn, and whether it tells its service. It may follow the writer `other`."""
@@ -226,7 +268,17 @@ class ChatWriter:
             fields = self._random.sample(facts, 2 if self._chance(0.2) and facts[1:] else 1)
             text, labelled = self._phrase("joins").join(map(self._question, fields)), ALL_KINDS
             acts = [("request", self._prefix + field.name, None) for field in fields]
-        elif luck < 0.5:
+            if self._noun() in text and self._chance(0.5):
+                after, previous = [], other._catalogue.name
+        elif luck < 0.34:
+            text, acts = self._date_and_time()
+            text = f"{self._phrase('openings').strip()} {text}"
+            after = [act for act in after if act.kind != "request"]
+        elif luck < 0.4:
+            text, acts = self._intent(after)
+            labelled = ALL_KINDS - {"select", "negate"}
+            return Turn(text, after, previous, name, acts, labelled), True
+        elif luck < 0.56:
             if self._chance(0.5):
                 after, previous = other.system_turn(), other._catalogue.name
             text, acts = self._opening_of_the_service()

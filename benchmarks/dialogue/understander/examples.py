@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz import distance, process
 
 from benchmarks.dialogue.understander.chat import ChatWriter
 from benchmarks.dialogue.understander.turns import NOW, SLOT_KINDS, comparable, domain_of
@@ -17,7 +18,7 @@ from ppo_tuner.dialogue.language.understanding.tokens import split
 from ppo_tuner.dialogue.slots import TEXT
 
 _TURNS_A_SERVICE = 3000  # at most, so that no large one decides what holds for all
-_CHAT_TURNS = 1500  # a service
+_CHAT_TURNS = 1100  # a service
 _MULTIWOZ_COPIES = 2
 
 
@@ -45,7 +46,14 @@ def learn_vocabulary(turns):
         counts.update(token.word for token in split(turn.text))
         for token in split(text):
             domains[token.word].add(domain_of(turn.service))
-    known = [word for word, count in counts.most_common() if count >= 5 and word.isalpha()]
+    frequent = [word for word, count in counts.items() if count >= 200 and len(word) > 5]
+
+    def is_a_typo(word):
+        near = process.extractOne(word, frequent, scorer=distance.OSA.distance, score_cutoff=1)
+        return near is not None and counts[near[0]] > 30 * counts[word] and word[-1] not in "sd"
+
+    words = (word for word, count in counts.most_common() if count >= 3 and word.isalpha())
+    known = [word for word in words if not is_a_typo(word)]
     by_value = defaultdict(list)
     for (value, said), count in sorted(aliases.items()):
         if count >= 2 and f" {said} " not in f" {value} ":
@@ -97,23 +105,25 @@ class Examples:
             comparable(kind, slot and prefix + slot, value) in turn.acts
             if kind in turn.labelled
             else -1
-            for (kind, _, slot, value, *_), _, _ in proposals
+            for (kind, _, slot, value, *_), *_ in proposals
         ]
         self._keep(turn, features, proposals, labels)
 
-    def _add_chat(self, offering, reader, services, is_multiwoz):
-        tables, random = Reader(_as_tables(offering, reader), self.vocabulary), self._random
+    def add_chat(self, offering, services, is_multiwoz=False, copies=1):
+        tables, random = Reader(offering, self.vocabulary), self._random
         writers = {
             name: ChatWriter(random, tables.catalogues[name], f"{name}." if is_multiwoz else "")
             for name in services
         }
         for service, writer in writers.items():
             others = [name for name in services if domain_of(name) != domain_of(service)]
-            for _ in range(_CHAT_TURNS):
+            for _ in range(_CHAT_TURNS * copies):
                 turn, is_told = writer.turn(writers[random.choice(others)])
                 # A short turn at the opening, such as "I'd like to book", is about no service.
                 is_open = not is_told and not any(kind in SLOT_KINDS for kind, _, _ in turn.acts)
-                among = ()
+                texts = {f.name for f in tables.catalogues[service].fields if f.kind == TEXT}
+                slots = (slot.rpartition(".")[2] for kind, slot, _ in turn.acts if kind == "inform")
+                is_told, among = is_told or bool(texts & {*slots}), ()
                 if is_open or (
                     is_told and random.random() < (0.2 if turn.previous == service else 0.7)
                 ):
@@ -141,7 +151,7 @@ class Examples:
                 self._add(
                     reader, moved(self._random, turn, dialogue) if is_moved else turn, "", among
                 )
-        self._add_chat(offering, reader, services, is_multiwoz=False)
+        self.add_chat(_as_tables(offering, reader), services)
 
     def add_multiwoz(self, offering, dialogues):
         reader = Reader(offering, self.vocabulary)
@@ -151,8 +161,8 @@ class Examples:
         # The logs hardly have the others, which the network should not learn to rule out.
         counts = Counter(turn.service for turn in turns)
         often = [each for name, each in reader.catalogues.items() if counts[name] > 100]
-        for copy in range(_MULTIWOZ_COPIES):
+        for _ in range(_MULTIWOZ_COPIES):
             for turn in turns:
-                service, among = turn.service or turn.previous, () if copy else often
-                self._add(reader, turn._replace(service=service), f"{service}.", among)
-        self._add_chat(offering, reader, [each.name for each in often], is_multiwoz=True)
+                service = turn.service or turn.previous
+                self._add(reader, turn._replace(service=service), f"{service}.", often)
+        self.add_chat(offering, [each.name for each in often], is_multiwoz=True)

@@ -8,17 +8,18 @@ openings: >-
 endings: >-
   ||||||||| please|, please|.|.|?| if possible| would be good| instead| is fine| then| works for me|
   would suit us| if you can| i think
-joins: ", |, | | | and |, and |. "
+joins: ", |, | | | | and |, and |. "
 of_a_service: >-
   a {v}{n}|i need a {v}{n}|i'm looking for a {v}{n}|do you have a {v}{n}|any {v}{n}|find me a
   {v}{n}|i'd like a {v}{n}|is there a {v}{n}|and a {v}{n}|i also want a {v}{n}|what about a
   {v}{n}|{v}{n}|can i get a {v}{n}|now a {v}{n}|which {v}{n} have you got|show me a {v}{n}
 bookings: book |book it |i'd like to book |can i book |please reserve it |book that one |sign us up |i'll book
+intents: i want to {v}|can you {v}?|i'd like to {v}|ok, now {v}|please {v}|let's {v} instead|help me {v}|alright, i need to {v}
 with_name: >-
   {s} {v}|the {s} should be {v}|{s} is {v}|{v} for the {s}|{s}: {v}|with {s} {v}|a {s} of {v}|the {s}
   {v}|{v} as the {s}|for the {s}, {v}|change the {s} to {v}|where the {s} is {v}
 plain:
-  text: "{v}|{v}|{v}|{v} {s}|in {v}|with {v}|a {v} one|the {v} one|at {v}|for {v}|by {v}|in the {v}"
+  text: "{v}|{v}|{v}|{v} {s}|in {v}|with {v}|a {v} one|the {v} one|at {v}|for {v}|by {v}|in the {v}|something for {v}|in a {v} {n}|a {v}s {n}"
   dates: "{v}|{v}|on {v}|for {v}"
   times: "{v}|at {v}|at {v}|around {v}|for {v}|at about {v}"
   numbers: "{v} {s}|{v} {s}|for {v} {s}|{s} of {v}"
@@ -37,6 +38,9 @@ by_sense:
 people: >-
   for {v}|for {v}|{v}|{v} of us|we are {v}|{v} places|{v} people|there's {v} of us|{v} spots|for {v}
   people|a table for {v}|party of {v}|there will be {v} of us|{v} in total|{v} adults|{v} spaces
+counts:
+  "1": just me|only me|on my own
+  "2": me and my wife|my friend and i|both of us|me and a friend
 exclusions: >-
   not {v}|anything but {v}|except {v}|but not {v}|i don't want {v}|other than {v}|not on {v}|any {s}
   except {v}|no {v}|without {v}|i can't do {v}|not with {v}|anywhere but {v}|avoid {v}|as long as it
@@ -90,6 +94,6 @@ short_turns:
     book|book it|book that|i'd like to book|can i book|reserve it|sign me up|i want to book|book me
     in|please book|make a booking|can i reserve that?|put me down for it|hi, i'd like to make a booking
   nothing: >-
-    hmm|what|huh?|asdf|lol|who are you|are you a robot?|help|i don't know|wait|maybe|sorry?|hello|hi|hey
+    hmm|what|huh?|asdf|zxcv|jkjk|blorp|sdfg hjk|lol|who are you|are you a robot?|help|i don't know|wait|maybe|sorry?|hello|hi|hey
     there|good morning|tell me a joke|i don't understand|why|let me think|not sure|um|hang on|what can
     you do?|can i talk to a person|this is useless|how are you|are you there?|is that allowed?

@@ -13,6 +13,7 @@ import torch
 
 from benchmarks.dialogue.understander.examples import Examples, learn_vocabulary
 from benchmarks.dialogue.understander.fitting import fit
+from benchmarks.dialogue.understander.tables import invented_offering
 from benchmarks.dialogue.understander.turns import domain_of, multiwoz_dialogues, sgd_dialogues
 from ppo_tuner.dialogue.data.multiwoz.logs import VALIDATION_FILE
 from ppo_tuner.dialogue.worlds import open_world
@@ -35,6 +36,8 @@ def collect(sgd, sgd_logs, multiwoz, multiwoz_logs, seed=0):
     examples = Examples(learn_vocabulary(turns), seed)
     examples.add_sgd(offering_of(sgd, "train"), sgd_logs)
     examples.add_multiwoz(offering_of(multiwoz, "dev"), multiwoz_logs)
+    invented = invented_offering(seed)
+    examples.add_chat(invented, invented.names.services, copies=3)
     return examples
 
 
@@ -49,8 +52,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "--sgd", "--multiwoz", "--out":
         parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--without", nargs="*", default=(), help="Domains to leave out.")
     arguments = parser.parse_args()
-    train(arguments.sgd, arguments.multiwoz).save(arguments.out)
+    train(arguments.sgd, arguments.multiwoz, arguments.without).save(arguments.out)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,13 @@ def as_line(acts: Sequence[Act]) -> str:
     return " ".join([Topic(str(opening.service), opening.value).name, *words])
 
 
+def shown(act: Act) -> str:
+    """Return a user's act in a few characters, with its confidence."""
+    name = ".".join(filter(None, (act.service, act.slot and _typed(act.slot))))
+    value = "" if act.value is None else f"{act.operator or '=' if act.slot else ' '}{act.value}"
+    return " ".join(f"{act.kind} {name}{value} ({act.confidence:.2f})".split())
+
+
 class Reader:
     """Reads typed lines as the acts of one ontology, and completes their words."""
 
@@ -89,6 +96,17 @@ class Reader:
         if not acts:
             raise InputError("Name a topic, give slot=value, or ask slot?")
         return acts
+
+    def acts_or_text(self, line: str, topic: Topic | None) -> list[Act] | str:
+        """Return a line's acts if it is written as such, and otherwise the line: a sentence."""
+        if re.search(r"\w\s*[!<>]?=", line):
+            return self.read(line, topic)
+        try:
+            acts = self.read(line, topic)
+        except InputError:
+            return line
+        # "Yes, price?" is no plain yes, though it can be read as two acts.
+        return line if len(acts) > 1 and any(act.kind == "affirm" for act in acts) else acts
 
     def complete(self, line: str, topic: Topic | None) -> list[str]:
         """Return the completions of the line's last word, which ends at a space, comma or `=`."""

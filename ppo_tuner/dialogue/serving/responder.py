@@ -140,7 +140,9 @@ class Responder:
     def _question(self, acts: Sequence[Act], context: Context) -> State | None:
         """Return a turn's question, to put it again after one of the user's own."""
         asking = [act for act in acts if act.kind in _ASKING]
-        plain = context._replace(is_unbooked=False, unchanged=None, asks_again=False, searched=())
+        plain = context._replace(is_unbooked=False, unchanged=None, asks_again=False)
+        if context.searched and any(act.kind == "confirm" for act in asking):
+            asking = [act for act in acts if act.kind in ("notify_failure", *_ASKING)]
         return (
             {"acts": [*map(list, asking)], "text": sentences(asking, False, plain)}
             if asking
@@ -204,6 +206,8 @@ class Responder:
         courtesies = [
             Act(act.kind, confidence=act.confidence) for act in acts if act.kind in COURTESIES
         ]
+        if current is None:  # a reference then tells the service of its change
+            acts = sorted(acts, key=lambda act: not references_in([act]))
         for act in acts:
             if act.kind not in COURTESIES:
                 for own in self._resolved(act, current):

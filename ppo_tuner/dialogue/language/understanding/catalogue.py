@@ -125,7 +125,11 @@ def _fields(offering: Offering, index: int, intents: np.ndarray) -> list[Field]:
         senses = tuple(dict.fromkeys((*senses, *implied)))
         hints = tuple(term for terms in _terms([slot.description]) for term in terms)
         size = "none" if not slot.spellings else "few" if len(slot.spellings) < 10 else "many"
-        traits = *roles, f"{kind} values", f"{size} known"
+        traits = (
+            *roles,
+            f"{DATE if kind == MOMENT else kind} values",
+            *([f"{size} known"] if kind == TEXT else []),
+        )
         is_settable, takes_limits = is_wish or "detail" in roles, is_wish and slot.kind in ORDERED
         fields.append(
             Field(

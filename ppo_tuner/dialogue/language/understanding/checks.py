@@ -1,11 +1,14 @@
 """Rules that overrule the network where the logs' labels are scarce, or would mislead a bot."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
-from ppo_tuner.dialogue.acts import DONT_CARE
+from ppo_tuner.dialogue.acts import DONT_CARE, Act
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
+from ppo_tuner.dialogue.language.understanding.confidences import FALLBACK, LIKELY
 from ppo_tuner.dialogue.language.understanding.known_values import PART
+from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.mentions import (
     INDIFFERENT,
     UNLISTED,
@@ -13,7 +16,7 @@ from ppo_tuner.dialogue.language.understanding.mentions import (
     Mention,
     hits_in,
 )
-from ppo_tuner.dialogue.language.understanding.proposals import Situation, strength
+from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, strength
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS
 from ppo_tuner.dialogue.slots import NUMBER, TRUTH
@@ -25,6 +28,7 @@ _ENDS_A_WAIVER = frozenset(
 )
 _LINKS = frozenset({"the", "or", "and", ",", "nor", "of"})
 _COURTESY = frozenset({"please", "thanks", "then", "ok"})
+_FIRM = "written", "near", "weekday", "clock", "digits"  # forms of quantity
 _STRESS = re.compile(r" (?:is|be|not|than|prefer) an?$")
 _CONTRAST = re.compile(r"(?:not|rather|instead) ")
 _ABOUT_THE_ROW = re.compile(
@@ -125,13 +129,14 @@ def is_meant(
         return all(each.start != start for each in waived)
     if mention.kind == TRUTH:
         return not is_waived
-    is_labelled = bool({*sentence.stems[max(start - 2, 0) : end + 1]} & {*field.words})
+    around = *sentence.stems[max(start - 2, 0) : start], *sentence.stems[end : end + 1]
+    is_labelled = bool({*around} & {*field.words})
     if mention.form == UNLISTED:
         return not is_waived and (field in asked or is_labelled or sentence.is_capitalised(start))
-    if tuple(sentence.stems[start:end]) != catalogue.service.words:
+    if not {*sentence.stems[start:end]} <= {*catalogue.service.words, *field.words}:
         return True
     # "A hotel" names the service, though it is a type of hotel too.
-    is_labelled &= sentence.words[start - 1] != "of"
+    is_labelled = is_labelled and sentence.words[start - 1] != "of"
     is_stressed = _STRESS.search(sentence.before(start)) or _CONTRAST.match(sentence.after(end))
     return bool(is_labelled or is_stressed or (field in asked and not waived))
 
@@ -141,3 +146,20 @@ def questions_of_truth(situation: Situation, mentions: Sequence[Mention]) -> lis
     before = situation.sentence.before
     own = [m for m in mentions if m.kind == TRUTH and _ABOUT_THE_ROW.search(before(m.start))]
     return [each.field.name for each in own if situation.service]
+
+
+def without_twins(likely: Sequence[tuple[Proposal, float]]) -> list[Act]:
+    """Of two requests that rest on the same words, only the likelier stands. It comes first."""
+    return [
+        proposal.act._replace(confidence=chance)
+        for nth, (proposal, chance) in enumerate(likely)
+        if not (proposal.places and any(proposal.places <= each.places for each, _ in likely[:nth]))
+    ]
+
+
+def unclaimed(weighed: Sequence[Wish]) -> list[Wish]:
+    """Return the dates and times that the network doubts, though one slot alone fits."""
+    claimed = {wish.mention.start for wish in weighed if wish.confidence > LIKELY}
+    firm = [w for w in weighed if w.mention.form in _FIRM and w.mention.start not in claimed]
+    takers = Counter(wish.mention.start for wish in firm)
+    return [w._replace(confidence=FALLBACK) for w in firm if takers[w.mention.start] == 1]

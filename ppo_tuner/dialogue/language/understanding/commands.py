@@ -1,15 +1,26 @@
-"""Finds what the logs have no label for: greetings, and wishes to amend or cancel."""
+"""Finds what the logs have no label for: greetings, comparisons, and wishes to amend or cancel."""
 
 import re
 from collections.abc import Sequence
 
-from ppo_tuner.dialogue.acts import AMEND, CANCEL, Act
-from ppo_tuner.dialogue.language.understanding.confidences import SURE
+from ppo_tuner.dialogue.acts import AMEND, CANCEL, UNKNOWN, Act
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue
+from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, SURE
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
+from ppo_tuner.dialogue.wishes import AT_LEAST, AT_MOST, OTHER
 
 _BOOKING = r"(?:booking|reservation|appointment|order)s?"
 _GREETING = re.compile(
     r"(?:hi+|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening))\b"
+)
+_FAREWELL = re.compile(r"\b(good ?)?bye+\b|\bsee (you|ya)\b", re.IGNORECASE)
+_CHEAPER = phrase(r"(?:cheaper|less expensive)(?! than)|too (?:expensive|pricey|dear|much)")
+_EARLIER = phrase(r"(?:earlier|sooner)(?! than| the)|too late")
+_LATER = phrase(r"(?:\S*thing|any|a|1) later(?! than)|^later(?: please)?(?: \?)?$|too early")
+_COMPARATIVES = (
+    (_CHEAPER, "~price", AT_MOST),
+    (_EARLIER, "~time", AT_MOST),
+    (_LATER, "~time", AT_LEAST),
 )
 _CANCEL = phrase(
     r"cancel(?:l?ed|l?ing|lation)?|call (?:\S+ ){0,2}off|unbook"
@@ -34,6 +45,10 @@ _SUPPOSED = phrase(
 )
 
 
+def is_farewell(text: str) -> bool:
+    return bool(_FAREWELL.search(text))
+
+
 def is_greeting(sentence: Sentence) -> bool:
     return bool(_GREETING.match(sentence.line))
 
@@ -55,3 +70,18 @@ def change_in(sentence: Sentence, after: Sequence[Act], has_reference: bool) -> 
     is_under_way = kinds & {"confirm", "request", "offer_intent"}
     backs_out = is_under_way and _BACKS_OUT.search(sentence.line)
     return Act("negate_intent", confidence=SURE) if backs_out else None
+
+
+def comparisons_in(sentence: Sentence, catalogue: Catalogue, after: Sequence[Act]) -> list[Act]:
+    """Read "a cheaper one" as a limit, if the bot has just told the price, or else as "another"."""
+    for pattern, sense, operator in _COMPARATIVES:
+        if not pattern.search(sentence.line):
+            continue
+        for act in after:
+            field = catalogue.by_name.get(str(act.slot))
+            is_told = act.kind in ("offer", "inform", "confirm") and act.value != UNKNOWN
+            if is_told and field and field.takes_limits and sense in field.senses:
+                limit = Act("inform", catalogue.name, field.name, act.value, ANSWERED, operator)
+                return [limit, limit._replace(operator=OTHER)]
+        return [Act("request_alts", confidence=ANSWERED)]
+    return []

@@ -51,7 +51,9 @@ _PADDING = FUNCTION_WORDS | frozenset(
     right say sorry spelled spelt stop sure surname tell think uh um under use wait wrong
     yep""".split()  # noqa: SIM905
 )
-_AROUND_A_VALUE = frozenset({"it", "s", "is", "that", "please", "thanks", "and", "just", "no"})
+_AROUND_A_VALUE = frozenset(
+    {"it", "s", "is", "that", "please", "thanks", "and", "just", "no", "the", "at", "from"}
+)
 _QUESTION = re.compile(r"(?:what|why|how|when|where|which|who|do|does|is|are|can|could) ")
 _LONGEST = 5  # words
 
@@ -99,7 +101,8 @@ def _looks_like_a_name(sentence: Sentence, at: int, common: Collection[str]) -> 
 
 def _is_a_name_too(sentence: Sentence, at: int) -> bool:
     is_name = sentence.words[at] in ("will", "may", "do", "so", "he", "an")
-    return is_name and (sentence.is_capitalised(at) or len(sentence) == 1)
+    is_code = sentence.text[sentence.tokens[at].end :].startswith("-")  # such as A-48213
+    return is_code or (is_name and (sentence.is_capitalised(at) or len(sentence) == 1))
 
 
 def _is_introduced(sentence: Sentence, field: Field, at: int, common: Collection[str]) -> bool:

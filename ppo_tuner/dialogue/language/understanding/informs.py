@@ -6,7 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.language.understanding import free_values
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
-from ppo_tuner.dialogue.language.understanding.checks import is_meant, plain_value, waivers
+from ppo_tuner.dialogue.language.understanding.checks import (
+    is_meant,
+    plain_value,
+    unclaimed,
+    waivers,
+)
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.limits import Wish, with_operators
 from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, UNLISTED, Mention
@@ -74,6 +79,7 @@ def informs_of(
     told = free_values.told_values(sentence, catalogue, dated, common)
     told += free_values.places_of_services(sentence, catalogue, situation.service_words)
     likely = [wish for wish in weighed if wish.confidence > LIKELY]
+    likely += unclaimed(weighed) if catalogue.is_table else []
     valued = _places(w.mention for w in likely if w.mention.kind not in (INDIFFERENT, TRUTH))
     waived = waivers(sentence, catalogue, valued)
     likely = [

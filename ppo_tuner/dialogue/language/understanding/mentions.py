@@ -18,7 +18,7 @@ from ppo_tuner.dialogue.language.understanding.catalogue import (
 from ppo_tuner.dialogue.language.understanding.known_values import PART, Match
 from ppo_tuner.dialogue.language.understanding.quantities import WEEKDAYS, Quantity
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
-from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS
+from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, stem
 from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TEXT, TIME, TRUTH
 from ppo_tuner.dialogue.values import DAY, magnitude
 from ppo_tuner.dialogue.wishes import EQUAL, Condition
@@ -68,7 +68,8 @@ class Mention(NamedTuple):
 def hits_in(sentence: Sentence, weights: Weights) -> dict[Named, list[Hit]]:
     hits: dict[Named, list[Hit]] = {}
     for at, own in enumerate(sentence.stems):
-        for term in own, *sentence.senses[at]:
+        joined = stem("".join(sentence.words[at : at + 2]))  # "round trip" speaks of `roundtrip`
+        for term in dict.fromkeys((own, joined, *sentence.senses[at])):
             for named, weight in weights.by_term.get(term, ()):
                 hits.setdefault(named, []).append(Hit(at, term, weight))
     return hits
@@ -110,6 +111,8 @@ def _of_quantity(field: Field, quantity: Quantity, today: date) -> Mention | Non
         stretch = tuple(each._replace(value=_date(field, each.value, today)) for each in stretch)
     elif kind == TIME:
         value = _time(field, quantity)
+    elif field.slot.is_a_count and form in ("decimal", "money"):
+        return None
     else:
         value = field.by_size.get(float(value), value)
     is_usable = field.takes_limits or (field.is_wish and field.kind == WEEKDAY)
@@ -171,7 +174,8 @@ def mentions_in(
     for field in fields:
         own = hits.get(field, ())
         if field.kind == TRUTH:
-            found += _truths(sentence, field, own)
+            alone = [hit for hit in own if len(catalogue.field_weights.by_term[hit.term]) == 1]
+            found += _truths(sentence, field, alone)
         if field.kind == TEXT and not field.slot.is_closed:
             found += [
                 Mention(start, end, field, TEXT, UNLISTED, sentence.typed(start, end))

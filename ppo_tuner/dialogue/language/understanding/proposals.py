@@ -40,6 +40,7 @@ class Proposal(NamedTuple):
     act: Act
     features: list[str]
     mention: Mention | None = None
+    places: frozenset[int] = frozenset()  # of the words that speak of a request's slot
 
 
 class Situation(NamedTuple):
@@ -131,7 +132,11 @@ class Proposer:
         self._context = [f"after just {kinds}", f"service new {is_new} {situation.service is None}"]
 
     def turn(self) -> list[str]:
-        shapes = self._shapes
+        shapes = list(self._shapes)
+        for field, hits in self._hits.items():  # "vegetarian options" asks for no other option
+            places = {hit.at for hit in hits if hit.term in field.words}
+            for at in places & {place + side for place in places for side in (-1, 1)}:
+                shapes[at] = "<slot>"
         squeezed = [s for at, s in enumerate(shapes) if s[0] != "<" or shapes[at - 1 : at] != [s]]
         return turn_features(self._situation, squeezed) + self._context
 
@@ -213,7 +218,8 @@ class Proposer:
                 f"system did {said}",
                 f"has value {any(m.form not in _LOOSE and m.kind != TRUTH for m in own)}",
             ]
-            yield Proposal(Act("request", self._catalogue.name, field.name), features)
+            places = frozenset(hit.at for hit in self._hits.get(field, ()))
+            yield Proposal(Act("request", self._catalogue.name, field.name), features, None, places)
 
     def _inform(self, mention: Mention) -> Iterator[str]:
         sentence, field, (start, end) = self._sentence, mention.field, mention[:2]
@@ -225,6 +231,7 @@ class Proposer:
         yield from self._nearness(mention)
         yield from self._as_an_answer(mention)
         yield from self._place(mention)
+        yield from self._beside_its_rivals(mention)
         words = sentence.words[start:end]
         if mention.kind == NUMBER:
             yield from self._size(field, float(mention.value))
@@ -252,6 +259,22 @@ class Proposer:
         """Return the fields that could take its words at least as well."""
         same = (each for each in self._mentions if each.start == mention.start)
         return {m.field for m in same if m.form not in _LOOSE or mention.form in _LOOSE}
+
+    def _beside_its_rivals(self, mention: Mention) -> Iterator[str]:
+        """Of `account` and `other_account`, the second needs a word that speaks of it."""
+        field, rivals = mention.field, self._takers(mention) - {mention.field}
+        if not rivals:
+            return
+
+        def is_singled_out(own: Field, others: Collection[Field]) -> bool:
+            shared = {term for each in others for term in (*each.words, *each.senses)}
+            return any(hit.term not in shared for hit in self._hits.get(own, ()))
+
+        said = is_singled_out(field, rivals), any(is_singled_out(r, [field]) for r in rivals)
+        shortest = min(len(rival.words) for rival in rivals)
+        needs = [sum("needed" in trait for trait in each.traits) for each in (field, *rivals)]
+        yield f"singled out {said} words {step(len(field.words) - shortest, 0, 1)}"
+        yield f"singled out {said} needed {step(needs[0] - max(needs[1:]), 0, 1)}"
 
     def _nearness(self, mention: Mention) -> Iterator[str]:
         """Describe the words near a value that speak of its slot, and of that slot's rivals."""

@@ -144,7 +144,9 @@ def _dates(sentence: Sentence, today: date) -> Iterator[Quantity]:
     for start, end, found in sentence.find(_AHEAD):
         yield Quantity(start, end, DATE, "near", str(_ahead(found, today)))
     for start, end, found in sentence.find(_NEAR):
-        yield Quantity(start, end, DATE, "near", next(filter(None, found.groups()), "today"))
+        word = next(filter(None, found.groups()), "today")
+        # "That is all for today" gives no date.
+        yield Quantity(start, end, DATE, "today" if found[0] == "today" else "near", word)
     for start, end, found in sentence.find(_BY_WEEKDAY):
         yield Quantity(start, end, DATE, "weekday", _by_weekday(found, today))
     for start, end, found in sentence.find(_WEEK):
@@ -193,6 +195,8 @@ def _parts_of_day(sentence: Sentence) -> Iterator[Quantity]:
 
 def _numbers(sentence: Sentence) -> Iterator[Quantity]:
     for start, end, found in sentence.find(_NUMBER):
+        if sentence.words[end - 1 : end + 1] == ["1", "way"]:
+            continue
         is_money = found[1] or _CURRENCY.match(sentence.after(end))
         is_one = sentence.typed(start, end).lower() == "one"  # which is often a pronoun
         value = f"{float(found[2]) + (0.5 if found[3] else 0):.4f}".rstrip("0").rstrip(".")
@@ -207,7 +211,7 @@ def overlaps(first: Quantity, second: Quantity) -> bool:
     return first.start < second.end and second.start < first.end
 
 
-def quantities(sentence: Sentence, today: date) -> list[Quantity]:
+def quantities_in(sentence: Sentence, today: date) -> list[Quantity]:
     """Return them in order. Only a bare number may be two things: itself and an hour."""
     found: list[Quantity] = []
     times = list(_times(sentence))

@@ -1,11 +1,20 @@
 """Prepares sentences and proposals for the network, in training as in use."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from itertools import chain
 
 from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.data.dataset import Offering
+from ppo_tuner.dialogue.language.understanding import (
+    checks,
+    commands,
+    free_values,
+    limits,
+    mentions,
+    quantities,
+)
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Weights
 from ppo_tuner.dialogue.language.understanding.faq import Faq
 from ppo_tuner.dialogue.language.understanding.network import Vocabulary
@@ -13,21 +22,23 @@ from ppo_tuner.dialogue.language.understanding.proposals import (
     Proposal,
     Proposer,
     Situation,
-    turn_features,
 )
-from ppo_tuner.dialogue.language.understanding.quantities import MONTHS, WEEKDAYS, quantities
+from ppo_tuner.dialogue.language.understanding.quantities import MONTHS, WEEKDAYS, quantities_in
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, Speller
 from ppo_tuner.dialogue.language.understanding.services import service_proposals
 from ppo_tuner.dialogue.language.understanding.thesaurus import thesaurus
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, NUMBER_WORDS
 
 _CALENDAR = *WEEKDAYS, *MONTHS, "today", "tomorrow", "tonight", "morning", "afternoon", "evening"
-_OF_THE_RULES = (
-    "mon", "tue", "tues", "wed", "weds", "thu", "thur", "thurs", "fri", "sat", "sun", "sept",
-    *(month[:3] for month in MONTHS), "cancel", "cancellation", "amend", "reference", "surname",
-    "noon", "midday", "midnight", "weekend", "except", "max", "min", "tops", "fussed", "nor", "mrs",
-    "under", "below", "above", "nope", "nah", "hiya", "stop", "ref", "undo", "edit", "alter",
-)  # fmt: skip
+
+
+def _words_of_rules() -> list[str]:
+    """A word that a rule looks for is no typo, however rare it is in the logs."""
+    modules = checks, commands, free_values, limits, mentions, quantities
+    values = (value for module in modules for value in vars(module).values())
+    groups = (value.values() if isinstance(value, dict) else [value] for value in values)
+    patterns = (each.pattern for each in chain(*groups) if isinstance(each, re.Pattern))
+    return [word for pattern in patterns for word in re.findall(r"(?<![\\<a-z])[a-z]{3,}", pattern)]
 
 
 class Reader:
@@ -49,7 +60,7 @@ class Reader:
         self.faq = Faq(offering.ontology.faq, of_the_task)
         own_words = chain(*(catalogue.words() for catalogue in catalogues), self.faq.words)
         rest = FUNCTION_WORDS | NUMBER_WORDS | thesaurus().words
-        words = _CALENDAR, own_words, vocabulary.known, _OF_THE_RULES, sorted(rest)
+        words = _CALENDAR, own_words, vocabulary.known, _words_of_rules(), sorted(rest)
         self.speller = Speller(chain(*words))
 
     def situation(
@@ -57,7 +68,7 @@ class Reader:
     ) -> Situation:
         sentence = Sentence(text, self.speller)
         return Situation(
-            sentence, quantities(sentence, today), after, service, today, self._service_words
+            sentence, quantities_in(sentence, today), after, service, today, self._service_words
         )
 
     def about_services(
@@ -67,7 +78,8 @@ class Reader:
         matches = {each: each.values.matches(situation.sentence) for each in among}
         weights = Weights([each.service for each in among])
         proposals = service_proposals(situation, matches, weights, self.common)
-        return turn_features(situation, situation.sentence.stems), proposals
+        # Without the sentence's words, the choice rests on what the services account for.
+        return ["which service", *(f"after {act.kind}" for act in situation.after[-1:])], proposals
 
     def about_acts(
         self, situation: Situation, catalogue: Catalogue

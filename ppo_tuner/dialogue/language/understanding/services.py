@@ -1,12 +1,13 @@
 """Describes how well a sentence fits each service, so that the network can choose among them."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ppo_tuner.dialogue.acts import Act
-from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Weights
+from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Named, Weights
 from ppo_tuner.dialogue.language.understanding.known_values import PART, Match
-from ppo_tuner.dialogue.language.understanding.mentions import hits_in
+from ppo_tuner.dialogue.language.understanding.mentions import Hit, hits_in
 from ppo_tuner.dialogue.language.understanding.proposals import (
     Proposal,
     Situation,
@@ -18,6 +19,8 @@ from ppo_tuner.dialogue.language.understanding.proposals import (
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS
 
 SERVICE = "service"  # the kind of these proposals
+# "A taxi from the hotel" is not about hotels.
+_AS_A_PLACE = re.compile(r" (?:from|to|at|as|near|by|between|leave|leaving|visit) (?:the|my|our)$")
 
 
 def _evidence(name: str, places: Mapping[str, set[int]], current: str | None) -> Iterator[str]:
@@ -39,7 +42,11 @@ def service_proposals(
     common: Collection[str],
 ) -> list[Proposal]:
     sentence, current = situation.sentence, situation.service
-    hits = hits_in(sentence, weights)
+    hits: dict[Named, list[Hit]] = {}
+    as_places: set[Named] = set()
+    for named, own_hits in hits_in(sentence, weights).items():
+        hits[named] = [hit for hit in own_hits if not _AS_A_PLACE.search(sentence.before(hit.at))]
+        as_places |= {named} if len(hits[named]) < len(own_hits) else set()
     telling = {at for at, word in enumerate(sentence.words) if word not in FUNCTION_WORDS}
     places: dict[str, dict[str, set[int]]] = {
         "values": {},
@@ -65,10 +72,11 @@ def service_proposals(
         if role == "other" and current in places["name"] and not any(beyond):
             continue
         rival = max((s for other, s in strengths.items() if other is not catalogue), default=0)
-        own_hits, lead = hits.get(catalogue.service, ()), strengths[catalogue] - rival
+        own_hits, lead = hits.get(catalogue.service, []), strengths[catalogue] - rival
         features = [
             "service?",
             f"service {role}",
+            f"service {role} as a place {catalogue.service in as_places}",
             *(f"service {role} after {kind}" for kind in kinds),
             *(f"service {each}" for each in described(catalogue.service)),
             f"service {role} hit {step(strengths[catalogue], 0.01, 0.4, 0.6, 0.8, 1.1, 1.6)}",

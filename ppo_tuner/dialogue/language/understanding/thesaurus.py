@@ -43,4 +43,4 @@ def senses_at(stems: list[str], at: int) -> list[str]:
     senses = thesaurus().senses
     pairs = (" ".join(stems[first : first + 2]) for first in (at - 1, at) if first >= 0)
     found = [sense for pair in pairs if " " in pair for sense in senses.get(pair, ())]
-    return [*dict.fromkeys(found or senses.get(stems[at], ()))]
+    return [*dict.fromkeys(found or senses.get(stems[at], []))]

@@ -38,7 +38,7 @@ senses:
   staff: teacher, teach, instructor, tutor, coach, trainer, leader, lead, guide, host, staff, who, taught, run by, therapist, stylist, practitioner, doctor
   artist: artist, singer, band, who, sing, sang, performer, musician, author, writer, wrote
   director: director, directed, who, filmmaker
-  actor: actor, actress, starring, cast, acted, acting, featuring
+  actor: actor, actress, who, starring, cast, acted, acting, featuring
   maker: maker, brand, make, made, manufacturer, company, airline, carrier, operator
   name: name, called, title, named
   surname: surname, last name, family name, name

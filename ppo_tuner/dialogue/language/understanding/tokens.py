@@ -20,9 +20,11 @@ FUNCTION_WORDS = frozenset(
 )
 
 _TOKEN = re.compile(
-    r"""o['"\u2019 ]?clock|(?<![a-z])[ap]\.m\b\.?|n['\u2019]t\b|['\u2019](?:m|d|s|ll|re|ve)\b|(?<=[ ])'[ ]m\b
-    |\d+-\d+-\d+|\d+(?:(?:[:./]|,(?=\d{3}\b))\d+)*(?:(?:st|nd|rd|th)\b)?
-    |[^\W\d_]+?(?=n['\u2019]t\b)|[^\W\d_][^\W_]*|[.,;!?£$€&+]|(?<=\d)\s?[-\u2013](?=\s?[£$€]?\d)""",
+    r"""o['"\u2019 ]?clock | (?<![a-z])[ap]\.m\b\.?
+    | n['\u2019]t\b | ['\u2019](?:m|d|s|ll|re|ve)\b | (?<=[ ])'[ ]m\b  # contractions
+    | \d+-\d+-\d+ | \d+(?:(?:[:./]|,(?=\d{3}\b))\d+)*(?:(?:st|nd|rd|th)\b)?
+    | [^\W\d_]+?(?=n['\u2019]t\b) | [^\W\d_][^\W_]*
+    | [.,;!?£$€&+] | (?<=\d)\s?[-\u2013](?=\s?[£$€]?\d)  # a dash counts only in a range""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SPELT_OUT = {

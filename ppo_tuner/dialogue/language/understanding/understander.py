@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from ppo_tuner.dialogue.acts import BOOK, REFERENCE, SEARCH, Act, Topic
+from ppo_tuner.dialogue.acts import SEARCH, Act, Topic
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.language.understanding.answers import (
     YESES,
@@ -13,17 +13,15 @@ from ppo_tuner.dialogue.language.understanding.answers import (
     may_book,
 )
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue
-from ppo_tuner.dialogue.language.understanding.checks import questions_of_truth
-from ppo_tuner.dialogue.language.understanding.commands import change_in, is_greeting
+from ppo_tuner.dialogue.language.understanding.checks import questions_of_truth, without_twins
+from ppo_tuner.dialogue.language.understanding.commands import is_farewell, is_greeting
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.informs import informs_of
 from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.network import Network, load_network
 from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, relations
 from ppo_tuner.dialogue.language.understanding.reader import Reader
-
-_POSSIBLE = 0.25  # a chance that is enough for a service of which values were given
-_FAREWELL = re.compile(r"\b(good ?)?bye\b", re.IGNORECASE)
+from ppo_tuner.dialogue.language.understanding.table_turns import for_a_table
 
 _Weighed = list[tuple[Proposal, float]]
 
@@ -37,6 +35,12 @@ def _with_named_searches(situation: Situation, catalogue: Catalogue, acts: list[
         elif act.slot not in told:
             searches.append(act._replace(kind="inform_intent", slot=None, value=search))
     return kept + searches
+
+
+def _takes_the_offer(situation: Situation, catalogue: Catalogue, act: Act) -> bool:
+    offer = Act("offer", act.service, act.slot, act.value)
+    is_name = "name" in catalogue.by_name[str(act.slot)].traits
+    return is_name and not act.operator and offer in situation.after
 
 
 class Understander:
@@ -98,7 +102,7 @@ class Understander:
         is_opening = not after and re.search("book|reserv", text, re.IGNORECASE)
         if is_opening or not (is_asked and is_plain_yes(text, after)):
             return []
-        farewell = [Act("goodbye", confidence=SURE)] if _FAREWELL.search(text) else []
+        farewell = [Act("goodbye", confidence=SURE)] if is_farewell(text) else []
         is_search = any(act.kind == "offer_intent" and act.value == SEARCH for act in after)
         kind = "affirm_intent" if invites and not is_search else "affirm"
         return [Act(kind, confidence=PLAIN), *farewell]
@@ -108,62 +112,53 @@ class Understander:
         chances = self._network.probabilities(turn, features, relations(proposals))
         return sorted(zip(proposals, chances, strict=True), key=lambda pair: -pair[1])
 
-    def _service(self, situation: Situation) -> tuple[Catalogue, float]:
-        """Return the likeliest, and how likely it is. An opening may be about none."""
+    def _service(self, situation: Situation) -> tuple[Catalogue, float, float]:
+        """Return the likeliest, its chance among the services, and the chance that any is meant."""
         catalogues = list(self._catalogues.values())
         if len(catalogues) == 1:
-            return catalogues[0], 1.0
+            return catalogues[0], 1.0, 1.0
         weighed = self._weighed(*self._reader.about_services(situation, catalogues))
         odds = [chance / (1 - chance) for _, chance in weighed]
-        total = sum(odds) + (situation.service is None)
-        return self._catalogues[str(weighed[0][0].act.service)], odds[0] / total
+        likeliest = self._catalogues[str(weighed[0][0].act.service)]
+        return likeliest, odds[0] / sum(odds), sum(odds) / (1 + sum(odds))
 
-    def _acts(self, situation: Situation) -> list[Act]:
-        catalogue, chance = self._service(situation)
+    def _about(self, situation: Situation, catalogue: Catalogue) -> list[Act]:
+        """Return the acts about one service, with the likeliest intent first."""
         weighed = self._weighed(*self._reader.about_acts(situation, catalogue))
-        likely = [(proposal, own) for proposal, own in weighed if own > LIKELY]
         mentions = [Wish(each.mention, own) for each, own in weighed if each.mention]
         informs = informs_of(situation, catalogue, mentions, self._reader.common)
-        informed = {act.slot for act in informs}
-        rest = [
-            each.act._replace(confidence=own)
-            for each, own in likely
-            if not each.mention and each.act.slot not in informed
-        ]
-        asked_of = questions_of_truth(
+        asked = questions_of_truth(
             situation, [w.mention for w in mentions if w.confidence > LIKELY]
         )
-        informs = [act for act in informs if act.slot not in asked_of]
-        rest += [Act("request", catalogue.name, slot, confidence=ANSWERED) for slot in asked_of]
+        given = {act.slot for act in informs}
+        likely = [(each, own) for each, own in weighed if own > LIKELY and not each.mention]
+        rest = [act for act in without_twins(likely) if act.slot not in given]
+        if situation.sentence.words[0] in ("no", "nope"):
+            rest = [act for act in rest if act.kind != "affirm"]
+        rest += [Act("request", catalogue.name, slot, confidence=ANSWERED) for slot in asked]
         if not catalogue.is_table:
             rest = _with_named_searches(situation, catalogue, rest)
-        elif change := change_in(situation.sentence, situation.after, REFERENCE in informed):
-            # The booking tells its service better than the sentence does.
-            informs = [a._replace(service=None) if a.slot == REFERENCE else a for a in informs]
-            kept = (
-                ("thank_you", "request", "select")
-                if change.kind == "negate_intent"
-                else ("thank_you",)
-            )
-            return [change, *informs, *(act for act in rest if act.kind in kept)]
-        intents = [act for act in rest if act.kind == "inform_intent"][:1]
-        rest = [act for act in rest if act.kind != "inform_intent"]
-        if catalogue.is_table:
-            intents = self._of_a_table(situation, catalogue, intents, chance)
-        if situation.service is None and chance <= (_POSSIBLE if informs else LIKELY):
-            wants = [Act("inform_intent", confidence=SURE)] if intents or informs else []
-            return [*wants, *(act for act in rest if not act.service)]
-        acts = [*intents, *informs, *rest]
-        return [a._replace(confidence=a.confidence * chance) if a.service else a for a in acts]
+            if taken := [act for act in informs if _takes_the_offer(situation, catalogue, act)]:
+                informs.remove(taken[0])
+                rest = [act for act in rest if act.kind not in ("select", "request_alts")]
+                rest.append(Act("select", confidence=taken[0].confidence))
+        return [
+            *[act for act in rest if act.kind == "inform_intent"][:1],
+            *(act for act in informs if act.slot not in asked),
+            *(act for act in rest if act.kind != "inform_intent"),
+        ]
 
-    def _of_a_table(
-        self, situation: Situation, catalogue: Catalogue, intents: list[Act], chance: float
-    ) -> list[Act]:
-        """Any wish starts a table's search, so that intent only opens a service."""
-        is_said = any("~book" in senses for senses in situation.sentence.senses)
-        if intents and intents[0].value == BOOK and (is_said or len(catalogue.intents) == 1):
-            return intents
-        is_new = situation.service != catalogue.name
-        is_named = is_new and len(self._catalogues) > 1 and chance > LIKELY
-        opens = is_named or (intents and (is_new or not any(act.slot for act in situation.after)))
-        return [Act("inform_intent", catalogue.name, confidence=PLAIN)] if opens else []
+    def _acts(self, situation: Situation) -> list[Act]:
+        catalogue, chance, of_any = self._service(situation)
+        acts = self._about(situation, catalogue)
+        has_values = any(act.kind == "inform" for act in acts)
+        if situation.service is None and not has_values:
+            chance *= of_any
+        if catalogue.is_table:
+            is_chosen = len(self._catalogues) > 1 and situation.service != catalogue.name
+            acts = for_a_table(situation, catalogue, acts, is_chosen and chance > LIKELY)
+        if situation.service is None and chance <= LIKELY:
+            # The user has yet to say which service is meant.
+            bare = [act for act in acts if not act.service]
+            return bare or [Act("inform_intent", confidence=SURE) for _ in acts[:1]]
+        return [a._replace(confidence=a.confidence * chance) if a.service else a for a in acts]
