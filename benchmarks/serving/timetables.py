@@ -129,17 +129,28 @@ def speed(options, folder):
             [Act("affirm")],
         ]
 
-    header("Rows", "CPU s to open", "CPU ms a turn", "Bookings")
-    data, start = write(folder, cinema, options.rows), time.process_time()
-    bot = Bot.load(options.model, data)
-    opened = time.process_time()
-    replies = []
-    for nth in range(200):
-        session = bot.session(now=START)
-        replies += map(session.respond, turns(nth))
-    milliseconds = (time.process_time() - opened) * 1000 / len(replies)
-    bookings = sum(act.kind == "notify_success" for reply in replies for act in reply.acts)
-    row(f"{options.rows:,}", f"{opened - start:.1f}", f"{milliseconds:.2f}", bookings)
+    def sentences(nth):
+        return [
+            "Hi, I'm looking for a drama, any time after tomorrow",
+            "no more than twelve pounds a ticket, and with subtitles please",
+            "what else is there?",
+            f"I'd rather see Film {nth % (options.rows // 8)}",
+            "four tickets, and my email is a@example.org",
+            "yes please",
+        ]
+
+    header("Rows", "Turns in", "CPU s to open", "CPU ms a turn", "Bookings")
+    data = write(folder, cinema, options.rows)
+    for name, script in ("acts", turns), ("sentences", sentences):
+        start, replies = time.process_time(), []
+        bot = Bot.load(options.model, data)
+        bot.session().respond(script(0)[0])  # the first sentence loads the understander
+        opened = time.process_time()
+        for nth in range(200):
+            replies += map(bot.session(now=START).respond, script(nth))
+        milliseconds = (time.process_time() - opened) * 1000 / len(replies)
+        bookings = sum(act.kind == "notify_success" for reply in replies for act in reply.acts)
+        row(f"{options.rows:,}", name, f"{opened - start:.1f}", f"{milliseconds:.2f}", bookings)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ DROPOUT = 0.1
 # In this share of the examples, features of only their own domain are hidden, as in a new one.
 AS_A_NEW_DOMAIN = 0.6
 NAMELESS = 0.3  # the share in which slots have no names, so that only their matches can tell
-SHARPNESS = 0.8  # logits shrink by this, which calibrates them on domains withheld from train
+SHARPNESS = 0.5  # logits shrink by this, which fits the withheld domains of SGD's dev split best
 
 
 def _kept_features(examples):

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 
 from ppo_tuner.dialogue.acts import DONT_CARE, Act
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
-from ppo_tuner.dialogue.language.understanding.confidences import FALLBACK, LIKELY
-from ppo_tuner.dialogue.language.understanding.known_values import PART
+from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, FALLBACK, LIKELY
+from ppo_tuner.dialogue.language.understanding.free_values import is_cued
+from ppo_tuner.dialogue.language.understanding.known_values import PART, WHOLE
 from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.mentions import (
     INDIFFERENT,
@@ -29,7 +30,7 @@ _ENDS_A_WAIVER = frozenset(
 _LINKS = frozenset({"the", "or", "and", ",", "nor", "of"})
 _COURTESY = frozenset({"please", "thanks", "then", "ok"})
 _FIRM = "written", "near", "weekday", "clock", "digits"  # forms of quantity
-_STRESS = re.compile(r" (?:is|be|not|than|prefer) an?$")
+_STRESS = re.compile(r" (?:is|be|than|prefer) an?$")
 _CONTRAST = re.compile(r"(?:not|rather|instead) ")
 _ABOUT_THE_ROW = re.compile(
     r" (?:(?:do|does|did) (?:it|they|that|this|the)|(?:is|are) (?:it|they|that|this)"
@@ -155,6 +156,18 @@ def without_twins(likely: Sequence[tuple[Proposal, float]]) -> list[Act]:
         for nth, (proposal, chance) in enumerate(likely)
         if not (proposal.places and any(proposal.places <= each.places for each, _ in likely[:nth]))
     ]
+
+
+def plain_to_see(sentence: Sentence, catalogue: Catalogue, weighed: Sequence[Wish]) -> list[Wish]:
+    """Return the known values that the words before them leave in no doubt, as "from" does."""
+
+    def is_plain(mention: Mention) -> bool:
+        if tuple(sentence.stems[mention.start : mention.end]) == catalogue.service.words:
+            return bool(_STRESS.search(sentence.before(mention.start)))
+        return is_cued(sentence, mention.field, mention.start)
+
+    own = (w for w in weighed if w.mention.form == WHOLE and is_plain(w.mention))
+    return [wish._replace(confidence=max(wish.confidence, ANSWERED)) for wish in own]
 
 
 def unclaimed(weighed: Sequence[Wish]) -> list[Wish]:

@@ -34,10 +34,14 @@ _MADE_BOOKING = phrase(rf"(?:my|our|the|an?) (?:\S+ ){{0,2}}{_BOOKING}|(?:i|we) 
 _BACKS_OUT = phrase(
     r"never ?mind(?= [.!,]|$)|forget (?:about )?(?:it|that|this)|changed my mind(?: [.!])?$|^stop$"
     r"|(?:leave|keep) (?:it|that|things)(?: as (?:it|they) \S+)?(?! [a-z0-9])"
-    rf"|(?:do not|no need|not going|rather not|will not) (?:\S+ ){{0,3}}(?:book(?:ed)?|reserve)"
-    rf"|(?:keep (?:the|my)|no|not (?:need|want) an?) {_BOOKING}|do not (?:want it|bother)(?! \w)"
+    rf"|keep (?:the|my) {_BOOKING}|do not (?:want it|bother)(?! \w)"
     r"|(?:just|only) (?:looking|browsing|curious)(?= [.!,]|$)|scrap (?:it|that)(?= [.!]|$)"
 )
+_NO_BOOKING = phrase(
+    r"(?:not|no need|without) (?:(?!sure|know|yet|but|[.,;!?])\S+ ){0,4}?"
+    r"(?:book|booking|reserve|reserving|reservations?)|no (?:booking|reservation)s?"
+)
+_WHY = phrase(r"why|can (?:i |we )?not|could not")
 _DENIED = re.compile(r" (?:not|never|no need to)(?: (?!but)\S+){0,3}$")
 _SUPPOSED = phrase(
     r"if(?! possible| you can| you could| you would| that)|later|policy|fee|charge|free|in case"
@@ -69,6 +73,9 @@ def change_in(sentence: Sentence, after: Sequence[Act], has_reference: bool) -> 
                 return Act("inform_intent", value=change, confidence=SURE)
     is_under_way = kinds & {"confirm", "request", "offer_intent"}
     backs_out = is_under_way and _BACKS_OUT.search(sentence.line)
+    # "Why can I not book?" declines nothing.
+    declines = _NO_BOOKING.search(sentence.line) and not _WHY.search(sentence.line)
+    backs_out = backs_out or (declines and kinds - {"greet"} and "notify_success" not in kinds)
     return Act("negate_intent", confidence=SURE) if backs_out else None
 
 

@@ -41,7 +41,9 @@ _BY_SENSE = {
         r" (?:from|leave|leaving|depart|departing|(?:am|are|be) at"
         r"|(?:pick|collect)\w*(?: \w+)?(?: up)? (?:at|outside|in|on))$"
     ),
-    "~destination": re.compile(r" (?:to|(?:drop|arriv)\w*(?: \w+)?(?: off)? at|leaving for)$"),
+    "~destination": re.compile(
+        r" (?:(?<!close )(?<!next )to|(?:drop|arriv)\w*(?: \w+)?(?: off)? at|leaving for)$"
+    ),
 }
 # What people say around a value, and never as one.
 _PADDING = FUNCTION_WORDS | frozenset(
@@ -163,24 +165,33 @@ def told_values(
     return found
 
 
-def places_of_services(
-    sentence: Sentence, catalogue: Catalogue, service_words: Collection[str]
+def is_cued(sentence: Sentence, field: Field, at: int) -> bool:
+    """Say whether a place follows "from" or "to", as its slot needs."""
+    cues = (_BY_SENSE[sense] for sense in field.senses if sense in _BY_SENSE)
+    return any(cue.search(sentence.before(at)) for cue in cues)
+
+
+def unlisted_places(
+    sentence: Sentence,
+    fields: Sequence[Field],
+    taken: Collection[int],
+    services: Collection[str],
+    common: Collection[str],
 ) -> list[Mention]:
-    """Find where a ride goes "from the hotel" or "to the restaurant"."""
-    found = []
-    for field in catalogue.fields:
-        is_open = field.is_settable and field.kind == TEXT and not field.is_wish
-        cues = [_BY_SENSE[sense] for sense in field.senses if is_open and sense in _BY_SENSE]
-        for at in range(1, len(sentence)) if cues and not field.slot.is_closed else ():
-            is_service = sentence.stems[at] in service_words and sentence.words[at - 1] in (
-                "the",
-                "my",
-            )
-            is_other = is_service and sentence.stems[at] not in catalogue.service.words
-            if is_other and cues[0].search(sentence.before(at - 1)):
-                text = sentence.typed(at - 1, at + 1).lower()
-                found.append(Mention(at - 1, at + 1, field, TEXT, UNLISTED, text))
-    return found
+    """Find where a ride goes, if that is no known value: "from the hotel to Elm Road"."""
+    found = {}
+    for field in fields:
+        for at in range(1, len(sentence)):
+            first = at - 1 if sentence.words[at - 1] in ("the", "my") else at
+            is_place = _looks_like_a_name(sentence, at, common) and sentence.words[at][0].isalpha()
+            is_place |= first < at and sentence.stems[at] in services
+            is_new = at not in taken and sentence.words[at] not in _PADDING and field not in found
+            if is_place and is_new and is_cued(sentence, field, first):
+                end = _run_end(sentence, at, taken, common)
+                found[field] = Mention(
+                    first, end, field, TEXT, UNLISTED, sentence.typed(first, end)
+                )
+    return list(found.values())
 
 
 def answered_values(

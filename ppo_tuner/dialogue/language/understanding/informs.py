@@ -8,6 +8,7 @@ from ppo_tuner.dialogue.language.understanding import free_values
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
 from ppo_tuner.dialogue.language.understanding.checks import (
     is_meant,
+    plain_to_see,
     plain_value,
     unclaimed,
     waivers,
@@ -30,6 +31,10 @@ def _places(spans: Iterable[Mention | Quantity]) -> set[int]:
 def _spoken_of(situation: Situation, catalogue: Catalogue, kind: str) -> list[Field]:
     own = (a for a in situation.after if a.kind == kind and a.service in (None, catalogue.name))
     return [catalogue.by_name[act.slot] for act in own if act.slot in catalogue.by_name]
+
+
+def _is_an_open_detail(field: Field) -> bool:
+    return field.is_settable and field.kind == TEXT and not (field.is_wish or field.slot.is_closed)
 
 
 def _without_clashes(likely: Sequence[Wish], told: Sequence[Mention]) -> list[Wish]:
@@ -77,9 +82,9 @@ def informs_of(
         return [*_as_acts(catalogue.name, [Wish(answer, PLAIN)])]
     dated = _places(q for q in situation.quantities if q.kind != NUMBER and q.form != BARE)
     told = free_values.told_values(sentence, catalogue, dated, common)
-    told += free_values.places_of_services(sentence, catalogue, situation.service_words)
     likely = [wish for wish in weighed if wish.confidence > LIKELY]
-    likely += unclaimed(weighed) if catalogue.is_table else []
+    if catalogue.is_table:
+        likely = [*plain_to_see(sentence, catalogue, weighed), *likely, *unclaimed(weighed)]
     valued = _places(w.mention for w in likely if w.mention.kind not in (INDIFFERENT, TRUTH))
     waived = waivers(sentence, catalogue, valued)
     likely = [
@@ -102,5 +107,10 @@ def informs_of(
         free = [field for field in confirmed if is_name and free_values.is_a_person(field)]
     taken = _places([*told, *(wish.mention for wish in wishes)])
     answered = free_values.answered_values(sentence, free, taken, common) if free else []
+    given_fields = {each.field for each in (*told, *answered, *(w.mention for w in wishes))}
+    places = [f for f in catalogue.fields if _is_an_open_detail(f) and f not in given_fields]
+    others = {*situation.service_words} - {*catalogue.service.words}
+    taken |= _places(answered)
+    answered += free_values.unlisted_places(sentence, places, taken, others, common)
     given = [*(Wish(each, SURE) for each in told), *(Wish(each, ANSWERED) for each in answered)]
     return [*_as_acts(catalogue.name, [*with_operators(sentence, wishes), *given])]

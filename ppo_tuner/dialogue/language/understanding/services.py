@@ -1,5 +1,6 @@
 """Describes how well a sentence fits each service, so that the network can choose among them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -16,11 +17,40 @@ from ppo_tuner.dialogue.language.understanding.proposals import (
     step,
     strength,
 )
+from ppo_tuner.dialogue.language.understanding.sentence import Sentence
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS
 
 SERVICE = "service"  # the kind of these proposals
+_OF_AN_ACT, _OF_ITS_NAME, _OF_STAYING = 4.0, 3.0, 2.5  # what each adds to a service's log odds
 # "A taxi from the hotel" is not about hotels.
 _AS_A_PLACE = re.compile(r" (?:from|to|at|as|near|by|between|leave|leaving|visit) (?:the|my|our)$")
+
+
+def _is_a_place(sentence: Sentence, at: int) -> bool:
+    is_a_station = sentence.words[at + 1 : at + 2] == ["station"]
+    is_a_station &= bool({"from", "to", "at"} & {*sentence.words[max(at - 5, 0) : at]})
+    return is_a_station or bool(_AS_A_PLACE.search(sentence.before(at)))
+
+
+def merit(situation: Situation, catalogue: Catalogue, belief: float, acts: Sequence[Act]) -> float:
+    """Return a service's log odds, from the network's belief in it and the acts that it finds."""
+    sentence = situation.sentence
+    spoken = {field.name for field in hits_in(sentence, catalogue.field_weights)}
+    explained = {
+        act.slot: act.confidence
+        for act in acts
+        if act.kind == "inform" or (act.kind == "request" and act.slot in spoken)
+    }
+    is_named = any(
+        own in catalogue.service.words and not _is_a_place(sentence, at)
+        for at, own in enumerate(sentence.stems)
+    )
+    return (
+        math.log(belief / (1 - belief))
+        + _OF_AN_ACT * sum(explained.values())
+        + _OF_ITS_NAME * is_named
+        + _OF_STAYING * (catalogue.name == situation.service)
+    )
 
 
 def _evidence(name: str, places: Mapping[str, set[int]], current: str | None) -> Iterator[str]:
@@ -45,7 +75,7 @@ def service_proposals(
     hits: dict[Named, list[Hit]] = {}
     as_places: set[Named] = set()
     for named, own_hits in hits_in(sentence, weights).items():
-        hits[named] = [hit for hit in own_hits if not _AS_A_PLACE.search(sentence.before(hit.at))]
+        hits[named] = [hit for hit in own_hits if not _is_a_place(sentence, hit.at)]
         as_places |= {named} if len(hits[named]) < len(own_hits) else set()
     telling = {at for at, word in enumerate(sentence.words) if word not in FUNCTION_WORDS}
     places: dict[str, dict[str, set[int]]] = {

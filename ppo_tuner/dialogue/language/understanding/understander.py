@@ -1,5 +1,6 @@
 """Decides on the acts of a sentence, from the network's probabilities and the rules."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -21,8 +22,10 @@ from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.network import Network, load_network
 from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, relations
 from ppo_tuner.dialogue.language.understanding.reader import Reader
+from ppo_tuner.dialogue.language.understanding.services import merit
 from ppo_tuner.dialogue.language.understanding.table_turns import for_a_table
 
+_FINALISTS = 3  # services about which a sentence is read in full
 _Weighed = list[tuple[Proposal, float]]
 
 
@@ -112,15 +115,21 @@ class Understander:
         chances = self._network.probabilities(turn, features, relations(proposals))
         return sorted(zip(proposals, chances, strict=True), key=lambda pair: -pair[1])
 
-    def _service(self, situation: Situation) -> tuple[Catalogue, float, float]:
-        """Return the likeliest, its chance among the services, and the chance that any is meant."""
+    def _service(self, situation: Situation) -> tuple[Catalogue, list[Act], float]:
+        """Return the likeliest, its acts, and how likely it is."""
         catalogues = list(self._catalogues.values())
         if len(catalogues) == 1:
-            return catalogues[0], 1.0, 1.0
+            return catalogues[0], self._about(situation, catalogues[0]), 1.0
         weighed = self._weighed(*self._reader.about_services(situation, catalogues))
-        odds = [chance / (1 - chance) for _, chance in weighed]
-        likeliest = self._catalogues[str(weighed[0][0].act.service)]
-        return likeliest, odds[0] / sum(odds), sum(odds) / (1 + sum(odds))
+        readings = []
+        for nth, (proposal, belief) in enumerate(weighed):
+            if nth < _FINALISTS or proposal.act.service == situation.service:
+                acts = self._about(situation, own := self._catalogues[str(proposal.act.service)])
+                readings.append((math.exp(merit(situation, own, belief, acts)), own, acts))
+        odds, catalogue, acts = max(readings, key=lambda reading: reading[0])
+        # An opening may be about no service.
+        total = sum(reading[0] for reading in readings) + (situation.service is None)
+        return catalogue, acts, odds / total
 
     def _about(self, situation: Situation, catalogue: Catalogue) -> list[Act]:
         """Return the acts about one service, with the likeliest intent first."""
@@ -149,11 +158,7 @@ class Understander:
         ]
 
     def _acts(self, situation: Situation) -> list[Act]:
-        catalogue, chance, of_any = self._service(situation)
-        acts = self._about(situation, catalogue)
-        has_values = any(act.kind == "inform" for act in acts)
-        if situation.service is None and not has_values:
-            chance *= of_any
+        catalogue, acts, chance = self._service(situation)
         if catalogue.is_table:
             is_chosen = len(self._catalogues) > 1 and situation.service != catalogue.name
             acts = for_a_table(situation, catalogue, acts, is_chosen and chance > LIKELY)
