@@ -72,10 +72,10 @@ def change_in(sentence: Sentence, after: Sequence[Act], has_reference: bool) -> 
             if may_amend if change == AMEND else has_reference or not _SUPPOSED.search(clause):
                 return Act("inform_intent", value=change, confidence=SURE)
     is_under_way = kinds & {"confirm", "request", "offer_intent"}
-    backs_out = is_under_way and _BACKS_OUT.search(sentence.line)
+    backs_out = bool(is_under_way and _BACKS_OUT.search(sentence.line))
     # "Why can I not book?" declines nothing.
     declines = _NO_BOOKING.search(sentence.line) and not _WHY.search(sentence.line)
-    backs_out = backs_out or (declines and kinds - {"greet"} and "notify_success" not in kinds)
+    backs_out |= bool(declines and kinds - {"greet"} and "notify_success" not in kinds)
     return Act("negate_intent", confidence=SURE) if backs_out else None
 
 

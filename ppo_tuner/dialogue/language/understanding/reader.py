@@ -36,7 +36,7 @@ def _words_of_rules() -> list[str]:
     """A word that a rule looks for is no typo, however rare it is in the logs."""
     modules = checks, commands, free_values, limits, mentions, quantities
     values = (value for module in modules for value in vars(module).values())
-    groups = (value.values() if isinstance(value, dict) else [value] for value in values)
+    groups = (v.values() if isinstance(v, dict) else v if type(v) is tuple else [v] for v in values)
     patterns = (each.pattern for each in chain(*groups) if isinstance(each, re.Pattern))
     return [word for pattern in patterns for word in re.findall(r"(?<![\\<a-z])[a-z]{3,}", pattern)]
 

@@ -26,7 +26,7 @@ class Speller:
 
     def mended(self, token: Token) -> Token:
         word = token.word
-        if len(word) < _SHORTEST_TYPO - 1 or word in self._known or not word.isalpha():
+        if len(word) < _SHORTEST_TYPO or word in self._known or not word.isalpha():
             return token
         if stem(word) in self._stems and word.endswith(("s", "ed", "ing", "ly")):
             return token
@@ -36,9 +36,7 @@ class Speller:
             scorer=distance.OSA.distance,
             score_cutoff=1 + (len(word) >= _TWO_TYPOS),
         )
-        if near is None or (len(word) < _SHORTEST_TYPO and len(near[0]) < _SHORTEST_TYPO):
-            return token
-        return token._replace(word=near[0], is_mended=True)
+        return token if near is None else token._replace(word=near[0], is_mended=True)
 
 
 class Sentence:
