@@ -16,6 +16,7 @@ NO_ALTERNATIVE = "no_alternative"  # the row on offer is the last
 UNAVAILABLE = "unavailable"  # the back end failed in a search
 UNSETTLED = "unsettled"  # it failed in a booking, which may or may not have been made
 NO_BOOKING = "no_booking"  # the session has made none like the one that the user wants changed
+NO_MOVE = "no_move"  # an amendment keeps its row, so it cannot change the date
 NO_ROOM = "no_room"  # the row has too few places left
 PAST = "past"  # it has already begun
 REASON = "reason"  # the slot that gives a back end's reason for a refusal

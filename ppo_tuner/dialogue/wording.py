@@ -11,7 +11,7 @@ TEMPLATES = {
     "repeat": "Sorry, could you say that again?",
     "not_understood": "Sorry, I did not understand that.",
     "not_a_plain_answer": "Sorry, I need a plain yes or no, or what to change.",
-    "can_help": "I can help with: {services}.",
+    "can_help": "I can help with the {services}.",
     "anything_else": "Anything else?",
     "goodbye": "Goodbye.",
     "about": "({service}:)",
@@ -61,7 +61,8 @@ TEMPLATES = {
     ),
     "not_booked": "Nothing has been booked for that.",
     "unchanged": "The booking {reference} stands as it was.",
-    "no_booking": "Sorry, I know of no such booking of yours.",
+    "no_booking": "Sorry, I know of no such booking of yours. Please give its reference.",
+    "no_move": "I cannot move a booking. Please book the other time, and then cancel the first.",
     "stands": "I cannot change or cancel the booking {reference} here, so it stands.",
     "can_only": "I can only {intent} the booking {reference} here, so it stands.",
     # Parts of sentences

@@ -58,6 +58,30 @@ def test_doubts_never_add_up_to_a_yes_and_the_read_back_stands(gym):
     assert is_done(gym.session(json.loads(json.dumps(session.state()))).respond("yes"))
 
 
+def test_a_wish_to_move_a_booking_gets_a_true_answer(gym):
+    session = at_a_read_back(gym)
+    session.respond("yes")
+    assert "I cannot move a booking" in session.respond("can I move it to the 9th").text
+
+
+def test_a_plainly_typed_value_is_not_confirmed(tmp_path):
+    def confirms(confidence):
+        session = gym_bot.load(tmp_path).session(now=NOW)
+        wish = Act("inform", "class", "date", "2027-03-20", confidence)
+        session.respond(gym_bot.wishes("level=advanced, start=19:00, price=30, kids=no"))
+        return bool(said(session.respond([wish]), "confirm"))
+
+    assert confirms(0.8)
+    assert not confirms(0.95)
+
+
+def test_to_decline_a_booking_is_not_to_ask_for_one(gym):
+    session = at_a_read_back(gym)
+    reply = session.respond("I'm not looking to make a booking, so I don't care about the people")
+    assert [act.kind for act in reply.understood] == ["negate_intent"]
+    assert "Nothing has been booked" in reply.text
+
+
 def test_a_stored_session_knows_its_last_question(gym):
     session = gym.session(now=NOW)
     reply = session.respond(gym_bot.wishes("class=Slab, date=2027-03-03, people=2"))
@@ -67,7 +91,7 @@ def test_a_stored_session_knows_its_last_question(gym):
 
 def test_whoever_is_lost_hears_what_the_bot_can_do(gym):
     for text in "Hi, I'd like to book", "qwrtz":
-        assert gym.session().respond(text).text.endswith("I can help with: class and locker.")
+        assert gym.session().respond(text).text.endswith("I can help with the class and locker.")
 
 
 @pytest.mark.parametrize(("text", "words"), [("a" * 1001, "1,001 characters"), (7, "is no text")])

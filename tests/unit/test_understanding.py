@@ -7,6 +7,7 @@ from datetime import date
 import gym_bot
 import pytest
 from gym_bot import NOW
+from paths import ROOT
 
 from ppo_tuner.dialogue import Act, Bot
 from ppo_tuner.dialogue.language.understanding.answers import is_plain_yes
@@ -120,6 +121,13 @@ def test_a_day_that_this_month_lacks_is_in_the_next():
         ("March 9th instead of the 3rd", "date=2027-03-09"),
         ("any time after 6pm", "start>=18:00"),
         ("no kids", "kids=no"),
+        ("Intro on 2 mar", "class=Intro date=2027-03-02"),
+        ("next tuesday", "date=2027-03-09"),
+        ("anything in april", "date>=2027-04-01 date<=2027-04-30"),
+        ("I'm away until the 5th", "date>=2027-03-05"),
+        ("is there one in the afternoon", "start>=12:00 start<=17:00"),
+        ("for 2 adults and 2 kids", "people=4"),
+        ("me and my two daughters. My name is Mrs. Whitfield", "people=3 surname=Whitfield"),
         ("I don't mind the level or the teacher", "level=dontcare teachers=dontcare"),
         ("any day, but it must be Intro", "date=dontcare class=Intro"),
         ("me and my wife, under the name de la Cruz", "people=2 surname=de la Cruz"),
@@ -142,6 +150,10 @@ def test_wishes_and_details_are_understood(gym, text, expected):
         ("Sam", ["surname"], ["surname=Sam"]),
         ("two of us, Garc\u00eda", ["people", "surname"], ["people=2", "surname=Garc\u00eda"]),
         ("31 February", ["date"], ["date=31 February"]),
+        ("2 people, Ahmed", ["people", "surname"], ["people=2", "surname=Ahmed"]),
+        ("1 adult", ["people", "surname"], ["people=1"]),
+        ("ok that one, 2 of us", ["people", "surname"], ["people=2"]),
+        ("Kowalski", ["level", "date"], []),
         ("sounds good", ["surname"], []),
         ("why do you need that?", ["surname"], []),
         ("I don't know", ["surname"], []),
@@ -182,6 +194,12 @@ def test_typed_details_are_understood(clinic, text, asked, expected):
 )
 def test_questions_and_replies_are_understood(gym, text, expected):
     assert [(act.kind, act.slot) for act in gym.understand(text, after=OFFER)] == expected
+
+
+def test_a_question_may_name_a_row_before_any_is_on_offer():
+    bot = Bot.load("scripted", ROOT / "examples/services/gym")
+    heard = {(act.kind, act.slot, act.value) for act in bot.understand("how much is top rope?")}
+    assert heard >= {("inform", "class", "Top Rope"), ("request", "price", None)}
 
 
 def test_a_service_is_chosen_by_its_name_and_then_kept(gym):

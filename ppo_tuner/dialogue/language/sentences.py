@@ -31,6 +31,7 @@ _USERS_OWN = {
 _ORDER = (
     "greet", "affirm", "affirm_intent", "negate", "select", "open", "inform_intent",
     "done", "booked", "failed", "no_match", "no_other", "unavailable", "unsettled", "no_booking",
+    "no_move",
     "stands", "impossible", "full", "too_few", "past", "reason", "count", "offer", "inform",
     "request_alts", "select_any", "no_need", "amended", "cancelled", "confirm", "request",
     "ask_which", "shall_i_book", "invite", "shall_i_amend", "shall_i_cancel", "shall_i_search",
@@ -42,6 +43,7 @@ _FAILURES = {
     a.UNAVAILABLE: "unavailable",
     a.UNSETTLED: "unsettled",
     a.NO_BOOKING: "no_booking",
+    a.NO_MOVE: "no_move",
     a.NO_ROOM: "full",
     a.PAST: "past",
 }

@@ -7,7 +7,16 @@ from collections.abc import Sequence
 from datetime import date
 
 from ppo_tuner.dialogue import turn as t
-from ppo_tuner.dialogue.acts import AMEND, CANCEL, CHANGES, NO_BOOKING, REFERENCE, UNSETTLED, Act
+from ppo_tuner.dialogue.acts import (
+    AMEND,
+    CANCEL,
+    CHANGES,
+    NO_BOOKING,
+    NO_MOVE,
+    REFERENCE,
+    UNSETTLED,
+    Act,
+)
 from ppo_tuner.dialogue.schema import NOTHING
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.state import State
@@ -87,6 +96,9 @@ class ChangeReader:
         # References may differ in letter case alone.
         meant.sort(key=lambda own: own["values"].get(REFERENCE) in [act.value for act in names])
         change = change or (AMEND if details else None)
+        if change == AMEND and not meant and self._would_move(names):
+            self.answers.append(self._failure(NO_MOVE))
+            return rest
         if refusal := self._refusal(meant[-1] if meant else None, change):
             self.answers.append(refusal)
             if asked or self._memory.bookings:  # its values could otherwise amend another booking
@@ -149,6 +161,13 @@ class ChangeReader:
         values = [] if place is None else self._service.slots[place].read(text, self._today)
         held = (booking["row"] | booking["values"]).get(act.slot, "")
         return folded(held) in map(folded, values or [text])
+
+    def _would_move(self, names: Sequence[Act]) -> bool:
+        """Say whether the acts name a booking in all but its date, its time or another key."""
+        others = [act for act in names if act.slot not in self._service.terms.key]
+        return len(others) < len(names) and any(
+            all(self._is_of(own, act) for act in others) for own in self._memory.bookings
+        )
 
     def _failure(self, value: str, slot: str | None = None) -> Act:
         return Act("notify_failure", self._service.name, slot, value)

@@ -17,7 +17,7 @@ from ppo_tuner.dialogue.serving.backends import Desk
 from ppo_tuner.dialogue.serving.calls import Calls
 from ppo_tuner.dialogue.serving.changes import ChangeReader
 from ppo_tuner.dialogue.serving.hearing import Hearing
-from ppo_tuner.dialogue.serving.manners import mind_manners
+from ppo_tuner.dialogue.serving.manners import mind_manners, spare_doubts
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.replies import Opening, ReplyWriter
 from ppo_tuner.dialogue.serving.state import State, now_of
@@ -137,6 +137,8 @@ class Exchange:
         )
         if is_answered and not (frame["user_flags"] or frame["informed"] or frame["requested"]):
             frame["user_flags"] = 1 << t.THANK_YOU  # it was heard, and has been answered
+        if system.view is None:  # a released model keeps the replies that it gave
+            spare_doubts(self._memory)
         before, asks = self._memory.array.copy(), is_last and not is_leaving
         system = System(RulePolicy()) if calls.refusal and system.view else system
         acts, said = self._speak(system, asks, is_leaving)

@@ -73,6 +73,7 @@ class Hearing:
         is_correction = bool(asked) and all(slot in self._memory.belief for slot in asked)
         is_correction &= not self._frame["system_asked"] & ~self._service.details
         is_new = self._was_said(t.OFFER) and self._was_said(t.READ_BACK)
+        is_new &= bool(self._frame["count"] > 1)  # the only row is hardly what is wrong
         is_named = self._memory.name_slot in self._memory.belief and not self._service.terms.key
         return (
             self._memory.is_booking

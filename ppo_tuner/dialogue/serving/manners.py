@@ -7,7 +7,8 @@ from ppo_tuner.dialogue.compiled import bits, members
 from ppo_tuner.dialogue.serving.calls import Calls
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.simulation.actions import column
-from ppo_tuner.dialogue.simulation.confidence import CERTAIN
+from ppo_tuner.dialogue.simulation.confidence import CERTAIN, MARKS
+from ppo_tuner.dialogue.simulation.tracker import SURE
 
 
 def _set(chosen: np.ndarray, slots: int, kind: int, is_said: bool) -> None:
@@ -26,6 +27,14 @@ def _mind_questions(chosen: np.ndarray, memory: Memory, calls: Calls) -> None:
     asked = [at for at in range(len(service.slots)) if chosen[column(at, t.REQUEST)]]
     # A bare yes could not answer two.
     _set(chosen, bits([at for at in asked if service.slots[at].by_truth][1:]), t.REQUEST, False)
+
+
+def spare_doubts(memory: Memory) -> None:
+    """Nobody wants to confirm what they have typed plainly. A booking is read back all the same."""
+    frame = memory.frame
+    frame["confidence"][frame["confidence"] >= MARKS[-1]] = CERTAIN
+    if frame["notices"] >> t.NO_MATCH & 1:  # that notice says every wish anyway
+        frame["checked"] |= (frame["confidence"][frame["belief"] != 0] >= SURE).all()
 
 
 def mind_manners(chosen: np.ndarray, memory: Memory, calls: Calls, *, is_stored: bool) -> None:

@@ -22,7 +22,8 @@ _GOOD = (
     r"|awesome|super|splendid|grand|cool|ideal|spot on|in order)"
 )
 _THAT = (
-    r"(?:(?:that|this|it)(?: all)?|all(?: of)?(?: that| it| the details)?|everything|the details)"
+    r"(?:(?:that|this|it)(?: all)?|all(?: of)?(?: that| it| the details)?|everything"
+    r"|(?:the|those|these) details)"
 )
 _FOR_ME = r"(?: (?:to|for|with|by) (?:me|us))?"
 _APPROVAL = (
@@ -48,7 +49,8 @@ _ORDER = (
     rf"|make it so|carry on|confirm {_IT}|{{verbs}})(?: for (?:me|us))?(?: now)?"
 )
 _COURTESY = (
-    r"please|(?:many )?thanks(?: a lot| so much| very much)?|thank you(?: so much| very much)?"
+    r"please|ple?a?se?|pleae|x+|(?:much )?appreciated|for (?:your|the) help"
+    r"|(?:many )?thanks(?: a lot| so much| very much)?|thank you(?: so much| very much)?"
     r"|thankyou|cheers|ta|then|oh|mate|sir"
 )
 _ECHO = r"it is|that is|i do|i would|i am sure|it (?:s|is) (?:ok|okay|fine|alright)"

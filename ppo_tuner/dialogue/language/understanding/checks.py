@@ -18,6 +18,7 @@ from ppo_tuner.dialogue.language.understanding.mentions import (
     hits_in,
 )
 from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, strength
+from ppo_tuner.dialogue.language.understanding.quantities import BARE
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS
 from ppo_tuner.dialogue.slots import NUMBER, TRUTH
@@ -29,7 +30,8 @@ _ENDS_A_WAIVER = frozenset(
 )
 _LINKS = frozenset({"the", "or", "and", ",", "nor", "of"})
 _COURTESY = frozenset({"please", "thanks", "then", "ok"})
-_FIRM = "written", "near", "weekday", "clock", "digits"  # forms of quantity
+_FIRM = "written", "ordinal", "near", "weekday", "clock", "digits"  # forms of quantity
+_AGE = re.compile(r"(?<! it)(?<! that) (?:is|s|am|are|aged?)$")
 _STRESS = re.compile(r" (?:is|be|than|prefer) an?$")
 _CONTRAST = re.compile(r"(?:not|rather|instead) ")
 _ABOUT_THE_ROW = re.compile(
@@ -133,7 +135,14 @@ def is_meant(
     around = *sentence.stems[max(start - 2, 0) : start], *sentence.stems[end : end + 1]
     is_labelled = bool({*around} & {*field.words})
     if mention.form == UNLISTED:
-        return not is_waived and (field in asked or is_labelled or sentence.is_capitalised(start))
+        # A stray word is not taken for one of a few known values, unless it can be nothing else.
+        is_open = not field.slot.choices and (field in asked or sentence.is_capitalised(start))
+        return not is_waived and (is_open or is_labelled or [*asked] == [field])
+    if mention.form == BARE:  # "my son is 7"
+        return is_labelled or field in asked or not _AGE.search(sentence.before(start))
+    if mention.kind == NUMBER and "~price" in field.senses and mention.form != "money":
+        senses = sentence.senses[end] if end < len(sentence) else []
+        return not {"~people", "~children"} & {*senses}  # "2 kids" is no price
     if not {*sentence.stems[start:end]} <= {*catalogue.service.words, *field.words}:
         return True
     # "A hotel" names the service, though it is a type of hotel too.
@@ -158,12 +167,15 @@ def without_twins(likely: Sequence[tuple[Proposal, float]]) -> list[Act]:
     ]
 
 
-def plain_to_see(sentence: Sentence, catalogue: Catalogue, weighed: Sequence[Wish]) -> list[Wish]:
-    """Return the known values that the words before them leave in no doubt, as "from" does."""
+def plain_to_see(situation: Situation, catalogue: Catalogue, weighed: Sequence[Wish]) -> list[Wish]:
+    """Return the known values that leave no doubt: a row's name, or a place after "from"."""
+    sentence, told = situation.sentence, {act.value for act in situation.after}
 
     def is_plain(mention: Mention) -> bool:
         if tuple(sentence.stems[mention.start : mention.end]) == catalogue.service.words:
             return bool(_STRESS.search(sentence.before(mention.start)))
+        if "name" in mention.field.traits:  # the logs leave out one that a question is about
+            return mention.end - mention.start > 1 and mention.value not in told
         return is_cued(sentence, mention.field, mention.start)
 
     own = (w for w in weighed if w.mention.form == WHOLE and is_plain(w.mention))

@@ -7,9 +7,9 @@ from itertools import groupby
 from ppo_tuner.dialogue.acts import REFERENCE
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
 from ppo_tuner.dialogue.language.understanding.mentions import UNLISTED, Mention
-from ppo_tuner.dialogue.language.understanding.sentence import Sentence
+from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS, stem
-from ppo_tuner.dialogue.slots import EMAIL, PHONE, TEXT
+from ppo_tuner.dialogue.slots import EMAIL, NUMBER, PHONE, TEXT
 
 _FORMS = {
     EMAIL: re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+"),
@@ -26,6 +26,14 @@ _REFERENCE = re.compile(
     r"(?P<told>(?=[\w-]*\d)(?=[A-Za-z]|\d{4})(?![\d-]{10}\b)[\w-]{2,})(?![:/])"
     r"|\b(?P<ours>(?=[A-Z]*[2-9])[2-9A-HJ-NP-Z]{10}|(?=[a-z]*[2-9])[2-9a-hj-np-z]{10})\b"
     r"|(?i:\b(?:reference|ref|booking|cancel|change)\b.{0,12}?)\b(?P<letters>[A-HJ-NP-Z]{10})\b"
+)
+_COMPANY = (
+    r"(?:adult|grown up|kid|teen|teenager|daughter|son|friend|mate|other|colleague|boy|girl)s?"
+    r"|child|children"
+)
+_PARTY = phrase(
+    rf"(?:(\d\d?|an?) (?:{_COMPANY})|me|myself) (?:and|plus|with|[+,]) (?:my )?(\d\d?|an?) "
+    rf"(?:{_COMPANY})"
 )
 _PERSON = re.compile(r"(sur|last|first|full|famili|your|custom|guest|contact)?nam?e?|surnam")
 _INTRODUCTION = re.compile(
@@ -143,11 +151,24 @@ def _run_end(
     return end
 
 
+def _party_in(sentence: Sentence, catalogue: Catalogue) -> list[Mention]:
+    """Add up "2 adults and a child", if one slot counts them all."""
+    counts = [
+        field
+        for field in catalogue.fields
+        if field.is_settable and field.kind == NUMBER and {"~people", "~children"} & {*field.senses}
+    ]
+    for start, end, found in sentence.find(_PARTY) if len(counts) == 1 else ():
+        total = sum(int(part) if part and part.isdigit() else 1 for part in found.groups())
+        return [Mention(start, end, counts[0], NUMBER, UNLISTED, str(total))]
+    return []
+
+
 def told_values(
     sentence: Sentence, catalogue: Catalogue, dated: Collection[int], common: Collection[str]
 ) -> list[Mention]:
     """Return those that their form or the words before them give away."""
-    found = list(_by_form(sentence, catalogue))
+    found = [*_by_form(sentence, catalogue), *_party_in(sentence, catalogue)]
     for field in filter(is_free, catalogue.fields):
         taken = {*dated, *(at for each in found for at in range(each.start, each.end))}
         starts = (
@@ -210,8 +231,10 @@ def answered_values(
         rest = [words[at] for at in sentence.clause(run[0]) if at not in run and at not in taken]
         is_question = _QUESTION.match(f"{sentence.before(run[0]).lstrip()} ")
         is_name = any(_looks_like_a_name(sentence, at, common) for at in run)
-        is_alone = set(rest) <= _AROUND_A_VALUE and len(run) <= 2
-        return len(run) <= _LONGEST and not is_question and (is_name or is_alone)
+        is_unit = run[0] - 1 in taken and sentence.senses[run[0]]  # as in "1 adult"
+        is_alone = set(rest) <= _AROUND_A_VALUE and len(run) <= 2 and not is_unit
+        is_count = words[run[0]].isdigit() and sentence.typed(run[0], run[-1] + 1).isalpha()
+        return len(run) <= _LONGEST and not (is_question or is_count) and (is_name or is_alone)
 
     runs = (list(run) for is_run, run in groupby(range(len(sentence)), is_left) if is_run)
     if len(values := [*filter(is_a_value, runs)]) > len(asked):
@@ -219,8 +242,8 @@ def answered_values(
     found, fields = [], list(asked)
     for run in values:
         text = sentence.typed(run[0], run[-1] + 1)
-        has_digit = bool(re.search(r"\d", text))
-        if fitting := [field for field in fields if not (has_digit and is_a_person(field))]:
+        is_a_thing = re.search(r"\d", text) or words[run[0] - 1 : run[0]] == ["the"]
+        if fitting := [field for field in fields if not (is_a_thing and is_a_person(field))]:
             fields.remove(field := max(fitting, key=is_a_person))
             found.append(Mention(run[0], run[-1] + 1, field, TEXT, UNLISTED, text))
     return found

@@ -84,7 +84,7 @@ def informs_of(
     told = free_values.told_values(sentence, catalogue, dated, common)
     likely = [wish for wish in weighed if wish.confidence > LIKELY]
     if catalogue.is_table:
-        likely = [*plain_to_see(sentence, catalogue, weighed), *likely, *unclaimed(weighed)]
+        likely = [*plain_to_see(situation, catalogue, weighed), *likely, *unclaimed(weighed)]
     valued = _places(w.mention for w in likely if w.mention.kind not in (INDIFFERENT, TRUTH))
     waived = waivers(sentence, catalogue, valued)
     likely = [

@@ -37,7 +37,8 @@ _DENIAL = re.compile(
 )
 _BARE_NO = re.compile(r" no$")
 _DENIED_AFTER = re.compile(
-    r"(?:(?:does|do|will|would) not (?:work|suit|do)|is (?:no good|out|not (?:good|possible|for))) "
+    r"(?:of us (?:can|will) not|(?:does|do|will|would) not (?:work|suit|do)"
+    r"|is (?:no good|out|not (?:good|possible|for))) "
 )
 _REJECTS = re.compile(r"(?:instead of|rather than)(?: \S+){0,2}$")
 _LIST = re.compile(
@@ -71,7 +72,10 @@ def _own_operator(sentence: Sentence, mention: Mention, since: int) -> str | Non
         for operator, lead in _LEADS.items():
             if found := lead.search(before):
                 rest = before[: found.start()]
-                is_denied = _DENIAL.search(rest) or (rest.endswith(" no") and "than" in found[0])
+                is_away = rest.endswith((" away", " busy", " working", " unavailable"))
+                is_denied = (
+                    is_away or _DENIAL.search(rest) or (rest.endswith(" no") and "than" in found[0])
+                )
                 return _FLIPPED[operator] if is_denied else operator
         for operator, tail in _TAILS.items():
             if tail.match(after):

@@ -43,6 +43,7 @@ _BY_WEEKDAY = phrase(
     rf"(?:(?P<first>this|next) week (?:, )?(?:on )?|(?P<which>this|next|this coming|coming) )?"
     rf"(?P<weekday>{_WEEKDAY})(?: (?:, |of )?(?P<last>this|next) week)?"
 )
+_WHOLE_MONTH = phrase(rf"(?:(?<=in )|(?<=during ))({_MONTH})|(this|next) month")
 _WEEK = phrase(r"(this|next) week|(?:(this|next|the) )?weekend")
 
 _PERIOD = r"morning|afternoon|evening|night|tonight"
@@ -54,6 +55,8 @@ _CLOCK = phrase(
     rf"(?P<oclock> oclock)?(?: (?P<tail>am|pm|noon|(?:in the|at) (?:{_PERIOD})))?"
 )
 _SHARED_HALF = re.compile(r"(?:and|to|or|till|until|-) [\d:.]+ (am|pm) ")
+_OF_A_PRONOUN = re.compile(r" (?:there|another|any|that|this|got|have|want|like|prefer)$")
+_COUNTED = re.compile(r"(?:(?:hour|hr|min|minute|night|day|adult|kid)s?|people|children|of us) ")
 _NAMES_AN_HOUR = re.compile(r" (?:at|after|before|by|from|around|about|until|between)$")
 _PART_OF_DAY = phrase(rf"({_PERIOD}|lunchtime)s?")
 _PARTS_OF_DAY = {
@@ -114,6 +117,8 @@ def _by_weekday(found: re.Match[str], today: date) -> str:
     weekday = _weekday(found["weekday"])
     if "next" in (found["first"], found["last"]):
         return str(today + timedelta(7 - today.weekday() + weekday))
+    if found["which"] == "next" and weekday == (today.weekday() + 1) % 7:  # that is "tomorrow"
+        return str(today + timedelta(8))
     return f"next {WEEKDAYS[weekday]}" if found["which"] == "next" else WEEKDAYS[weekday]
 
 
@@ -123,6 +128,16 @@ def _week(found: re.Match[str], today: date) -> tuple[Condition, ...]:
     if found[1]:
         return Condition(AT_LEAST, days[0]), Condition(AT_MOST, days[-1])
     return tuple(Condition(EQUAL, day) for day in dict.fromkeys(days[-2:]))
+
+
+def _month(found: re.Match[str], today: date) -> tuple[Condition, ...]:
+    named = [nth for nth, name in enumerate(MONTHS, 1) if name.startswith(found[1] or " ")]
+    ahead = (named[0] - today.month) % 12 if named else found[2] == "next"
+    year, month = divmod(today.year * 12 + today.month - 1 + ahead, 12)
+    first, last = (
+        date(year, month + 1, day) for day in (1, calendar.monthrange(year, month + 1)[1])
+    )
+    return Condition(AT_LEAST, str(max(first, today))), Condition(AT_MOST, str(last))
 
 
 def _dates(sentence: Sentence, today: date) -> Iterator[Quantity]:
@@ -149,9 +164,10 @@ def _dates(sentence: Sentence, today: date) -> Iterator[Quantity]:
         yield Quantity(start, end, DATE, "today" if found[0] == "today" else "near", word)
     for start, end, found in sentence.find(_BY_WEEKDAY):
         yield Quantity(start, end, DATE, "weekday", _by_weekday(found, today))
-    for start, end, found in sentence.find(_WEEK):
-        stretch = _week(found, today)
-        yield Quantity(start, end, DATE, "near", stretch[0].value, stretch=stretch)
+    for pattern, days_of in (_WEEK, _week), (_WHOLE_MONTH, _month):
+        for start, end, found in sentence.find(pattern):
+            stretch = days_of(found, today)
+            yield Quantity(start, end, DATE, "near", stretch[0].value, stretch=stretch)
 
 
 def _time(sentence: Sentence, start: int, end: int, found: re.Match[str]) -> Quantity | None:
@@ -162,6 +178,11 @@ def _time(sentence: Sentence, start: int, end: int, found: re.Match[str]) -> Qua
     own = found["tail"] or found["lead"]
     is_marked = own or offset or found["oclock"] or found["noon"] or found["mark"] in (":", " h ")
     if hour > 24 or (not is_marked and sentence.words[start - 1 : start] in (["£"], ["$"], ["€"])):
+        return None
+    is_pronoun = sentence.typed(start, start + 1).lower() == "one" and _OF_A_PRONOUN.search(
+        sentence.before(start)
+    )
+    if is_pronoun or (not is_marked and _COUNTED.match(sentence.after(end))):
         return None
     shared, anywhere = _SHARED_HALF.match(sentence.after(end)), _PART_OF_DAY.search(sentence.line)
     period = own or (shared and shared[1]) or (anywhere and anywhere[1])

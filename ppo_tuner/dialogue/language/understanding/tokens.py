@@ -20,7 +20,7 @@ FUNCTION_WORDS = frozenset(
 )
 
 _TOKEN = re.compile(
-    r"""o['"\u2019 ]?clock | (?<![a-z])[ap]\.m\b\.?
+    r"""o['"\u2019 ]?clock | (?<![a-z])(?:[ap]\.m\b\.? | mrs?\. | ms\.)
     | n['\u2019]t\b | ['\u2019](?:m|d|s|ll|re|ve)\b | (?<=[ ])'[ ]m\b  # contractions
     | \d+-\d+-\d+ | \d+(?:(?:[:./]|,(?=\d{3}\b))\d+)*(?:(?:st|nd|rd|th)\b)?
     | [^\W\d_]+?(?=n['\u2019]t\b) | [^\W\d_][^\W_]*
@@ -36,6 +36,7 @@ _SPELT_OUT = {
     "wanna": "want to", "gonna": "going to", "pls": "please", "plz": "please", "thx": "thanks",
     "u": "you", "ur": "your", "ppl": "people", "tmrw": "tomorrow", "tmr": "tomorrow", "&": "and",
     "\u2013": "-", "a.m": "am", "a.m.": "am", "p.m": "pm", "p.m.": "pm",
+    "mr.": "mr", "mrs.": "mrs", "ms.": "ms",
 }  # fmt: skip
 _BEFORE_NOT = {"ca": "can", "wo": "will"}
 _SMALL = (

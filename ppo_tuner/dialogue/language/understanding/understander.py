@@ -26,6 +26,7 @@ from ppo_tuner.dialogue.language.understanding.services import merit
 from ppo_tuner.dialogue.language.understanding.table_turns import for_a_table
 
 _FINALISTS = 3  # services about which a sentence is read in full
+_QUESTION = re.compile(r"\?|\b(?:how|what|when|where|who|which)\b")
 _Weighed = list[tuple[Proposal, float]]
 
 
@@ -157,9 +158,24 @@ class Understander:
             *(act for act in rest if act.kind != "inform_intent"),
         ]
 
+    def _questions_about_a_name(
+        self, situation: Situation, catalogue: Catalogue, acts: Sequence[Act]
+    ) -> list[Act]:
+        """Read "How much is Top Rope?" as if that were on offer. The logs' users wait for one."""
+        informs = [act for act in acts if act.kind == "inform"]
+        named = [act for act in informs if "name" in catalogue.by_name[str(act.slot)].traits]
+        is_question = _QUESTION.search(situation.sentence.line)
+        if not (named and is_question) or any(act.kind == "request" for act in acts):
+            return []
+        offer = [Act("offer", catalogue.name, named[0].slot, named[0].value)]
+        heard = self._about(situation._replace(after=offer, service=catalogue.name), catalogue)
+        given = {act.slot for act in informs}
+        return [act for act in heard if act.kind == "request" and act.slot not in given]
+
     def _acts(self, situation: Situation) -> list[Act]:
         catalogue, acts, chance = self._service(situation)
         if catalogue.is_table:
+            acts += self._questions_about_a_name(situation, catalogue, acts)
             is_chosen = len(self._catalogues) > 1 and situation.service != catalogue.name
             acts = for_a_table(situation, catalogue, acts, is_chosen and chance > LIKELY)
         if situation.service is None and chance <= LIKELY:
