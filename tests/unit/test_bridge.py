@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ppo_tuner.dialogue.convlab.bridge.text_tracker import BridgedTextTracker
 from ppo_tuner.dialogue.environment import SYSTEM, USER, dialogue_seeds
 from ppo_tuner.dialogue.evaluation import play
 from ppo_tuner.dialogue.simulation.features import LAYOUT
@@ -43,3 +44,13 @@ def test_an_agenda_user_hears_a_reference_in_place_of_a_read_back(town):
         kinds |= {a.kind for n in np.flatnonzero(~ended) for a in environment.last_turn(n, SYSTEM)}
     assert "notify_success" in kinds
     assert "confirm" not in kinds
+
+
+def test_a_user_who_declines_a_booking_and_waives_its_details_is_not_asked_again(town):
+    tracker, rules = BridgedTextTracker(town.dataset, None), RulePolicy()
+    tracker = tracker.after([], [["Inform", "Hotel", "People", "2"]], {})
+    asked = tracker.lexicalise(rules(tracker.obs)[0])
+    declined = [["Inform", "Hotel", "NotBook", "none"], ["Inform", "Hotel", "Day", "dontcare"]]
+    tracker = tracker.after(asked, declined, {})
+    assert not tracker.obs.features[0, LAYOUT.feature_names.index("belief.wants_booking")]
+    assert ["Request", "Booking", "Day", "?"] not in tracker.lexicalise(rules(tracker.obs)[0])

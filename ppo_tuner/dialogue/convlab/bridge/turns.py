@@ -98,6 +98,8 @@ def read_user_turn(bridge: Bridge, corpus: Corpus, acts: Record, turn: Record) -
             turn.flags |= 1 << _FLAG_OF[act.intent]
         elif act.domain < o.DOMAINS:
             _read_act(bridge, corpus, act, turn)
+    if has(turn.flags, t.NEGATE_INTENT):  # to ask for a waived detail would reopen the booking
+        turn.slots[t.INFORM] = f.above(turn.facts, turn.slots[t.INFORM], EMPTY)
 
 
 @kernel
