@@ -139,7 +139,7 @@ def speed(options, folder):
             "yes please",
         ]
 
-    header("Rows", "Turns in", "CPU s to open", "CPU ms a turn", "Bookings")
+    header(f"With {options.rows:,} rows, in", "CPU s to open", "CPU ms a turn", "Bookings")
     data = write(folder, cinema, options.rows)
     for name, script in ("acts", turns), ("sentences", sentences):
         start, replies = time.process_time(), []
@@ -150,7 +150,7 @@ def speed(options, folder):
             replies += map(bot.session(now=START).respond, script(nth))
         milliseconds = (time.process_time() - opened) * 1000 / len(replies)
         bookings = sum(act.kind == "notify_success" for reply in replies for act in reply.acts)
-        row(f"{options.rows:,}", name, f"{opened - start:.1f}", f"{milliseconds:.2f}", bookings)
+        row(name, f"{opened - start:.1f}", f"{milliseconds:.2f}", bookings)
 
 
 if __name__ == "__main__":

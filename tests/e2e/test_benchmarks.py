@@ -78,7 +78,8 @@ def test_the_timetables_benchmark_scores_unseen_tables_and_books_in_a_large_one(
         found = table("serving.timetables", "--dialogues", 200)
         assert all(float(found[n][1]) > least for n in ("gym", "cinema", "cottages", "ferries"))
     monkeypatch.setattr("ppo_tuner.dialogue.worlds.open_world", open_world)
-    assert int(table("serving.timetables", "speed", "--rows", 2000)["2,000"][2]) > 100
+    found = table("serving.timetables", "speed", "--rows", 2000)
+    assert all(int(found[turns][2]) > 100 for turns in ("acts", "sentences"))
 
 
 def test_baselines(multiwoz_path):

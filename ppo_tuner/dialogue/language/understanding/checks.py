@@ -17,8 +17,9 @@ from ppo_tuner.dialogue.language.understanding.mentions import (
     Mention,
     hits_in,
 )
-from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, strength
+from ppo_tuner.dialogue.language.understanding.proposals import Proposal
 from ppo_tuner.dialogue.language.understanding.quantities import BARE
+from ppo_tuner.dialogue.language.understanding.reading import Situation, strength
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
 from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS
 from ppo_tuner.dialogue.slots import NUMBER, TRUTH

@@ -16,8 +16,8 @@ from ppo_tuner.dialogue.language.understanding.checks import (
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.limits import Wish, with_operators
 from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, UNLISTED, Mention
-from ppo_tuner.dialogue.language.understanding.proposals import Situation
 from ppo_tuner.dialogue.language.understanding.quantities import BARE, Quantity
+from ppo_tuner.dialogue.language.understanding.reading import Situation
 from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TEXT, TIME, TRUTH
 from ppo_tuner.dialogue.wishes import EQUAL, OTHER
 

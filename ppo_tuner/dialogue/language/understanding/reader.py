@@ -18,12 +18,9 @@ from ppo_tuner.dialogue.language.understanding import (
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Weights
 from ppo_tuner.dialogue.language.understanding.faq import Faq
 from ppo_tuner.dialogue.language.understanding.network import Vocabulary
-from ppo_tuner.dialogue.language.understanding.proposals import (
-    Proposal,
-    Proposer,
-    Situation,
-)
+from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Proposer
 from ppo_tuner.dialogue.language.understanding.quantities import MONTHS, WEEKDAYS, quantities_in
+from ppo_tuner.dialogue.language.understanding.reading import Reading, Situation
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, Speller
 from ppo_tuner.dialogue.language.understanding.services import service_proposals
 from ppo_tuner.dialogue.language.understanding.thesaurus import thesaurus
@@ -86,5 +83,5 @@ class Reader:
     ) -> tuple[list[str], list[Proposal]]:
         """Return the turn's features, and the acts that it may hold about one service."""
         matches = catalogue.values.matches(situation.sentence)
-        proposer = Proposer(situation, catalogue, matches, self.common)
+        proposer = Proposer(Reading(situation, catalogue, matches, self.common))
         return proposer.turn(), proposer.proposals()

@@ -9,8 +9,8 @@ from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Named, Weights
 from ppo_tuner.dialogue.language.understanding.known_values import PART, Match
 from ppo_tuner.dialogue.language.understanding.mentions import Hit, hits_in
-from ppo_tuner.dialogue.language.understanding.proposals import (
-    Proposal,
+from ppo_tuner.dialogue.language.understanding.proposals import Proposal
+from ppo_tuner.dialogue.language.understanding.reading import (
     Situation,
     described,
     neighbours,

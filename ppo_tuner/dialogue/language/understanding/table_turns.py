@@ -11,7 +11,7 @@ from ppo_tuner.dialogue.language.understanding.commands import (
     is_farewell,
 )
 from ppo_tuner.dialogue.language.understanding.confidences import PLAIN, SURE
-from ppo_tuner.dialogue.language.understanding.proposals import Situation
+from ppo_tuner.dialogue.language.understanding.reading import Situation
 
 
 def _of_kinds(acts: Sequence[Act], *kinds: str) -> list[Act]:

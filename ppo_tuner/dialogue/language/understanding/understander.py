@@ -20,8 +20,9 @@ from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKE
 from ppo_tuner.dialogue.language.understanding.informs import informs_of
 from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.network import Network, load_network
-from ppo_tuner.dialogue.language.understanding.proposals import Proposal, Situation, relations
+from ppo_tuner.dialogue.language.understanding.proposals import Proposal, relations
 from ppo_tuner.dialogue.language.understanding.reader import Reader
+from ppo_tuner.dialogue.language.understanding.reading import Situation
 from ppo_tuner.dialogue.language.understanding.services import merit
 from ppo_tuner.dialogue.language.understanding.table_turns import for_a_table
 
