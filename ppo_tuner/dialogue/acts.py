@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 DONT_CARE = "dontcare"  # the value that means no preference
 
+COURTESIES = "greet", "thank_you", "goodbye"  # kinds of act
 SEARCH, BOOK = "search", "book"  # the intents of a service that is a table
 AMEND, CANCEL = "amend", "cancel"  # those by which it may let a booking change
 CHANGES = {AMEND: "amended", CANCEL: "cancelled"}  # and the slot of each one's notice

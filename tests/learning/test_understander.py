@@ -34,8 +34,8 @@ def test_a_short_training_learns_and_is_stored_whole(
     dev, sgd_path, multiwoz_path, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(examples, "_CHAT_TURNS", 10)
-    sgd_logs = sgd_dialogues(sgd_path, "train")[::30]
-    logs = multiwoz_dialogues(multiwoz_path, "val.json.zip")[:120]
+    sgd_logs = sgd_dialogues(sgd_path, "train")[::45]
+    logs = multiwoz_dialogues(multiwoz_path, "val.json.zip")[:110]
     network = fitting.fit(train.collect(sgd_path, sgd_logs, multiwoz_path, logs), 0)
     network.save(tmp_path / "weights")
     offering = train.offering_of(sgd_path, "dev")

@@ -121,6 +121,18 @@ def test_a_day_that_this_month_lacks_is_in_the_next():
         ("March 9th instead of the 3rd", "date=2027-03-09"),
         ("any time after 6pm", "start>=18:00"),
         ("no kids", "kids=no"),
+        ("not advanced, beginner", "level=beginner"),
+        ("after friday", "date>=2027-03-05 date!=2027-03-05"),
+        ("before the evening", "start<=17:00"),
+        ("not in the morning", "start>=12:00"),
+        ("between 11 and 2pm", "start>=11:00 start<=14:00"),
+        ("at twenty to seven", "start=18:40"),
+        ("before midnight", "start<=24:00"),
+        ("from the 5th to the 9th of April", "date>=2027-04-05 date<=2027-04-09"),
+        ("the Friday after next", "date=2027-03-12"),
+        ("under £12,50", "price<=12.5"),
+        ("under twelve pounds fifty", "price<=12.5"),
+        ("my wife and I and our 3 children", "people=5"),
         ("Intro on 2 mar", "class=Intro date=2027-03-02"),
         ("next tuesday", "date=2027-03-09"),
         ("anything in april", "date>=2027-04-01 date<=2027-04-30"),
@@ -155,6 +167,10 @@ def test_wishes_and_details_are_understood(gym, text, expected):
         ("ok that one, 2 of us", ["people", "surname"], ["people=2"]),
         ("Kowalski", ["level", "date"], []),
         ("sounds good", ["surname"], []),
+        ("not Smith", ["surname"], []),
+        ("St. John", ["surname"], ["surname=St. John"]),
+        ("\u0936\u0930\u094d\u092e\u093e", ["surname"], ["surname=\u0936\u0930\u094d\u092e\u093e"]),
+        ("-18", ["price"], ["price=-18"]),
         ("why do you need that?", ["surname"], []),
         ("I don't know", ["surname"], []),
     ],
@@ -225,7 +241,7 @@ def test_a_plain_yes_is_a_sure_one(gym, text):
         "yes?", "yes, but is there parking", "Yes, what time does it start?", "ok...", "I guess so",
         "yeah right", "is that right", "can you book it", "yes and make it three", "not ok",
         "don't book it", "yes \U0001f914", "it's fine thanks", "ok bye", "thanks",
-        "yes if it's free",
+        "yes if it's free", "No. Changes needed.", "no changes", "Oh, great.", "yeah, right",
     ],
 )  # fmt: skip
 def test_nothing_else_is_a_yes_to_a_read_back(gym, text, after):
@@ -237,6 +253,21 @@ def test_an_order_agrees_only_to_what_was_read_back():
     assert is_plain_yes("yes, cancel it", SHALL_I_CANCEL)
     assert not is_plain_yes("yes, cancel it", READ_BACK)
     assert not is_plain_yes("book it", SHALL_I_CANCEL)
+    assert not is_plain_yes("book it", [Act("repeat")])  # which may hide a cancellation
+    assert not is_plain_yes("we are happy with it", SHALL_I_CANCEL)
+    shall_i_amend = [*READ_BACK, Act("offer_intent", "class", value="amend")]
+    assert not is_plain_yes("I want to change it", shall_i_amend)
+
+
+def test_the_owners_questions_and_words_leave_the_task_alone(tmp_path):
+    more = (
+        "  policy: {ask: [What is your cancellation policy?], answer: Free.}\nwording: {'yes': ja}"
+    )
+    bot = gym_bot.load(tmp_path, more=more)
+    assert [act.value for act in bot.understand("cancel my booking", OFFER)] == ["cancel"]
+    assert [act.slot for act in bot.understand("your cancellation policy?", OFFER)] == ["policy"]
+    assert [act.kind for act in bot.understand("Ja!", READ_BACK)] == ["affirm"]
+    assert "goodbye" not in [act.kind for act in bot.understand("can I see you tomorrow?", OFFER)]
 
 
 def test_any_text_gives_acts_that_a_session_takes(gym, clinic):

@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from ppo_tuner.dialogue import turn as t
-from ppo_tuner.dialogue.acts import Act, Topic
+from ppo_tuner.dialogue.acts import COURTESIES, Act, Topic
 from ppo_tuner.dialogue.compiled import members
 from ppo_tuner.dialogue.data.corpus import MAX_SERVICES
 from ppo_tuner.dialogue.data.dataset import Offering, Stage
@@ -19,7 +19,6 @@ from ppo_tuner.dialogue.language.twins import twins_of, without
 from ppo_tuner.dialogue.language.user_sentences import UserWording
 from ppo_tuner.dialogue.language.user_slots import phrases
 from ppo_tuner.dialogue.schema import EMPTY, NOTHING
-from ppo_tuner.dialogue.serving.exchange import COURTESIES
 from ppo_tuner.dialogue.serving.hearing import Hearing
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.service import Service

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppo_tuner.dialogue import turn as t
-from ppo_tuner.dialogue.acts import REFERENCE, UNAVAILABLE, Act
+from ppo_tuner.dialogue.acts import COURTESIES, REFERENCE, UNAVAILABLE, Act
 from ppo_tuner.dialogue.compiled import bits
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.environment import Actor
@@ -30,7 +30,6 @@ from ppo_tuner.dialogue.simulation.views import Scene, View
 from ppo_tuner.dialogue.values import folded, name_key
 from ppo_tuner.dialogue.wishes import is_plain
 
-COURTESIES = "greet", "thank_you", "goodbye"
 _QUESTIONS = [t.REPEAT, t.REQ_MORE, t.OFFER_INTENT, t.READ_BACK]
 _CONFIRMATIONS = np.char.startswith(LAYOUT.act_names, "confirm#")
 _SLOT_QUESTIONS = np.char.startswith(LAYOUT.act_names, "request#") | _CONFIRMATIONS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from ppo_tuner.dialogue import turn as t
-from ppo_tuner.dialogue.acts import REFERENCE, Act, Ontology, Topic
+from ppo_tuner.dialogue.acts import COURTESIES, REFERENCE, Act, Ontology, Topic
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.language.phrases import spaced
 from ppo_tuner.dialogue.language.sentences import Context, sentences
@@ -14,7 +14,7 @@ from ppo_tuner.dialogue.serving import steps
 from ppo_tuner.dialogue.serving.backends import Desk
 from ppo_tuner.dialogue.serving.changes import asked_change, references_in, with_service
 from ppo_tuner.dialogue.serving.choices import Choice, choices_after
-from ppo_tuner.dialogue.serving.exchange import COURTESIES, Exchange, System
+from ppo_tuner.dialogue.serving.exchange import Exchange, System
 from ppo_tuner.dialogue.serving.ledger import Ledger
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.serving.service import Service
@@ -127,9 +127,9 @@ class Responder:
         offer = wording.say("can_help", services=wording.listed(names))
         if acts:
             answer = self.respond(state, acts)
-            is_open = answer.state["service"] is None and answer.acts[-1].kind == "req_more"
-            is_lost = is_open and len(names) > 1 and acts[0].kind != "request"
-            return answer._replace(text=f"{answer.text} {offer}") if is_lost else answer
+            is_welcome = [act.kind for act in answer.acts] == ["greet", "req_more"]
+            must_choose = is_welcome and len(names) > 1
+            return answer._replace(text=f"{answer.text} {offer}") if must_choose else answer
         again = [Act(*act) for act in question["acts"]] if question else []
         is_read_back = any(act.kind == "confirm" for act in again)
         apology = wording.say("not_a_plain_answer" if is_read_back else "not_understood")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ppo_tuner.dialogue.acts import AMEND, BOOK, CANCEL, CHANGES, Act
+from ppo_tuner.dialogue.acts import AMEND, BOOK, CANCEL, CHANGES, COURTESIES, Act
 from ppo_tuner.dialogue.language.understanding.tokens import MARKS, split
 
 _FIRM = (
@@ -14,7 +14,7 @@ _FIRM = (
 )
 _MILD = (
     r"ok+|okay+|oke|okey|okey dokey|okie|okie dokie|k|kk|sure|sure thing|alright|alrighty|all right"
-    r"|righto|deal|go on|very well|all set|no changes(?: needed)?|nothing to change"
+    r"|righto|deal|go on|very well"
 )
 _GOOD = (
     r"(?:(?:all|very|just|absolutely|exactly|perfectly|quite|totally|completely) )?"
@@ -33,13 +33,15 @@ _APPROVAL = (
     rf"{_FOR_ME}"
     r"|that (?:s|is) (?:it|the one|(?:exactly |just )?what i (?:want|need|said|asked for))"
     rf"|you (?:have )?got (?:it|that)(?: {_GOOD})?|you are (?:right|correct)"
-    r"|(?:i am |we are )?happy with (?:that|it|all that)|good to go|sounds like a plan"
+    r"|sounds like a plan"
 )
+# At "Shall I cancel it?" these may well mean to keep it.
+_CONTENT = r"(?:i am |we are )?happy with (?:that|it|all that)|good to go|all set"
 _VERBS = {
     BOOK: r"(?:book|reserve)(?: {it}| (?:me|us)(?: in)?| away)?|sign (?:me|us) up|lock it in"
     r"|get {it} booked(?: in)?|book it in|put (?:me|us) down|(?:confirm|complete) booking"
     r"|count (?:me|us) in|(?:i|we) will take it|make the (?:booking|reservation)",
-    AMEND: r"(?:change|amend|update)(?: {it})?(?: to that)?|make (?:the|that) change",
+    AMEND: r"(?:change|amend|update) (?:it|that|the booking)(?: to that)?|make (?:the|that) change",
     CANCEL: r"cancel(?: {it})?",
 }
 _IT = r"(?:it|that|this|(?:the|that|my) (?:booking|reservation))"
@@ -55,8 +57,10 @@ _COURTESY = (
 )
 _ECHO = r"it is|that is|i do|i would|i am sure|it (?:s|is) (?:ok|okay|fine|alright)"
 _FAREWELL = r"bye|goodbye|good bye|see you(?: then| there| soon)?"
-# Each could be a polite no, or a sneer, unless it stands beside a firm yes.
-_TWO_FACED = re.compile(r"(?:yeah|yea|ya|oh) (?:right|great) |right $|(?:good|fine|all good) thank")
+_SNEER = re.compile(r"(?:yeah|yea|ya|oh) (?:right|great) |right $")
+# Each could be a polite no, unless it stands beside a firm yes.
+_POLITE_NO = re.compile(r"it (?:s|is) (?:ok|okay|fine|alright|all right) |(?:good|fine) thank")
+_WISH = re.compile(r"\b(?:want|like) to ")  # at an amendment, to change it once more
 _NO = re.compile(r"(?:(?:no+|nope|nah|n|no way|not really|negative|i do not think so) )+")
 _PLAIN_TEXT = re.compile(r"[A-Za-z\s.,!;'\u2019\u2013\u2014-]*")
 _THUMBS_UP = re.compile("[\U0001f44d\U0001f44c\u2705][\U0001f3fb-\U0001f3ff\ufe0f]?")
@@ -69,37 +73,46 @@ _DOUBT = re.compile(
 )
 
 YESES = "affirm", "affirm_intent", "select"  # the kinds of act that may pass for a yes
-COURTESIES = "greet", "thank_you", "goodbye"
 
 
 def _line(text: str) -> str:
     return "".join(f"{token.word} " for token in split(text) if token.word not in MARKS)
 
 
-def _units(change: str) -> dict[str, re.Pattern[str]]:
-    order = _ORDER.replace("{verbs}", _VERBS[change].replace("{it}", _IT))
-    parts = {"firm": f"{_FIRM}|{order}", "mild": f"{_MILD}|{_APPROVAL}", "idle": _COURTESY}
-    parts["beside a firm one"] = f"{_ECHO}|{_FAREWELL}"
+def _units(intent: str | None) -> dict[str, re.Pattern[str]]:
+    verbs = _VERBS[intent].replace("{it}", _IT) if intent else "proceed"
+    parts = {
+        "firm": f"{_FIRM}|{_ORDER.replace('{verbs}', verbs)}",
+        "mild": f"{_MILD}|{_APPROVAL}" + (f"|{_CONTENT}" if intent == BOOK else ""),
+        "idle": _COURTESY,
+        "beside a firm one": f"{_ECHO}|{_FAREWELL}",
+    }
     return {name: re.compile(pattern) for name, pattern in parts.items()}
 
 
-_UNITS = {change: _units(change) for change in _VERBS}
+_UNITS = {intent: _units(intent) for intent in (*_VERBS, None)}
 
 
-def _readings(words: Sequence[str], change: str) -> set[frozenset[str]]:
-    """Return the kinds of unit in each way of dividing all the words into units."""
+def _readings(words: Sequence[str], intent: str | None) -> set[frozenset[str]]:
+    """Return the kinds of unit in each way of dividing all the words. No unit spans a mark."""
     reached: list[set[frozenset[str]]] = [{frozenset()}]
-    for end in range(1, len(words) + 1):
-        reached.append(
-            {
-                kinds | {name}
-                for start in range(end)
-                for name, unit in _UNITS[change].items()
-                if reached[start] and unit.fullmatch(" ".join(words[start:end]))
-                for kinds in reached[start]
-            }
-        )
+    for end, word in enumerate(words, 1):
+        found = {
+            kinds | {name}
+            for start in range(end)
+            for name, unit in _UNITS[intent].items()
+            if reached[start] and unit.fullmatch(" ".join(words[start:end]))
+            for kinds in reached[start]
+        }
+        reached.append(reached[-1] if word in MARKS else found)
     return reached[-1]
+
+
+def _intent_of(after: Sequence[Act]) -> str | None:
+    """Return what a yes would do, if the acts show that."""
+    offered = [act.value for act in after if act.kind == "offer_intent"]
+    is_booking = offered or any(act.kind == "confirm" for act in after)
+    return next((each for each in offered if each in CHANGES), BOOK if is_booking else None)
 
 
 def is_plain_yes(text: str, after: Sequence[Act]) -> bool:
@@ -107,15 +120,14 @@ def is_plain_yes(text: str, after: Sequence[Act]) -> bool:
     text = _SMILE.sub(" ", _THUMBS_UP.sub(" yes ", text))
     if len(text) > _LONGEST or not _PLAIN_TEXT.fullmatch(text) or ".." in text:
         return False
-    offered = (act.value for act in after if act.kind == "offer_intent" and act.value in _VERBS)
-    line = _line(text)
-    if _TWO_FACED.match(line) and not re.match(r"\w+[,.!]", text.strip()):
+    intent, line = _intent_of(after), _line(text)
+    if _SNEER.match(line) or (intent == AMEND and _WISH.search(line) and "yes" not in line):
         return False
-    is_doubtful = bool(re.match(r"it (?:s|is) (?:ok|okay|fine|alright|all right) ", line))
+    is_doubtful = _POLITE_NO.match(line) or (intent == CANCEL and "all good" in line)
     return any(
         "firm" in kinds
         or ("mild" in kinds and "beside a firm one" not in kinds and not is_doubtful)
-        for kinds in _readings(line.split(), next(offered, None) or BOOK)
+        for kinds in _readings([token.word for token in split(text)], intent)
     )
 
 

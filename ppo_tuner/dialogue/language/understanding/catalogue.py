@@ -167,8 +167,9 @@ class Catalogue:
         self.books = bool(intents["transactional"].any())
         if self.books and self.is_table and all(f.name != REFERENCE for f in self.fields):
             words, traits = (stem(REFERENCE), "ref", "confirm"), (REFERENCE,)
+            flags = {"is_settable": False, "is_wish": False, "takes_limits": False}
             slot = Slot(REFERENCE)
-            self.fields.append(Field(REFERENCE, words, (), (), traits, slot, TEXT, *[False] * 3))
+            self.fields.append(Field(REFERENCE, words, (), (), traits, slot, TEXT, **flags))
         self.intents = [
             _named(
                 offering.names.intents[place],

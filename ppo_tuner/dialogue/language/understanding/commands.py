@@ -13,7 +13,7 @@ _BOOKING = r"(?:booking|reservation|appointment|order)s?"
 _GREETING = re.compile(
     r"(?:hi+|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening))\b"
 )
-_FAREWELL = re.compile(r"\b(good ?)?bye+\b|\bsee (you|ya)\b", re.IGNORECASE)
+_FAREWELL = re.compile(r"\b(good ?)?bye+\b|(^|[.,!] *)see (you|ya)\b[^?]*$", re.IGNORECASE)
 _CHEAPER = phrase(r"(?:cheaper|less expensive)(?! than)|too (?:expensive|pricey|dear|much)")
 _EARLIER = phrase(r"(?:earlier|sooner)(?! than| the)|too late")
 _LATER = phrase(r"(?:\S*thing|any|a|1) later(?! than)|^later(?: please)?(?: \?)?$|too early")
@@ -41,12 +41,19 @@ _NO_BOOKING = phrase(
     r"(?:not|no need|without) (?:(?!sure|know|yet|but|[.,;!?])\S+ ){0,4}?"
     r"(?:book|booking|reserve|reserving|reservations?)|no (?:booking|reservation)s?"
 )
+_ASKS = re.compile(r"(?:can|could|may|how|what|when|where|is|are|do|does) ")
 _WHY = phrase(r"why|can (?:i |we )?not|could not")
 _DENIED = re.compile(r" (?:not|never|no need to)(?: (?!but)\S+){0,3}$")
 _SUPPOSED = phrase(
     r"if(?! possible| you can| you could| you would| that)|later|policy|fee|charge|free|in case"
     r"|how (?:do|can|would|late)"
 )
+
+
+def is_an_order(clause: str) -> bool:
+    """Say whether a clause asks to cancel or amend, and does not ask about the terms of that."""
+    is_named = (_CANCEL.search(clause) or _AMEND.search(clause)) and not _SUPPOSED.search(clause)
+    return bool(is_named and (_MADE_BOOKING.search(clause) or not _ASKS.match(clause)))
 
 
 def is_farewell(text: str) -> bool:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from ppo_tuner.dialogue.language.understanding.commands import is_an_order
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence
 from ppo_tuner.dialogue.language.understanding.thesaurus import senses_at
 from ppo_tuner.dialogue.language.understanding.tokens import (
@@ -89,6 +90,8 @@ class Faq:
     def asked_in(self, sentence: Sentence) -> list[Asked]:
         found = []
         for clause in _clauses(sentence) if self._samples else ():
+            if is_an_order(" ".join(sentence.words[clause.start : clause.stop])):
+                continue
             words = _telling(sentence.words[clause.start : clause.stop])
             scores = {key: self._score(words, own) for key, own in self._samples.items()}
             if scores[key := max(scores, key=scores.__getitem__)] >= _ENOUGH:

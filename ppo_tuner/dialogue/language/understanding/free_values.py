@@ -27,14 +27,16 @@ _REFERENCE = re.compile(
     r"|\b(?P<ours>(?=[A-Z]*[2-9])[2-9A-HJ-NP-Z]{10}|(?=[a-z]*[2-9])[2-9a-hj-np-z]{10})\b"
     r"|(?i:\b(?:reference|ref|booking|cancel|change)\b.{0,12}?)\b(?P<letters>[A-HJ-NP-Z]{10})\b"
 )
-_COMPANY = (
-    r"(?:adult|grown up|kid|teen|teenager|daughter|son|friend|mate|other|colleague|boy|girl)s?"
-    r"|child|children"
+_ONE = (
+    r"adult|grown up|kid|child|teen|teenager|daughter|son|friend|mate|other|colleague|boy|girl|baby"
+    r"|toddler|wife|husband|partner|girlfriend|boyfriend|mum|mom|dad|sister|brother"
 )
-_PARTY = phrase(
-    rf"(?:(\d\d?|an?) (?:{_COMPANY})|me|myself) (?:and|plus|with|[+,]) (?:my )?(\d\d?|an?) "
-    rf"(?:{_COMPANY})"
+_MEMBER = (
+    rf"(?:me|myself|i(?= and| [.,]|$)|(?:(?:my|our) )?(\d\d?) (?:(?:{_ONE})s?|children)"
+    rf"|(?:my|our|an?) (?:{_ONE}))"
 )
+_PARTY = phrase(rf"{_MEMBER}(?: (?:, and|and|plus|with|[+,]) {_MEMBER})+")
+_ONE_MEMBER = phrase(_MEMBER)
 _PERSON = re.compile(r"(sur|last|first|full|famili|your|custom|guest|contact)?nam?e?|surnam")
 _INTRODUCTION = re.compile(
     r" (?:(?:sur)?name(?: (?:s|is|of|will be|would be|should be|to))?|under|call me|mrs?|ms|miss)$"
@@ -56,7 +58,8 @@ _BY_SENSE = {
 # What people say around a value, and never as one.
 _PADDING = FUNCTION_WORDS | frozenset(
     """actually again another back book booking bye call called cancel change cheers details down
-    else fine goodbye good great hello help hey hi hmm huh instead know later make mean mind mr mrs
+    else fine goodbye good great hello help hey hi hmm huh idk dunno skip
+    instead know later make mean mind mr mrs
     ms name never nevermind next none nope nothing number oh other pardon put rather reservation
     right say sorry spelled spelt stop sure surname tell think uh um under use wait wrong
     yep""".split()  # noqa: SIM905
@@ -159,7 +162,7 @@ def _party_in(sentence: Sentence, catalogue: Catalogue) -> list[Mention]:
         if field.is_settable and field.kind == NUMBER and {"~people", "~children"} & {*field.senses}
     ]
     for start, end, found in sentence.find(_PARTY) if len(counts) == 1 else ():
-        total = sum(int(part) if part and part.isdigit() else 1 for part in found.groups())
+        total = sum(int(member[1] or 1) for member in _ONE_MEMBER.finditer(found[0]))
         return [Mention(start, end, counts[0], NUMBER, UNLISTED, str(total))]
     return []
 
@@ -229,12 +232,14 @@ def answered_values(
     def is_a_value(run: list[int]) -> bool:
         """An everyday word is one only if it stands alone, as "Brown" may."""
         rest = [words[at] for at in sentence.clause(run[0]) if at not in run and at not in taken]
-        is_question = _QUESTION.match(f"{sentence.before(run[0]).lstrip()} ")
+        before = sentence.before(run[0])
+        is_question = _QUESTION.match(f"{before.lstrip()} ")
         is_name = any(_looks_like_a_name(sentence, at, common) for at in run)
         is_unit = run[0] - 1 in taken and sentence.senses[run[0]]  # as in "1 adult"
         is_alone = set(rest) <= _AROUND_A_VALUE and len(run) <= 2 and not is_unit
         is_count = words[run[0]].isdigit() and sentence.typed(run[0], run[-1] + 1).isalpha()
-        return len(run) <= _LONGEST and not (is_question or is_count) and (is_name or is_alone)
+        is_no_answer = is_question or is_count or before.endswith(" not")
+        return len(run) <= _LONGEST and not is_no_answer and (is_name or is_alone)
 
     runs = (list(run) for is_run, run in groupby(range(len(sentence)), is_left) if is_run)
     if len(values := [*filter(is_a_value, runs)]) > len(asked):

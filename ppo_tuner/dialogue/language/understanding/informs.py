@@ -14,12 +14,12 @@ from ppo_tuner.dialogue.language.understanding.checks import (
     waivers,
 )
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
-from ppo_tuner.dialogue.language.understanding.limits import Wish, with_operators
+from ppo_tuner.dialogue.language.understanding.limits import Wish, conditions_of, with_operators
 from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, UNLISTED, Mention
 from ppo_tuner.dialogue.language.understanding.quantities import BARE, Quantity
 from ppo_tuner.dialogue.language.understanding.reading import Situation
+from ppo_tuner.dialogue.language.understanding.sentence import Sentence
 from ppo_tuner.dialogue.slots import DATE, MOMENT, NUMBER, TEXT, TIME, TRUTH
-from ppo_tuner.dialogue.wishes import EQUAL, OTHER
 
 _CORRECTION = re.compile(r"(?:no|nope|actually|sorry) (?:, )?(?:it (?:s|is) )?\S+(?: \.)?$")
 
@@ -52,25 +52,21 @@ def _without_clashes(likely: Sequence[Wish], told: Sequence[Mention]) -> list[Wi
     return kept
 
 
-def _as_acts(service: str, wishes: Sequence[Wish]) -> Iterator[Act]:
+def _as_acts(sentence: Sentence, service: str, wishes: Sequence[Wish]) -> Iterator[Act]:
     def only(kind: str, field: Field) -> Wish | None:
         own = [w for w in wishes if w.mention.field is field and w.mention.kind == kind]
         is_plain = len(own) == 1 and not (own[0].operator or own[0].mention.stretch)
         return own[0] if is_plain else None
 
-    for mention, confidence, operator in wishes:
-        field, stretch = mention.field, mention.stretch
-        act = Act("inform", service, field.name, mention.value, confidence, operator)
+    for wish in wishes:
+        mention, field = wish.mention, wish.mention.field
+        act = Act("inform", service, field.name, confidence=wish.confidence)
         if field.kind == MOMENT and only(DATE, field) and (time := only(TIME, field)):
             if mention.kind == DATE:
                 yield act._replace(value=f"{mention.value} {time.mention.value}")
-        elif not stretch:
-            yield act
-        elif operator != OTHER:
-            for own, value in stretch:
-                yield act._replace(value=value, operator=None if own == EQUAL else own)
-        elif all(each.operator == EQUAL for each in stretch):
-            yield from (act._replace(value=each.value) for each in stretch)
+        else:
+            for operator, value in conditions_of(sentence, wish):
+                yield act._replace(value=value, operator=operator)
 
 
 def informs_of(
@@ -79,7 +75,7 @@ def informs_of(
     """`weighed` has every mention with the network's belief in it, the likeliest first."""
     sentence, asked = situation.sentence, _spoken_of(situation, catalogue, "request")
     if answer := plain_value(sentence, asked, [wish.mention for wish in weighed]):
-        return [*_as_acts(catalogue.name, [Wish(answer, PLAIN)])]
+        return [*_as_acts(sentence, catalogue.name, [Wish(answer, PLAIN)])]
     dated = _places(q for q in situation.quantities if q.kind != NUMBER and q.form != BARE)
     told = free_values.told_values(sentence, catalogue, dated, common)
     likely = [wish for wish in weighed if wish.confidence > LIKELY]
@@ -113,4 +109,4 @@ def informs_of(
     taken |= _places(answered)
     answered += free_values.unlisted_places(sentence, places, taken, others, common)
     given = [*(Wish(each, SURE) for each in told), *(Wish(each, ANSWERED) for each in answered)]
-    return [*_as_acts(catalogue.name, [*with_operators(sentence, wishes), *given])]
+    return [*_as_acts(sentence, catalogue.name, [*with_operators(sentence, wishes), *given])]

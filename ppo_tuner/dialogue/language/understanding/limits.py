@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, Mention
+from ppo_tuner.dialogue.language.understanding.quantities import BARE
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence
 from ppo_tuner.dialogue.slots import DATE, NUMBER, TIME, TRUTH
 from ppo_tuner.dialogue.wishes import AT_LEAST, AT_MOST, EQUAL, OTHER
@@ -35,6 +36,7 @@ _DENIAL = re.compile(
     r"|hate|dislike|skip|(?:any|every)\w*(?: \w+){0,2} but|(?:other|rather) than|apart from)"
     r"(?: (?!(?:but|and|mind|care|sure|know|matter|just|only|so|though)\b)\S+){0,4}$"
 )
+_SIDE = re.compile(r" (before|after)(?: the)?$")
 _BARE_NO = re.compile(r" no$")
 _DENIED_AFTER = re.compile(
     r"(?:of us (?:can|will) not|(?:does|do|will|would) not (?:work|suit|do)"
@@ -68,7 +70,11 @@ def _own_operator(sentence: Sentence, mention: Mention, since: int) -> str | Non
     after = sentence.after(mention.end)
     if mention.kind in (TRUTH, INDIFFERENT):
         return None
-    if mention.kind in (DATE, TIME, NUMBER) and not mention.stretch:
+    if mention.stretch:
+        side = _SIDE.search(before)
+        if side and not _DENIAL.search(before):
+            return AT_MOST if side[1] == "before" else AT_LEAST
+    elif mention.kind in (DATE, TIME, NUMBER):
         for operator, lead in _LEADS.items():
             if found := lead.search(before):
                 rest = before[: found.start()]
@@ -87,6 +93,19 @@ def _own_operator(sentence: Sentence, mention: Mention, since: int) -> str | Non
     return OTHER if _is_denied(before, after, mention.start == 1) else None
 
 
+def _in_order(first: Mention, last: Mention) -> tuple[Mention, Mention]:
+    """Move a bare hour across noon, as "from 10 to 2" needs."""
+
+    def moved(mention: Mention, hours: int) -> Mention:
+        return mention._replace(value=f"{int(mention.value[:2]) + hours:02}{mention.value[2:]}")
+
+    if last.form == BARE and last.value < "12":
+        last = moved(last, 12)
+    if first.form == BARE and first.value > max(last.value, "13"):
+        first = moved(first, -12)
+    return first, last
+
+
 def _joined(sentence: Sentence, earlier: Wish, wish: Wish) -> list[Wish]:
     """Return two values of one slot as they stand together, or else the likelier."""
     first, second = earlier.mention, wish.mention
@@ -94,12 +113,33 @@ def _joined(sentence: Sentence, earlier: Wish, wish: Wish) -> list[Wish]:
     is_range = _RANGE.fullmatch(between) and first.kind in (DATE, TIME, NUMBER)
     opens_range = "between" in sentence.words[max(first.start - 2, 0) : first.start]
     if is_range and first.field.takes_limits and (opens_range or "and " not in between):
-        return [earlier._replace(operator=AT_LEAST), wish._replace(operator=AT_MOST)]
-    if wish.operator is None and between and _LIST.fullmatch(between):
+        if first.kind == TIME and first.value > second.value:
+            first, second = _in_order(first, second)
+        return [Wish(first, earlier.confidence, AT_LEAST), Wish(second, wish.confidence, AT_MOST)]
+    # "Not red, blue" corrects, and "not red, blue or green" lists.
+    goes_on = between != ", " or sentence.words[second.end : second.end + 1] in (["or"], ["nor"])
+    if wish.operator is None and between and goes_on and _LIST.fullmatch(between):
         return [earlier, wish._replace(operator=OTHER if earlier.operator == OTHER else None)]
-    if earlier.operator or wish.operator or " or " in f" {between}":
+    if earlier.operator or wish.operator or " or " in f" {between}" or between == ", ":
         return [earlier, wish]
     return [max(wish, earlier, key=lambda each: round(each.confidence, 1))]
+
+
+def conditions_of(sentence: Sentence, wish: Wish) -> list[tuple[str | None, str]]:
+    """Return the operators and values that a wish comes to. "After Friday" leaves Friday out."""
+    mention, operator = wish.mention, wish.operator
+    values = [each.value for each in mention.stretch] or [mention.value]
+    before = sentence.before(mention.start)
+    if operator in _FLIPPED:
+        edge = min(values) if operator == AT_MOST else max(values)
+        is_beyond = mention.kind == DATE and _SIDE.search(before) and not _DENIAL.search(before)
+        return [(operator, edge), (OTHER, edge)] if is_beyond else [(operator, edge)]
+    if operator is None and mention.stretch:
+        return [(None if own == EQUAL else own, value) for own, value in mention.stretch]
+    limits = [each for each in mention.stretch if each.operator != EQUAL]
+    if limits:  # only "not in the morning" has a complement that is one range
+        return [] if limits[1:] else [(_FLIPPED[limits[0].operator], limits[0].value)]
+    return [(operator, value) for value in values]
 
 
 def with_operators(sentence: Sentence, accepted: Sequence[Wish]) -> list[Wish]:
@@ -116,7 +156,7 @@ def with_operators(sentence: Sentence, accepted: Sequence[Wish]) -> list[Wish]:
         if own:
             wishes.remove(own[-1])
         wishes += _joined(sentence, own[-1], wish) if own else [wish]
-    wanted = {wish.mention.field for wish in wishes if wish.operator in (None, EQUAL)}
+    wanted = {wish.mention.field for wish in wishes if wish.operator is None}
     kept = []
     for wish in wishes:
         field = wish.mention.field

@@ -161,7 +161,9 @@ def mentions_in(
 ) -> list[Mention]:
     fields = [field for field in catalogue.fields if field.is_settable]
     found = [
-        Mention(m.start, m.end, catalogue.by_name[m.slot], TEXT, m.form, m.value, (), *m[-2:])
+        Mention(
+            m.start, m.end, catalogue.by_name[m.slot], TEXT, m.form, m.value, (), m.share, m.rivals
+        )
         for m in matches
     ]
     for quantity in quantities:

@@ -23,7 +23,9 @@ _MONTH = rf"(?:{'|'.join(MONTHS)}|{'|'.join(name[:3] for name in MONTHS)}|sept)"
 _NO_HOUR = r"(?! (?:am|pm|oclock)\b)"
 _DAY, _YEAR = r"(?:the )?(?P<day>\d\d?)(?:th)?", r"(?: (?:, )?(?P<year>(?:19|20)\d\d))?"
 _LEAD = rf"(?:(?P<weekday>{_WEEKDAY}) (?:, )?)?"
+_LATER_DAY = rf"(?:to|or|and|-|until|till) (?:the )?\d\d?(?:th)? (?:of )?(?P<month>{_MONTH})"
 _WRITTEN = (
+    phrase(rf"{_LEAD}{_DAY}(?= {_LATER_DAY}{_YEAR}(?!\S))"),  # "the 5th to the 9th of April"
     phrase(rf"{_LEAD}(?P<month>{_MONTH}) (?:\. )?(?:the )?(?P<day>\d\d?)th{_YEAR}"),
     phrase(rf"{_LEAD}{_DAY} (?:of )?(?P<month>{_MONTH})(?! i\b){_YEAR}"),
     phrase(rf"{_LEAD}(?P<month>{_MONTH}) {_DAY}{_NO_HOUR}{_YEAR}"),
@@ -40,8 +42,8 @@ _NEAR = phrase(
     r"|this(?= (?:morning|afternoon|evening))"
 )
 _BY_WEEKDAY = phrase(
-    rf"(?:(?P<first>this|next) week (?:, )?(?:on )?|(?P<which>this|next|this coming|coming) )?"
-    rf"(?P<weekday>{_WEEKDAY})(?: (?:, |of )?(?P<last>this|next) week)?"
+    rf"(?:(?P<first>this|next) week (?:, )?(?:on )?|(?P<which>this|next|last|this coming|coming) )?"
+    rf"(?P<weekday>{_WEEKDAY})(?: (?:, |of )?(?P<last>this|next) week|(?P<skips> after next))?"
 )
 _WHOLE_MONTH = phrase(rf"(?:(?<=in )|(?<=during ))({_MONTH})|(this|next) month")
 _WEEK = phrase(r"(this|next) week|(?:(this|next|the) )?weekend")
@@ -49,13 +51,16 @@ _WEEK = phrase(r"(this|next) week|(?:(this|next|the) )?weekend")
 _PERIOD = r"morning|afternoon|evening|night|tonight"
 _CLOCK = phrase(
     rf"(?:(?P<lead>{_PERIOD}) (?:, )?)?"
-    r"(?:(?:a )?(?P<part>half|quarter|(?:5|10|20|25)(?= past)|\d\d? minutes) (?P<way>past|to) "
+    r"(?:(?:a )?(?P<part>half|quarter|(?:5|10|20|25)(?= past)|(?<=at )(?:5|10|20|25)(?= to)"
+    r"|\d\d? minutes) (?P<way>past|to) "
     r"|(?P<half>half) )?"
-    r"(?:(?P<hour>\d\d?)(?:(?P<mark>[:. ]| h )(?P<minute>[0-5]\d))?|(?P<noon>noon|midday|midnight))"
+    r"(?:(?P<hour>\d\d?)(?:(?P<mark>[:. ]| h | oh )(?P<minute>[0-5]\d|(?<=oh )\d))?"
+    r"|(?P<noon>noon|midday|midnight))"
     rf"(?P<oclock> oclock)?(?: (?P<tail>am|pm|noon|(?:in the|at) (?:{_PERIOD})))?"
 )
 _SHARED_HALF = re.compile(r"(?:and|to|or|till|until|-) [\d:.]+ (am|pm) ")
 _OF_A_PRONOUN = re.compile(r" (?:there|another|any|that|this|got|have|want|like|prefer)$")
+_UNTIL = re.compile(r" (?:before|by|until|till|to|and|than)$")
 _COUNTED = re.compile(r"(?:(?:hour|hr|min|minute|night|day|adult|kid)s?|people|children|of us) ")
 _NAMES_AN_HOUR = re.compile(r" (?:at|after|before|by|from|around|about|until|between)$")
 _PART_OF_DAY = phrase(rf"({_PERIOD}|lunchtime)s?")
@@ -66,7 +71,11 @@ _PARTS_OF_DAY = {
 }
 _EVENING = (Condition(AT_LEAST, "17:00"),)
 
-_NUMBER = phrase(r"(?:([£$€]) )?(\d{1,9}(?:\.\d{1,4})?)( and a half)?")
+_NUMBER = phrase(
+    r"(?:([£$€]) )?(\d{1,9}(?:\.\d{1,4})?)"
+    r"(?:( and a half)| (?:pound|dollar|euro)s? (\d\d)(?= [.,!?]| or| max|$))?"
+)
+_MINUS = re.compile(r"minus $|(?:^|[a-z:] )[-\u2212]$", re.IGNORECASE)
 _CURRENCY = re.compile(r"(?:[£$€]|(?:pound|dollar|euro|buck)s?|quid) ")
 _COMPANION = r"(?:my|a) (?:wife|husband|partner|friend|girlfriend|boyfriend|son|daughter|mum|dad)"
 _IMPLIED = {
@@ -117,6 +126,9 @@ def _by_weekday(found: re.Match[str], today: date) -> str:
     weekday = _weekday(found["weekday"])
     if "next" in (found["first"], found["last"]):
         return str(today + timedelta(7 - today.weekday() + weekday))
+    if found["skips"] or found["which"] == "last":
+        ahead = (weekday - today.weekday()) % 7
+        return str(today + timedelta((ahead or 7) + 7 if found["skips"] else ahead - 7))
     if found["which"] == "next" and weekday == (today.weekday() + 1) % 7:  # that is "tomorrow"
         return str(today + timedelta(8))
     return f"next {WEEKDAYS[weekday]}" if found["which"] == "next" else WEEKDAYS[weekday]
@@ -175,8 +187,12 @@ def _time(sentence: Sentence, start: int, end: int, found: re.Match[str]) -> Qua
     part = "half" if found["half"] else found["part"] or "0"
     offset = {"half": 30, "quarter": 15}.get(part) or int(part.split()[0])
     minutes = int(found["minute"] or 0) + (-offset if found["way"] == "to" else offset)
+    if found["noon"] == "midnight" and (minutes < 0 or _UNTIL.search(sentence.before(start))):
+        hour = 24
     own = found["tail"] or found["lead"]
-    is_marked = own or offset or found["oclock"] or found["noon"] or found["mark"] in (":", " h ")
+    is_marked = (
+        own or offset or found["oclock"] or found["noon"] or found["mark"] in (":", " h ", " oh ")
+    )
     if hour > 24 or (not is_marked and sentence.words[start - 1 : start] in (["£"], ["$"], ["€"])):
         return None
     is_pronoun = sentence.typed(start, start + 1).lower() == "one" and _OF_A_PRONOUN.search(
@@ -218,9 +234,11 @@ def _numbers(sentence: Sentence) -> Iterator[Quantity]:
     for start, end, found in sentence.find(_NUMBER):
         if sentence.words[end - 1 : end + 1] == ["1", "way"]:
             continue
-        is_money = found[1] or _CURRENCY.match(sentence.after(end))
+        size = float(found[2]) + (0.5 if found[3] else 0) + int(found[4] or 0) / 100
+        size *= -1 if _MINUS.search(sentence.text[: sentence.tokens[start].start][-8:]) else 1
+        is_money = found[1] or found[4] or _CURRENCY.match(sentence.after(end))
         is_one = sentence.typed(start, end).lower() == "one"  # which is often a pronoun
-        value = f"{float(found[2]) + (0.5 if found[3] else 0):.4f}".rstrip("0").rstrip(".")
+        value = f"{size + 0:.4f}".rstrip("0").rstrip(".")
         form = "money" if is_money else "one" if is_one else "decimal" if "." in value else "whole"
         yield Quantity(start, end, NUMBER, form, value)
     for value, pattern in _IMPLIED.items():

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from rapidfuzz import distance, process
 
@@ -12,6 +12,7 @@ from ppo_tuner.dialogue.language.understanding.thesaurus import senses_at
 from ppo_tuner.dialogue.language.understanding.tokens import MARKS, Token, split, stem, with_digits
 
 _SHORTEST_TYPO, _TWO_TYPOS = 4, 8  # letters
+_MOST_MATCHES = 12  # of one pattern, since the work grows with their square
 
 
 class Speller:
@@ -69,7 +70,7 @@ class Sentence:
 
     def find(self, pattern: re.Pattern[str]) -> Iterator[tuple[int, int, re.Match[str]]]:
         """Yield where a pattern from `phrase` matches."""
-        for found in pattern.finditer(self.line):
+        for found in islice(pattern.finditer(self.line), _MOST_MATCHES):
             yield self._place_at[found.start()], self._place_at[found.end() + 1], found
 
     def clause(self, at: int) -> range:

@@ -20,10 +20,11 @@ FUNCTION_WORDS = frozenset(
 )
 
 _TOKEN = re.compile(
-    r"""o['"\u2019 ]?clock | (?<![a-z])(?:[ap]\.m\b\.? | mrs?\. | ms\.)
+    r"""o['"\u2019 ]?clock | (?<![a-z])(?:[ap]\.m\b\.? | mrs?\. | ms\. | (?<!\d)st\.(?=[ ][a-z]))
     | n['\u2019]t\b | ['\u2019](?:m|d|s|ll|re|ve)\b | (?<=[ ])'[ ]m\b  # contractions
+    | (?<=[£$€])\d+,\d\d\b  # a decimal comma
     | \d+-\d+-\d+ | \d+(?:(?:[:./]|,(?=\d{3}\b))\d+)*(?:(?:st|nd|rd|th)\b)?
-    | [^\W\d_]+?(?=n['\u2019]t\b) | [^\W\d_][^\W_]*
+    | [^\W\d_]+?(?=n['\u2019]t\b) | [^\W\d_](?:[^\W_]|[\u0300-\u036f\u0900-\u0e4e])*  # with marks
     | [.,;!?£$€&+] | (?<=\d)\s?[-\u2013](?=\s?[£$€]?\d)  # a dash counts only in a range""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -36,7 +37,7 @@ _SPELT_OUT = {
     "wanna": "want to", "gonna": "going to", "pls": "please", "plz": "please", "thx": "thanks",
     "u": "you", "ur": "your", "ppl": "people", "tmrw": "tomorrow", "tmr": "tomorrow", "&": "and",
     "\u2013": "-", "a.m": "am", "a.m.": "am", "p.m": "pm", "p.m.": "pm",
-    "mr.": "mr", "mrs.": "mrs", "ms.": "ms",
+    "mr.": "mr", "mrs.": "mrs", "ms.": "ms", "st.": "st",
 }  # fmt: skip
 _BEFORE_NOT = {"ca": "can", "wo": "will"}
 _SMALL = (
@@ -80,7 +81,7 @@ def split(text: str) -> list[Token]:
         if word == "n't" and tokens and tokens[-1].word in _BEFORE_NOT:
             tokens[-1] = tokens[-1]._replace(word=_BEFORE_NOT[tokens[-1].word])
         if word[:1].isdigit():
-            word = re.sub(r"(st|nd|rd)$", "th", word.replace(",", ""))
+            word = re.sub(r"(st|nd|rd)$", "th", re.sub(r",(?=\d\d$)", ".", word).replace(",", ""))
         elif word.endswith("clock") and word.startswith("o"):
             word = "oclock"
         tokens += [Token(part, *found.span()) for part in _SPELT_OUT.get(word, word).split()]

@@ -25,6 +25,7 @@ from ppo_tuner.dialogue.language.understanding.reader import Reader
 from ppo_tuner.dialogue.language.understanding.reading import Situation
 from ppo_tuner.dialogue.language.understanding.services import merit
 from ppo_tuner.dialogue.language.understanding.table_turns import for_a_table
+from ppo_tuner.dialogue.values import folded
 
 _FINALISTS = 3  # services about which a sentence is read in full
 _QUESTION = re.compile(r"\?|\b(?:how|what|when|where|who|which)\b")
@@ -58,6 +59,7 @@ class Understander:
         self._network = network or load_network()
         self._reader = Reader(offering, self._network.vocabulary, services)
         self._catalogues = self._reader.catalogues
+        self._answers = {folded(offering.wording.say(word)): word for word in ("yes", "no")}
 
     def __call__(
         self,
@@ -67,6 +69,7 @@ class Understander:
         topic: Topic | None = None,
     ) -> list[Act]:
         """Return the acts of a text that answers the system's acts `after`."""
+        text = self._answers.get(folded(text).strip(".! "), text)  # the owner's word for one
         acts = self.hear(text, after, now, topic)
         if may_book(after) and not is_plain_yes(text, after):
             return [act for act in acts if act.kind not in YESES]
@@ -104,8 +107,7 @@ class Understander:
             return [Act("negate_intent" if is_declined else "negate", confidence=PLAIN)]
         is_asked = may_book(after) or invites or ("request" in kinds and "offer" not in kinds)
         is_asked |= "req_more" in kinds and not re.search("thank|cheers", text, re.IGNORECASE)
-        is_opening = not after and re.search("book|reserv", text, re.IGNORECASE)
-        if is_opening or not (is_asked and is_plain_yes(text, after)):
+        if not (is_asked and is_plain_yes(text, after)):
             return []
         farewell = [Act("goodbye", confidence=SURE)] if is_farewell(text) else []
         is_search = any(act.kind == "offer_intent" and act.value == SEARCH for act in after)
