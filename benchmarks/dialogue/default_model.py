@@ -3,8 +3,8 @@
 python -m benchmarks.dialogue.default_model train --data SGD [--out runs/default-model]
 python -m benchmarks.dialogue.default_model compare [--model default] [--seeds 3]
 
-The shipped model `default` is the result of `train`. `compare` sets a model against those of the
-default training on each example folder, which it keeps in --own.
+The shipped model `default` is a result of `train --mishearing uniform`. `compare` sets a model
+against those of the default training on each example folder, which it keeps in --own.
 """
 
 import argparse
