@@ -15,6 +15,7 @@ from ppo_tuner.dialogue.policy import Policy, make_policy
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.errors import InputError
 from ppo_tuner.rl.seeding import seeded
+from ppo_tuner.storage.model_sets import refuse_set
 from ppo_tuner.storage.tensor_files import (
     Tensors,
     check_format,
@@ -170,6 +171,7 @@ def is_shipped(path: Path) -> bool:
 
 
 def _file(path: Path, role: str) -> Path:
+    refuse_set(path)
     path = SHIPPED if is_shipped(path) and role == SYSTEM else path
     file = path / FILE_NAMES[role] if path.is_dir() else path
     if not file.is_file():

@@ -334,7 +334,8 @@ class DialogueTrial(BuiltinTrial):
     def sample_dialogues(self, model: Path) -> object:
         from ppo_tuner.trials.transcripts import play_dialogues
 
-        return play_dialogues(model, self._data_at_hand, self._users, self._mishear_rate)
+        shape = Mishearing(self._mishearing or Mishearing.MEASURED)
+        return play_dialogues(model, self._data_at_hand, self._users, self._mishear_rate, shape)
 
     def pack_for_workers(self, command: str, folder: Path) -> str | None:
         """The data goes in place of the code folder, unless this trial needs that."""

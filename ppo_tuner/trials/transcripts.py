@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ppo_tuner.common.defaults import DEFAULT_DIALOGUES, Users
+from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.environment import dialogue_seeds
 from ppo_tuner.dialogue.evaluation import GOAL_SEED, fault, play, report
 from ppo_tuner.dialogue.language.conversation import Transcript, transcribe
@@ -23,13 +24,15 @@ class Played(NamedTuple):
     transcripts: list[Transcript]
 
 
-def play_dialogues(folder: Path, data: Path | None, users: Users, mishear_rate: float) -> Played:
+def play_dialogues(
+    folder: Path, data: Path | None, users: Users, mishear_rate: float, mishearing: Mishearing
+) -> Played:
     if read_card(folder).settings.policy.own_network:
         raise InputError(
             "The policy has a network of your own, and a report runs no such code. To see its "
             "dialogues, add `--watch 5` to the command that talks to it."
         )
-    model, world = load_model(folder), open_world(data)
+    model, world = load_model(folder), open_world(data).with_mishearing(mishearing)
     if model.origin.data != world.origin.data:
         raise InputError(
             f"The policy was trained on {model.origin.data}. To see it talk, name that data with "

@@ -41,7 +41,7 @@ def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page):
     turns = re.findall(r"You: +(.*)\nSystem: (.*)", blocks(page, "text")[0])
     assert len(turns) >= 3
     for line, shown in turns:
-        said = session.respond(reader.read(line, session.topic)).text
+        said = session.respond(reader.acts_or_text(line, session.topic)).text
         assert said.partition("reference")[0] == shown.partition("reference")[0]
 
 
@@ -49,7 +49,9 @@ def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page):
 def test_the_guide_to_serving(monkeypatch):
     monkeypatch.chdir(ROOT)
     names = run("bot.md")
-    assert "request" in [act.kind for act in names["offer"].acts]
+    wishes = {"people": "2", "level": "beginner", "date": "2030-03-06", "start": "18:00"}
+    assert {act.slot: act.value for act in names["reply"].understood if act.slot} == wishes
+    assert [act.value for act in names["heard"]] == ["beginner"]
     assert names["later"].state() == names["session"].state()
     assert "Lead Climbing" in names["evening"].text
     assert "reference R-17" in names["booked"].text

@@ -9,6 +9,7 @@ import pytest
 from commands import wait_for
 from paths import ROOT
 
+from ppo_tuner.dialogue import Bot
 from ppo_tuner.storage.model_sets import write_set
 
 TRAIN = "ppo-tuner", "train", "--turns", 40_000, "--reward", "held:reward"
@@ -109,3 +110,8 @@ def test_a_mistake_is_named_and_leaves_the_set_as_it_was(shell, pair, command, m
     before = files()
     assert message in shell.call("ppo-tuner", *command.split(), ok=False).stderr
     assert files() == before
+
+
+def test_a_bot_needs_one_model(shell, pair):
+    with pytest.raises(ValueError, match="is a set of models"):
+        Bot.load(shell.folder / pair)

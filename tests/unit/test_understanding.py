@@ -5,6 +5,7 @@ import re
 from datetime import date
 
 import gym_bot
+import library
 import pytest
 from gym_bot import NOW
 from paths import ROOT
@@ -242,6 +243,7 @@ def test_a_plain_yes_is_a_sure_one(gym, text):
         "yeah right", "is that right", "can you book it", "yes and make it three", "not ok",
         "don't book it", "yes \U0001f914", "it's fine thanks", "ok bye", "thanks",
         "yes if it's free", "No. Changes needed.", "no changes", "Oh, great.", "yeah, right",
+        "Lovely, thanks.",
     ],
 )  # fmt: skip
 def test_nothing_else_is_a_yes_to_a_read_back(gym, text, after):
@@ -288,6 +290,19 @@ def test_any_text_gives_acts_that_a_session_takes(gym, clinic):
             assert all(0 < act.confidence < 1 for act in reply.understood)
             kinds |= {act.kind for act in reply.understood}
         assert kinds >= {"inform", "inform_intent", "negate"}
+
+
+def test_a_hotel_is_a_type_only_where_it_is_meant_as_one():
+    town, offer = Bot.load("scripted"), [Act("offer", "hotel", "name", "Elm House")]
+    assert informs(town, "I need a hotel in the north", []) == {"area=north"}
+    for text in "I'd prefer a hotel", "the type should be hotel":
+        assert informs(town, text, offer) == {"type=hotel"}
+
+
+def test_a_user_backs_out_of_any_services_read_back(tmp_path):
+    bot = Bot.load("scripted", library.write(tmp_path, splits=["dev"]))
+    after = [Act("confirm", "Libraries_1", "days", "7")]
+    assert [act.kind for act in bot.understand("never mind, forget it", after)] == ["negate_intent"]
 
 
 def test_the_weights_are_small():

@@ -58,8 +58,11 @@ _COURTESY = (
 _ECHO = r"it is|that is|i do|i would|i am sure|it (?:s|is) (?:ok|okay|fine|alright)"
 _FAREWELL = r"bye|goodbye|good bye|see you(?: then| there| soon)?"
 _SNEER = re.compile(r"(?:yeah|yea|ya|oh) (?:right|great) |right $")
-# Each could be a polite no, unless it stands beside a firm yes.
-_POLITE_NO = re.compile(r"it (?:s|is) (?:ok|okay|fine|alright|all right) |(?:good|fine) thank")
+# Each could be a polite no or a parting, unless it stands beside a firm yes.
+_POLITE_NO = re.compile(
+    r"it (?:s|is) (?:ok|okay|fine|alright|all right) "
+    r"|(?:good|fine|great|lovely|cool|super|grand|brilliant|wonderful) (?:thank|cheers|many|ta )"
+)
 _WISH = re.compile(r"\b(?:want|like) to ")  # at an amendment, to change it once more
 _NO = re.compile(r"(?:(?:no+|nope|nah|n|no way|not really|negative|i do not think so) )+")
 _PLAIN_TEXT = re.compile(r"[A-Za-z\s.,!;'\u2019\u2013\u2014-]*")

@@ -33,6 +33,7 @@ _LINKS = frozenset({"the", "or", "and", ",", "nor", "of"})
 _COURTESY = frozenset({"please", "thanks", "then", "ok"})
 _FIRM = "written", "ordinal", "near", "weekday", "clock", "digits"  # forms of quantity
 _AGE = re.compile(r"(?<! it)(?<! that) (?:is|s|am|are|aged?)$")
+_LIKING = frozenset({"prefer", "preferably", "rather", "ideally", "actually", "make", "instead"})
 _STRESS = re.compile(r" (?:is|be|than|prefer) an?$")
 _CONTRAST = re.compile(r"(?:not|rather|instead) ")
 _ABOUT_THE_ROW = re.compile(
@@ -119,15 +120,28 @@ def waivers(sentence: Sentence, catalogue: Catalogue, valued: Collection[int]) -
     return list(found.values())
 
 
+def _is_of_its_type(situation: Situation, catalogue: Catalogue, mention: Mention) -> bool:
+    """Say whether "a hotel" is a type of hotel here, and does not merely name the service."""
+    sentence, (start, end) = situation.sentence, mention[:2]
+    near = *sentence.stems[max(start - 4, 0) : start], *sentence.stems[end : end + 4]
+    is_labelled = {*near} & {*mention.field.words} and not sentence.before(start).endswith(" of")
+    is_stressed = _STRESS.search(sentence.before(start)) or _CONTRAST.match(sentence.after(end))
+    is_all = len({*sentence.words} - FUNCTION_WORDS - MARKS - _LIKING) == 1
+    is_all &= situation.service == catalogue.name and not {"also", "too", "need"} & {
+        *sentence.words
+    }
+    return bool(is_labelled or is_stressed or is_all)
+
+
 def is_meant(
-    sentence: Sentence,
+    situation: Situation,
     catalogue: Catalogue,
     asked: Sequence[Field],
     waived: Sequence[Mention],
     mention: Mention,
 ) -> bool:
     """Say whether a mention that the network believes in stands."""
-    field, (start, end) = mention.field, mention[:2]
+    sentence, field, (start, end) = situation.sentence, mention.field, mention[:2]
     is_waived = any(each.field is field for each in waived)
     if mention.kind == INDIFFERENT:
         return all(each.start != start for each in waived)
@@ -146,10 +160,7 @@ def is_meant(
         return not {"~people", "~children"} & {*senses}  # "2 kids" is no price
     if not {*sentence.stems[start:end]} <= {*catalogue.service.words, *field.words}:
         return True
-    # "A hotel" names the service, though it is a type of hotel too.
-    is_labelled = is_labelled and sentence.words[start - 1] != "of"
-    is_stressed = _STRESS.search(sentence.before(start)) or _CONTRAST.match(sentence.after(end))
-    return bool(is_labelled or is_stressed or (field in asked and not waived))
+    return _is_of_its_type(situation, catalogue, mention) or (field in asked and not waived)
 
 
 def questions_of_truth(situation: Situation, mentions: Sequence[Mention]) -> list[str]:
@@ -174,7 +185,7 @@ def plain_to_see(situation: Situation, catalogue: Catalogue, weighed: Sequence[W
 
     def is_plain(mention: Mention) -> bool:
         if tuple(sentence.stems[mention.start : mention.end]) == catalogue.service.words:
-            return bool(_STRESS.search(sentence.before(mention.start)))
+            return _is_of_its_type(situation, catalogue, mention)
         if "name" in mention.field.traits:  # the logs leave out one that a question is about
             return mention.end - mention.start > 1 and mention.value not in told
         return is_cued(sentence, mention.field, mention.start)

@@ -84,7 +84,7 @@ def informs_of(
     valued = _places(w.mention for w in likely if w.mention.kind not in (INDIFFERENT, TRUTH))
     waived = waivers(sentence, catalogue, valued)
     likely = [
-        *(w for w in likely if is_meant(sentence, catalogue, asked, waived, w.mention)),
+        *(w for w in likely if is_meant(situation, catalogue, asked, waived, w.mention)),
         *(Wish(mention, SURE) for mention in waived),
     ]
     free = [f for f in asked if free_values.is_free(f) and all(m.field is not f for m in told)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from ppo_tuner.dialogue.acts import SEARCH, Act, Topic
+from ppo_tuner.dialogue.acts import AMEND, SEARCH, Act, Topic
 from ppo_tuner.dialogue.data.dataset import Offering
 from ppo_tuner.dialogue.language.understanding.answers import (
     YESES,
@@ -15,7 +15,7 @@ from ppo_tuner.dialogue.language.understanding.answers import (
 )
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue
 from ppo_tuner.dialogue.language.understanding.checks import questions_of_truth, without_twins
-from ppo_tuner.dialogue.language.understanding.commands import is_farewell, is_greeting
+from ppo_tuner.dialogue.language.understanding.commands import change_in, is_farewell, is_greeting
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.informs import informs_of
 from ppo_tuner.dialogue.language.understanding.limits import Wish
@@ -41,6 +41,14 @@ def _with_named_searches(situation: Situation, catalogue: Catalogue, acts: list[
         elif act.slot not in told:
             searches.append(act._replace(kind="inform_intent", slot=None, value=search))
     return kept + searches
+
+
+def _backs_out(situation: Situation, acts: Sequence[Act]) -> bool:
+    """Say whether the user leaves a read-back, which the logs' users never do."""
+    is_read_back = any(act.kind == "confirm" for act in situation.after)
+    corrects = any(act.kind == "inform" and act.confidence > ANSWERED for act in acts)
+    change = change_in(situation.sentence, situation.after, has_reference=False)
+    return bool(is_read_back and not corrects and change and change.value != AMEND)
 
 
 def _takes_the_offer(situation: Situation, catalogue: Catalogue, act: Act) -> bool:
@@ -181,6 +189,8 @@ class Understander:
             acts += self._questions_about_a_name(situation, catalogue, acts)
             is_chosen = len(self._catalogues) > 1 and situation.service != catalogue.name
             acts = for_a_table(situation, catalogue, acts, is_chosen and chance > LIKELY)
+        elif _backs_out(situation, acts):
+            acts = [Act("negate_intent", confidence=SURE)]
         if situation.service is None and chance <= LIKELY:
             # The user has yet to say which service is meant.
             bare = [act for act in acts if not act.service]
