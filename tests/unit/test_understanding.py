@@ -295,6 +295,7 @@ def test_any_text_gives_acts_that_a_session_takes(gym, clinic):
 def test_a_hotel_is_a_type_only_where_it_is_meant_as_one():
     town, offer = Bot.load("scripted"), [Act("offer", "hotel", "name", "Elm House")]
     assert informs(town, "I need a hotel in the north", []) == {"area=north"}
+    assert informs(town, "I don't mind the type of the hotel", offer) == {"type=dontcare"}
     for text in "I'd prefer a hotel", "the type should be hotel":
         assert informs(town, text, offer) == {"type=hotel"}
 

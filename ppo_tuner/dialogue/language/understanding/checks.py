@@ -34,6 +34,7 @@ _COURTESY = frozenset({"please", "thanks", "then", "ok"})
 _FIRM = "written", "ordinal", "near", "weekday", "clock", "digits"  # forms of quantity
 _AGE = re.compile(r"(?<! it)(?<! that) (?:is|s|am|are|aged?)$")
 _LIKING = frozenset({"prefer", "preferably", "rather", "ideally", "actually", "make", "instead"})
+_OF_IT = re.compile(r" of(?: the| this| that)?$")
 _STRESS = re.compile(r" (?:is|be|than|prefer) an?$")
 _CONTRAST = re.compile(r"(?:not|rather|instead) ")
 _ABOUT_THE_ROW = re.compile(
@@ -124,7 +125,7 @@ def _is_of_its_type(situation: Situation, catalogue: Catalogue, mention: Mention
     """Say whether "a hotel" is a type of hotel here, and does not merely name the service."""
     sentence, (start, end) = situation.sentence, mention[:2]
     near = *sentence.stems[max(start - 4, 0) : start], *sentence.stems[end : end + 4]
-    is_labelled = {*near} & {*mention.field.words} and not sentence.before(start).endswith(" of")
+    is_labelled = {*near} & {*mention.field.words} and not _OF_IT.search(sentence.before(start))
     is_stressed = _STRESS.search(sentence.before(start)) or _CONTRAST.match(sentence.after(end))
     is_all = len({*sentence.words} - FUNCTION_WORDS - MARKS - _LIKING) == 1
     is_all &= situation.service == catalogue.name and not {"also", "too", "need"} & {
