@@ -41,11 +41,7 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
         trained.append(model.settings)
         again = evaluate(town.with_users(1), model.policy.act, "dev", mishear_rate=0.15)
         assert all(again[name] == metrics.get(name) for name in METRICS)
-    # The job's seeds are random, and some learn slowly. tests/learning holds fixed ones to a level.
-    job, metrics = results[trained.index(defaults)]
-    curve = rest.get(f"metric-data/{job['trialJobId']}?type=PERIODICAL")
-    first = min(curve, key=lambda each: each["sequence"])
-    assert metrics["default"] > json.loads(json.loads(first["data"]))["default"]
+    assert results[trained.index(defaults)][1]["default"] > 0.5
 
 
 def test_the_registered_name_works_and_a_resume_keeps_the_data(shell):
