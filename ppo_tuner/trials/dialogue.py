@@ -127,8 +127,11 @@ class DialogueTrial(BuiltinTrial):
     def _world(self) -> "World":
         from ppo_tuner.dialogue.worlds import open_world
 
-        mishearing = Mishearing(self._mishearing or Mishearing.MEASURED)
-        return open_world(self.data).with_mishearing(mishearing)
+        return open_world(self.data).with_mishearing(self._shape)
+
+    @property
+    def _shape(self) -> Mishearing:
+        return Mishearing(self._mishearing or Mishearing.MEASURED)
 
     @property
     def _mishearing(self) -> str | None:
@@ -334,8 +337,9 @@ class DialogueTrial(BuiltinTrial):
     def sample_dialogues(self, model: Path) -> object:
         from ppo_tuner.trials.transcripts import play_dialogues
 
-        shape = Mishearing(self._mishearing or Mishearing.MEASURED)
-        return play_dialogues(model, self._data_at_hand, self._users, self._mishear_rate, shape)
+        return play_dialogues(
+            model, self._data_at_hand, self._users, self._mishear_rate, self._shape
+        )
 
     def pack_for_workers(self, command: str, folder: Path) -> str | None:
         """The data goes in place of the code folder, unless this trial needs that."""

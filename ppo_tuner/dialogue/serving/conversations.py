@@ -120,7 +120,8 @@ class Conversations:
         self._store.run(
             """DELETE FROM conversations WHERE active <= max(?, ifnull(
                 (SELECT active FROM conversations ORDER BY active DESC LIMIT 1 OFFSET ?), 0))""",
-            *(self._clock() - KEPT_SECONDS, MOST_KEPT - 1),
+            self._clock() - KEPT_SECONDS,
+            MOST_KEPT - 1,
         )
 
     def _finish(self, user: str, conversation: _Conversation) -> list[Turn]:

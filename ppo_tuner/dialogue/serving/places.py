@@ -39,16 +39,15 @@ class Places:
             for name, own in self._services.items()
         }
         self._start_over()
-        names, standing = (
-            offering.names.services,
-            [b for b in self._catch_up() if not b.is_cancelled],
-        )
+        names = offering.names.services
+        standing = [booking for booking in self._catch_up() if not booking.is_cancelled]
         strays = [b.reference for b in standing if b.service not in names or self._is_stray(b)]
         if strays:
             _log.warning(
                 "The tables no longer have the rows of %d standing bookings, so those take no "
                 "places: %s. If you have renamed or moved such a row, take them off its places.",
-                *(len(strays), ", ".join(strays[:_MOST_NAMED])),
+                len(strays),
+                ", ".join(strays[:_MOST_NAMED]),
             )
 
     def _start_over(self) -> None:

@@ -21,7 +21,7 @@ from ppo_tuner.dialogue.language.understanding.proposals import Proposal
 from ppo_tuner.dialogue.language.understanding.quantities import BARE
 from ppo_tuner.dialogue.language.understanding.reading import Situation, strength
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
-from ppo_tuner.dialogue.language.understanding.tokens import FUNCTION_WORDS, MARKS
+from ppo_tuner.dialogue.language.understanding.tokens import ASKING_WORDS, FUNCTION_WORDS, MARKS
 from ppo_tuner.dialogue.slots import NUMBER, TRUTH
 
 _WAIVER = phrase(WAIVER)
@@ -30,7 +30,7 @@ _ENDS_A_WAIVER = frozenset(
     {".", ";", "!", "?", "but", "as", "so", "just", "though", "i", "we", "if", "please", "only"}
 )
 _LINKS = frozenset({"the", "or", "and", ",", "nor", "of"})
-_COURTESY = frozenset({"please", "thanks", "then", "ok"})
+_AROUND_AN_ANSWER = MARKS | {"please", "thanks", "then", "ok"}
 _FIRM = "written", "ordinal", "near", "weekday", "clock", "digits"  # forms of quantity
 _AGE = re.compile(r"(?<! it)(?<! that) (?:is|s|am|are|aged?)$")
 _LIKING = frozenset({"prefer", "preferably", "rather", "ideally", "actually", "make", "instead"})
@@ -47,7 +47,7 @@ def plain_value(
     sentence: Sentence, asked: Sequence[Field], mentions: Sequence[Mention]
 ) -> Mention | None:
     """Return the whole turn as a value, if just one slot that was asked for can take it."""
-    said = [at for at, word in enumerate(sentence.words) if word not in MARKS | _COURTESY]
+    said = [at for at, word in enumerate(sentence.words) if word not in _AROUND_AN_ANSWER]
     whole = [
         each
         for each in mentions
@@ -95,7 +95,7 @@ def waivers(sentence: Sentence, catalogue: Catalogue, valued: Collection[int]) -
             hit
             for hit in own
             if sentence.words[hit.at] not in FUNCTION_WORDS
-            or sentence.words[hit.at] in ("when", "where", "who", "much")
+            or sentence.words[hit.at] in ASKING_WORDS
             if hit.at not in valued and sentence.stems[hit.at] not in catalogue.service.words
         ]
         for field, own in hits_in(sentence, catalogue.field_weights).items()

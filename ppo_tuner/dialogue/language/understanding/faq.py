@@ -10,6 +10,7 @@ from ppo_tuner.dialogue.language.understanding.commands import is_an_order
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence
 from ppo_tuner.dialogue.language.understanding.thesaurus import senses_at
 from ppo_tuner.dialogue.language.understanding.tokens import (
+    ASKING_WORDS,
     FUNCTION_WORDS,
     MARKS,
     name_words,
@@ -18,7 +19,6 @@ from ppo_tuner.dialogue.language.understanding.tokens import (
 )
 
 _CLAUSE = re.compile(r"(?:what|when|where|how|who|do|does|is|are|can|could|will) ")
-_ASKING_WORDS = frozenset({"where", "when", "much", "who"})  # function words that carry a sense
 _IDLE = frozenset({"tell", "know", "wonder", "ask", "hi", "hello", "hey", "way", "guy", "possibl"})
 _ENOUGH = 0.5
 
@@ -39,7 +39,7 @@ def _telling(words: Sequence[str]) -> list[_Terms]:
     return [
         frozenset([stems[at], *senses_at(stems, at)])
         for at, word in enumerate(words)
-        if (word not in FUNCTION_WORDS or word in _ASKING_WORDS) and stems[at] not in _IDLE
+        if (word not in FUNCTION_WORDS or word in ASKING_WORDS) and stems[at] not in _IDLE
     ]
 
 
@@ -68,7 +68,7 @@ class Faq:
         )
 
     def _weight(self, word: _Terms) -> float:
-        is_general = word & (self._of_the_task | _ASKING_WORDS)
+        is_general = word & (self._of_the_task | ASKING_WORDS)
         shares = max(1, *(self._shares[term] for term in word))
         return (0.3 if is_general else 1.0) / math.sqrt(shares)
 

@@ -14,7 +14,7 @@ from ppo_tuner.dialogue.language.understanding.checks import (
     waivers,
 )
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
-from ppo_tuner.dialogue.language.understanding.limits import Wish, conditions_of, with_operators
+from ppo_tuner.dialogue.language.understanding.limits import Wish, stated_by, with_operators
 from ppo_tuner.dialogue.language.understanding.mentions import INDIFFERENT, UNLISTED, Mention
 from ppo_tuner.dialogue.language.understanding.quantities import BARE, Quantity
 from ppo_tuner.dialogue.language.understanding.reading import Situation
@@ -65,7 +65,7 @@ def _as_acts(sentence: Sentence, service: str, wishes: Sequence[Wish]) -> Iterat
             if mention.kind == DATE:
                 yield act._replace(value=f"{mention.value} {time.mention.value}")
         else:
-            for operator, value in conditions_of(sentence, wish):
+            for operator, value in stated_by(sentence, wish):
                 yield act._replace(value=value, operator=operator)
 
 

@@ -125,7 +125,7 @@ def _joined(sentence: Sentence, earlier: Wish, wish: Wish) -> list[Wish]:
     return [max(wish, earlier, key=lambda each: round(each.confidence, 1))]
 
 
-def conditions_of(sentence: Sentence, wish: Wish) -> list[tuple[str | None, str]]:
+def stated_by(sentence: Sentence, wish: Wish) -> list[tuple[str | None, str]]:
     """Return the operators and values that a wish comes to. "After Friday" leaves Friday out."""
     mention, operator = wish.mention, wish.operator
     values = [each.value for each in mention.stretch] or [mention.value]

@@ -76,7 +76,8 @@ def service_proposals(
     as_places: set[Named] = set()
     for named, own_hits in hits_in(sentence, weights).items():
         hits[named] = [hit for hit in own_hits if not _is_a_place(sentence, hit.at)]
-        as_places |= {named} if len(hits[named]) < len(own_hits) else set()
+        if len(hits[named]) < len(own_hits):
+            as_places.add(named)
     telling = {at for at, word in enumerate(sentence.words) if word not in FUNCTION_WORDS}
     places: dict[str, dict[str, set[int]]] = {
         "values": {},
@@ -90,9 +91,8 @@ def service_proposals(
         places["values"][catalogue.name] = said & telling
         places["rare values"][catalogue.name] = {a for a in said if sentence.words[a] not in common}
         places["slots"][catalogue.name] = {hit.at for each in spoken for hit in each} & telling
-    strengths = {each: strength(hits.get(each.service, ())) for each in matches}
-    for catalogue in matches:
         places["name"][catalogue.name] = {hit.at for hit in hits.get(catalogue.service, ())}
+    strengths = {each: strength(hits.get(each.service, ())) for each in matches}
     kinds = sorted({act.kind for act in situation.after})
     proposals = []
     for catalogue in matches:

@@ -55,8 +55,8 @@ def for_a_table(
     if not _of_kinds(acts, "inform") and (compared := comparisons_in(sentence, catalogue, after)):
         return compared
     is_invited = Act("offer_intent", catalogue.name, value=BOOK) in after
-    says_yes = is_plain_yes(sentence.words[0], after)
-    if is_invited and says_yes and [act.kind for act in acts] == ["select"]:  # "yes, that one"
+    only_selects = [act.kind for act in acts] == ["select"]
+    if is_invited and only_selects and is_plain_yes(sentence.words[0], after):  # "yes, that one"
         acts = [*acts, acts[0]._replace(kind="affirm_intent")]
     # "What classes do you have?"
     turns_to_it |= not acts and bool({*catalogue.service.words} & {*sentence.stems})

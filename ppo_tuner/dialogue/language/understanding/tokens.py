@@ -19,6 +19,8 @@ FUNCTION_WORDS = frozenset(
     would yeah yes you your""".split()  # noqa: SIM905
 )
 
+ASKING_WORDS = frozenset({"where", "when", "much", "who"})  # function words that carry a sense
+
 _TOKEN = re.compile(
     r"""o['"\u2019 ]?clock | (?<![a-z])(?:[ap]\.m\b\.? | mrs?\. | ms\. | (?<!\d)st\.(?=[ ][a-z]))
     | n['\u2019]t\b | ['\u2019](?:m|d|s|ll|re|ve)\b | (?<=[ ])'[ ]m\b  # contractions
