@@ -206,6 +206,39 @@ def test_init_drafts_a_timetable(tmp_path):
     assert read_dataset(tmp_path).services[0].terms.when == ("date", "start")
 
 
+def test_a_timetable_may_have_spans_of_time_and_rows_that_are_full(tmp_path):
+    (table := tmp_path / "classes.csv").write_text(
+        "Workshop,Day,Date,Time,Spaces left,Notes\n"
+        "Wheel,Sat,13/03/2027,10am-12pm,6,Aprons provided\n"
+        "Wheel,Sat,13/03/2027,6.30 - 8pm,FULL,Aprons provided\n"
+        "Raku,Sun,14/03/2027,11 to 1pm,Sold out,Outdoors\n"
+        "Raku,Sun,14/03/2027,15:00,4,Outdoors\n"
+    )
+    assert CliRunner().invoke(cli.app, ["data", "init", str(table)]).exit_code == 0
+    (service,) = read_dataset(tmp_path).services
+    assert service.config.search == service.config.key == ["date", "time"]
+    assert service.terms.places == "spaces_left"
+    assert [column.cells for column in service.columns[3:6]] == [
+        ["10:00", "18:30", "11:00", "15:00"],
+        ["12:00", "20:00", "13:00", ""],
+        ["6", "0", "0", "4"],
+    ]
+
+
+def test_spans_of_time_stay_text_in_a_table_without_dates(tmp_path):
+    (table := tmp_path / "shops.csv").write_text("Name,Hours\nDeli,9am-5pm\nBakery,7am-2pm\n")
+    assert read_dataset(table).services[0].columns[1].cells == ["9am-5pm", "7am-2pm"]
+
+
+def test_check_says_that_a_timetable_counts_no_places(tmp_path):
+    (table := tmp_path / "classes.csv").write_text(
+        "Class,Date,Places\nWheel,13/03/2027,6\nRaku,14/03/2027,ask us\n"
+    )
+    CliRunner().invoke(cli.app, ["data", "init", str(table)])
+    checked = CliRunner().invoke(cli.app, ["data", "check", str(tmp_path)])
+    assert "No row is ever full" in checked.output
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -76,6 +76,8 @@ def describe(service: Service) -> Iterator[str]:
         yield f"  Several rows are named {_some(shared)}."
         if service.books:
             yield "  A booking gets only the name. To tell such rows apart, list a column in key."
+    if service.books and service.terms.when and not service.terms.places:
+        yield "  No row is ever full. To count its places, name their column in capacity."
     if not service.books:
         yield "  It takes no bookings."
     elif changes := [CHANGES[change] for change in service.config.changes]:

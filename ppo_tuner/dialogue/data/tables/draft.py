@@ -12,7 +12,8 @@ from ppo_tuner.dialogue.acts import CHANGES
 from ppo_tuner.dialogue.data.tables import columns as c
 from ppo_tuner.dialogue.data.tables.config import Capacity, ServiceConfig
 from ppo_tuner.dialogue.data.tables.sheets import Sheet, read_sheet, slot_names
-from ppo_tuner.dialogue.data.tables.timetable import is_an_end
+from ppo_tuner.dialogue.data.tables.timetable import is_an_end, with_ends, with_full_as_zero
+from ppo_tuner.dialogue.dates import read_weekday
 from ppo_tuner.dialogue.slots import (
     DATE,
     MOMENT,
@@ -38,6 +39,7 @@ _PLACES = re.compile(
 )
 _NAMES = re.compile("name|title|class|course|event|session|workshop|activity|lesson|show|tour")
 _ADDRESSES = re.compile("address|street|location|note|descr|comment|url|web|link")
+_REMARKS = re.compile("note|descr|comment|remark")
 _BOOKING = """\
     # To take bookings, remove the # from the next five lines, and list your own details.
     # book:
@@ -79,6 +81,13 @@ def _lists_several(name: str, values: list[str]) -> bool:
     return is_short and recurs and not _ADDRESSES.search(name)
 
 
+def _is_idle(name: str, column: c.Column, is_timetable: bool) -> bool:
+    """Say whether nobody would search by a column. The bot would ask for it all the same."""
+    has_weekdays = all(read_weekday(value) is not None for value in column.values())
+    follows = has_weekdays or (column.kind == TIME and is_an_end(name))
+    return bool(_REMARKS.search(name)) or (is_timetable and follows)
+
+
 def _name_column(table: Path, columns: Mapping[str, c.Column], is_timetable: bool) -> str:
     """In a timetable, names come again and again."""
 
@@ -114,8 +123,9 @@ def _key(name: str, columns: Mapping[str, c.Column], candidates: list[str]) -> l
 
 
 def draft_config(table: Path) -> ServiceConfig:
-    sheet = read_sheet(table)
+    sheet = with_ends(read_sheet(table))
     mark, names = c.decimal_mark(sheet), slot_names(sheet.header)
+    sheet = with_full_as_zero(sheet, (at for at, name in enumerate(names) if _PLACES.search(name)))
     columns = {name: _read(sheet, place, mark) for place, name in enumerate(names)}
     values = {name: column.values() for name, column in columns.items()}
     starts = [name for name in names if not (is_an_end(name) or is_of_the_past(name))]
@@ -137,6 +147,7 @@ def draft_config(table: Path) -> ServiceConfig:
             several.append(other)
         elif (
             not is_shared
+            or _is_idle(other, columns[other], bool(days))
             or max(map(len, values[other])) > _LONG
             or (columns[other].kind == NUMBER and len(values[other]) > 12)
         ):

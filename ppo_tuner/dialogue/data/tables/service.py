@@ -15,7 +15,12 @@ from ppo_tuner.dialogue.data.dataset import Terms
 from ppo_tuner.dialogue.data.tables import columns as c
 from ppo_tuner.dialogue.data.tables.config import ANY, DETAIL_TYPES, Capacity, ServiceConfig
 from ppo_tuner.dialogue.data.tables.sheets import Sheet, read_sheet, slot_names
-from ppo_tuner.dialogue.data.tables.timetable import when_rows_begin, with_nights
+from ppo_tuner.dialogue.data.tables.timetable import (
+    when_rows_begin,
+    with_ends,
+    with_full_as_zero,
+    with_nights,
+)
 from ppo_tuner.dialogue.schema import MAX_SLOTS
 from ppo_tuner.dialogue.slots import NUMBER, ORDERED, TEXT, TIME, Slot, parts_of, spellings_of
 from ppo_tuner.dialogue.values import as_text, find_name, folded, magnitude, name_key
@@ -115,7 +120,7 @@ def _add_table(service: Service, sheet: Sheet) -> None:
     if limited := [names[place] for place in service.naming if place in limits]:
         raise InputError(f"{limited[0]} tells the rows of {service.name} apart, so it is no limit.")
     several, counted = places(*config.several), places(*(config.capacity or ())[:1])
-    sheet, service.skipped = _without_notes(sheet, service.naming[0])
+    sheet, service.skipped = _without_notes(with_full_as_zero(sheet, counted), service.naming[0])
     mark, service.other_sheets = c.decimal_mark(sheet), sheet.others
     for place, name in enumerate(names):
         is_limit = place in limits or place in counted
@@ -206,7 +211,8 @@ def _add_capacity(service: Service, capacity: Capacity) -> None:
 def load_service(name: str, config: ServiceConfig, folder: Path) -> Service:
     service = Service(name, config)
     if config.table:
-        _add_table(service, read_sheet(folder / config.table, config.name, config.sheet))
+        sheet = read_sheet(folder / config.table, config.name, config.sheet)
+        _add_table(service, with_ends(sheet))
     shown = next((slot.order for slot in service.slots if slot.order), None)
     taken = {name_key(slot.name) for slot in service.slots}
     for detail, choices in (config.book or {}).items():
