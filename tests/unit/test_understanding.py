@@ -200,6 +200,8 @@ def test_typed_details_are_understood(clinic, text, asked, expected):
         ("how much is it?", [("request", "price")]),
         ("who teaches it", [("request", "teachers")]),
         ("is it ok for kids?", [("request", "kids")]),
+        ("is it with Sam?", [("request", "teachers")]),
+        ("is it possible to do it with Sam?", [("inform", "teachers")]),
         ("what time do you close?", [("request", "opening_hours")]),
         ("show me another", [("request_alts", None)]),
         ("is there a cheaper one?", [("inform", "price"), ("inform", "price")]),
@@ -217,6 +219,29 @@ def test_a_question_may_name_a_row_before_any_is_on_offer():
     bot = Bot.load("scripted", ROOT / "examples/services/gym")
     heard = {(act.kind, act.slot, act.value) for act in bot.understand("how much is top rope?")}
     assert heard >= {("inform", "class", "Top Rope"), ("request", "price", None)}
+    assert informs(bot, "bouldering", []) == {"class=Bouldering Basics"}
+
+
+def test_an_uncommon_word_of_one_name_is_that_name(tmp_path):
+    rows = "Raku Firing Day,95", "Hand Building,35", "Wheel Taster,45", "Wheel Improvers,50"
+    (table := tmp_path / "classes.csv").write_text("\n".join(["workshop,price", *rows]))
+    bot = Bot.load("scripted", table)
+    for text in "raku please", "I'd like to do raku, not too expensive though":
+        assert informs(bot, text, []) == {"workshop=Raku Firing Day"}
+    for text in "not raku", "is the building accessible?":
+        assert informs(bot, text, []) == set()
+
+
+def test_what_is_booked_is_no_price(gym):
+    after = [Act("inform", "class", "places", "4"), Act("offer_intent", "class", value="book")]
+    assert informs(gym, "book 3 under O'Brien", after) - {"people=3"} == {"surname=O'Brien"}
+
+
+def test_not_too_expensive_excludes_only_the_expensive(gym):
+    town = Bot.load("scripted")
+    for text in "a restaurant, not too expensive", "a hotel that is not too pricey":
+        assert informs(town, text, []) == {"pricerange!=expensive"}
+    assert informs(gym, "that's not too expensive", OFFER) == set()
 
 
 def test_a_service_is_chosen_by_its_name_and_then_kept(gym):

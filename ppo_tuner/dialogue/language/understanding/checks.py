@@ -8,7 +8,7 @@ from ppo_tuner.dialogue.acts import DONT_CARE, Act
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, FALLBACK, LIKELY
 from ppo_tuner.dialogue.language.understanding.free_values import is_cued
-from ppo_tuner.dialogue.language.understanding.known_values import PART, WHOLE
+from ppo_tuner.dialogue.language.understanding.known_values import PART, SYNONYM, WHOLE
 from ppo_tuner.dialogue.language.understanding.limits import Wish
 from ppo_tuner.dialogue.language.understanding.mentions import (
     INDIFFERENT,
@@ -21,8 +21,14 @@ from ppo_tuner.dialogue.language.understanding.proposals import Proposal
 from ppo_tuner.dialogue.language.understanding.quantities import BARE
 from ppo_tuner.dialogue.language.understanding.reading import Situation, strength
 from ppo_tuner.dialogue.language.understanding.sentence import Sentence, phrase
-from ppo_tuner.dialogue.language.understanding.tokens import ASKING_WORDS, FUNCTION_WORDS, MARKS
-from ppo_tuner.dialogue.slots import NUMBER, TRUTH
+from ppo_tuner.dialogue.language.understanding.thesaurus import thesaurus
+from ppo_tuner.dialogue.language.understanding.tokens import (
+    ASKING_WORDS,
+    FUNCTION_WORDS,
+    MARKS,
+    stem,
+)
+from ppo_tuner.dialogue.slots import NUMBER, TEXT, TRUTH
 
 _WAIVER = phrase(WAIVER)
 _ANY = phrase(r"any|whatever|whichever")
@@ -40,6 +46,14 @@ _CONTRAST = re.compile(r"(?:not|rather|instead) ")
 _ABOUT_THE_ROW = re.compile(
     r" (?:(?:do|does|did) (?:it|they|that|this|the)|(?:is|are) (?:it|they|that|this)"
     r"|(?:me|know) (?:if|whether) (?:it|they|that|this|the))\b"
+)
+_IS_IT = re.compile(
+    r"(?: (?:and|but|so|ok))? is (?:it|that|this)(?: 1)?(?: (?:suitable|good|ok))?"
+    r"(?: (?:for|with|in|a|an|the))*"
+)
+# Neither "not raku" nor "is the building open?" asks for a row.
+_NOT_WANTED = re.compile(
+    r" (?:not|no|nothing|but|except|than|without|instead|hate)\b| (?:(?:is|are) the|your)$"
 )
 
 
@@ -148,6 +162,11 @@ def is_meant(
         return all(each.start != start for each in waived)
     if mention.kind == TRUTH:
         return not is_waived
+    is_a_bare_price = (
+        mention.kind == NUMBER and "~price" in field.senses and mention.form != "money"
+    )
+    if is_a_bare_price and sentence.before(start).endswith(" book"):
+        return False  # "book 3 under Jones"
     around = *sentence.stems[max(start - 2, 0) : start], *sentence.stems[end : end + 1]
     is_labelled = bool({*around} & {*field.words})
     if mention.form == UNLISTED:
@@ -156,7 +175,7 @@ def is_meant(
         return not is_waived and (is_open or is_labelled or [*asked] == [field])
     if mention.form == BARE:  # "my son is 7"
         return is_labelled or field in asked or not _AGE.search(sentence.before(start))
-    if mention.kind == NUMBER and "~price" in field.senses and mention.form != "money":
+    if is_a_bare_price:
         senses = sentence.senses[end] if end < len(sentence) else []
         return not {"~people", "~children"} & {*senses}  # "2 kids" is no price
     if not {*sentence.stems[start:end]} <= {*catalogue.service.words, *field.words}:
@@ -164,11 +183,49 @@ def is_meant(
     return _is_of_its_type(situation, catalogue, mention) or (field in asked and not waived)
 
 
-def questions_of_truth(situation: Situation, mentions: Sequence[Mention]) -> list[str]:
+def questions_of_truth(
+    situation: Situation, catalogue: Catalogue, mentions: Sequence[Mention]
+) -> list[str]:
     """Return the slots of which the user asks, as in "Does it have parking?". That is no wish."""
-    before = situation.sentence.before
-    own = [m for m in mentions if m.kind == TRUTH and _ABOUT_THE_ROW.search(before(m.start))]
-    return [each.field.name for each in own if situation.service]
+    has_a_row = catalogue.is_table and any(a.kind in ("offer", "inform") for a in situation.after)
+
+    def is_asked(mention: Mention) -> bool:
+        before, traits = situation.sentence.before(mention.start), mention.field.traits
+        if mention.kind == TEXT and has_a_row and "fact" in traits and "name" not in traits:
+            return mention.form != UNLISTED and bool(_IS_IT.fullmatch(before))
+        return mention.kind == TRUTH and bool(_ABOUT_THE_ROW.search(before))
+
+    return [each.field.name for each in mentions if situation.service and is_asked(each)]
+
+
+def as_denied(sentence: Sentence, wish: Wish) -> Wish:
+    """The logs take "not too expensive" for cheap. Leave the "not" to exclude what it denies."""
+    mention = wish.mention
+    is_denial = mention.form == SYNONYM and sentence.words[mention.start] == "not"
+    if not (is_denial and mention.field.is_wish):
+        return wish
+    word = sentence.words[mention.end - 1]
+    for value in mention.field.slot.spellings.values():
+        if word in (value.lower(), *thesaurus().synonyms.get(stem(value.lower()), ())):
+            return wish._replace(mention=mention._replace(start=mention.end - 1, value=value))
+    return wish
+
+
+def lone_name(situation: Situation, catalogue: Catalogue, common: Collection[str]) -> list[Act]:
+    """Return the one row of whose name the sentence has an uncommon word, as in "raku please"."""
+    words = situation.sentence.words
+    named = {
+        Act("inform", catalogue.name, match.slot, match.value, FALLBACK)
+        for match in situation.matches(catalogue)
+        if match.form == PART
+        and not match.rivals
+        and "name" in catalogue.by_name[match.slot].traits
+        and any(word not in common for word in words[match.start : match.end])
+        and situation.sentence.stems[match.start] not in catalogue.service.words
+        and not any(situation.sentence.senses[match.start : match.end])
+        and not _NOT_WANTED.search(situation.sentence.before(match.start))
+    }
+    return [*named] if len(named) == 1 else []
 
 
 def without_twins(likely: Sequence[tuple[Proposal, float]]) -> list[Act]:

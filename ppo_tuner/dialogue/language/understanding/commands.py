@@ -14,7 +14,9 @@ _GREETING = re.compile(
     r"(?:hi+|hello|hey|hiya|howdy|greetings|good (?:morning|afternoon|evening))\b"
 )
 _FAREWELL = re.compile(r"\b(good ?)?bye+\b|(^|[.,!] *)see (you|ya)\b[^?]*$", re.IGNORECASE)
-_CHEAPER = phrase(r"(?:cheaper|less expensive)(?! than)|too (?:expensive|pricey|dear|much)")
+_CHEAPER = phrase(
+    r"(?:cheaper|less expensive)(?! than)|(?<!not )too (?:expensive|pricey|dear|much)"
+)
 _EARLIER = phrase(r"(?:earlier|sooner)(?! than| the)|too late")
 _LATER = phrase(r"(?:\S*thing|any|a|1) later(?! than)|^later(?: please)?(?: \?)?$|too early")
 _COMPARATIVES = (

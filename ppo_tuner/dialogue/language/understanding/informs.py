@@ -7,6 +7,7 @@ from ppo_tuner.dialogue.acts import Act
 from ppo_tuner.dialogue.language.understanding import free_values
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue, Field
 from ppo_tuner.dialogue.language.understanding.checks import (
+    as_denied,
     is_meant,
     plain_to_see,
     plain_value,
@@ -74,6 +75,8 @@ def informs_of(
 ) -> list[Act]:
     """`weighed` has every mention with the network's belief in it, the likeliest first."""
     sentence, asked = situation.sentence, _spoken_of(situation, catalogue, "request")
+    if catalogue.is_table:
+        weighed = [as_denied(sentence, wish) for wish in weighed]
     if answer := plain_value(sentence, asked, [wish.mention for wish in weighed]):
         return [*_as_acts(sentence, catalogue.name, [Wish(answer, PLAIN)])]
     dated = _places(q for q in situation.quantities if q.kind != NUMBER and q.form != BARE)

@@ -61,6 +61,7 @@ class KnownValues:
                 telling = {stem(word) for word in words if word not in FUNCTION_WORDS}
                 for each in stems if len(words) > 1 else ():
                     self._by_stem[each].add(_Value(name, value, max(len(telling), 1)))
+        self._initials = {key.removeprefix("~")[:1] for key in self._by_phrase}
 
     def _add(self, slot: str, value: str, words: list[str], form: str) -> None:
         self.words.update(dict.fromkeys(words))
@@ -71,6 +72,8 @@ class KnownValues:
 
     def _whole(self, sentence: Sentence, places: Sequence[int]) -> Iterator[Match]:
         for nth, start in enumerate(places):
+            if self._initials.isdisjoint((sentence.words[start][:1], sentence.stems[start][:1])):
+                continue
             words, stems = "", "~"
             for last in places[nth : nth + _LONGEST]:
                 words, stems = words + sentence.words[last], stems + sentence.stems[last]

@@ -1,5 +1,6 @@
 """Prepares sentences and proposals for the network, in training as in use."""
 
+import functools
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -48,6 +49,7 @@ class Reader:
         catalogues = [Catalogue(offering, index, vocabulary.aliases) for index in indices]
         self.catalogues = {catalogue.name: catalogue for catalogue in catalogues}
         self.common = vocabulary.common
+        self._weights_of = functools.lru_cache(1)(Weights)  # only training varies the rivals
         self._service_words = {word for each in catalogues for word in each.service.words}
         of_the_task = [
             term
@@ -64,16 +66,15 @@ class Reader:
         self, text: str, after: Sequence[Act], service: str | None, today: date
     ) -> Situation:
         sentence = Sentence(text, self.speller)
-        return Situation(
-            sentence, quantities_in(sentence, today), after, service, today, self._service_words
-        )
+        found = quantities_in(sentence, today)
+        return Situation(sentence, found, after, service, today, self._service_words, {})
 
     def about_services(
         self, situation: Situation, among: Sequence[Catalogue]
     ) -> tuple[list[str], list[Proposal]]:
         """Return the turn's features, and the proposal that it is about each of some services."""
-        matches = {each: each.values.matches(situation.sentence) for each in among}
-        weights = Weights([each.service for each in among])
+        matches = {each: situation.matches(each) for each in among}
+        weights = self._weights_of(tuple(each.service for each in among))
         proposals = service_proposals(situation, matches, weights, self.common)
         # Without the sentence's words, the choice rests on what the services account for.
         return ["which service", *(f"after {act.kind}" for act in situation.after[-1:])], proposals
@@ -82,6 +83,5 @@ class Reader:
         self, situation: Situation, catalogue: Catalogue
     ) -> tuple[list[str], list[Proposal]]:
         """Return the turn's features, and the acts that it may hold about one service."""
-        matches = catalogue.values.matches(situation.sentence)
-        proposer = Proposer(Reading(situation, catalogue, matches, self.common))
+        proposer = Proposer(Reading(situation, catalogue, self.common))
         return proposer.turn(), proposer.proposals()

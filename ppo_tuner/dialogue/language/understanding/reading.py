@@ -31,6 +31,13 @@ class Situation(NamedTuple):
     service: str | None  # under discussion
     today: date
     service_words: Collection[str]  # the stems by which all services are named
+    matched: dict[Catalogue, list[Match]]  # what `matches` has found so far
+
+    def matches(self, catalogue: Catalogue) -> list[Match]:
+        """Return a service's known values in the sentence."""
+        if catalogue not in self.matched:
+            self.matched[catalogue] = catalogue.values.matches(self.sentence)
+        return self.matched[catalogue]
 
 
 def step(value: float, *edges: float) -> int:
@@ -67,14 +74,9 @@ def neighbours(shapes: Sequence[str], start: int, end: int) -> list[str]:
 class Reading:
     """A sentence as if it were about one service."""
 
-    def __init__(
-        self,
-        situation: Situation,
-        catalogue: Catalogue,
-        matches: Sequence[Match],
-        common: Collection[str],
-    ) -> None:
+    def __init__(self, situation: Situation, catalogue: Catalogue, common: Collection[str]) -> None:
         self.sentence = sentence = situation.sentence
+        matches = situation.matches(catalogue)
         self.situation, self.catalogue, self.common = situation, catalogue, common
         self.hits = hits_in(sentence, catalogue.field_weights)
         self.mentions = mentions_in(

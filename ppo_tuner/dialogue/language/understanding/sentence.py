@@ -1,6 +1,7 @@
 """A user's text as tokens, with its typos mended."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -49,6 +50,7 @@ class Sentence:
         self.words = [token.word for token in self.tokens]
         self.stems = [stem(word) for word in self.words]
         self.line = " ".join(self.words)
+        self._marks = [at for at, word in enumerate(self.words) if word in MARKS]
         starts = accumulate((len(word) + 1 for word in self.words), initial=0)
         self._place_at = {start: place for place, start in enumerate(starts)}
 
@@ -74,12 +76,9 @@ class Sentence:
             yield self._place_at[found.start()], self._place_at[found.end() + 1], found
 
     def clause(self, at: int) -> range:
-        start, end = at, at + 1
-        while start and self.words[start - 1] not in MARKS:
-            start -= 1
-        while end < len(self) and self.words[end] not in MARKS:
-            end += 1
-        return range(start, end)
+        earlier, later = bisect_left(self._marks, at), bisect_right(self._marks, at)
+        start = self._marks[earlier - 1] + 1 if earlier else 0
+        return range(start, self._marks[later] if later < len(self._marks) else len(self))
 
     def before(self, at: int) -> str:
         """Return the clause up to a token, with a space before each word."""

@@ -14,7 +14,11 @@ from ppo_tuner.dialogue.language.understanding.answers import (
     may_book,
 )
 from ppo_tuner.dialogue.language.understanding.catalogue import Catalogue
-from ppo_tuner.dialogue.language.understanding.checks import questions_of_truth, without_twins
+from ppo_tuner.dialogue.language.understanding.checks import (
+    lone_name,
+    questions_of_truth,
+    without_twins,
+)
 from ppo_tuner.dialogue.language.understanding.commands import change_in, is_farewell, is_greeting
 from ppo_tuner.dialogue.language.understanding.confidences import ANSWERED, LIKELY, PLAIN, SURE
 from ppo_tuner.dialogue.language.understanding.informs import informs_of
@@ -29,6 +33,7 @@ from ppo_tuner.dialogue.values import folded
 
 _FINALISTS = 3  # services about which a sentence is read in full
 _QUESTION = re.compile(r"\?|\b(?:how|what|when|where|who|which)\b")
+_VAGUE = {"inform_intent", "request_alts"}  # kinds of act that say nothing of what is wanted
 _Weighed = list[tuple[Proposal, float]]
 
 
@@ -149,7 +154,7 @@ class Understander:
         mentions = [Wish(each.mention, own) for each, own in weighed if each.mention]
         informs = informs_of(situation, catalogue, mentions, self._reader.common)
         asked = questions_of_truth(
-            situation, [w.mention for w in mentions if w.confidence > LIKELY]
+            situation, catalogue, [w.mention for w in mentions if w.confidence > LIKELY]
         )
         given = {act.slot for act in informs}
         likely = [(each, own) for each, own in weighed if own > LIKELY and not each.mention]
@@ -186,6 +191,9 @@ class Understander:
     def _acts(self, situation: Situation) -> list[Act]:
         catalogue, acts, chance = self._service(situation)
         if catalogue.is_table:
+            if len(self._catalogues) == 1 and {act.kind for act in acts} <= _VAGUE:
+                named = lone_name(situation, catalogue, self._reader.common)
+                acts = [act for act in acts if not (named and act.kind == "request_alts")] + named
             acts += self._questions_about_a_name(situation, catalogue, acts)
             is_chosen = len(self._catalogues) > 1 and situation.service != catalogue.name
             acts = for_a_table(situation, catalogue, acts, is_chosen and chance > LIKELY)
