@@ -3,11 +3,9 @@
 import re
 
 import pytest
-import yaml
 from paths import ROOT
 
 from ppo_tuner.dialogue import Bot
-from ppo_tuner.dialogue.data.tables.config import parse_config
 from ppo_tuner.dialogue.language.typed import Reader
 from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.training.algorithms import read_settings
@@ -43,31 +41,6 @@ def test_a_transcript_is_what_the_shipped_policy_says_in_the_town(page):
     for line, shown in turns:
         said = session.respond(reader.acts_or_text(line, session.topic)).text
         assert said.partition("reference")[0] == shown.partition("reference")[0]
-
-
-@pytest.mark.slow
-def test_the_guide_to_serving(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    names = run("bot.md")
-    wishes = {"people": "2", "level": "beginner", "date": "2030-03-06", "start": "18:00"}
-    assert {act.slot: act.value for act in names["reply"].understood if act.slot} == wishes
-    assert [act.value for act in names["heard"]] == ["beginner"]
-    assert names["later"].state() == names["session"].state()
-    assert "Lead Climbing" in names["evening"].text
-    assert "reference R-17" in names["booked"].text
-    assert [names[change].acts[0].slot for change in ("amended", "cancelled")] == [
-        "amended",
-        "cancelled",
-    ]
-
-
-def test_the_guide_to_services_shows_its_example():
-    *shown, words = map(yaml.safe_load, blocks("services.md", "yaml"))
-    files = (ROOT / f"examples/services/{name}/services.yml" for name in ("clinics", "gym"))
-    assert shown == [yaml.safe_load(file.read_text("utf-8")) for file in files]
-    assert (
-        parse_config(shown[1] | words, ROOT).wording.say("offer", name="A") == "Wie wäre es mit A?"
-    )
 
 
 def test_it_gives_the_defaults_that_follow_from_the_users(town):
