@@ -254,6 +254,11 @@ def imported(code):
     return set(done.stdout.split())
 
 
+def test_nnictl_does_not_warn_of_pkg_resources(shell):
+    need_nni()
+    assert "pkg_resources" not in shell.run("nnictl", "--version").stderr
+
+
 def test_the_hook_imports_nothing_until_nni_is_and_then_nothing_of_weight():
     assert {name for name in imported("pass") if "ppo_tuner" in name and "edit" not in name} == {
         "_ppo_tuner_hook"

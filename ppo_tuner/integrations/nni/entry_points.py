@@ -7,6 +7,7 @@ import copy
 import functools
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -172,6 +173,8 @@ def mend_module(module: ModuleType, prepare: Preparation) -> None:
     if module.__name__ == "nni":
         from nni.experiment import Experiment, ExperimentConfig, rest
 
+        # Every nnictl command would begin with this warning, though our pin of setuptools holds.
+        warnings.filterwarnings("ignore", "pkg_resources is deprecated", module=r"nni\.")
         _wrap(Experiment, "start", functools.partial(_start, prepare))
         _wrap(Experiment, "_start_nni_manager", _start_for_nas)
         _wrap(Experiment, "_start_logging", _start_logging)
