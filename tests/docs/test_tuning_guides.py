@@ -82,6 +82,7 @@ def test_the_guide_to_running_a_search(shell):
     config.write_text(re.sub(r"turns \d+", "turns 4096", config.read_text()))
     done = shell.call(*search, "--trials", 1, "--finalists", 0, "--engine", "local")
     assert done.stdout.endswith(f"Talk to it: {' '.join(chat)}\n")
+    assert "Goodbye" in shell.call(*chat).stdout
 
 
 @pytest.mark.slow
@@ -108,6 +109,12 @@ def test_the_guide_to_slurm(shell):
         shell.variables |= cluster.variables
         shell.call(*words[: words.index("--")], *small, *words[words.index("--") :])
     assert [row["state"] for row in table(shell)] == ["complete"]
+
+
+def test_the_guide_to_the_tuner():
+    sources = [trial.source for trial in run("tuner.md")["study"].trials]
+    assert sources[:5] == ["random"] * 5
+    assert set(sources[5:]) <= {"policy", "refined"}
 
 
 def test_the_guide_to_search_spaces():
