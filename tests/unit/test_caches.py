@@ -110,6 +110,7 @@ def test_a_damaged_data_cache_is_rebuilt(tmp_path, monkeypatch, damage):
 
 TOY = """
 from ppo_tuner.dialogue.compiled import entry
+from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.toy.data import limits
 
 @entry

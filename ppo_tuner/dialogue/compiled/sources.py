@@ -18,7 +18,8 @@ def _file_of(module: Path) -> Path | None:
 
 def _imported(file: Path, text: str) -> Iterator[Path]:
     """Yield the modules of this package from which `file` takes names."""
-    for origin, names in _IMPORT.findall(f"\n{text}"):
+    for origin, listed in _IMPORT.findall(f"\n{text}"):
+        names = re.sub(r"\bas \w+|#.*", "", listed)
         for module in [origin] if origin else re.findall(r"[\w.]+", names):
             dots = len(module) - len(module.lstrip("."))
             if not dots and module.partition(".")[0] != _PACKAGE.name:
