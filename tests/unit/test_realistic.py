@@ -228,6 +228,14 @@ def test_training_counts_what_a_person_would_mind(town, turn, lapses):
     assert talk.mistakes == lapses
 
 
+@pytest.mark.parametrize(("asked", "lapses"), [("area", 0), ("stars", 1)])
+def test_after_no_match_it_counts_asking_for_a_further_wish(town, asked, lapses):
+    talk = Talk(town, PHONE)
+    talk.frame["count"] = talk.frame["has_row"] = 0
+    talk.say(f"request {asked}")
+    assert talk.mistakes == lapses
+
+
 def says_everything(town):
     def all_that_waits_for_nothing(obs):
         return (

@@ -34,9 +34,11 @@ def total_mistakes(user: Record, judge: Record) -> int:
 
 @kernel
 def _asks_badly(intents: np.ndarray, frame: Record, said: Record) -> bool:
-    """Say whether a search goes on with nothing asked, or asks on when it could offer a row."""
+    """Say whether a search goes on with nothing asked, or asks on when that cannot help."""
     constraints, unsettled = f.constraint_slots(intents, frame), f.unsettled(intents, frame)
     is_due = frame.count > 1 and unsettled != 0 and not frame.asked & constraints
+    if frame.searched and not frame.count:  # a further wish would find no more
+        return bool(said.slots[t.REQUEST] & unsettled and not frame.owed)
     if said.slots[t.REQUEST] & constraints:
         return bool(frame.has_row and not (is_due or frame.owed))
     is_vague = unsettled != 0 and not f.above(frame.belief, constraints, EMPTY)
