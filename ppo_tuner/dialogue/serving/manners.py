@@ -4,6 +4,7 @@ import numpy as np
 
 from ppo_tuner.dialogue import turn as t
 from ppo_tuner.dialogue.compiled import bits, members
+from ppo_tuner.dialogue.schema import DONT_CARE
 from ppo_tuner.dialogue.serving.calls import Calls
 from ppo_tuner.dialogue.serving.memory import Memory
 from ppo_tuner.dialogue.simulation.actions import column
@@ -29,6 +30,15 @@ def _mind_questions(chosen: np.ndarray, memory: Memory, calls: Calls) -> None:
     _set(chosen, bits([at for at in asked if service.slots[at].by_truth][1:]), t.REQUEST, False)
 
 
+def _ask_to_widen(chosen: np.ndarray, memory: Memory) -> None:
+    """Where nothing matches, a further wish cannot help. A change of one that stands can."""
+    service = memory.service
+    wished = service.searched & bits(np.flatnonzero(memory.frame["belief"] > DONT_CARE).tolist())
+    if any(chosen[column(at, t.REQUEST)] for at in members(service.searched & ~wished)):
+        _set(chosen, service.searched, t.REQUEST, False)
+        _set(chosen, wished, t.REQUEST, True)
+
+
 def spare_doubts(memory: Memory) -> None:
     """Nobody wants to confirm what they have typed plainly. A booking is read back all the same."""
     frame = memory.frame
@@ -45,6 +55,11 @@ def mind_manners(chosen: np.ndarray, memory: Memory, calls: Calls, *, is_stored:
         chosen[t.OFFER] = True
     if is_stored:
         return
+    chosen[t.GREET] &= bool(frame["user_flags"] >> t.USER_GREET & 1)
+    if frame["notices"] >> t.NO_MATCH & 1:
+        _ask_to_widen(chosen, memory)
+    if frame["notices"] and not chosen[t.OFFER]:  # any other question takes its place
+        chosen[t.REQ_MORE] = True
     if frame["named"] and not frame["informed"] & service.searched:  # the row is the same
         chosen[t.OFFER] &= bool(frame["open"] & service.bits(memory.name_slot))
         _set(chosen, service.facts & ~int(frame["open"]), t.INFORM, False)
