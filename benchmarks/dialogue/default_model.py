@@ -3,12 +3,14 @@
 python -m benchmarks.dialogue.default_model train --data SGD [--out runs/default-model]
 python -m benchmarks.dialogue.default_model compare [--model default] [--seeds 3]
 
-The shipped model `default` is a result of `train --mishearing uniform`. `compare` sets a model
-against those of the default training on each example folder, which it keeps in --own.
+The shipped model `default` is a result of `train`, whose settings default_settings.py found.
+`compare` sets a model against those of the default training on each example folder, which it keeps
+in --own.
 """
 
 import argparse
 import dataclasses
+import json
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,8 @@ from ppo_tuner.dialogue.model_file import load_model
 from ppo_tuner.dialogue.training.algorithms import read_settings
 from ppo_tuner.dialogue.training.ppo import Trainer
 from ppo_tuner.dialogue.worlds import open_world
+
+TUNED = Path(__file__).with_name("tuned_settings.json")
 
 
 class Joined:
@@ -66,14 +70,9 @@ class Together:
 def train_together(options):
     sgd = open_world(options.data).with_users(1)
     together = Together(sgd)
-    trainer = Trainer(
-        together,
-        read_settings(
-            "ppo", sgd, {"mishear_rate": options.mishear_rate, "mishearing": options.mishearing}
-        ),
-        options.seed,
-        options.turns,
-    )
+    hearing = {"mishear_rate": options.mishear_rate, "mishearing": options.mishearing}
+    settings = read_settings("ppo", sgd, json.loads(TUNED.read_text()) | hearing)
+    trainer = Trainer(together, settings, options.seed, options.turns)
     list(trainer.run_into(options.out))
     header("Dev goals, 15% misheard", "Clean success", "The rule policy's")
     for world in together.worlds:

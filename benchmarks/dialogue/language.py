@@ -1,7 +1,7 @@
 """Policies beside the rule policy: through sentences, and under the simulator's measured errors.
 
-python -m benchmarks.dialogue.default_model train --data SGD --out measured
-python -m benchmarks.dialogue.language default measured [--data MULTIWOZ SGD ...]
+python -m benchmarks.dialogue.default_model train --data SGD --mishearing uniform --out uniform
+python -m benchmarks.dialogue.language default uniform [--data MULTIWOZ SGD ...]
 
 Without --data it plays the example folders. Every policy meets the same goals.
 """

@@ -13,10 +13,10 @@ from ppo_tuner.common.defaults import DEFAULT_TURNS
 
 # The corner of search_spaces/policy.json that does the most arithmetic and the most steps.
 SLOWEST = {
-    "batch_turns": 2048,
-    "minibatch_size": 512,
-    "epochs": 3,
-    "hidden_size": 96,
+    "batch_turns": 1024,
+    "minibatch_size": 256,
+    "epochs": 2,
+    "hidden_size": 64,
     "block_1": "gated",
     "block_2": "residual",
     "skips": ["input", "stem"],
