@@ -5,7 +5,7 @@ searchSpaceFile: search_spaces/policy.json
 
 # --turns is every trial's budget, and its score is clean success with realistic users.
 # `ppo-tuner run` then trains the winner for --winner-turns.
-trialCommand: python -m ppo_tuner.trials.dialogue --turns 200000 --winner-turns 1000000
+trialCommand: python -m ppo_tuner.trials.dialogue --turns 100000 --winner-turns 1000000
 trialCodeDirectory: .
 trialConcurrency: 2
 maxTrialNumber: 32
@@ -29,6 +29,7 @@ tuner:
         entropy_coef: 0.018
         saturation_coef: 0.001
         progress_bonus: 0.15
+        turn_cost: 0.055
         act_cost: 0.0001
         hidden_size: 64
         block_1: normed

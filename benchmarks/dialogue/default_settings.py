@@ -36,10 +36,10 @@ LEARNING = {name: each for name, each in SPACE.items() if name not in NetworkSet
 MISHEAR_RATES = 0.15, 0.3  # at the first alone, good settings differ by too little
 
 
-def score(world, parameters, seed, split, dialogues):
-    trainer = Trainer(world, read_settings("ppo", world, parameters), seed, DEFAULT_TURNS)
+def score(options, world, parameters, seed, split):
+    trainer = Trainer(world, read_settings("ppo", world, parameters), seed, options.turns)
     list(trainer.run())
-    users = world.with_users(1)
+    users, dialogues = world.with_users(1), options.dialogues
     played = (play(users, trainer.policy.act, split, dialogues, rate) for rate in MISHEAR_RATES)
     return np.mean([verdicts["clean_success"].mean() for verdicts in played])
 
@@ -56,7 +56,7 @@ def main(options):
     )
 
     def objective(trial):
-        return score(world, trial.params, trial.seed, "dev", options.dialogues)
+        return score(options, world, trial.params, trial.seed, "dev")
 
     done = sum(trial.value is not None for trial in study.trials)
     study.optimize(objective, max(options.trials - done, 0))
@@ -66,13 +66,14 @@ def main(options):
     header("Settings", "Clean success on the test goals, over fresh seeds")
     for name, parameters in {"The winner": winner, "The defaults": {}}.items():
         seeds = range(options.fresh_seeds)
-        scores = [score(world, parameters, seed, "test", options.dialogues) for seed in seeds]
+        scores = [score(options, world, parameters, seed, "test") for seed in seeds]
         row(name, with_margin(np.array(scores)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--turns", type=int, default=DEFAULT_TURNS)
     parser.add_argument("--trials", type=int, default=32)
     parser.add_argument("--fresh-seeds", type=int, default=4)
     parser.add_argument("--dialogues", type=int, default=3000, help="at each rate")

@@ -21,7 +21,7 @@ import numpy as np
 from benchmarks.harness import header, row, with_margin
 from benchmarks.tuner.parts.ablations import WITH_RELATED
 from benchmarks.tuner.parts.contenders import OURS
-from benchmarks.tuner.parts.dialogue_job import PLAIN_SPACE, SPACE, Job
+from benchmarks.tuner.parts.dialogue_job import PLAIN_SPACE, SPACE, TURNS, Job
 from benchmarks.tuner.parts.noisy_search import Plan, search_with_peer, search_with_study
 from benchmarks.tuner.parts.runs import Results
 
@@ -61,12 +61,14 @@ def main(options):
     store, job = Results(options.store), (options.turns, options.fresh_seeds, str(options.data))
     keys = [
         (name, nth, budget(options, name), *job)
+        for nth in range(options.searches)  # so an interrupted run has some pairs
         for name in options.contenders
-        for nth in range(options.searches)
     ]
     missing = [key for key in keys if key not in store]
     with ProcessPoolExecutor(options.jobs) as pool:
-        searches = pool.map(functools.partial(play, options), missing)
+        # Optuna's samplers start with the same trials, which one worker trains only once.
+        together = len(options.contenders)
+        searches = pool.map(functools.partial(play, options), missing, chunksize=together)
         for key, found in zip(missing, searches, strict=True):
             store[key] = found
             print(*key[:2], f"{found['test']:.3f}", file=sys.stderr)
@@ -94,7 +96,7 @@ if __name__ == "__main__":
         choices=[OURS, WHOLE, *WITH_RELATED, *PEERS, DEFAULTS],
         default=[OURS, RELATED, *PEERS, DEFAULTS],
     )
-    parser.add_argument("--turns", type=int, default=200_000, help="of one full training")
+    parser.add_argument("--turns", type=int, default=TURNS, help="of one full training")
     parser.add_argument("--trainings", type=int, default=32, help="a search's budget")
     parser.add_argument("--related-trainings", type=int, default=12, help="with related searches")
     parser.add_argument("--fresh-seeds", type=int, default=3, help="for each winner")

@@ -18,7 +18,7 @@ import itertools
 from pathlib import Path
 
 from benchmarks.harness import ROOT
-from benchmarks.tuner.parts.dialogue_job import SPACE
+from benchmarks.tuner.parts.dialogue_job import SPACE, TURNS
 from benchmarks.tuner.parts.problems import choice, uniform
 from ppo_tuner import Study, TrialPruned
 from ppo_tuner.study.related import read_related
@@ -46,12 +46,12 @@ def tasks(options):
             for env, n in steps.items()
         }
     places = {
-        "multiwoz": (options.multiwoz, 72),
+        "multiwoz": (options.multiwoz, 48),
         "travel": (ROOT / "examples/services/travel", 32),
         "sgd": (options.sgd, 32),
     }
     return {
-        name: (DialogueTrial, SPACE, ["--data", data, "--turns", 200_000], trials)
+        name: (DialogueTrial, SPACE, ["--data", data, "--turns", TURNS], trials)
         for name, (data, trials) in places.items()
     }
 

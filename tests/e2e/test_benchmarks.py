@@ -15,8 +15,11 @@ from paths import ROOT
 from benchmarks import harness
 from benchmarks.dialogue import trial_cost
 from benchmarks.tuner import driver_load, engine_cost
+from benchmarks.tuner.parts.dialogue_job import TURNS
+from ppo_tuner import Study
 from ppo_tuner.common.mishearing import Mishearing
 from ppo_tuner.dialogue.evaluation import play
+from ppo_tuner.dialogue.settings import Settings
 from ppo_tuner.dialogue.worlds import open_world
 from ppo_tuner.trials.base import BuiltinTrial
 from ppo_tuner.trials.registry import TRIALS
@@ -152,10 +155,21 @@ def test_the_sgd_benchmark_accepts_the_six_faultless_dialogues(tmp_path):
     assert number(found["Accepted"][0]) == 6
 
 
-def test_the_services_benchmark_scores_a_model_beside_the_rules():
-    options = "--domains", "clinics", "--turns", 2048, "--dialogues", 100
-    found = table("dialogue.services", "train", *options)
-    assert number(found["clinics, rules"][0]) == 1 > number(found["clinics, trained"][0])
+def test_the_outside_user_is_served_by_the_rules_and_the_shipped_model():
+    found = table("dialogue.services", "outside", "--domains", "clinics", "--dialogues", 100)
+    assert found["clinics, scripted"][0] == found["clinics, default"][0] == "1.000"
+
+
+def test_the_search_for_default_settings_starts_from_them_and_costs_no_more_a_turn():
+    short = "--turns", 512, "--trials", 3, "--fresh-seeds", 1, "--dialogues", 20
+    assert "The winner" in table("dialogue.default_settings", *short)
+    first, *others = Study(storage="runs/default-settings").trials
+    assert Settings.from_parameters(first.params) == Settings()
+    assert max(t.params["epochs"] / t.params["minibatch_size"] for t in others) <= 2 / 1024
+
+
+def test_the_benchmarks_of_the_shipped_job_have_its_budget():
+    assert f"--turns {TURNS} " in (ROOT / "config.yml").read_text()
 
 
 def test_the_default_models_benchmark_trains_one_and_compares_it(tmp_path):

@@ -36,7 +36,7 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
         model = load_model(Path(job["logPath"], "model"))
         shown = json.loads(job["hyperParameters"][0])["parameters"]
         assert model.settings == read_settings("ppo", town, shown)
-        assert model.turns_trained == 200_000
+        assert model.turns_trained == 100_000
         assert model.seed == json.loads(job["hyperParameters"][0])["seed"]
         trained.append(model.settings)
         again = evaluate(town.with_users(1), model.policy.act, "dev", mishear_rate=0.15)

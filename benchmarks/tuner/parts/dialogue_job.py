@@ -11,6 +11,7 @@ from benchmarks.tuner.parts.problems import choice
 from benchmarks.tuner.parts.runs import Results
 from ppo_tuner.trials.dialogue import DialogueTrial
 
+TURNS = 100_000  # of one trial in config.yml
 SPACE = json.loads((ROOT / "search_spaces/policy.json").read_text())
 # The same configurations, in the types that the peers know.
 PLAIN_SPACE = SPACE | {
