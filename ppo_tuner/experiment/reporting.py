@@ -22,7 +22,8 @@ def _winner(experiment: Experiment, run: Path | None) -> Best | None:
     file, winner = (run or Path()) / PARAMETERS_NAME, run and read_winner(run)
     if winner and (won := winner.among(experiment.trials)):
         best = Best(won, file, True, winner.finalists, winner.tests, winner.leads, winner.reason)
-        return best._replace(mean=winner.mean, interval=winner.interval, note=winner.note)
+        best = best._replace(mean=winner.mean, interval=winner.interval)
+        return best._replace(note=winner.note, kept=winner.kept)
     standings = Standings.of(experiment.trials, experiment.objectives, experiment.space)
     recommended = Best.recommended(standings, file)
     if not (run and recommended):

@@ -117,7 +117,7 @@ class BuiltinSettling:
         models = {_WINNER: (kept := model_of(best))} | rivals
         if best is default:
             rivals = {THE_OTHER: model_of(other)} if other else {}
-        leads, note = builtin.leads(kept, rivals), None
+        leads, note, whose = builtin.leads(kept, rivals), None, _WINNER
         if builtin.full_budget:
             entrants = {_WINNER: best} | ({THE_DEFAULTS: sound} if sound else {})
             models, whose = self._train_in_full(entrants)
@@ -128,6 +128,8 @@ class BuiltinSettling:
         tests = {name: builtin.test(model) for name, model in models.items()}
         why = reason if best is default else None
         winner = winner._replace(tests=tests, leads=leads, reason=why, note=note)
+        if whose != _WINNER:
+            winner = winner._replace(kept=whose)
         keep_model(kept, builtin.model_files, self.out)
         keep_parameters(trial.params, self.out)
         write_winner(self.out, winner)

@@ -28,6 +28,7 @@ class Winner(NamedTuple):
     mean: float | None = None  # of its scores on fresh seeds
     interval: tuple[float, float] | None = None  # of that mean, over seeds
     note: str | None = None  # on the tests and the kept model, if those had a larger budget
+    kept: str | None = None  # which of the `tests` is the kept model's, if not the winner's
 
     def among(self, trials: Iterable[Trial]) -> Trial | None:
         """The trial that has won. Default settings that no trial had get one of their own."""
@@ -73,7 +74,8 @@ def _with_optional_keys(winner: Winner, content: Mapping[str, Any]) -> Winner:
     scores, ends = winner.finalists.get(winner.trial), content.get("interval")
     mean = content.get("mean", statistics.mean(scores) if scores else None)
     interval = ends and (float(min(ends)), float(max(ends)))
-    return winner._replace(mean=mean, interval=interval, note=content.get("note"))
+    note, kept = content.get("note"), content.get("kept")
+    return winner._replace(mean=mean, interval=interval, note=note, kept=kept)
 
 
 def keep_parameters(params: Any, out: Path) -> None:

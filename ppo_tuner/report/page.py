@@ -49,6 +49,7 @@ class Best(NamedTuple):
     mean: float | None = None  # of its scores on fresh seeds
     interval: tuple[float, float] | None = None  # of that mean, over seeds
     note: str | None = None  # on the tests and the kept model
+    kept: str | None = None  # which of the `tests` is the kept model's, if not the winner's
     commands: Mapping[str, str] = {}  # that use it, by their purpose
     dialogues: object | None = None  # how it talks
     no_dialogues: str | None = None  # why that cannot be shown

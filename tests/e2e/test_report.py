@@ -323,6 +323,17 @@ def test_default_settings_that_no_trial_had_can_be_the_winner(window, tmp_path):
     assert cells(window, "#winner .pairs tr") == [["rate", "0.125"]]
 
 
+@pytest.mark.parametrize(("kept", "shown"), [(None, "251"), ("default settings", "263")])
+def test_the_headline_is_the_kept_models_test(tmp_path, kept, shown):
+    store(tmp_path / "nni/id", list(made_up(4)))
+    write_record(tmp_path, Record(tmp_path / "nni/id", None, tmp_path))
+    test = {"episodes": 100, "split": "test", "data": "Hop-v0", "intervals": {"return": [240, 270]}}
+    tests = {"winner": test | {"return": 251.0}, "default settings": test | {"return": 263.0}}
+    write_winner(tmp_path, Winner("job2", {}, tests, {}, kept=kept))
+    page = write_report(str(tmp_path), None, None).read_text("utf-8")
+    assert f"<dt>Test return</dt><dd>{shown}</dd>" in page
+
+
 @pytest.fixture
 def finished(tmp_path):
     """What `run` leaves of a dialogue job, with a stored winner."""

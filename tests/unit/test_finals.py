@@ -162,6 +162,7 @@ def test_the_winner_is_trained_in_full_and_leaves_no_worse_a_model(hold, tmp_pat
     assert winner.tests["default settings"] == {"of": "defaults in run long"}
     assert abs(winner.leads["default settings"].difference) == 11
     assert ("their model is kept" in winner.note) == (kept == "defaults")
+    assert winner.kept == ("default settings" if kept == "defaults" else None)
     assert by_budget(winner.leads | {"rule policy": None}, in_full=True) == (
         winner.leads,
         {"rule policy": None},
