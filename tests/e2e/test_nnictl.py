@@ -41,9 +41,8 @@ def test_the_shipped_config_works_as_it_stands(shell, town):
         trained.append(model.settings)
         again = evaluate(town.with_users(1), model.policy.act, "dev", mishear_rate=0.15)
         assert all(again[name] == metrics.get(name) for name in METRICS)
-    assert (
-        results[trained.index(defaults)][1]["default"] > 0.3
-    )  # seeds score 0.70, give or take 0.07
+    # The job's seeds are random, and score 0.70 with a deviation of 0.07.
+    assert results[trained.index(defaults)][1]["default"] > 0.3
 
 
 def test_the_registered_name_works_and_a_resume_keeps_the_data(shell):
