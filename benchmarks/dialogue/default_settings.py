@@ -19,7 +19,7 @@ import numpy as np
 
 from benchmarks.harness import header, row, with_margin
 from benchmarks.tuner.parts.dialogue_job import SPACE
-from benchmarks.tuner.parts.problems import choice, uniform
+from benchmarks.tuner.parts.problems import uniform
 from ppo_tuner import Study
 from ppo_tuner.common.defaults import DEFAULT_TURNS
 from ppo_tuner.dialogue.evaluation import play
@@ -30,7 +30,6 @@ from ppo_tuner.dialogue.worlds import open_world
 
 LEARNING = {name: each for name, each in SPACE.items() if name not in NetworkSettings.names()} | {
     "learning_rate": uniform(0.003, 0.03, "loguniform"),
-    "batch_turns": choice([1024, 2048, 4096]),
     "act_cost": uniform(0.0001, 0.01, "loguniform"),
 }
 MISHEAR_RATES = 0.15, 0.3  # at the first alone, good settings differ by too little
